@@ -1,0 +1,144 @@
+# The rules that every part shares. Each part says what it builds, installs and needs in its own
+# build.mk; CONTRIBUTING.md lists the variables that it can add to.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
+
+# SAN=asan (with UBSan) or SAN=tsan builds everything under a sanitizer, in a folder of its own.
+BUILD ?= build$(if $(SAN),/$(SAN))
+SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_tsan := -fsanitize=thread
+
+CFLAGS ?= -O$(if $(SAN),1,2) -g
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 $(if $(WERROR),-Werror)
+ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DHICCUP_BUILD_VERSION='"$(VERSION)"' \
+	-I. -Iclient/include -I$(BUILD)/gen $(PART_CPPFLAGS) $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 $(WARNINGS) -fPIC $(SANITIZE_$(SAN)) $(PART_CFLAGS) $(CFLAGS)
+LINK = $(CC) $(SANITIZE_$(SAN)) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
+PKG_CONFIG ?= pkg-config
+OBJCOPY ?= objcopy
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all deps deps-ci install uninstall clean lint format
+
+Q := $(if $(V),,@)
+step = @mkdir -p $(@D) $(if $(V),,&& printf '  %-6s %s\n' $1 $@)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+have = $(shell $(PKG_CONFIG) --exists $1 2>/dev/null && echo yes)
+cflags_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1 2>/dev/null))
+libs_of = $(shell $(PKG_CONFIG) --libs $1 2>/dev/null)
+
+# $(call installs,FILES,FOLDER) for INSTALLS. Links stay links, and programs stay executable.
+installs = $(foreach file,$1,$(file):$2/$(notdir $(file)))
+
+# Ends a recipe that wrote $@.new: an unchanged file keeps its date and rebuilds nothing.
+keep_if_same = cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+# $(eval $(call library,NAME,SOURCES,MAP,LIBS)): libNAME.a, libNAME.so and, from NAME.pc.in beside
+# the linker map, NAME.pc. The archive holds one object whose hidden symbols are local, so that
+# no internal name can clash with the game's.
+define library
+$(call objects,$2): PART_CFLAGS += -fvisibility=hidden -fno-plt -fno-lto
+$(BUILD)/lib/lib$1.a: $(call objects,$2)
+	$$(call step,AR)
+	$Q$$(CC) -r -nostdlib -Wl,--force-group-allocation -o $(BUILD)/obj/lib$1.o $$^
+	$Q$$(OBJCOPY) --localize-hidden $(BUILD)/obj/lib$1.o
+	$Qrm -f $$@ && $$(AR) rcs $$@ $(BUILD)/obj/lib$1.o
+$(BUILD)/lib/lib$1.so.$(VERSION): $(call objects,$2) $3 $(filter $(BUILD)/%,$4)
+	$$(call step,LINK)
+	$Q$$(LINK) -shared -Wl,-soname,lib$1.so.0,--version-script=$3,-z,nodelete,-z,now -o $$@ \
+		$$(filter %.o,$$^) $4
+$(BUILD)/lib/lib$1.so.0: $(BUILD)/lib/lib$1.so.$(VERSION)
+	$Qln -sf $$(<F) $$@
+$(BUILD)/lib/lib$1.so: $(BUILD)/lib/lib$1.so.0
+	$Qln -sf $$(<F) $$@
+$(BUILD)/gen/$1.pc: $(dir $3)$1.pc.in $(BUILD)/gen/paths.sed
+	$Qsed -f $(BUILD)/gen/paths.sed $$< >$$@
+ALL += $(BUILD)/lib/lib$1.a $(BUILD)/lib/lib$1.so
+INSTALLS += $(call installs,$(addprefix $(BUILD)/lib/lib$1.,a so so.0 so.$(VERSION)),$(LIBDIR)) \
+	$(call installs,$(BUILD)/gen/$1.pc,$(LIBDIR)/pkgconfig)
+endef
+
+PACKAGES := gcc g++ libc6-dev pkg-config
+CI_PACKAGES := clang clang-format clang-tidy shellcheck
+
+# What can be built depends on the packages, and make looks for them before it runs any recipe.
+# So `make deps GOAL` installs them and then starts a second make for GOAL.
+AFTER_DEPS := $(if $(filter deps,$(MAKECMDGOALS)),$(filter-out deps,$(MAKECMDGOALS)))
+ifneq ($(AFTER_DEPS),)
+.PHONY: $(AFTER_DEPS)
+deps:
+	@$(MAKE) deps
+	@$(MAKE) $(AFTER_DEPS)
+$(AFTER_DEPS): deps
+	@:
+else
+
+include client/core/build.mk daemon/build.mk tests/build.mk
+include $(filter-out client/core/build.mk,$(wildcard client/*/build.mk daemon/*/build.mk \
+	daemon/cli/*/build.mk tests/*/build.mk config/*/build.mk systemd/build.mk debian/build.mk \
+	docs/build.mk))
+
+deps:
+	@.ci/install-packages $(sort $(PACKAGES))
+deps-ci:
+	@.ci/install-packages $(sort $(PACKAGES) $(CI_PACKAGES))
+
+all: $(ALL)
+
+$(BUILD)/obj/%.o: %.c | $(GENERATED)
+	$(call step,CC)
+	$Q$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+# Templates (*.in) name the install folders as @PREFIX@, @BINDIR@ and so on.
+$(BUILD)/gen/paths.sed: FORCE
+	@mkdir -p $(@D) && printf 's|@%s@|%s|g\n' $(foreach name,VERSION PREFIX BINDIR LIBDIR \
+		INCLUDEDIR DATADIR SYSCONFDIR,$(name) '$($(name))') >$@.new && { $(keep_if_same); }
+.PHONY: FORCE
+
+# The config is the administrator's: it is installed only if absent, and removed only if unchanged.
+CONFIG := $(DESTDIR)$(SYSCONFDIR)/hiccup/hiccupd.conf
+INSTALLS += $(call installs,$(wildcard client/include/*),$(INCLUDEDIR)) \
+	$(call installs,proto/events.schema.json,$(DATADIR)/hiccup)
+install: $(foreach pair,$(INSTALLS),$(firstword $(subst :, ,$(pair))))
+	@set -e; umask 022; for pair in $(INSTALLS); do \
+		from=$${pair%%:*} to="$(DESTDIR)$${pair#*:}"; mkdir -p "$${to%/*}"; \
+		if [ -L $$from ]; then cp -Pf $$from "$$to"; \
+		elif [ -x $$from ]; then install -m 755 $$from "$$to"; \
+		else install -m 644 $$from "$$to"; fi; done
+	@[ -e "$(CONFIG)" ] || install -D -m 644 config/hiccupd.conf "$(CONFIG)"
+	@$(if $(DESTDIR),,$(if $(filter /etc,$(SYSCONFDIR)),ldconfig))
+	@echo "Installed under $(DESTDIR)$(PREFIX)"
+uninstall:
+	@for pair in $(INSTALLS); do rm -f "$(DESTDIR)$${pair#*:}"; done
+	@if cmp -s config/hiccupd.conf "$(CONFIG)"; then rm "$(CONFIG)"; fi
+
+clean:
+	rm -rf build
+
+# `make lint FILES='a.c b.h'` checks those files alone.
+FILES ?= $(shell find .ci proto client daemon tests config $(wildcard systemd debian) -type f)
+C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
+SCRIPTS = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' /dev/null $(filter-out $(C_FILES),$(FILES)))
+lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter-out $(UNBUILDABLE),$(filter %.c,$(FILES))))
+	$Q$(if $(C_FILES),clang-format --dry-run -Werror $(C_FILES))
+	$Q$(if $(SCRIPTS),shellcheck -x $(SCRIPTS))
+format:
+	$Qclang-format -i $(C_FILES)
+
+# The object file stands for the headers that the source includes.
+$(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
+	$(call step,TIDY)
+	$Qclang-tidy --quiet $< -- -std=c11 $(ALL_CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
+
+endif

@@ -1,0 +1,36 @@
+PACKAGES += check libmicrohttpd-dev libjansson-dev python3-jsonschema locales openssl
+.PHONY: test soak bench
+
+TEST_MODULES := check libmicrohttpd jansson
+TEST_CPPFLAGS := $(DAEMON_CPPFLAGS) $(call cflags_of,$(TEST_MODULES)) \
+	-DSOURCE_DIR='"$(CURDIR)"' -DBUILD_DIR='"$(abspath $(BUILD))"'
+TEST_LIBS := $(call libs_of,$(TEST_MODULES)) $(DAEMON_LIBS)
+$(BUILD)/obj/tests/%: PART_CPPFLAGS += $(TEST_CPPFLAGS)
+
+SUPPORT_ARCHIVE := $(BUILD)/obj/support.a
+$(SUPPORT_ARCHIVE): $(call objects,$(wildcard tests/support/*.c))
+	$(call step,AR)
+	$Qrm -f $@ && $(AR) qcs $@ $^
+
+# Each C file below is one program. A part adds archives or objects to its own programs as
+# prerequisites, and system libraries through PART_LIBS.
+programs_in = $(patsubst %.c,$(BUILD)/%,$(filter-out $(UNBUILDABLE),$(sort $(wildcard $1))))
+TEST_BASE := $(SUPPORT_ARCHIVE) $(DAEMON_ARCHIVE) $(BUILD)/lib/libhiccup.a
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_BASE)
+	$(call step,LINK)
+	$Q$(LINK) -o $@ $(filter %.o,$^) $(filter-out $(TEST_BASE),$(filter %.a,$^)) $(TEST_BASE) \
+		$(PART_LIBS) $(TEST_LIBS)
+
+# T=PATTERN picks programs by name, as in `make test T=e2e/replay` or `make bench T=client`.
+picked = $(foreach program,$1,$(if $(findstring $(T),$(program))$(if $(T),,all),$(program)))
+TESTS = $(call picked,$(call programs_in,tests/unit/*.c tests/e2e/*.c))
+BENCHES = $(call picked,$(call programs_in,tests/bench/*.c))
+HELPERS = $(call programs_in,tests/support/programs/*.c) $(TEST_NEEDS)
+
+.SECONDEXPANSION:
+test: all $$(TESTS) $$(HELPERS)
+	@CK_EXCLUDE_TAGS=soak tests/support/run-suites $(TESTS)
+soak: all $$(TESTS) $$(HELPERS)
+	@CK_INCLUDE_TAGS=soak tests/support/run-suites $(TESTS)
+bench: all $$(BENCHES) $$(HELPERS) $$(BENCH_NEEDS)
+	@set -e; for bench in $(BENCHES); do echo; $$bench; done
