@@ -1,0 +1,117 @@
+/* The client's state in the game's process. */
+#ifndef CLIENT_CORE_CLIENT_H
+#define CLIENT_CORE_CLIENT_H
+
+#include <pthread.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "proto/address.h"
+#include "proto/message.h"
+
+#pragma GCC visibility push(hidden)
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+/* A descriptor and what it refers to: a game may close it behind our back and reuse the number. */
+struct descriptor {
+    int fd; /* 0 for none; ours are kept above the standard streams */
+    dev_t device;
+    ino_t inode;
+};
+
+struct segment {
+    void *memory;
+    size_t size;
+    struct descriptor file;
+};
+
+/* Only the thread that writes frames touches this. */
+struct frame_clock {
+    uint32_t begin_run; /* the run in which begin_ns was taken; 0 between frames */
+    uint32_t end_run;   /* the run in which end_ns was taken */
+    uint64_t begin_ns;
+    uint64_t end_ns;
+    uint64_t wait_ns;
+    uint64_t next_check_ns;
+    uint64_t next_check_frame;
+    uint64_t last_wake_ns;
+};
+
+struct link {
+    struct descriptor socket;
+    struct proto_address addresses[PROTO_MAX_ADDRESSES];
+    size_t address_count;
+    uint64_t next_probe_ns;
+    bool explained; /* why the current attempts fail */
+    bool debug;
+};
+
+/* All zero is a client outside a session, and is what a forked child finds. */
+struct client {
+    /* Names the stretch of play since the last start or resume; 0 while frames don't count. */
+    proto_u32 run;
+    proto_u32 serial;
+    /* Never unmapped, so that the calls which take no lock cannot fault during a shutdown. */
+    struct proto_session *shm;
+    struct frame_clock clock;
+
+    /* Guards the rest. Nobody waits for anything else while holding it. */
+    pthread_mutex_t lock;
+    struct descriptor shm_file;
+    struct segment addons[PROTO_ADDONS];
+    struct link link;
+    uint32_t key_hashes[PROTO_KEYS];
+    uint64_t text_writes;
+    uint64_t old_text_count;
+    uint64_t stall_writes;
+};
+
+extern struct client *_Atomic hiccup_client;
+
+static inline uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* session.c */
+struct client *client_create(void);
+int client_init(const char *app_name, const char *app_version, uint32_t source);
+/* The locked client, or NULL outside a session. */
+struct client *client_lock(void);
+void client_unlock(struct client *client);
+/* Nonzero, and different each time. */
+uint32_t client_unique(void);
+
+/* descriptor.c. Adopting closes `fd` on failure, and returns 0 or -errno. */
+int descriptor_adopt(struct descriptor *descriptor, int fd);
+bool descriptor_valid(const struct descriptor *descriptor);
+void descriptor_close(struct descriptor *descriptor);
+/* Maps a new sealed memfd, over `address` unless that is NULL. Returns NULL and sets errno. */
+void *descriptor_map_new(struct descriptor *descriptor, void *address, size_t size);
+
+/* link.c. The caller holds the lock. None of these blocks or changes errno. */
+void link_start(struct client *client);
+void link_stop(struct client *client);
+/* Whether a daemon is connected, after noticing a lost one and trying to connect. */
+bool link_probe(struct client *client);
+/* The same, but with system calls at most once a second. */
+bool link_check(struct client *client, uint64_t now_ns);
+void link_wake(struct client *client);
+void link_attach(struct client *client, uint32_t addon);
+/* Writes "hiccup: SUBJECT: REASON" to stderr, for HICCUP_DEBUG. Needs no lock. */
+void link_explain(const char *subject, const char *reason);
+
+/* frame.c */
+uint64_t frame_submit(uint64_t cpu_ns, uint64_t interval_ns, uint64_t wait_ns, uint64_t end_ns,
+                      uint32_t flags);
+
+/* pause.c */
+void pause_add(unsigned reasons);
+void pause_remove(unsigned reasons);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,108 @@
+/* Reading what the daemon writes back. */
+#include <hiccup.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "client/core/client.h"
+
+#define DEFAULT_THRESHOLD_MS 50.0
+
+/* How long a flush sleeps before it looks whether the daemon or the session has gone. */
+#define FLUSH_SLICE_NS (50 * NS_PER_MS)
+
+static hiccup_family_stats family_stats(const struct proto_family *family)
+{
+    return (hiccup_family_stats){
+        .frames = family->frames,
+        .hiccups = family->hiccups,
+        .min_ms = (double)family->min_ns / 1e6,
+        .mean_ms = family->frames ? (double)family->sum_ns / family->frames / 1e6 : 0,
+        .max_ms = (double)family->max_ns / 1e6,
+    };
+}
+
+static hiccup_window_stats read_window(const struct proto_feedback *feedback)
+{
+    struct proto_window copies[2];
+    uint64_t stamps[2] = {0, 0};
+    for (int attempt = 0; attempt < 4 && !stamps[0] && !stamps[1]; attempt++)
+        for (int i = 0; i < 2; i++)
+            stamps[i] = proto_record_read(feedback->window[i], &copies[i], sizeof copies[i]);
+    if (!stamps[0] && !stamps[1])
+        return (hiccup_window_stats){.threshold_ms = DEFAULT_THRESHOLD_MS};
+
+    const struct proto_window *window = &copies[stamps[1] > stamps[0]];
+    return (hiccup_window_stats){
+        .frames = window->present.frames,
+        .played_ms = (double)window->present.sum_ns / 1e6,
+        .threshold_ms = proto_to_double(window->threshold_ns) / 1e6,
+        .cpu = family_stats(&window->cpu),
+        .gpu = family_stats(&window->gpu),
+        .present = family_stats(&window->present),
+    };
+}
+
+int hiccup_window(hiccup_window_stats *out, size_t size)
+{
+    if (!out)
+        return -EINVAL;
+    memset(out, 0, size);
+    struct client *client = client_lock();
+    if (!client)
+        return -ENOTCONN;
+    bool connected = link_check(client, clock_ns(CLOCK_MONOTONIC));
+    if (connected) {
+        hiccup_window_stats stats = read_window(&client->shm->feedback);
+        memcpy(out, &stats, size < sizeof stats ? size : sizeof stats);
+        client->shm->game.window_reads++;
+    }
+    client_unlock(client);
+    return connected ? 0 : -ENOTCONN;
+}
+
+static void sleep_while_equal(proto_u32 *word, uint32_t value, uint64_t ns)
+{
+    /* SYS_futex takes two longs whatever the size of time_t. */
+    const long timeout[2] = {0, (long)ns};
+    int saved_errno = errno;
+    syscall(SYS_futex, word, FUTEX_WAIT, value, timeout);
+    errno = saved_errno;
+}
+
+static bool still_connected(uint32_t serial)
+{
+    struct client *client = client_lock();
+    if (!client)
+        return false;
+    bool connected = proto_peek(&client->serial) == serial && link_probe(client);
+    client_unlock(client);
+    return connected;
+}
+
+int hiccup_flush(int timeout_ms)
+{
+    uint64_t deadline_ns =
+        timeout_ms < 0 ? UINT64_MAX : clock_ns(CLOCK_MONOTONIC) + (uint64_t)timeout_ms * NS_PER_MS;
+    struct client *client = client_lock();
+    if (!client)
+        return -ENOTCONN;
+    uint32_t serial = proto_peek(&client->serial), ticket = ++client->shm->game.flushes;
+    proto_u32 *done = &client->shm->feedback.flushes_done;
+    bool connected = link_probe(client);
+    link_wake(client);
+    client_unlock(client);
+
+    for (bool slept = false; connected; slept = true) {
+        uint32_t seen = proto_observe(done);
+        if ((int32_t)(seen - ticket) >= 0)
+            return 0;
+        if (slept && !still_connected(serial))
+            break;
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (now_ns >= deadline_ns)
+            return -ETIMEDOUT;
+        uint64_t left_ns = deadline_ns - now_ns;
+        sleep_while_equal(done, seen, left_ns < FLUSH_SLICE_NS ? left_ns : FLUSH_SLICE_NS);
+    }
+    return -ENOTCONN;
+}

@@ -1,0 +1,160 @@
+/* The socket to the daemon, which may come and go. */
+#include <poll.h>
+#include <sys/uio.h>
+
+#include "client/core/client.h"
+
+void link_explain(const char *subject, const char *reason)
+{
+    const char *texts[] = {"hiccup: ", subject, ": ", reason, "\n"};
+    struct iovec parts[5];
+    for (size_t i = 0; i < 5; i++)
+        parts[i] = (struct iovec){(void *)texts[i], strlen(texts[i])};
+    /* A pipe that is full would block the game, and one without a reader would raise SIGPIPE. */
+    struct pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
+    if (poll(&stream, 1, 0) == 1 && stream.revents == POLLOUT)
+        (void)!writev(STDERR_FILENO, parts, 5);
+}
+
+static const char *reason_for(int error)
+{
+    switch (-error) {
+    case 0:
+        return "connected";
+    case ENOENT:
+    case ECONNREFUSED:
+        return "no daemon listens there";
+    case EACCES:
+        return "no permission to connect";
+    case EPERM:
+        return "the socket belongs to another user";
+    case EAGAIN:
+        return "the daemon is not accepting connections";
+    case EMFILE:
+    case ENFILE:
+        return "the game has no free descriptor";
+    case EBADF:
+        return "the game closed hiccup's descriptors";
+    default:
+        return "cannot connect";
+    }
+}
+
+static void disconnect(struct client *client)
+{
+    if (client->link.debug)
+        link_explain(client->link.addresses[0].name,
+                     "the daemon stopped or refused the game; its log says which");
+    descriptor_close(&client->link.socket);
+}
+
+static int send_memory(struct client *client, enum proto_message_type type, uint32_t argument,
+                       const struct descriptor *file)
+{
+    if (!descriptor_valid(file) || !descriptor_valid(&client->link.socket))
+        return -EBADF;
+    return proto_send(client->link.socket.fd, type, argument, NULL, file->fd);
+}
+
+void link_attach(struct client *client, uint32_t addon)
+{
+    int saved_errno = errno;
+    send_memory(client, PROTO_ATTACH, addon, &client->addons[addon].file);
+    errno = saved_errno;
+}
+
+static int connect_to(struct client *client, const struct proto_address *address)
+{
+    int fd = proto_connect(address);
+    int error = fd < 0 ? fd : descriptor_adopt(&client->link.socket, fd);
+    if (!error)
+        error = send_memory(client, PROTO_HELLO, 0, &client->shm_file);
+    if (error) {
+        descriptor_close(&client->link.socket);
+        return error;
+    }
+    for (uint32_t addon = 0; addon < PROTO_ADDONS; addon++)
+        link_attach(client, addon);
+    return 0;
+}
+
+static void connect_to_any(struct client *client)
+{
+    struct link *link = &client->link;
+    bool explained = link->explained;
+    link->explained = true;
+    for (size_t i = 0; i < link->address_count; i++) {
+        int error = connect_to(client, &link->addresses[i]);
+        if (link->debug && (!error || !explained))
+            link_explain(link->addresses[i].name, reason_for(error));
+        if (!error) {
+            /* Stay with it: only its store knows which of our frames have been reported. */
+            link->addresses[0] = link->addresses[i];
+            link->address_count = 1;
+            link->explained = false;
+            return;
+        }
+    }
+}
+
+/* The daemon sends a game nothing, so anything to see on the socket is its end. */
+static bool hung_up(const struct descriptor *socket)
+{
+    struct pollfd state = {.fd = socket->fd};
+    return !descriptor_valid(socket) || poll(&state, 1, 0) > 0;
+}
+
+bool link_probe(struct client *client)
+{
+    struct link *link = &client->link;
+    int saved_errno = errno;
+    if (link->socket.fd && hung_up(&link->socket))
+        disconnect(client);
+    if (!link->socket.fd && !proto_observe(&client->shm->feedback.dismissed))
+        connect_to_any(client);
+    errno = saved_errno;
+    return link->socket.fd != 0;
+}
+
+bool link_check(struct client *client, uint64_t now_ns)
+{
+    struct link *link = &client->link;
+    if (now_ns < link->next_probe_ns)
+        return link->socket.fd != 0;
+    link->next_probe_ns = now_ns + NS_PER_S;
+    return link_probe(client);
+}
+
+void link_wake(struct client *client)
+{
+    struct link *link = &client->link;
+    if (!link->socket.fd)
+        return;
+    int saved_errno = errno;
+    int error = descriptor_valid(&link->socket)
+                    ? proto_send(link->socket.fd, PROTO_WAKE, 0, NULL, -1)
+                    : -EBADF;
+    /* A full socket holds wake-ups enough. After a loss, a restarted daemon may be there already.
+     */
+    if (error && error != -EAGAIN)
+        link_probe(client);
+    errno = saved_errno;
+}
+
+void link_start(struct client *client)
+{
+    struct link *link = &client->link;
+    link->address_count = proto_addresses(link->addresses);
+    if (!link->address_count && link->debug)
+        link_explain("HICCUP_SOCKET", "longer than 107 bytes");
+    link_check(client, clock_ns(CLOCK_MONOTONIC));
+}
+
+void link_stop(struct client *client)
+{
+    /* The last chance for these frames. A queued hello keeps the memory alive after the game. */
+    link_probe(client);
+    /* Closing alone tells the daemon nothing while a forked child holds a copy of the socket. */
+    link_wake(client);
+    descriptor_close(&client->link.socket);
+}

@@ -1,0 +1,249 @@
+/*
+ * hiccup.h: frame-time telemetry for games. Link with `pkg-config --cflags --libs hiccup`.
+ *
+ *     #include <hiccup.h>
+ *
+ *     int main(void)
+ *     {
+ *         hiccup_init("my-game", "1.4.2");
+ *
+ *         hiccup_pause(HICCUP_LOADING);
+ *         load_level();
+ *         hiccup_set_string("scene", "harbour");
+ *         hiccup_resume(HICCUP_LOADING);
+ *
+ *         while (running()) {
+ *             hiccup_frame_begin();
+ *             update_and_draw();
+ *             hiccup_frame_end();
+ *             present();
+ *         }
+ *         hiccup_shutdown();
+ *     }
+ *
+ * The client writes frame times into shared memory; the daemon, hiccupd, does the rest. It may
+ * start later than the game, restart, or never run.
+ *
+ * The client starts no thread, handles no signal, prints nothing and allocates nothing after
+ * hiccup_init. A normal frame makes no system call, and only hiccup_flush waits.
+ *
+ * One thread at a time makes the calls under "Frames", and not while hiccup_init runs. All others
+ * are safe from any thread at any time, but not from a signal handler. Outside a session, with a
+ * NULL key and in a forked child, calls do nothing.
+ *
+ * Compile with -DHICCUP_DISABLE to remove every call; no library is needed then. In the
+ * environment, HICCUP_DISABLE=1 or DO_NOT_TRACK=1 turns the client off, and HICCUP_DEBUG=1 explains
+ * on stderr why it is not connected.
+ */
+#ifndef HICCUP_H
+#define HICCUP_H
+
+#include <errno.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Reasons for hiccup_pause. */
+#define HICCUP_NOT_READY 1u
+#define HICCUP_LOADING 2u
+#define HICCUP_UNFOCUSED 4u
+
+/* Causes for hiccup_note_stall. */
+#define HICCUP_CAUSE_CPU 1
+#define HICCUP_CAUSE_SCHEDULER 2
+#define HICCUP_CAUSE_IO 3
+#define HICCUP_CAUSE_BLOCKED 4
+#define HICCUP_CAUSE_GPU 5
+#define HICCUP_CAUSE_SHADER 6
+
+/* Answers for hiccup_set_consent. */
+#define HICCUP_CONSENT_GRANTED 1
+#define HICCUP_CONSENT_DENIED 2
+
+/* Well-known keys, by the call that sets them. Any other valid name works too. */
+/* hiccup_set_string */
+#define HICCUP_KEY_QUALITY_LEVEL "quality_level"
+#define HICCUP_KEY_SCENE "scene"
+/* hiccup_set_int */
+#define HICCUP_KEY_PLAYER_COUNT "player_count"
+#define HICCUP_KEY_RUNNING_V8_ENGINES "running_v8_engines"
+/* hiccup_set_bytes */
+#define HICCUP_KEY_TOTAL_USED_MEMORY "total_used_memory"
+#define HICCUP_KEY_GC_USED_MEMORY "gc_used_memory"
+#define HICCUP_KEY_JSHEAP_USED "jsheap_used"
+#define HICCUP_KEY_JSHEAP_TOTAL "jsheap_total"
+#define HICCUP_KEY_JSHEAP_TOTAL_EXECUTABLE "jsheap_total_executable"
+#define HICCUP_KEY_JSHEAP_LIMIT "jsheap_limit"
+#define HICCUP_KEY_JSHEAP_USED_CURRENT_SCENE "jsheap_used_current_scene"
+#define HICCUP_KEY_JSHEAP_TOTAL_CURRENT_SCENE "jsheap_total_current_scene"
+#define HICCUP_KEY_JSHEAP_TOTAL_EXECUTABLE_CURRENT_SCENE "jsheap_total_executable_current_scene"
+/* hiccup_add_bytes */
+#define HICCUP_KEY_TOTAL_GC_ALLOC "total_gc_alloc"
+
+/* The times are 0 while `frames` is. */
+typedef struct hiccup_family_stats {
+    uint32_t frames;
+    uint32_t hiccups;
+    double min_ms;
+    double mean_ms;
+    double max_ms;
+} hiccup_family_stats;
+
+/* Later versions add members at the end only. */
+typedef struct hiccup_window_stats {
+    uint64_t frames;
+    double played_ms;
+    double threshold_ms;
+    hiccup_family_stats cpu;
+    hiccup_family_stats gpu;
+    hiccup_family_stats present;
+} hiccup_window_stats;
+
+#ifndef HICCUP_DISABLE
+#pragma GCC visibility push(default)
+
+/* ---- Session ---- */
+
+/*
+ * Starts a session, unpaused. The name has 1 to 127 bytes; the version has up to 127 and may be
+ * NULL. Returns 0, also with no daemon, or -errno: -EINVAL and -ENAMETOOLONG for those two,
+ * -EALREADY while a session runs. A game can ignore the result.
+ */
+int hiccup_init(const char *app_name, const char *app_version);
+
+/* Ends the session. Leaving through exit() or the end of main does the same. */
+void hiccup_shutdown(void);
+
+/* ---- Frames. Ids count up from 1; 0 means that the frame is not recorded. ---- */
+
+/* The main thread starts its work. Optional: without it, CPU time is the interval. */
+uint64_t hiccup_frame_begin(void);
+
+/* This much of the frame was spent waiting for the GPU or vsync, and is no CPU time. Optional. */
+void hiccup_frame_wait(uint64_t ns);
+
+/*
+ * The frame's work is done; call it just before presenting. After hiccup_init or a resume, an end
+ * with no begin only starts the clock.
+ */
+uint64_t hiccup_frame_end(void);
+
+/* Instead of the three above, for an engine that times its frames itself. */
+uint64_t hiccup_frame_submit(uint64_t cpu_ns, uint64_t interval_ns);
+
+/* ---- More about a frame, from any thread ---- */
+
+/* The GPU time of a frame, once, and up to 16 frames after it. */
+void hiccup_frame_gpu(uint64_t frame, uint64_t gpu_ns);
+
+/* The frame under way lost this much time to a HICCUP_CAUSE_* that only the game can know. */
+void hiccup_note_stall(int cause, uint64_t ns);
+
+/* ---- What counts ---- */
+
+/* The frame cap, which raises the hiccup threshold. Anything but a positive number: none. */
+void hiccup_set_target_fps(double fps);
+
+/* Frames count only while no reason is set. Reasons don't nest. A pause cuts the open window. */
+void hiccup_pause(unsigned reasons);
+void hiccup_resume(unsigned reasons);
+
+/* Cuts the open window as a pause does: for a teleport or a new scene. */
+void hiccup_end_window(void);
+
+/*
+ * ---- The game's own keys ----
+ *
+ * A session has up to 64 keys of [a-z][a-z0-9_]{0,62}, and each keeps the type it was first set
+ * with. The names that hiccup computes are reserved, as are those that start with hiccup, gpu_,
+ * present_, frame, fps, session_, system_ or worst_. The daemon logs a key that is refused.
+ */
+
+/* Takes effect with the next frame to end. NULL or "" removes it. Cut at 255 bytes. */
+void hiccup_set_string(const char *key, const char *value);
+
+/* Gauges, read when a window closes, and cheap enough to set every frame. Bytes are sent as MiB. */
+void hiccup_set_int(const char *key, int64_t value);
+void hiccup_set_number(const char *key, double value);
+void hiccup_set_bytes(const char *key, uint64_t bytes);
+
+/* A counter: each report has the sum since the report before, in MiB. */
+void hiccup_add_bytes(const char *key, uint64_t bytes);
+
+/* ---- The player ---- */
+
+/* Segment's userId and anonymousId, to join the game's other events. As for hiccup_set_string. */
+void hiccup_set_user_id(const char *id);
+void hiccup_set_anonymous_id(const char *id);
+
+/*
+ * The player's answer, which the daemon remembers. A denial stops new events, deletes the unsent
+ * ones and forgets the anonymous id; hiccup_window keeps working.
+ */
+void hiccup_set_consent(int consent);
+
+/* Lowers the configured share of players whose events are sent, from 0 to 1, for this session. */
+void hiccup_set_sample_rate(double rate);
+
+/* ---- Reading back ---- */
+
+/*
+ * For a debug HUD: the window of the next report, as the daemon last saw it. Pass sizeof *out.
+ * Returns 0, or -ENOTCONN with *out zeroed, or -EINVAL.
+ */
+int hiccup_window(hiccup_window_stats *out, size_t size);
+
+/*
+ * Waits until the daemon has read every frame and stored every finished report. It closes no
+ * window. A negative time-out has no limit. Returns 0, -ENOTCONN or -ETIMEDOUT.
+ */
+int hiccup_flush(int timeout_ms);
+
+#pragma GCC visibility pop
+#else
+
+/* Functions rather than macros, so that arguments keep their type checks and side effects. */
+#define HICCUP_OFF_ static inline __attribute__((always_inline, unused))
+#define HICCUP_UNUSED_(parameter) parameter __attribute__((unused))
+/* clang-format off */
+HICCUP_OFF_ int hiccup_init(HICCUP_UNUSED_(const char *n), HICCUP_UNUSED_(const char *v)) { return 0; }
+HICCUP_OFF_ void hiccup_shutdown(void) {}
+HICCUP_OFF_ uint64_t hiccup_frame_begin(void) { return 0; }
+HICCUP_OFF_ void hiccup_frame_wait(HICCUP_UNUSED_(uint64_t ns)) {}
+HICCUP_OFF_ uint64_t hiccup_frame_end(void) { return 0; }
+HICCUP_OFF_ uint64_t hiccup_frame_submit(HICCUP_UNUSED_(uint64_t c), HICCUP_UNUSED_(uint64_t i)) { return 0; }
+HICCUP_OFF_ void hiccup_frame_gpu(HICCUP_UNUSED_(uint64_t frame), HICCUP_UNUSED_(uint64_t ns)) {}
+HICCUP_OFF_ void hiccup_note_stall(HICCUP_UNUSED_(int cause), HICCUP_UNUSED_(uint64_t ns)) {}
+HICCUP_OFF_ void hiccup_set_target_fps(HICCUP_UNUSED_(double fps)) {}
+HICCUP_OFF_ void hiccup_pause(HICCUP_UNUSED_(unsigned reasons)) {}
+HICCUP_OFF_ void hiccup_resume(HICCUP_UNUSED_(unsigned reasons)) {}
+HICCUP_OFF_ void hiccup_end_window(void) {}
+HICCUP_OFF_ void hiccup_set_string(HICCUP_UNUSED_(const char *k), HICCUP_UNUSED_(const char *v)) {}
+HICCUP_OFF_ void hiccup_set_int(HICCUP_UNUSED_(const char *k), HICCUP_UNUSED_(int64_t v)) {}
+HICCUP_OFF_ void hiccup_set_number(HICCUP_UNUSED_(const char *k), HICCUP_UNUSED_(double v)) {}
+HICCUP_OFF_ void hiccup_set_bytes(HICCUP_UNUSED_(const char *k), HICCUP_UNUSED_(uint64_t v)) {}
+HICCUP_OFF_ void hiccup_add_bytes(HICCUP_UNUSED_(const char *k), HICCUP_UNUSED_(uint64_t v)) {}
+HICCUP_OFF_ void hiccup_set_user_id(HICCUP_UNUSED_(const char *id)) {}
+HICCUP_OFF_ void hiccup_set_anonymous_id(HICCUP_UNUSED_(const char *id)) {}
+HICCUP_OFF_ void hiccup_set_consent(HICCUP_UNUSED_(int consent)) {}
+HICCUP_OFF_ void hiccup_set_sample_rate(HICCUP_UNUSED_(double rate)) {}
+HICCUP_OFF_ int hiccup_flush(HICCUP_UNUSED_(int timeout_ms)) { return -ENOTCONN; }
+/* clang-format on */
+HICCUP_OFF_ int hiccup_window(hiccup_window_stats *out, size_t size)
+{
+    if (out)
+        __builtin_memset(out, 0, size);
+    return -ENOTCONN;
+}
+#undef HICCUP_OFF_
+#undef HICCUP_UNUSED_
+
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+#endif

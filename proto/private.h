@@ -1,0 +1,54 @@
+/*
+ * How hiccup's own add-on libraries, its layer and its tool reach the session inside the client.
+ * It is not installed and not for games. Members are only ever added at the end.
+ */
+#ifndef PROTO_PRIVATE_H
+#define PROTO_PRIVATE_H
+
+#include "proto/message.h"
+
+struct hiccup_private {
+    size_t size;
+
+    /* hiccup_init for another enum proto_source. */
+    int (*init)(const char *app_name, const char *app_version, uint32_t source);
+
+    /*
+     * A word that differs for each session, and is 0 outside one and in a forked child. The pointer
+     * stays valid for good. NULL if there is no memory for it.
+     */
+    const proto_u32 *(*session_serial)(void);
+
+    /*
+     * Memory that the daemon maps too, whenever it is connected. It is zeroed at first, and each
+     * later call in this process returns the same mapping, which is never unmapped. A forked child
+     * does not inherit it: touch it only while the serial is the one seen before this call.
+     * NULL outside a session or on failure.
+     */
+    void *(*share)(uint32_t addon, size_t size);
+
+    /* hiccup_frame_submit with every field: PROTO_FRAME_* flags, and 0 as `end_ns` for "now". */
+    uint64_t (*submit)(uint64_t cpu_ns, uint64_t interval_ns, uint64_t wait_ns, uint64_t end_ns,
+                       uint32_t flags);
+
+    /* The id of the last frame that ended. The one under way, if it is recorded, has the next. */
+    uint64_t (*last_frame)(void);
+    bool (*paused)(void);
+
+    /* hiccup_pause and hiccup_resume for the reserved PROTO_PAUSE_* reasons. */
+    void (*pause)(unsigned reasons);
+    void (*resume)(unsigned reasons);
+
+    /* Asks the daemon to read now. One system call that never blocks. */
+    void (*wake)(void);
+
+    /* Whether a daemon is there. It looks again at most once a second. */
+    bool (*connected)(void);
+
+    /* The session_id of the events, or "" outside a session. */
+    void (*session_id)(char out[37]);
+};
+
+extern __attribute__((visibility("default"))) const struct hiccup_private hiccup_private_v1;
+
+#endif
