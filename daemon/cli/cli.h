@@ -1,0 +1,50 @@
+/*
+ * What the subcommands of `hiccup` share. Each is a file in commands/ that defines
+ * `const struct command command_FILENAME`.
+ */
+#ifndef DAEMON_CLI_CLI_H
+#define DAEMON_CLI_CLI_H
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "daemon/base/base.h"
+
+enum {
+    EXIT_DONE,
+    EXIT_FAILED,
+    EXIT_USAGE,
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *help;                  /* from "Usage:" on */
+    int (*run)(int argc, char **argv); /* argv[0] is the name; returns the exit status */
+};
+
+/*
+ * getopt_long that also answers --help, and ends the program with EXIT_USAGE on a wrong option.
+ * `short_options` is without the leading colon, and may start with "+". Returns -1 at the end.
+ */
+int cli_option(int argc, char **argv, const char *short_options, const struct option *options);
+
+/* An option's value as a number in that range. Anything else ends the program with EXIT_USAGE. */
+double cli_number(const char *option, const char *text, double min, double max);
+uint64_t cli_count(const char *option, const char *text, uint64_t min, uint64_t max);
+
+/* One line on stderr after "hiccup NAME: ", safe for any text. They return the exit status. */
+PRINTF_LIKE(1, 2) int cli_fail(const char *format, ...);
+PRINTF_LIKE(1, 2) int cli_misuse(const char *format, ...);
+PRINTF_LIKE(1, 2) void cli_note(const char *format, ...);
+
+/* One line, safe for any text. */
+PRINTF_LIKE(2, 3) void cli_line(FILE *stream, const char *format, ...);
+
+/* Runs a subcommand, and makes sure that its output was written. */
+int cli_run(const struct command *command, int argc, char **argv);
+
+/* Whether colour and progress bars suit that stream. */
+bool cli_fancy(FILE *stream);
+
+#endif

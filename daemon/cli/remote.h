@@ -1,0 +1,26 @@
+/* The tool's connection to the daemon. docs/protocol.md lists the requests. */
+#ifndef DAEMON_CLI_REMOTE_H
+#define DAEMON_CLI_REMOTE_H
+
+#include "daemon/base/buffer.h"
+#include "daemon/base/json.h"
+#include "proto/address.h"
+
+#define REMOTE_TIMEOUT_MS 10000
+
+/* Finds the daemon as the client does. Returns the socket or -errno. `found` may be NULL. */
+int remote_connect(struct proto_address *found);
+
+/* {"command":COMMAND} */
+cJSON *remote_request(const char *command);
+
+/*
+ * Replaces `out` with the answer. On failure it returns -errno and `out` says why; after -EPIPE or
+ * -ETIMEDOUT the socket is of no more use.
+ */
+int remote_ask(int socket_fd, const cJSON *request, int timeout_ms, struct buffer *out);
+
+/* The same for an answer in JSON, or NULL with the cause in `why`. Takes over `request`. */
+cJSON *remote_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buffer *why);
+
+#endif

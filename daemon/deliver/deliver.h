@@ -1,0 +1,46 @@
+/*
+ * Sends the store's waiting events to their games' destinations, on threads of its own. With
+ * nothing to send, none of them wakes. Call these from one thread; only deliver_close waits.
+ */
+#ifndef DAEMON_DELIVER_DELIVER_H
+#define DAEMON_DELIVER_DELIVER_H
+
+#include "daemon/config/config.h"
+#include "daemon/store/store.h"
+
+struct deliver;
+
+/* It sends nothing before the first deliver_configure. */
+struct deliver *deliver_open(struct store *store);
+
+/* Copies what it needs, and tries every backlog at once. */
+void deliver_configure(struct deliver *deliver, const struct config *config);
+
+/*
+ * That game has new events in the outbox, or newly has consent. They go out within its
+ * flush_interval; with `urgent`, at once unless the destination is backing off.
+ */
+void deliver_notify(struct deliver *deliver, const char *app, bool urgent);
+
+/*
+ * While a game is held, no request with its events starts and one under way is abandoned. Holds
+ * nest. They cover the time between learning of a denial and the store's deleting the events.
+ */
+void deliver_hold(struct deliver *deliver, const char *app);
+void deliver_release(struct deliver *deliver, const char *app);
+
+/*
+ * An array with an object for each destination, and no secret:
+ * {"app":"" for the default, "endpoint":, "require_consent":BOOL,
+ *  "state":"none" (no endpoint)|"ok"|"retrying"|"fault", "last_delivery_ms":, "retry_in_s":,
+ *  "problem":"in plain words", "advice":"what to do"}
+ */
+cJSON *deliver_status(struct deliver *deliver);
+
+/*
+ * Goes on sending for up to `linger_ms` while anything waits, then abandons what is under way,
+ * a stuck name look-up too. After it the store is no longer used.
+ */
+void deliver_close(struct deliver *deliver, unsigned linger_ms);
+
+#endif

@@ -1,0 +1,19 @@
+/* One valid frame, copied out of the ring. */
+#ifndef DAEMON_REPORT_FRAME_H
+#define DAEMON_REPORT_FRAME_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct frame {
+    uint64_t id;
+    uint64_t cpu_ns;
+    uint64_t interval_ns;
+    uint64_t wait_ns; /* as the game gave it: not checked */
+    uint64_t end_ns;  /* likewise; CLOCK_MONOTONIC */
+    uint64_t gpu_ns;
+    double threshold_ns; /* its window's so far, which a later frame can still raise */
+    bool has_gpu;
+};
+
+#endif
