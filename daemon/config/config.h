@@ -8,6 +8,9 @@
 #include "daemon/report/settings.h"
 
 #define CONFIG_MAX_HEADERS 16
+#define CONFIG_MAX_APPS 256
+#define CONFIG_MAX_LINES 10000
+#define CONFIG_MAX_LINE_BYTES 16384
 
 /* Strings are never NULL; "" is unset. */
 struct segment_config {
@@ -49,10 +52,16 @@ struct config {
 struct config *config_load(const char *path, struct buffer *errors);
 void config_free(struct config *config);
 
+/* The same for the text in `file`, without opening the files or credentials that it calls for. */
+struct config *config_parse(FILE *file, const char *path, struct buffer *errors);
+
 /* That game's settings, or the defaults. */
 const struct app_config *config_for_app(const struct config *config, const char *app_name);
 
 /* In the config's own syntax, with secrets hidden. */
 void config_print(const struct config *config, FILE *out);
+
+/* With *** for the user, password and query. The caller frees it. */
+ALLOCATES char *config_url_hidden(const char *url);
 
 #endif

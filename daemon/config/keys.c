@@ -1,0 +1,96 @@
+#include "daemon/config/keys.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define REPORT(name, type, member) \
+    SECTION_REPORT, name, &type_##type, offsetof(struct app_config, report.member)
+#define SEGMENT(name, type, member) \
+    SECTION_SEGMENT, name, &type_##type, offsetof(struct app_config, segment.member)
+#define DAEMON(name, type, member) \
+    SECTION_DAEMON, name, &type_##type, offsetof(struct config, member)
+#define APP(name, type, member) SECTION_APP, name, &type_##type, offsetof(struct app_config, member)
+
+const struct config_key config_keys[] = {
+    {APP("enabled", bool, enabled), "true", NULL, NULL},
+
+    {REPORT("interval", duration, interval_ns), "15s", "100ms", "1h"},
+    {REPORT("hiccup_floor", frame_time, floor_ns), "50ms", "0", "1h"},
+    {REPORT("hiccup_multiplier", factor, multiplier), "2", "0", "1000"},
+    {REPORT("samples", bool, samples), "true", NULL, NULL},
+    {REPORT("session_events", bool, session_events), "true", NULL, NULL},
+    {REPORT("partial", bool, partial), "false", NULL, NULL},
+    {REPORT("causes", bool, causes), "true", NULL, NULL},
+    {REPORT("hang_after", timeout, hang_after_ns), "5s", "100ms", "1h"},
+
+    {SEGMENT("endpoint", endpoint, endpoint), "", NULL, NULL},
+    {SEGMENT("write_key", secret, write_key), "", NULL, NULL},
+    {SEGMENT("write_key_file", path, write_key_file), "", NULL, NULL},
+    {SEGMENT("flush_interval", duration, flush_interval_ns), "10s", "0", "24h"},
+    {SEGMENT("gzip", bool, gzip), "false", NULL, NULL},
+    {SEGMENT("header", header, headers), "", NULL, NULL},
+    {SEGMENT("ca_file", path, ca_file), "", NULL, NULL},
+    {SEGMENT("proxy", proxy, proxy), "", NULL, NULL},
+    {SEGMENT("require_consent", bool, require_consent), "false", NULL, NULL},
+    {SEGMENT("sample_rate", share, sample_rate), "1", "0", "1"},
+    {SEGMENT("max_events_per_day", count, max_events_per_day), "0", "0", "1000000000"},
+
+    {DAEMON("socket", socket, socket), "", NULL, NULL},
+    {DAEMON("state_dir", path, state_dir), "", NULL, NULL},
+    {DAEMON("max_store_size", size, max_store_bytes), "64M", "256K", "1024G"},
+};
+const size_t config_key_count = COUNT_OF(config_keys);
+
+const char *const config_section_names[] = {"report", "segment", "daemon", "app:NAME"};
+
+#define LONGEST_NAME 32
+
+/* Levenshtein's distance. */
+static size_t edits_between(const char *typed, const char *known)
+{
+    size_t length = strlen(known), row[LONGEST_NAME + 1] = {0};
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *typed; typed++) {
+        int letter = *typed == '-' || *typed == ' ' ? '_' : tolower((unsigned char)*typed);
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (letter != known[i - 1]);
+            diagonal = row[i];
+            row[i] = (size_t)min_u64(replaced, min_u64(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+const struct config_key *nearest_key(const char *name, size_t *edits)
+{
+    const struct config_key *nearest = config_keys;
+    size_t best = SIZE_MAX;
+    for (const struct config_key *key = config_keys; key < config_keys + config_key_count; key++) {
+        size_t distance = edits_between(name, key->name);
+        /* Part of a name, as "floor" or "interval_ms", says more than its many edits suggest. */
+        bool overlaps = strcasestr(name, key->name) || strcasestr(key->name, name);
+        size_t rank = overlaps && strlen(name) > 2 ? (size_t)min_u64(distance, 2) : distance;
+        if (rank < best) {
+            best = rank;
+            *edits = distance;
+            nearest = key;
+        }
+    }
+    return nearest;
+}
+
+enum config_section nearest_section(const char *name, size_t *edits)
+{
+    enum config_section nearest = SECTION_APP;
+    *edits = SIZE_MAX;
+    for (enum config_section section = 0; section < SECTION_APP; section++) {
+        size_t distance = edits_between(name, config_section_names[section]);
+        if (distance < *edits) {
+            *edits = distance;
+            nearest = section;
+        }
+    }
+    return *edits > 3 ? SECTION_APP : nearest;
+}

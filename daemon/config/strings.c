@@ -1,0 +1,180 @@
+/* The types of value that are text: URLs, paths, headers and secrets. */
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/un.h>
+
+#include "daemon/base/lines.h"
+#include "daemon/base/text.h"
+#include "daemon/config/keys.h"
+
+#define HIDDEN "***"
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+/* Also keeps line breaks out of the headers of a request. */
+static bool is_printable(const char *text, struct buffer *why)
+{
+    char *printable = text_printable(text);
+    bool same = strcmp(text, printable) == 0;
+    free(printable);
+    if (!same)
+        buffer_printf(why, "holds a control character, or is not UTF-8");
+    return same;
+}
+
+static bool parse_text(const struct config_key *key, const char *text, void *field,
+                       struct buffer *why)
+{
+    (void)key;
+    if (!is_printable(text, why))
+        return false;
+    free(*(char **)field);
+    *(char **)field = xstrdup(text);
+    return true;
+}
+
+static bool parse_socket(const struct config_key *key, const char *text, void *field,
+                         struct buffer *why)
+{
+    size_t limit = sizeof(struct sockaddr_un) - offsetof(struct sockaddr_un, sun_path) - 1;
+    if (strlen(text) <= limit)
+        return parse_text(key, text, field, why);
+    buffer_printf(why, "is longer than the %zu bytes that a socket's address holds", limit);
+    return false;
+}
+
+static bool is_url(const char *text, struct buffer *why)
+{
+    CURLU *url = curl_url();
+    bool valid = curl_url_set(url, CURLUPART_URL, text,
+                              CURLU_NON_SUPPORT_SCHEME | CURLU_DEFAULT_SCHEME) == CURLUE_OK;
+    curl_url_cleanup(url);
+    if (valid && !strchr(text, ' '))
+        return true;
+    buffer_printf(why, "is not a valid URL; look for spaces, and check the host and the port");
+    return false;
+}
+
+static bool has_scheme(const char *url, const char *const *schemes)
+{
+    for (; *schemes; schemes++)
+        if (strncasecmp(url, *schemes, strlen(*schemes)) == 0)
+            return true;
+    return false;
+}
+
+static bool parse_endpoint(const struct config_key *key, const char *text, void *field,
+                           struct buffer *why)
+{
+    static const char *const schemes[] = {"http://", "https://", NULL};
+    if (*text && !has_scheme(text, schemes)) {
+        buffer_printf(why, "must be a full URL that starts with https:// or http://");
+        return false;
+    }
+    return (!*text || is_url(text, why)) && parse_text(key, text, field, why);
+}
+
+static bool parse_proxy(const struct config_key *key, const char *text, void *field,
+                        struct buffer *why)
+{
+    static const char *const schemes[] = {"http://",   "https://",   "socks4://", "socks4a://",
+                                          "socks5://", "socks5h://", NULL};
+    if (strstr(text, "://") && !has_scheme(text, schemes)) {
+        buffer_printf(why, "must start with http://, https://, socks4://, socks4a://, socks5:// or "
+                           "socks5h://");
+        return false;
+    }
+    return (!*text || is_url(text, why)) && parse_text(key, text, field, why);
+}
+
+/* With any of these, the receiver would misread the body. */
+static bool frames_the_body(const char *name, size_t length)
+{
+    static const char *const names[] = {"Content-Encoding", "Content-Length", "Transfer-Encoding"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strlen(names[i]) == length && strncasecmp(name, names[i], length) == 0)
+            return true;
+    return false;
+}
+
+/* Adds to the list. An empty value empties it. */
+static bool parse_header(const struct config_key *key, const char *text, void *field,
+                         struct buffer *why)
+{
+    (void)key;
+    struct segment_config *segment = CONTAINER_OF(field, struct segment_config, headers);
+    if (!*text) {
+        while (segment->header_count)
+            free(segment->headers[--segment->header_count]);
+        return true;
+    }
+    size_t length = strspn(text, LETTERS_AND_DIGITS "!#$%&'*+-.^_`|~");
+    const char *colon = skip_blanks(text + length);
+    const char *value = *colon == ':' ? skip_blanks(colon + 1) : "";
+    if (!length || !*value)
+        buffer_printf(why, "must have the form Name: value");
+    else if (frames_the_body(text, length))
+        buffer_printf(why, "cannot set %.*s, which depends on the body", (int)length, text);
+    else if (segment->header_count == CONFIG_MAX_HEADERS)
+        buffer_printf(why, "can be given at most %d times", CONFIG_MAX_HEADERS);
+    else if (is_printable(value, why))
+        segment->headers[segment->header_count++] = xprintf("%.*s: %s", (int)length, text, value);
+    return !why->size;
+}
+
+/* Goes by the text, and hides too much when in doubt: people leave / ? # in passwords unescaped. */
+char *config_url_hidden(const char *url)
+{
+    size_t scheme = strspn(url, LETTERS_AND_DIGITS);
+    scheme = strncmp(url + scheme, "://", 3) == 0 ? scheme + 3 : 0;
+    const char *at = strrchr(url, '@'), *query = url + strcspn(url, "?#");
+    if (at && at > query)
+        return xprintf("%.*s" HIDDEN, (int)scheme, url);
+    const char *host = at ? at + 1 : url + scheme;
+    return xprintf("%.*s%s%.*s%s", (int)scheme, url, at ? HIDDEN "@" : "", (int)(query - host),
+                   host, *query ? "?" HIDDEN : "");
+}
+
+static void print_line(const struct config_key *key, const char *text, FILE *out)
+{
+    bool needs_quotes = strpbrk(text, "#;") || (*text && text[strlen(text) - 1] == ' ');
+    const char *quote = !needs_quotes ? "" : strchr(text, '"') ? "'" : "\"";
+    fprintf(out, "%s =%s%s%s%s\n", key->name, *text ? " " : "", quote, text, quote);
+}
+
+static void print_text(const struct config_key *key, const void *field, FILE *out)
+{
+    print_line(key, *(char *const *)field, out);
+}
+
+static void print_secret(const struct config_key *key, const void *field, FILE *out)
+{
+    print_line(key, **(char *const *)field ? HIDDEN : "", out);
+}
+
+static void print_url(const struct config_key *key, const void *field, FILE *out)
+{
+    char *hidden = config_url_hidden(*(char *const *)field);
+    print_line(key, hidden, out);
+    free(hidden);
+}
+
+static void print_headers(const struct config_key *key, const void *field, FILE *out)
+{
+    const struct segment_config *segment = CONTAINER_OF(field, struct segment_config, headers);
+    if (!segment->header_count)
+        print_line(key, "", out);
+    for (size_t i = 0; i < segment->header_count; i++) {
+        const char *header = segment->headers[i];
+        char *hidden = xprintf("%.*s: " HIDDEN, (int)strcspn(header, ":"), header);
+        print_line(key, hidden, out);
+        free(hidden);
+    }
+}
+
+const struct value_type type_endpoint = {parse_endpoint, print_url, true};
+const struct value_type type_header = {parse_header, print_headers, true};
+const struct value_type type_path = {parse_text, print_text, true};
+const struct value_type type_proxy = {parse_proxy, print_url, true};
+const struct value_type type_secret = {parse_text, print_secret, true};
+const struct value_type type_socket = {parse_socket, print_text, true};
