@@ -1,0 +1,369 @@
+/* The calls of hiccup_dt.h, but for the zones: settings, the life of a run, and its results. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#ifndef HICCUP_DT_NO_CLOCK
+#include <time.h>
+#endif
+
+#include "client/dt/dt.h"
+
+/* What HICCUP_DT_FLOATS makes of two calls. */
+typedef void float_callback(const hiccup_dt_result_float *results, size_t count, void *context);
+#pragma GCC visibility push(default)
+const hiccup_dt_result_float *hiccup_dt_results_float(size_t *count);
+void hiccup_dt_set_done_callback_float(float_callback *callback, void *context);
+#pragma GCC visibility pop
+
+struct listener {
+    hiccup_dt_callback *on_doubles;
+    float_callback *on_floats;
+    void *context;
+};
+
+/* What a run left behind: nothing yet, a report and its table, or the reason for a failure. */
+struct ending {
+    struct dt_report *report;
+    const char *text;
+};
+
+static struct {
+    pthread_mutex_t lock; /* taken before the lock of the zones and that of the client */
+    struct proto_dt_settings settings;
+    uint64_t seed;
+    bool printing;
+    struct listener listener;
+
+    bool start_wanted;
+    struct dt_run *run;
+    bool run_is_remote;
+    uint64_t slice_ns; /* when the last slice was, if it read the clock */
+
+    struct ending results;
+    struct dt_report *cleared; /* a callback or another thread may still be reading it */
+} dt = {
+    .lock = PTHREAD_MUTEX_INITIALIZER,
+    .settings = {.samples = 100, .warmup = 10, .rounds = 1},
+    .printing = true,
+};
+
+static const char no_memory[] = "There is not enough memory for a run.\n";
+
+static void lock(void)
+{
+    pthread_mutex_lock(&dt.lock);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&dt.lock);
+}
+
+static void before_fork(void)
+{
+    lock();
+    dt_zones_lock();
+}
+
+static void after_fork(void)
+{
+    dt_zones_unlock();
+    unlock();
+}
+
+/* A child must not inherit a lock that a thread of its parent holds. */
+__attribute__((constructor)) static void guard_forks(void)
+{
+    pthread_atfork(before_fork, after_fork, after_fork);
+}
+
+/* ---- The life of a run ---- */
+
+static void end_run(void)
+{
+    dt_zones_idle();
+    dt_run_free(dt.run);
+    dt.run = NULL;
+    dt_session_pause(false);
+}
+
+static void cancel_run(void)
+{
+    if (!dt.run)
+        return;
+    if (dt.run_is_remote)
+        dt_remote_refuse(PROTO_DT_CANCELLED);
+    end_run();
+}
+
+static void clear_results(void)
+{
+    if (dt.results.report)
+        dt.cleared = dt.results.report;
+    dt.results = (struct ending){0};
+}
+
+static struct ending begin_run(struct proto_dt_settings settings, bool for_remote)
+{
+    dt.run_is_remote = for_remote;
+    dt_session_pause(true);
+    dt.run = dt_run_start(settings, dt.seed);
+    if (dt.run)
+        return (struct ending){0};
+    end_run();
+    return (struct ending){.text = no_memory};
+}
+
+static struct ending continue_run(double frame_ms)
+{
+    bool goes_on = dt_run_add_frame(dt.run, frame_ms);
+    if (dt.run_is_remote)
+        dt_remote_progress(dt.run);
+    if (goes_on)
+        return (struct ending){0};
+    struct ending ending = {.text = dt.run->failure};
+    if (!ending.text) {
+        ending.report = dt_report_make(dt.run);
+        ending.text = ending.report ? ending.report->table : no_memory;
+    }
+    end_run();
+    return ending;
+}
+
+/* `frame_ms` is NULL if the frame's length is unknown. */
+static struct ending step(const double *frame_ms)
+{
+    if (dt.run && dt.run_is_remote && !dt_remote_wanted())
+        cancel_run();
+
+    struct proto_dt_settings asked = dt.settings;
+    if (dt_remote_take(&asked)) {
+        /* A request can replace the last one between the check above and here. */
+        if (dt.run && dt.run_is_remote)
+            end_run();
+        if (!dt.run && !dt.start_wanted)
+            return begin_run(asked, true);
+        dt_remote_refuse(PROTO_DT_BUSY);
+    }
+    if (dt.start_wanted) {
+        dt.start_wanted = false;
+        return begin_run(dt.settings, false);
+    }
+    return dt.run && frame_ms ? continue_run(*frame_ms) : (struct ending){0};
+}
+
+static void announce(struct ending ending, bool printing, struct listener listener)
+{
+    if (printing) {
+        fputs(ending.text, stdout);
+        fflush(stdout);
+    }
+    const struct dt_report *report = ending.report;
+    size_t count = report ? report->count : 0;
+    if (listener.on_doubles)
+        listener.on_doubles(report ? report->results : NULL, count, listener.context);
+    if (listener.on_floats)
+        listener.on_floats(report ? report->float_results : NULL, count, listener.context);
+}
+
+/* Unlocks, so that the callback can make any call. */
+static void finish_slice(struct ending ending)
+{
+    dt_report_free(dt.cleared);
+    dt.cleared = NULL;
+    bool own = ending.text && !dt.run_is_remote;
+    if (own) {
+        dt.results = ending;
+    } else if (ending.text) {
+        dt_remote_finish(ending.report, ending.text);
+        dt_report_free(ending.report);
+    }
+    bool printing = dt.printing;
+    struct listener listener = dt.listener;
+    unlock();
+    if (own)
+        announce(ending, printing, listener);
+}
+
+void hiccup_dt_slice_ms(double frame_ms)
+{
+    lock();
+    dt.slice_ns = 0;
+    finish_slice(step(&frame_ms));
+}
+
+#ifndef HICCUP_DT_NO_CLOCK
+static uint64_t read_clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* The clock is read on the way in and on the way out: our own work belongs to no frame. */
+void hiccup_dt_slice(void)
+{
+    lock();
+    bool timed = dt.run && dt.slice_ns;
+    double frame_ms = timed ? (double)(read_clock_ns() - dt.slice_ns) / 1e6 : 0;
+    struct ending ending = step(timed ? &frame_ms : NULL);
+    dt.slice_ns = dt.run ? read_clock_ns() : 0;
+    finish_slice(ending);
+}
+#endif
+
+void hiccup_dt_start(void)
+{
+    lock();
+    if (dt.run_is_remote)
+        cancel_run();
+    dt.start_wanted = !dt.run;
+    clear_results();
+    unlock();
+}
+
+void hiccup_dt_cancel(void)
+{
+    lock();
+    dt.start_wanted = false;
+    cancel_run();
+    unlock();
+}
+
+bool hiccup_dt_running(void)
+{
+    lock();
+    bool running = dt.start_wanted || dt.run;
+    unlock();
+    return running;
+}
+
+void hiccup_dt_factory_reset(void)
+{
+    lock();
+    dt.start_wanted = false;
+    cancel_run();
+    clear_results();
+    dt_zones_forget();
+    unlock();
+}
+
+/* ---- Settings ---- */
+
+static int set_in_range(uint32_t *setting, int value, int min, uint32_t max)
+{
+    if (value < min || (uint32_t)value > max)
+        return -EINVAL;
+    lock();
+    *setting = (uint32_t)value;
+    unlock();
+    return 0;
+}
+
+int hiccup_dt_set_sample_count(int count)
+{
+    return set_in_range(&dt.settings.samples, count, 1, PROTO_DT_MAX_SAMPLES);
+}
+
+int hiccup_dt_set_warmup_runs(int count)
+{
+    return set_in_range(&dt.settings.warmup, count, 0, PROTO_DT_MAX_WARMUP);
+}
+
+int hiccup_dt_set_rounds(int count)
+{
+    return set_in_range(&dt.settings.rounds, count, 1, PROTO_DT_MAX_ROUNDS);
+}
+
+int hiccup_dt_set_unit(int unit)
+{
+    return set_in_range(&dt.settings.in_fps, unit, HICCUP_DT_MS, HICCUP_DT_FPS);
+}
+
+void hiccup_dt_set_seed(uint64_t seed)
+{
+    lock();
+    dt.seed = seed;
+    unlock();
+}
+
+void hiccup_dt_set_printing(bool on)
+{
+    lock();
+    dt.printing = on;
+    unlock();
+}
+
+static void set_listener(struct listener listener)
+{
+    lock();
+    dt.listener = listener;
+    unlock();
+}
+
+void hiccup_dt_set_done_callback(hiccup_dt_callback *callback, void *context)
+{
+    set_listener((struct listener){.on_doubles = callback, .context = context});
+}
+
+void hiccup_dt_set_done_callback_float(float_callback *callback, void *context)
+{
+    set_listener((struct listener){.on_floats = callback, .context = context});
+}
+
+void hiccup_dt_allow_remote(bool allowed)
+{
+    lock();
+    dt_remote_allow(allowed);
+    unlock();
+}
+
+/* ---- Results ---- */
+
+static struct ending current_results(void)
+{
+    lock();
+    struct ending results = dt.results;
+    unlock();
+    return results;
+}
+
+bool hiccup_dt_results_ready(void)
+{
+    return current_results().text;
+}
+
+const char *hiccup_dt_result_string(void)
+{
+    const char *text = current_results().text;
+    return text ? text : "";
+}
+
+/* A copy, as another thread may clear the results and slice as soon as the lock is free. */
+static struct dt_report current_report(size_t *count)
+{
+    lock();
+    struct dt_report report = dt.results.report ? *dt.results.report : (struct dt_report){0};
+    unlock();
+    if (count)
+        *count = report.count;
+    return report;
+}
+
+const hiccup_dt_result *hiccup_dt_results(size_t *count)
+{
+    return current_report(count).results;
+}
+
+const hiccup_dt_result_float *hiccup_dt_results_float(size_t *count)
+{
+    return current_report(count).float_results;
+}
+
+void hiccup_dt_clear_results(void)
+{
+    lock();
+    clear_results();
+    unlock();
+}
