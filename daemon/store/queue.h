@@ -12,9 +12,13 @@
 struct store_job {
     /* On the queue's thread. It returns 0 or -errno, and runs again after a rollback. */
     int (*run)(struct store_job *job, struct store *store);
-    /* On the loop, in order, once. `committed` is false only for what store_queue_close gave up. */
+    /*
+     * On the loop, in order, once. `committed` is false only for a job that can never succeed,
+     * which was logged, and for what store_queue_close gave up.
+     */
     void (*done)(struct store_job *job, bool committed);
-    struct store_job *next;
+    struct store_job *next; /* the queue's */
+    bool committed;         /* the queue's */
 };
 
 struct store_queue;

@@ -20,7 +20,10 @@ enum store_mode {
     STORE_READ_ONLY, /* changes nothing; -ENOENT if there is no store */
 };
 
-/* On failure, `why` has a sentence for the user, and nothing was logged. */
+/*
+ * On failure, `why` has a sentence for the user, and nothing was logged. For the owner, a damaged
+ * file and a full or read-only disk are no failure: they are logged, and the store recovers.
+ */
 int store_open(struct store **out, const char *state_dir, enum store_mode mode, struct buffer *why);
 void store_close(struct store *store);
 
@@ -64,7 +67,7 @@ struct store_admission {
 int store_admit(struct store *store, const struct store_candidate *candidate,
                 struct store_admission *out);
 
-/* A denial also deletes the player's unsent events and forgets the anonymous id. */
+/* A denial also deletes the player's events and traces, and forgets the anonymous id. */
 int store_set_consent(struct store *store, const struct store_player *player,
                       enum proto_consent consent);
 
@@ -117,7 +120,7 @@ int store_each_checkpoint(struct store *store,
  *     until a page is empty. "last", on the first request only, starts at the Nth newest match.
  * {"command":"summary"}
  *     {"bytes":, "evicted_unsent":, "error":"while writes fail",
- *      "apps":[{"app":, "waiting":, "delivered":, "rejected":, "local":,
+ *      "apps":[{"app":, "uid":, "waiting":, "delivered":, "rejected":, "local":,
  *               "consent":"unset"|"granted"|"denied", "sampled_out":BOOL, "capped":BOOL}]}
  * {"command":"forget", "app":}
  *     Deletes as a denial does, but leaves the consent as it is: {"deleted":N}

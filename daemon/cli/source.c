@@ -1,0 +1,53 @@
+#include "daemon/cli/source.h"
+
+#include "daemon/base/files.h"
+#include "daemon/cli/remote.h"
+
+static int open_file(struct source *source, const char *state_dir, enum store_mode mode,
+                     struct buffer *why)
+{
+    /* Only a look that changes nothing tells whether there is a store at all. */
+    int error = store_open(&source->store, state_dir, STORE_READ_ONLY, why);
+    if (mode == STORE_READ_ONLY || error == -ENOENT)
+        return error;
+    store_close(source->store);
+    buffer_truncate(why, 0);
+    return store_open(&source->store, state_dir, mode, why);
+}
+
+int source_open(struct source *source, const char *state_dir, enum store_mode mode,
+                struct buffer *why)
+{
+    *source = (struct source){.socket_fd = -1};
+    if (state_dir && access(state_dir, F_OK) != 0) {
+        buffer_printf(why, "cannot open the state directory %s: %s", state_dir, strerror(errno));
+        return -ENOTDIR;
+    }
+    if (state_dir)
+        return open_file(source, state_dir, mode, why);
+
+    int fd = remote_connect(NULL);
+    if (fd >= 0) {
+        source->socket_fd = fd;
+        return 0;
+    }
+    char *own_dir = user_state_dir();
+    int error = own_dir ? open_file(source, own_dir, mode, why) : -ENOENT;
+    free(own_dir);
+    return error;
+}
+
+int source_ask(const struct source *source, const cJSON *request, struct buffer *out)
+{
+    /* Whoever can open the file can see all of it, as root does. */
+    if (source->store)
+        return store_answer(source->store, 0, request, out);
+    return remote_ask(source->socket_fd, request, REMOTE_TIMEOUT_MS, out);
+}
+
+void source_close(struct source *source)
+{
+    if (source->socket_fd >= 0)
+        close(source->socket_fd);
+    store_close(source->store);
+}

@@ -1,0 +1,25 @@
+/* Where the tool's questions about the store go: to the daemon, or with none running to the file.
+ */
+#ifndef DAEMON_CLI_SOURCE_H
+#define DAEMON_CLI_SOURCE_H
+
+#include "daemon/store/store.h"
+
+struct source {
+    int socket_fd;       /* or -1 */
+    struct store *store; /* or NULL */
+};
+
+/*
+ * With a `state_dir` it opens that store, and otherwise the daemon's or the user's own. Returns 0,
+ * or -errno with the cause in `why`: -ENOENT if nothing was ever stored there.
+ */
+int source_open(struct source *source, const char *state_dir, enum store_mode mode,
+                struct buffer *why);
+
+/* A request of store_answer. On failure `out` says why. */
+int source_ask(const struct source *source, const cJSON *request, struct buffer *out);
+
+void source_close(struct source *source);
+
+#endif

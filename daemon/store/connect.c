@@ -1,0 +1,154 @@
+/* Opening the file, whatever state it and its disk are in. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/base/log.h"
+#include "daemon/store/private.h"
+
+static const char *database_path(const struct store *store)
+{
+    return store->folder.files[FOLDER_DATABASE];
+}
+
+void store_disconnect(struct store *store)
+{
+    /* With an empty WAL, a checkpoint only removes the two files that opening has made. */
+    folder_look(&store->folder);
+    db_close(&store->db, store->can_write && !store->folder.seen[FOLDER_WAL].st_size);
+    store->can_write = false;
+}
+
+/* Each of the three ways neither makes nor changes a file. */
+static void connect_reader(struct store *store)
+{
+    struct db *db = &store->db;
+    struct stat status;
+    if (stat(database_path(store), &status) != 0) {
+        db_fail(db, -errno, "%s", strerror(errno));
+        return;
+    }
+    folder_look(&store->folder);
+    if (!folder_has(&store->folder, FOLDER_WAL)) {
+        db_open(db, database_path(store), "mode=ro&immutable=1");
+    } else if (folder_has(&store->folder, FOLDER_WAL_INDEX)) {
+        db_open(db, database_path(store), "mode=ro&readonly_shm=1");
+    } else {
+        db_open(db, database_path(store), "mode=ro&vfs=unix-none");
+        db_script(db, "PRAGMA locking_mode = EXCLUSIVE"); /* keeps the WAL's index in memory */
+    }
+    if (!status.st_size)
+        db_fail(db, DB_DAMAGED, "it is empty");
+    if (schema_check(db) == 0)
+        db_fail(db, -ENOENT, "nothing was stored yet");
+    db_script(db, "PRAGMA cache_size = -256");
+}
+
+static void check_every_page(struct db *db)
+{
+    sqlite3_stmt *verdict = db_query(db, "PRAGMA quick_check(1)");
+    if (db_next(db, verdict) && strcmp(db_text(verdict, 0), "ok") != 0)
+        db_fail(db, DB_DAMAGED, "another program has changed it");
+    sqlite3_reset(verdict);
+}
+
+static void open_for_writing(struct store *store, bool suspect)
+{
+    struct db *db = &store->db;
+    folder_look(&store->folder);
+    bool is_new = !folder_has(&store->folder, FOLDER_DATABASE);
+    if (is_new && suspect)
+        log_warning("the store %s has disappeared; starting a new one", database_path(store));
+    int error = is_new ? folder_create_database(&store->folder) : 0;
+    if (error)
+        db_fail(db, error, "%s", strerror(-error));
+    else if (!is_new && !store->folder.seen[FOLDER_DATABASE].st_size)
+        db_fail(db, DB_DAMAGED, "it is empty");
+
+    db_open(db, database_path(store), "mode=rw");
+    store->can_write = !db->error;
+    if (!db->error && sqlite3_db_readonly(db->connection, "main"))
+        db_fail(db, -EROFS, "the file or its folder is read-only");
+    int format = schema_check(db);
+    db_script(db, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -256;"
+                  "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 0");
+    if (suspect)
+        check_every_page(db);
+    schema_migrate(db, format);
+    int64_t last_id = db_number(db, "SELECT seq FROM sqlite_sequence WHERE name = 'records'");
+    if (last_id > store->last_id)
+        store->last_id = last_id;
+    if (!db->error)
+        return;
+
+    store_disconnect(store);
+    /* An empty file of our own making would pass for a damaged one next time. */
+    if (is_new && !store->folder.seen[FOLDER_DATABASE].st_size)
+        unlink(database_path(store));
+}
+
+static void replace_damaged_file(struct store *store)
+{
+    char *aside;
+    store->damaged = true;
+    int error = folder_move_aside(&store->folder, &aside);
+    if (error) {
+        store->db.error = 0;
+        db_fail(&store->db, error, "it is damaged and cannot be moved aside: %s", strerror(-error));
+        return;
+    }
+    log_error("the store %s is damaged (%s); moved it to %s and started a new one",
+              database_path(store), store->db.cause, aside);
+    store->damaged = false;
+    store->db.error = 0;
+    open_for_writing(store, false);
+    free(aside);
+}
+
+static void connect_writer(struct store *store, bool suspect)
+{
+    int error = folder_claim(&store->folder);
+    if (error) {
+        db_fail(&store->db, error, "%s",
+                error == -EBUSY ? "another hiccupd is using this state directory"
+                                : strerror(-error));
+        return;
+    }
+    if (!store->damaged)
+        open_for_writing(store, suspect);
+    if (store->damaged || store->db.error == DB_DAMAGED)
+        replace_damaged_file(store);
+}
+
+/* An owner that could not make its file yet has nothing to show, which is no error. */
+static void connect_to_nothing(struct db *db)
+{
+    db_close(db, false);
+    db->error = 0;
+    db_open(db, "", "mode=memory");
+    schema_migrate(db, 0);
+}
+
+void store_connect(struct store *store, enum store_access access)
+{
+    /*
+     * SQLite would not notice that someone has cut or replaced a file. It would go on committing
+     * events to nowhere, or take a SIGBUS from the mapped index.
+     */
+    bool suspect = store->db.connection && folder_look(&store->folder);
+    if (suspect)
+        store_disconnect(store);
+    if (store->db.connection)
+        return;
+
+    if (store->mode == STORE_OWNER)
+        connect_writer(store, suspect);
+    else if (access == STORE_WRITES)
+        db_fail(&store->db, -EROFS, "it was opened for reading");
+    if (access == STORE_READS && !store->db.connection) {
+        store->db.error = 0;
+        connect_reader(store);
+        if (store->mode == STORE_OWNER && store->db.error == -ENOENT)
+            connect_to_nothing(&store->db);
+    }
+}

@@ -1,0 +1,79 @@
+/* Keeping the files under the size limit. Age is the order of ids, never a clock's reading. */
+#include <inttypes.h>
+
+#include "daemon/base/log.h"
+#include "daemon/store/private.h"
+
+#define MAX_WAL_BYTES (2 * MIB)
+#define RECORDS_AT_ONCE 32
+#define LOG_EVERY_NS (3600 * NS_PER_S)
+
+/* The part of the limit that is left to the WAL and its index. */
+static uint64_t wal_share(uint64_t max_bytes)
+{
+    return min_u64(max_bytes / 4, MAX_WAL_BYTES);
+}
+
+/* Half of the share is for the next transaction. A checkpoint is also what shrinks the file. */
+bool evict_wal_is_full(const struct store *store)
+{
+    uint64_t max_bytes = store->max_bytes;
+    return (uint64_t)store->folder.seen[FOLDER_WAL].st_size > wal_share(max_bytes) / 2 ||
+           folder_bytes(&store->folder) > max_bytes;
+}
+
+static bool is_too_large(struct store *store)
+{
+    struct db *db = &store->db;
+    uint64_t max_bytes = store->max_bytes, allowed = max_bytes - wal_share(max_bytes);
+    int64_t pages = db_number(db, "PRAGMA page_count") - db_number(db, "PRAGMA freelist_count");
+    uint64_t used = (uint64_t)pages * SCHEMA_PAGE_BYTES;
+    if (db->error || used <= allowed)
+        return false;
+    /* The frames of open windows are here for one restart, and no report makes way for them. */
+    return used > allowed + (uint64_t)db_number(db, "SELECT sum(length(frames)) FROM checkpoints");
+}
+
+#define OLDEST_OF_USER(condition)                                                      \
+    "SELECT min((SELECT min(id) FROM records WHERE player = players.id AND " condition \
+    ")) FROM players WHERE uid = ?1"
+
+/* Taking from the user who holds the most leaves each user an equal share. */
+static bool evict_one(struct store *store)
+{
+    struct db *db = &store->db;
+    int64_t uid = db_number(db, "SELECT uid FROM players GROUP BY uid ORDER BY sum(bytes) DESC");
+    int64_t id = db_number(db, OLDEST_OF_USER("state <> " WAITING), DB_INT(uid));
+    if (!id) {
+        id = db_number(db, OLDEST_OF_USER("state = " WAITING), DB_INT(uid));
+        store->transaction.evicted_unsent +=
+            (uint64_t)db_change(db,
+                                "UPDATE players SET evicted_unsent = evicted_unsent + 1 "
+                                "WHERE id = (SELECT player FROM records WHERE id = ?1)",
+                                DB_INT(id));
+    }
+    return db_change(db, "DELETE FROM records WHERE id = ?1", DB_INT(id));
+}
+
+void evict_some(struct store *store)
+{
+    int evicted = 0;
+    while (evicted < RECORDS_AT_ONCE && is_too_large(store) && evict_one(store))
+        evicted++;
+    store->over_limit = evicted == RECORDS_AT_ONCE;
+}
+
+void evict_report(struct store *store)
+{
+    if (!store->transaction.evicted_unsent)
+        return;
+    bool is_first = !store->evicted_unsent;
+    store->evicted_unsent += store->transaction.evicted_unsent;
+    uint64_t now_ns = monotonic_ns();
+    if (!is_first && now_ns - store->eviction_logged_ns < LOG_EVERY_NS)
+        return;
+    store->eviction_logged_ns = now_ns;
+    log_warning("the store has reached max_store_size, so the oldest unsent events are being "
+                "deleted: %" PRIu64 " so far, and 'hiccup status' keeps count",
+                store->evicted_unsent);
+}

@@ -1,0 +1,86 @@
+/* What the files of the store share. Their errors are left in store->db. */
+#ifndef DAEMON_STORE_PRIVATE_H
+#define DAEMON_STORE_PRIVATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "daemon/store/folder.h"
+#include "daemon/store/schema.h"
+#include "daemon/store/store.h"
+
+struct store {
+    enum store_mode mode;
+    _Atomic uint64_t max_bytes;
+
+    pthread_mutex_t lock; /* over all that follows */
+    unsigned depth;       /* of store_begin */
+    struct folder folder;
+    struct db db;
+    bool can_write; /* through the open connection */
+    bool damaged;   /* the file is yet to be moved aside */
+    int64_t last_id;
+    char *write_error; /* while writes fail */
+
+    bool over_limit; /* eviction has more to do */
+    bool must_scrub; /* a player's data was deleted, and may linger in the files */
+    uint64_t evicted_unsent;
+    uint64_t eviction_logged_ns;
+
+    struct {
+        bool writes;
+        int changes_before;
+        uint64_t evicted_unsent;
+    } transaction;
+};
+
+/* ---- store.c ---- */
+
+enum store_access {
+    STORE_READS,
+    STORE_WRITES,
+};
+
+/*
+ * Takes the lock and starts a transaction, or joins the one that this thread has open. Whatever
+ * fails, store_end must follow. It commits or rolls back, and returns 0 or -errno. With `why` it
+ * gives the cause of a failure there; without, it logs it.
+ */
+struct db *store_begin(struct store *store, enum store_access access);
+int store_end(struct store *store, struct buffer *why);
+
+/* ---- connect.c ---- */
+
+/* Leaves a connection fit for that access, on a new file if the old one is damaged. */
+void store_connect(struct store *store, enum store_access access);
+void store_disconnect(struct store *store);
+
+/* ---- players.c ---- */
+
+/* The player's row, made if need be. */
+int64_t players_find(struct db *db, const struct store_player *player);
+bool players_denied(struct db *db, int64_t player);
+
+/* Deletes the player's records and anonymous id. Returns the number of records. */
+int64_t players_forget(struct store *store, int64_t player);
+
+/* The days since 1970, in UTC. */
+int64_t players_day(int64_t unix_ms);
+
+/* ---- records.c ---- */
+
+/* Appends the JSON of a row that has `size` in that column and `body` in the next. */
+bool records_unpack(struct db *db, sqlite3_stmt *row, int column, struct buffer *out);
+
+/* ---- evict.c ---- */
+
+/* Deletes a bounded number of records, and sets over_limit if that was not enough. */
+void evict_some(struct store *store);
+
+/* Counts and logs what the transaction that was just committed has evicted. */
+void evict_report(struct store *store);
+
+/* Whether the WAL has outgrown its part of the limit, at the last look. */
+bool evict_wal_is_full(const struct store *store);
+
+#endif

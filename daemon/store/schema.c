@@ -1,0 +1,113 @@
+#include "daemon/store/schema.h"
+
+#include <stdlib.h>
+
+#define APPLICATION_ID 0x68696363 /* "hicc" */
+
+/* Keeps a player's totals, so that no one has to count records. A row costs about 128 bytes. */
+#define TALLY(row, sign)                                                             \
+    "UPDATE players SET"                                                             \
+    "  waiting = waiting " sign " (" row ".state = " WAITING "),"                    \
+    "  delivered = delivered " sign " (" row ".state = " DELIVERED "),"              \
+    "  rejected = rejected " sign " (" row ".state = " REJECTED "),"                 \
+    "  local = local " sign " (" row ".state = " LOCAL " AND NOT " row ".is_trace)," \
+    "  bytes = bytes " sign " (length(" row ".body) + 128) "                         \
+    "WHERE id = " row ".player;"
+
+/* clang-format off */
+static const char format_1[] =
+    "CREATE TABLE players ("
+    "  id INTEGER PRIMARY KEY,"
+    "  uid INTEGER NOT NULL,"
+    "  app TEXT NOT NULL,"
+    "  consent INTEGER NOT NULL DEFAULT 0,"
+    "  anonymous_id TEXT,"
+    "  sampled_out INTEGER NOT NULL DEFAULT 0,"
+    "  capped_day INTEGER,"
+    "  evicted_unsent INTEGER NOT NULL DEFAULT 0,"
+    "  waiting INTEGER NOT NULL DEFAULT 0,"
+    "  delivered INTEGER NOT NULL DEFAULT 0,"
+    "  rejected INTEGER NOT NULL DEFAULT 0,"
+    "  local INTEGER NOT NULL DEFAULT 0,"
+    "  bytes INTEGER NOT NULL DEFAULT 0,"
+    "  UNIQUE (uid, app));"
+
+    "CREATE TABLE days ("
+    "  player INTEGER NOT NULL,"
+    "  day INTEGER NOT NULL,"
+    "  events INTEGER NOT NULL,"
+    "  turn INTEGER NOT NULL,"
+    "  PRIMARY KEY (player, day)) WITHOUT ROWID;"
+
+    "CREATE TABLE records ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  player INTEGER NOT NULL,"
+    "  state INTEGER NOT NULL,"
+    "  is_trace INTEGER NOT NULL,"
+    "  name TEXT,"
+    "  app_version TEXT,"
+    "  session_id TEXT,"
+    "  unix_ms INTEGER NOT NULL,"
+    "  size INTEGER NOT NULL,"
+    "  body BLOB NOT NULL);"
+    "CREATE INDEX outbox ON records (player, id) WHERE state = " WAITING ";"
+    "CREATE INDEX history ON records (player, id) WHERE state <> " WAITING ";"
+    "CREATE TRIGGER added AFTER INSERT ON records BEGIN " TALLY("new", "+") " END;"
+    "CREATE TRIGGER deleted AFTER DELETE ON records BEGIN " TALLY("old", "-") " END;"
+    "CREATE TRIGGER marked AFTER UPDATE ON records BEGIN "
+        TALLY("old", "-") TALLY("new", "+") " END;"
+
+    "CREATE TABLE checkpoints ("
+    "  uid INTEGER NOT NULL,"
+    "  session_id TEXT NOT NULL,"
+    "  json TEXT NOT NULL,"
+    "  frames BLOB,"
+    "  PRIMARY KEY (uid, session_id));";
+/* clang-format on */
+
+/* Entry N turns format N into N + 1. An entry that was released never changes. */
+static const char *const migrations[] = {format_1};
+#define CURRENT_FORMAT ((int)COUNT_OF(migrations))
+
+int schema_check(struct db *db)
+{
+    int64_t application = db_number(db, "PRAGMA application_id");
+    int format = (int)db_number(db, "PRAGMA user_version");
+    if (application == APPLICATION_ID && format > CURRENT_FORMAT)
+        db_fail(db, DB_TOO_NEW,
+                "it has format %d, from a newer hiccup, and this one knows up to format %d; "
+                "upgrade hiccup or use another state directory",
+                format, CURRENT_FORMAT);
+
+    int64_t tables = db_number(db, "SELECT count(*) FROM sqlite_master");
+    if (!application && !format && !tables)
+        return 0;
+    if (application != APPLICATION_ID || format < 1)
+        db_fail(db, DB_DAMAGED, "it is not a hiccup store");
+    db_script(db, "SELECT 1 FROM players, days, records, checkpoints LIMIT 0");
+    if (db->error == DB_REFUSED)
+        db->error = DB_DAMAGED;
+    return format;
+}
+
+void schema_migrate(struct db *db, int format)
+{
+    if (format == 0) {
+        char *layout = xprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = FULL;"
+                               "PRAGMA journal_mode = WAL",
+                               SCHEMA_PAGE_BYTES);
+        db_script(db, layout);
+        free(layout);
+    }
+    if (format == CURRENT_FORMAT || db->error)
+        return;
+
+    db_script(db, "BEGIN IMMEDIATE");
+    for (; format < CURRENT_FORMAT; format++)
+        db_script(db, migrations[format]);
+    char *stamp =
+        xprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, format);
+    db_script(db, stamp);
+    free(stamp);
+    db_commit(db);
+}

@@ -1,0 +1,184 @@
+/* The store's life and its transactions. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/base/log.h"
+#include "daemon/store/private.h"
+
+#define DEFAULT_MAX_BYTES (64 * MIB)
+
+static void describe_failure(const struct store *store, const char *verb, struct buffer *out)
+{
+    const char *path = store->folder.files[FOLDER_DATABASE];
+    if (store->db.error == DB_DAMAGED)
+        buffer_printf(out, "the store %s is damaged (%s)", path, store->db.cause);
+    else
+        buffer_printf(out, "cannot %s the store %s: %s", verb, path, store->db.cause);
+}
+
+/* A disk that fails is logged when it starts to and when it stops, however often we try. */
+static void note_write_failure(struct store *store)
+{
+    bool is_news = !store->write_error;
+    struct buffer text = {0};
+    describe_failure(store, "write", &text);
+    free(store->write_error);
+    store->write_error = text.data;
+    if (is_news)
+        log_error("%s; events wait in memory until that is mended", store->write_error);
+}
+
+static void note_write_success(struct store *store)
+{
+    if (store->write_error)
+        log_info("the store can be written again");
+    free(store->write_error);
+    store->write_error = NULL;
+}
+
+static void report_failure(struct store *store, struct buffer *why)
+{
+    int error = store->db.error;
+    bool writes = store->transaction.writes;
+    if (why)
+        describe_failure(store, writes ? "write" : "read", why);
+    else if (writes && error != DB_REFUSED && error != DB_DAMAGED)
+        note_write_failure(store);
+    else if (error != DB_DAMAGED && !store->write_error)
+        log_error("cannot %s the store: %s", writes ? "write to" : "read", store->db.cause);
+}
+
+static void start_transaction(struct store *store, enum store_access access)
+{
+    struct db *db = &store->db;
+    db->error = 0;
+    store_connect(store, access);
+    store->transaction.writes = access == STORE_WRITES;
+    store->transaction.evicted_unsent = 0;
+    store->transaction.changes_before = db->error ? 0 : sqlite3_total_changes(db->connection);
+    db_script(db, access == STORE_WRITES ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+/* A checkpoint that fails, for a reader or for lack of room, is tried after the next commit. */
+static void empty_wal_if_due(struct store *store)
+{
+    folder_look(&store->folder);
+    if (!store->must_scrub && !evict_wal_is_full(store))
+        return;
+    if (sqlite3_wal_checkpoint_v2(store->db.connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                                  NULL) == SQLITE_OK)
+        store->must_scrub = false;
+    folder_look(&store->folder);
+}
+
+static int finish_transaction(struct store *store, struct buffer *why)
+{
+    struct db *db = &store->db;
+    db_commit(db);
+    int error = db->error;
+    if (error) {
+        db_abandon(db);
+        report_failure(store, why);
+        folder_look(&store->folder);
+    } else if (store->transaction.writes) {
+        if (sqlite3_total_changes(db->connection) != store->transaction.changes_before)
+            note_write_success(store);
+        evict_report(store);
+        empty_wal_if_due(store);
+    }
+
+    if (error == DB_DAMAGED && store->can_write) {
+        store->damaged = true;
+        store_disconnect(store);
+        store_connect(store, STORE_WRITES);
+        folder_look(&store->folder);
+    } else if (error == -EROFS || !store->can_write) {
+        store_disconnect(store);
+    } else if (!store->transaction.writes) {
+        folder_look(&store->folder);
+    }
+    return error;
+}
+
+struct db *store_begin(struct store *store, enum store_access access)
+{
+    pthread_mutex_lock(&store->lock);
+    if (store->depth++ == 0)
+        start_transaction(store, access);
+    return &store->db;
+}
+
+int store_end(struct store *store, struct buffer *why)
+{
+    int error = store->db.error;
+    if (--store->depth == 0) {
+        error = finish_transaction(store, why);
+        /* After the limit was lowered. One large transaction would need as large a WAL. */
+        for (int failed = error; store->over_limit && !failed;) {
+            start_transaction(store, STORE_WRITES);
+            evict_some(store);
+            failed = finish_transaction(store, NULL);
+        }
+        store->over_limit = false;
+    } else if (error && why) {
+        report_failure(store, why);
+    }
+    pthread_mutex_unlock(&store->lock);
+    return error;
+}
+
+/* A daemon starts on a disk that is full or read-only, as it would go on if that came later. */
+static bool may_pass(const struct store *store)
+{
+    struct stat folder;
+    if (store->folder.lock_fd < 0 || store->db.error == DB_TOO_NEW)
+        return false;
+    return access(store->folder.path, W_OK) == 0 || errno != EACCES ||
+           (stat(store->folder.path, &folder) == 0 && folder.st_uid == geteuid());
+}
+
+int store_open(struct store **out, const char *state_dir, enum store_mode mode, struct buffer *why)
+{
+    struct store *store = xcalloc(1, sizeof *store);
+    store->mode = mode;
+    store->max_bytes = DEFAULT_MAX_BYTES;
+    folder_init(&store->folder, state_dir);
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&store->lock, &recursive);
+    pthread_mutexattr_destroy(&recursive);
+
+    store_connect(store, mode == STORE_OWNER ? STORE_WRITES : STORE_READS);
+    int error = store->db.error;
+    if (error && !may_pass(store)) {
+        describe_failure(store, "open", why);
+        store_close(store);
+        *out = NULL;
+        return error;
+    }
+    if (error)
+        note_write_failure(store);
+    if (!store->can_write)
+        store_disconnect(store);
+    folder_look(&store->folder);
+    *out = store;
+    return 0;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    db_close(&store->db, store->can_write && !folder_look(&store->folder));
+    folder_free(&store->folder);
+    pthread_mutex_destroy(&store->lock);
+    free(store->write_error);
+    free(store);
+}
+
+void store_set_limit(struct store *store, uint64_t max_bytes)
+{
+    store->max_bytes = max_bytes;
+}
