@@ -1,0 +1,270 @@
+#include "daemon/deliver/http.h"
+
+#include <arpa/inet.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "daemon/deliver/trust.h"
+
+#define CONNECT_TIMEOUT_S 15L
+#define STALL_TIMEOUT_S 20L
+#define TOTAL_TIMEOUT_S 300L
+
+struct http {
+    const struct segment_config *settings;
+    CURLM *multi; /* holds the connection, and unlike curl_easy_perform can be woken */
+    CURL *easy;
+    struct curl_slist *headers;
+    char message[CURL_ERROR_SIZE];
+
+    int cancel_fd;
+    /* Each side sets its flag before it reads the other's, so one of them sees both. */
+    atomic_bool cancelled, looking_up;
+};
+
+struct http *http_open(const struct segment_config *settings)
+{
+    struct http *http = xcalloc(1, sizeof *http);
+    http->settings = settings;
+    /* Without it, a cancelled POST ends within a second instead of at once. */
+    http->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return http;
+}
+
+void http_disconnect(struct http *http)
+{
+    curl_easy_cleanup(http->easy);
+    if (http->multi)
+        curl_multi_cleanup(http->multi);
+    curl_slist_free_all(http->headers);
+    http->easy = NULL;
+    http->multi = NULL;
+    http->headers = NULL;
+}
+
+void http_close(struct http *http)
+{
+    http_disconnect(http);
+    if (http->cancel_fd >= 0)
+        close(http->cancel_fd);
+    free(http);
+}
+
+void http_cancel(struct http *http)
+{
+    http->cancelled = true;
+    eventfd_write(http->cancel_fd, 1);
+}
+
+void http_resume(struct http *http)
+{
+    eventfd_t ignored;
+    if (atomic_exchange(&http->cancelled, false))
+        eventfd_read(http->cancel_fd, &ignored);
+}
+
+bool http_is_looking_up(const struct http *http)
+{
+    return http->looking_up;
+}
+
+static int on_look_up(void *resolver, void *reserved, void *context)
+{
+    (void)resolver, (void)reserved;
+    struct http *http = context;
+    http->looking_up = true;
+    return http->cancelled;
+}
+
+static curl_socket_t on_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+{
+    (void)purpose;
+    struct http *http = context;
+    http->looking_up = false;
+    if (http->cancelled)
+        return CURL_SOCKET_BAD;
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+static size_t on_answer(char *bytes, size_t one, size_t size, void *context)
+{
+    (void)one;
+    struct http_answer *answer = context;
+    size_t kept = (size_t)min_u64(size, HTTP_MAX_ANSWER_BYTES - answer->body.size);
+    buffer_add(&answer->body, bytes, kept);
+    answer->cut_short = kept < size;
+    return kept;
+}
+
+static bool add_header(struct http *http, const char *header)
+{
+    struct curl_slist *longer = curl_slist_append(http->headers, header);
+    if (longer)
+        http->headers = longer;
+    return longer;
+}
+
+/* The config's header of the same name takes its place. */
+static bool add_default_header(struct http *http, const char *header)
+{
+    for (size_t i = 0; i < http->settings->header_count; i++)
+        if (!strncasecmp(http->settings->headers[i], header, strcspn(header, ":") + 1))
+            return true;
+    return add_header(http, header);
+}
+
+static bool set_headers(struct http *http)
+{
+    const struct segment_config *settings = http->settings;
+    /* An empty Expect saves the round trip that libcurl puts before a large body. */
+    bool added = add_default_header(http, "Content-Type: application/json") &&
+                 add_default_header(http, "User-Agent: hiccup/" HICCUP_BUILD_VERSION) &&
+                 add_default_header(http, "Expect:") &&
+                 (!settings->gzip || add_default_header(http, "Content-Encoding: gzip"));
+    for (size_t i = 0; added && i < settings->header_count; i++)
+        added = add_header(http, settings->headers[i]);
+    curl_easy_setopt(http->easy, CURLOPT_HTTPHEADER, http->headers);
+    if (*settings->write_key) {
+        curl_easy_setopt(http->easy, CURLOPT_USERNAME, settings->write_key);
+        curl_easy_setopt(http->easy, CURLOPT_PASSWORD, "");
+    }
+    return added;
+}
+
+static bool is_loopback(const char *url)
+{
+    char *host = NULL;
+    CURLU *parsed = curl_url();
+    if (parsed && curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK)
+        curl_url_get(parsed, CURLUPART_HOST, &host, 0);
+    curl_url_cleanup(parsed);
+
+    struct in_addr address;
+    bool loopback = host && (!strcasecmp(host, "localhost") || !strcmp(host, "[::1]") ||
+                             (inet_pton(AF_INET, host, &address) == 1 &&
+                              ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET));
+    curl_free(host);
+    return loopback;
+}
+
+static void set_proxy(CURL *easy, const struct segment_config *settings)
+{
+    /* Otherwise the environment decides, and its proxies would apply to loopback too. */
+    if (*settings->proxy || is_loopback(settings->endpoint)) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, settings->proxy);
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    }
+}
+
+static void set_trust(CURL *easy, const char *ca_file)
+{
+    const curl_version_info_data *library = curl_version_info(CURLVERSION_NOW);
+    struct trust trust = trust_find(ca_file, library->cainfo, library->capath);
+    if (!trust.file && !trust.folder)
+        return;
+    curl_easy_setopt(easy, CURLOPT_CAINFO, trust.file);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, trust.folder);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, trust.file);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, trust.folder);
+}
+
+static void start_libcurl(void)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+static CURLcode set_up(struct http *http)
+{
+    /* With redirects off, as they are by default, no other protocol can come into play. */
+    const char *url = http->settings->endpoint;
+    if (strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0)
+        return CURLE_UNSUPPORTED_PROTOCOL;
+
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libcurl);
+    http->multi = curl_multi_init();
+    CURL *easy = http->easy = curl_easy_init();
+    if (!http->multi || !easy || !set_headers(http)) {
+        http_disconnect(http);
+        return CURLE_FAILED_INIT;
+    }
+    set_proxy(easy, http->settings);
+    set_trust(easy, http->settings->ca_file);
+    curl_easy_setopt(easy, CURLOPT_URL, url);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, STALL_TIMEOUT_S);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT, TOTAL_TIMEOUT_S);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, http->message);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_answer);
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, on_look_up);
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_DATA, http);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, on_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, http);
+    return CURLE_OK;
+}
+
+static CURLcode transfer(struct http *http)
+{
+    struct curl_waitfd cancel = {.fd = http->cancel_fd, .events = CURL_WAIT_POLLIN};
+    int running = 1, queued;
+    CURLMcode failure = curl_multi_add_handle(http->multi, http->easy);
+    while (!failure && running && !http->cancelled) {
+        failure = curl_multi_perform(http->multi, &running);
+        if (!failure && running)
+            failure = curl_multi_poll(http->multi, &cancel, 1, 1000, NULL);
+    }
+    const CURLMsg *done = curl_multi_info_read(http->multi, &queued);
+    CURLcode error = done ? done->data.result : CURLE_ABORTED_BY_CALLBACK;
+    curl_multi_remove_handle(http->multi, http->easy);
+    http->looking_up = false;
+    return error;
+}
+
+static void read_outcome(const struct http *http, struct http_answer *answer)
+{
+    long tunnel_status = 0, os_error = 0;
+    curl_off_t retry_after_s = 0;
+    curl_easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &answer->status);
+    curl_easy_getinfo(http->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+    curl_easy_getinfo(http->easy, CURLINFO_OS_ERRNO, &os_error);
+    curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
+    answer->retry_after_s = retry_after_s;
+    answer->from_proxy = answer->error && tunnel_status >= 300;
+    if (answer->from_proxy)
+        answer->status = tunnel_status;
+    if (answer->from_proxy || answer->cut_short)
+        answer->error = CURLE_OK;
+
+    /* libcurl's messages on other errors can quote the proxy's URL, password and all. */
+    char text[128];
+    const char *detail = "";
+    if (answer->error == CURLE_PEER_FAILED_VERIFICATION ||
+        answer->error == CURLE_SSL_CACERT_BADFILE)
+        detail = http->message;
+    else if (answer->error == CURLE_COULDNT_CONNECT && os_error)
+        detail = strerror_r((int)os_error, text, sizeof text);
+    snprintf(answer->detail, sizeof answer->detail, "%s", detail);
+}
+
+bool http_post(struct http *http, const struct buffer *body, struct http_answer *answer)
+{
+    *answer = (struct http_answer){.error = http->easy ? CURLE_OK : set_up(http)};
+    if (answer->error)
+        return true;
+    curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
+    curl_easy_setopt(http->easy, CURLOPT_POSTFIELDS, body->data);
+    curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, answer);
+    answer->error = transfer(http);
+    if (answer->error && http->cancelled) {
+        buffer_free(&answer->body);
+        return false;
+    }
+    read_outcome(http, answer);
+    return true;
+}

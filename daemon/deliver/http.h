@@ -1,0 +1,43 @@
+/* POSTs to one endpoint through libcurl, one at a time, on a connection that is kept. */
+#ifndef DAEMON_DELIVER_HTTP_H
+#define DAEMON_DELIVER_HTTP_H
+
+#include <curl/curl.h>
+
+#include "daemon/config/config.h"
+
+#define HTTP_MAX_ANSWER_BYTES (64 * KIB)
+
+struct http_answer {
+    CURLcode error;               /* CURLE_OK if there is a status */
+    char detail[CURL_ERROR_SIZE]; /* of the error; it holds no secret */
+    long status;
+    bool from_proxy; /* the status is a proxy's refusal to open a tunnel */
+    int64_t retry_after_s;
+    struct buffer body; /* the caller's to free */
+    bool cut_short;     /* the body went on past HTTP_MAX_ANSWER_BYTES */
+};
+
+struct http;
+
+/* `settings` must outlive it. libcurl is not set up before the first POST. */
+struct http *http_open(const struct segment_config *settings);
+void http_close(struct http *http);
+
+/* Waits for the answer. False if it was cancelled, and then there is none. */
+bool http_post(struct http *http, const struct buffer *body, struct http_answer *answer);
+
+/* Drops the connection and libcurl's memory. */
+void http_disconnect(struct http *http);
+
+/* From any thread: ends the POST under way and refuses further ones, until http_resume. */
+void http_cancel(struct http *http);
+void http_resume(struct http *http);
+
+/*
+ * From any thread, after http_cancel. libcurl cannot leave a name look-up, so if this is true the
+ * POST may take long to return, but it will send nothing. If false, it returns promptly.
+ */
+bool http_is_looking_up(const struct http *http);
+
+#endif

@@ -1,0 +1,16 @@
+/* A list of games' names, in which one may stand more than once. All zero is empty. */
+#ifndef DAEMON_DELIVER_NAMES_H
+#define DAEMON_DELIVER_NAMES_H
+
+#include "daemon/base/base.h"
+
+struct names {
+    char **items; /* NULL, or ending with NULL */
+    size_t count;
+};
+
+void names_add(struct names *names, const char *name);
+void names_remove_one(struct names *names, const char *name);
+void names_free(struct names *names);
+
+#endif

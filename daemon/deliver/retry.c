@@ -1,0 +1,132 @@
+#include "daemon/deliver/retry.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/base/json.h"
+
+#define MAX_RETRY_AFTER_S 3600
+
+#define CHECK_NETWORK "Check the network and the endpoint in the config. The events are kept."
+#define WAIT "If this lasts, ask whoever runs the endpoint. The events are kept."
+#define MEND(what) "Check " what " in the config, then reload hiccupd. The events are kept."
+
+/* The first row that holds the code applies, and the last holds all. */
+struct row {
+    long first, last;
+    enum retry_action action;
+    const char *problem, *advice;
+};
+
+#define ONLY(code) code, code
+
+static const struct row errors[] = {
+    {ONLY(CURLE_COULDNT_RESOLVE_HOST), RETRY_SOON, "the endpoint's host name cannot be looked up",
+     CHECK_NETWORK},
+    {ONLY(CURLE_COULDNT_RESOLVE_PROXY), RETRY_SOON, "the proxy's host name cannot be looked up",
+     "Check the network and the proxy. The events are kept."},
+    {ONLY(CURLE_COULDNT_CONNECT), RETRY_SOON, "cannot connect to the endpoint", CHECK_NETWORK},
+    {ONLY(CURLE_OPERATION_TIMEDOUT), RETRY_SOON, "the endpoint did not answer in time",
+     CHECK_NETWORK},
+    {ONLY(CURLE_SSL_CONNECT_ERROR), RETRY_SOON, "the TLS handshake with the endpoint failed",
+     "Check that the endpoint speaks HTTPS on that port. The events are kept."},
+    {ONLY(CURLE_PEER_FAILED_VERIFICATION), RETRY_SLOWLY,
+     "the endpoint's certificate is not trusted",
+     "Check this machine's date. For a private authority, set ca_file in the config and reload "
+     "hiccupd. The events are kept."},
+    {ONLY(CURLE_SSL_CACERT_BADFILE), RETRY_SLOWLY, "the trusted certificates cannot be read",
+     "Install ca-certificates, or set ca_file to a PEM file that hiccupd can read, and reload it. "
+     "The events are kept."},
+    {ONLY(CURLE_UNSUPPORTED_PROTOCOL), RETRY_SLOWLY, "the endpoint does not speak HTTP or HTTPS",
+     MEND("endpoint")},
+    {ONLY(CURLE_URL_MALFORMAT), RETRY_SLOWLY, "the endpoint is not a valid URL", MEND("endpoint")},
+    {ONLY(0), RETRY_SOON, "the connection to the endpoint broke", CHECK_NETWORK},
+};
+
+static const struct row statuses[] = {
+    {200, 299, RETRY_NONE, "delivered", ""},
+    {300, 399, RETRY_SLOWLY, "the endpoint redirects, and redirects are not followed",
+     MEND("that endpoint is the final URL")},
+    {ONLY(400), RETRY_HALVES, "the endpoint refuses events", MEND("write_key and endpoint")},
+    {ONLY(422), RETRY_HALVES, "the endpoint refuses events", MEND("write_key and endpoint")},
+    {ONLY(413), RETRY_HALVES, "the endpoint refuses events as too large",
+     "Raise the endpoint's limit, or set samples = false in the config. The events are kept."},
+    {ONLY(401), RETRY_SLOWLY, "the endpoint refuses the write key", MEND("write_key")},
+    {ONLY(403), RETRY_SLOWLY, "the endpoint refuses the write key", MEND("write_key")},
+    {404, 405, RETRY_SLOWLY, "the endpoint takes no events at that path",
+     MEND("that endpoint is the full URL, with a path such as /v1/batch,")},
+    {ONLY(407), RETRY_SLOWLY, "the proxy wants a user name and password", MEND("proxy")},
+    {ONLY(408), RETRY_SOON, "the request was too slow for the endpoint", CHECK_NETWORK},
+    {ONLY(429), RETRY_SOON, "the endpoint asks for fewer requests", WAIT},
+    {ONLY(410), RETRY_SOON, "the endpoint is unavailable", WAIT},
+    {ONLY(460), RETRY_SOON, "the endpoint is unavailable", WAIT},
+    {400, 499, RETRY_SLOWLY, "the endpoint refuses the request", MEND("endpoint, header and gzip")},
+    {ONLY(0), RETRY_SOON, "the endpoint is unavailable", WAIT},
+};
+
+static const struct row tunnel_refused = {
+    .action = RETRY_SLOWLY, .problem = "the proxy refuses the connection", .advice = MEND("proxy")};
+static const struct row tunnel_failed = {.action = RETRY_SOON,
+                                         .problem = "the proxy cannot reach the endpoint",
+                                         .advice = CHECK_NETWORK};
+static const struct row body_denies = {
+    .action = RETRY_SOON,
+    .problem = "the endpoint's answer says that it failed",
+    .advice = "Check write_key in the config, and the endpoint's own log. The events are kept."};
+/* Such an answer lists something for each event, so a smaller batch gets one that can be read. */
+static const struct row body_too_long = {
+    .action = RETRY_HALVES, .problem = "the endpoint's answer is too long to read", .advice = WAIT};
+
+static const struct row *find_row(const struct row *rows, size_t count, long code)
+{
+    size_t i = 0;
+    while (i < count - 1 && (code < rows[i].first || code > rows[i].last))
+        i++;
+    return &rows[i];
+}
+
+/* Jitsu reports failure as 200 with "ok": false. */
+static bool denies_success(const struct buffer *body)
+{
+    cJSON *json = json_parse(buffer_text(body), body->size);
+    bool denies = cJSON_IsFalse(json_get(json, "ok")) || cJSON_IsFalse(json_get(json, "success"));
+    cJSON_Delete(json);
+    return denies;
+}
+
+static const struct row *row_for_status(const struct http_answer *answer)
+{
+    const struct row *row = find_row(statuses, COUNT_OF(statuses), answer->status);
+    if (answer->from_proxy)
+        return row->action == RETRY_SOON ? &tunnel_failed : &tunnel_refused;
+    if (row->action != RETRY_NONE)
+        return row;
+    const char *text = buffer_text(&answer->body);
+    if (answer->cut_short)
+        return text[strspn(text, " \t\r\n")] == '{' ? &body_too_long : row;
+    return denies_success(&answer->body) ? &body_denies : row;
+}
+
+struct retry_verdict retry_judge(const struct http_answer *answer)
+{
+    const struct row *row =
+        answer->error ? find_row(errors, COUNT_OF(errors), answer->error) : row_for_status(answer);
+    struct retry_verdict verdict = {.action = row->action, .advice = row->advice};
+    char status[32];
+    snprintf(status, sizeof status, "HTTP %ld", answer->status);
+    const char *detail = answer->error ? answer->detail : status;
+    snprintf(verdict.problem, sizeof verdict.problem, *detail ? "%s (%s)" : "%s", row->problem,
+             detail);
+    return verdict;
+}
+
+uint64_t retry_delay_ns(enum retry_action action, unsigned failures, int64_t retry_after_s,
+                        uint32_t random)
+{
+    /* Jitter adds up to a half, so these run from 1 s to 5 min, and from 10 s to 15 min. */
+    uint64_t first_s = action == RETRY_SLOWLY ? 10 : 1, last_s = action == RETRY_SLOWLY ? 600 : 200;
+    uint64_t base_ms = 1000 * min_u64(first_s << min_u64(failures, 16), last_s);
+    uint64_t jitter_ms = base_ms * random >> 33;
+    uint64_t asked_s = retry_after_s > 0 ? min_u64((uint64_t)retry_after_s, MAX_RETRY_AFTER_S) : 0;
+    return (max_u64(base_ms, 1000 * asked_s) + jitter_ms) * NS_PER_MS;
+}

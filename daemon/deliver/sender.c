@@ -1,0 +1,149 @@
+#include "daemon/deliver/sender.h"
+
+#include <string.h>
+#include <sys/random.h>
+
+#include "daemon/base/log.h"
+
+/* When more than this many events in a row are refused, the rest are offered one a second. */
+#define UNPACED_REFUSALS 8
+
+static const struct retry_verdict store_failed = {
+    RETRY_SOON, "the store cannot be read or written",
+    "Check the disk that holds the state directory. The log has the cause."};
+
+static uint64_t delay_ns(enum retry_action action, unsigned failures, int64_t retry_after_s)
+{
+    uint32_t random;
+    if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
+        random = (uint32_t)monotonic_ns() << 16;
+    return retry_delay_ns(action, failures, retry_after_s, random);
+}
+
+static void note_problem(struct sender *sender, const struct retry_verdict *verdict)
+{
+    bool news = strcmp(sender->verdict.problem, verdict->problem) != 0;
+    sender->verdict = *verdict;
+    /* Two places, so that a network that comes and goes cannot crowd a fault out of the log. */
+    if (news && verdict->action == RETRY_SOON)
+        log_warning("%s: %s; trying again", sender->label, verdict->problem);
+    else if (news)
+        log_error("%s: %s. %s", sender->label, verdict->problem, verdict->advice);
+}
+
+static void clear_problem(struct sender *sender)
+{
+    sender->verdict = (struct retry_verdict){0};
+    sender->failures = sender->passed_over = sender->rechecks = 0;
+    sender->recheck_ns = 0;
+}
+
+static struct sender_next back_off(struct sender *sender, const struct retry_verdict *verdict,
+                                   int64_t retry_after_s)
+{
+    batch_free(&sender->batch);
+    note_problem(sender, verdict);
+    return (struct sender_next){true, delay_ns(verdict->action, sender->failures++, retry_after_s)};
+}
+
+/* If the store cannot note the outcome the ids are kept, or the events would be sent for ever. */
+static struct sender_next mark(struct sender *sender, enum store_outcome outcome, bool more)
+{
+    sender->outcome = outcome;
+    if (store_mark(sender->store, sender->batch.ids, sender->batch.count, outcome) == 0) {
+        batch_free(&sender->batch);
+        return (struct sender_next){.more = more};
+    }
+    note_problem(sender, &store_failed);
+    return (struct sender_next){true, delay_ns(RETRY_SOON, sender->failures++, 0)};
+}
+
+static struct sender_next on_accepted(struct sender *sender, int64_t last_id)
+{
+    if (sender->verdict.action != RETRY_NONE)
+        log_info("%s: delivering again", sender->label);
+    clear_problem(sender);
+    sender->last_delivery_ms = unix_ms();
+    bool more = sieve_accepted(&sender->sieve, last_id) || sender->batch.full;
+    if (!more)
+        sender->sieve = (struct sieve){0};
+    return mark(sender, STORE_DELIVERED, more);
+}
+
+static struct sender_next on_refused(struct sender *sender, int64_t last_id,
+                                     const struct retry_verdict *verdict)
+{
+    enum sieve_step step = sieve_refused(&sender->sieve, last_id, sender->batch.count);
+    if (step == SIEVE_SET_ASIDE) {
+        log_warning("%s: one event is set aside, because %s but takes others", sender->label,
+                    verdict->problem);
+        return mark(sender, STORE_REJECTED, true);
+    }
+    batch_free(&sender->batch);
+    if (step == SIEVE_HALVED)
+        return (struct sender_next){.more = true};
+
+    note_problem(sender, verdict);
+    if (!sender->recheck_ns)
+        sender->recheck_ns = monotonic_ns() + delay_ns(RETRY_SOON, sender->rechecks++, 0);
+    bool paced = ++sender->passed_over > UNPACED_REFUSALS;
+    return (struct sender_next){true, paced ? delay_ns(RETRY_SOON, 0, 0) : 0};
+}
+
+static bool add_event(void *batch, int64_t id, const char *json, size_t size)
+{
+    return batch_add(batch, id, json, size);
+}
+
+static int fill_batch(struct sender *sender, const struct store_route *route, int64_t after_id,
+                      size_t max_events)
+{
+    batch_free(&sender->batch);
+    batch_start(&sender->batch, sender->settings->write_key, unix_ms(),
+                max_events ? max_events : BATCH_MAX_EVENTS);
+    return store_each_waiting(sender->store, route, after_id, add_event, &sender->batch);
+}
+
+/* With nothing newer to send, the oldest event that was passed over shows if the fault has gone. */
+static int choose_batch(struct sender *sender, const struct store_route *route)
+{
+    struct sieve *sieve = &sender->sieve;
+    int error = fill_batch(sender, route, sieve->passed_id, sieve->max_events);
+    if (error || sender->batch.count || monotonic_ns() < sender->recheck_ns)
+        return error;
+    sender->recheck_ns = 0;
+    if (sieve->passed_id)
+        error = fill_batch(sender, route, 0, 1);
+    if (!error && !sender->batch.count) {
+        *sieve = (struct sieve){0};
+        clear_problem(sender);
+    }
+    return error;
+}
+
+struct sender_next sender_attempt(struct sender *sender, const struct store_route *route)
+{
+    struct batch *batch = &sender->batch;
+    if (batch->count)
+        return mark(sender, sender->outcome, true);
+    if (choose_batch(sender, route) != 0)
+        return back_off(sender, &store_failed, 0);
+
+    struct http_answer answer;
+    bool any = batch->count;
+    batch_finish(batch, any && sender->settings->gzip);
+    if (!any || !http_post(sender->http, &batch->body, &answer)) {
+        batch_free(batch);
+        return (struct sender_next){.more = any};
+    }
+    struct retry_verdict verdict = retry_judge(&answer);
+    buffer_free(&answer.body);
+    buffer_free(&batch->body);
+
+    int64_t last_id = batch->ids[batch->count - 1];
+    if (verdict.action == RETRY_NONE)
+        return on_accepted(sender, last_id);
+    if (verdict.action == RETRY_HALVES)
+        return on_refused(sender, last_id, &verdict);
+    return back_off(sender, &verdict, answer.retry_after_s);
+}
