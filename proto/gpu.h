@@ -45,11 +45,7 @@ struct proto_gpu_pass {
     float overdraw; /* negative without statistics */
 };
 
-/* The values of hiccup_vk_reason, and of the verdict bits in hiccup_vulkan.h. */
-#define PROTO_GPU_REASON_TEXTS           \
-    {                                    \
-        "", "RAW", "WAR", "WAW", "FINAL" \
-    }
+/* The verdict bits of hiccup_vulkan.h. */
 #define PROTO_GPU_CHANGES_STATE 1u
 #define PROTO_GPU_GUARDS_WRITE 2u
 #define PROTO_GPU_REDUNDANT 4u
@@ -65,7 +61,7 @@ struct proto_gpu_barrier {
 
 /* Heads the barriers of one recent frame, which all carry its stamp. */
 struct proto_gpu_table {
-    uint64_t session;
+    uint64_t session; /* 0 while the inspector is off */
     uint32_t count;
     uint32_t left_out;
 };
@@ -92,6 +88,13 @@ _Static_assert(offsetof(struct proto_gpu, frames) == 57880, "layout");
 _Static_assert(offsetof(struct proto_gpu, log) == 115224, "layout");
 _Static_assert(offsetof(struct proto_gpu, table) == 639512, "layout");
 _Static_assert(sizeof(struct proto_gpu) == 717360, "layout");
+
+/* Of a hiccup_vk_reason. */
+static inline const char *proto_gpu_reason_text(uint32_t reason)
+{
+    static const char texts[][6] = {"", "RAW", "WAR", "WAW", "FINAL"};
+    return texts[reason < sizeof texts / sizeof *texts ? reason : 0];
+}
 
 /* The tag of a session: the first eight characters of its session_id. */
 static inline uint64_t proto_gpu_session(const char *session_id)

@@ -1,0 +1,152 @@
+/* The barrier inspector: which barriers change a state, guard a write, or do nothing. */
+#include "client/vulkan/pool.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/*
+ * The accesses that are known to only read. Listing these rather than the writes means that a flag
+ * from a newer Vulkan can never make a needed barrier look redundant.
+ */
+#define READS                                                                                  \
+    (VK_ACCESS_2_INDIRECT_COMMAND_READ_BIT | VK_ACCESS_2_INDEX_READ_BIT |                      \
+     VK_ACCESS_2_VERTEX_ATTRIBUTE_READ_BIT | VK_ACCESS_2_UNIFORM_READ_BIT |                    \
+     VK_ACCESS_2_INPUT_ATTACHMENT_READ_BIT | VK_ACCESS_2_SHADER_READ_BIT |                     \
+     VK_ACCESS_2_COLOR_ATTACHMENT_READ_BIT | VK_ACCESS_2_DEPTH_STENCIL_ATTACHMENT_READ_BIT |   \
+     VK_ACCESS_2_TRANSFER_READ_BIT | VK_ACCESS_2_HOST_READ_BIT | VK_ACCESS_2_MEMORY_READ_BIT | \
+     VK_ACCESS_2_SHADER_SAMPLED_READ_BIT | VK_ACCESS_2_SHADER_STORAGE_READ_BIT |               \
+     VK_ACCESS_2_ACCELERATION_STRUCTURE_READ_BIT_KHR |                                         \
+     VK_ACCESS_2_CONDITIONAL_RENDERING_READ_BIT_EXT |                                          \
+     VK_ACCESS_2_FRAGMENT_SHADING_RATE_ATTACHMENT_READ_BIT_KHR |                               \
+     VK_ACCESS_2_FRAGMENT_DENSITY_MAP_READ_BIT_EXT)
+
+static bool writes(const hiccup_vk_state *state)
+{
+    return state->access & ~READS;
+}
+
+static bool moves_resource(const hiccup_vk_state *before, const hiccup_vk_state *after)
+{
+    return before->layout != after->layout || before->queue_family != after->queue_family;
+}
+
+static uint32_t judge(const hiccup_vk_state *before, const hiccup_vk_state *after)
+{
+    if (moves_resource(before, after) || before->access != after->access ||
+        before->stages != after->stages)
+        return HICCUP_VK_CHANGES_STATE;
+    /* Stages with no access are how Vulkan keeps a write behind a read. */
+    bool execution_only = before->stages && !before->access;
+    return writes(before) || execution_only ? HICCUP_VK_GUARDS_WRITE : HICCUP_VK_REDUNDANT;
+}
+
+static hiccup_vk_reason find_reason(const hiccup_vk_state *before, const hiccup_vk_state *after)
+{
+    bool released = before->queue_family != after->queue_family && !after->access;
+    if (after->layout == VK_IMAGE_LAYOUT_PRESENT_SRC_KHR || released)
+        return HICCUP_VK_REASON_FINAL;
+    if (writes(before))
+        return after->access & READS ? HICCUP_VK_REASON_RAW : HICCUP_VK_REASON_WAW;
+    /* A change of layout is itself a write. */
+    bool execution_only = after->stages && !after->access;
+    if (writes(after) || before->layout != after->layout || execution_only)
+        return HICCUP_VK_REASON_WAR;
+    return HICCUP_VK_REASON_NONE;
+}
+
+static bool inspecting(const hiccup_vk_pool *pool)
+{
+    return pool && pool->recording && pool->recording->result.has_barriers;
+}
+
+void hiccup_vk_note_barrier(hiccup_vk_pool *pool, const char *pass, const char *resource,
+                            const hiccup_vk_state *before, const hiccup_vk_state *after,
+                            hiccup_vk_reason reason)
+{
+    if (!inspecting(pool) || !before || !after)
+        return;
+    struct frame *frame = pool->recording;
+    uint32_t verdict = judge(before, after);
+    if (verdict == HICCUP_VK_REDUNDANT)
+        frame->redundant_barriers++;
+    uint32_t index = frame->barriers_noted++;
+    if (index >= pool->desc.max_barriers) {
+        pool_warn_once(pool, WARN_TOO_MANY_BARRIERS);
+        return;
+    }
+
+    hiccup_vk_barrier *barrier = &frame->barriers[index];
+    name_copy(barrier->pass, pass);
+    name_copy(barrier->resource, resource);
+    barrier->before = *before;
+    barrier->after = *after;
+    bool given = reason > HICCUP_VK_REASON_NONE && reason <= HICCUP_VK_REASON_FINAL;
+    barrier->reason = given ? reason : find_reason(before, after);
+    barrier->verdict = verdict;
+}
+
+/* A barrier of a VkDependencyInfo, of whichever kind. */
+struct dependency {
+    const char *kind;
+    uint64_t handle;
+    hiccup_vk_state before, after;
+};
+
+static struct dependency dependency_at(const VkDependencyInfo *info, uint32_t index)
+{
+    if (index < info->memoryBarrierCount) {
+        const VkMemoryBarrier2 *all = &info->pMemoryBarriers[index];
+        return (struct dependency){"memory",
+                                   0,
+                                   {all->srcStageMask, all->srcAccessMask, 0, 0},
+                                   {all->dstStageMask, all->dstAccessMask, 0, 0}};
+    }
+    index -= info->memoryBarrierCount;
+    if (index < info->bufferMemoryBarrierCount) {
+        const VkBufferMemoryBarrier2 *buffer = &info->pBufferMemoryBarriers[index];
+        return (struct dependency){
+            "buffer",
+            (uint64_t)buffer->buffer,
+            {buffer->srcStageMask, buffer->srcAccessMask, 0, buffer->srcQueueFamilyIndex},
+            {buffer->dstStageMask, buffer->dstAccessMask, 0, buffer->dstQueueFamilyIndex}};
+    }
+    const VkImageMemoryBarrier2 *image =
+        &info->pImageMemoryBarriers[index - info->bufferMemoryBarrierCount];
+    return (struct dependency){
+        "image",
+        (uint64_t)image->image,
+        {image->srcStageMask, image->srcAccessMask, image->oldLayout, image->srcQueueFamilyIndex},
+        {image->dstStageMask, image->dstAccessMask, image->newLayout, image->dstQueueFamilyIndex}};
+}
+
+void hiccup_vk_note_dependency(hiccup_vk_pool *pool, const char *pass,
+                               const struct VkDependencyInfo *info, const char *const *resources)
+{
+    if (!inspecting(pool) || !info)
+        return;
+    uint32_t count =
+        info->memoryBarrierCount + info->bufferMemoryBarrierCount + info->imageMemoryBarrierCount;
+    for (uint32_t i = 0; i < count; i++) {
+        struct dependency barrier = dependency_at(info, i);
+        const char *name = resources && resources[i] ? resources[i] : barrier.kind;
+        char handle[HICCUP_VK_NAME_SIZE];
+        if (name == barrier.kind && barrier.handle) {
+            snprintf(handle, sizeof handle, "%s 0x%" PRIx64, barrier.kind, barrier.handle);
+            name = handle;
+        }
+        hiccup_vk_note_barrier(pool, pass, name, &barrier.before, &barrier.after,
+                               HICCUP_VK_REASON_NONE);
+    }
+}
+
+const hiccup_vk_barrier *hiccup_vk_next_barrier(const hiccup_vk_frame *frame,
+                                                const hiccup_vk_barrier *after, uint32_t filter)
+{
+    if (!frame)
+        return NULL;
+    const hiccup_vk_barrier *end = frame->barriers + frame->barrier_count;
+    for (const hiccup_vk_barrier *next = after ? after + 1 : frame->barriers; next < end; next++)
+        if (next->verdict & filter)
+            return next;
+    return NULL;
+}

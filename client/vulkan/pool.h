@@ -1,0 +1,240 @@
+/*
+ * The timer pool from the inside.
+ *
+ * The CPU never asks the driver for a result, since vkGetQueryPoolResults can block even without
+ * its WAIT bit. The GPU copies results into mapped memory instead, between two marks that carry the
+ * frame's number. The CPU only reads that memory and each queue has its own, so a frame that is
+ * late, skipped or lost needs no handling: its marks do not appear, and its slot is used again.
+ */
+#ifndef CLIENT_VULKAN_POOL_H
+#define CLIENT_VULKAN_POOL_H
+
+#define VK_NO_PROTOTYPES
+#include <hiccup_vulkan.h>
+
+#include "client/vulkan/ticks.h"
+#include "proto/gpu.h"
+
+#pragma GCC visibility push(hidden)
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+#define COUNT_OF(array) (sizeof(array) / sizeof(array)[0])
+
+#define MAX_PASSES 4096u
+
+/* Vulkan gives the counts in the order of these bits, which is that of hiccup_vk_statistics. */
+#define STATISTIC_COUNT 6
+#define STATISTIC_BITS                                           \
+    (VK_QUERY_PIPELINE_STATISTIC_INPUT_ASSEMBLY_VERTICES_BIT |   \
+     VK_QUERY_PIPELINE_STATISTIC_INPUT_ASSEMBLY_PRIMITIVES_BIT | \
+     VK_QUERY_PIPELINE_STATISTIC_VERTEX_SHADER_INVOCATIONS_BIT | \
+     VK_QUERY_PIPELINE_STATISTIC_CLIPPING_INVOCATIONS_BIT |      \
+     VK_QUERY_PIPELINE_STATISTIC_CLIPPING_PRIMITIVES_BIT |       \
+     VK_QUERY_PIPELINE_STATISTIC_FRAGMENT_SHADER_INVOCATIONS_BIT)
+
+#define DEVICE_FUNCTIONS(X)        \
+    X(AllocateMemory)              \
+    X(BindBufferMemory)            \
+    X(CmdBeginQuery)               \
+    X(CmdCopyQueryPoolResults)     \
+    X(CmdEndQuery)                 \
+    X(CmdFillBuffer)               \
+    X(CmdPipelineBarrier)          \
+    X(CmdResetQueryPool)           \
+    X(CmdWriteTimestamp)           \
+    X(CreateBuffer)                \
+    X(CreateQueryPool)             \
+    X(DestroyBuffer)               \
+    X(DestroyQueryPool)            \
+    X(FreeMemory)                  \
+    X(GetBufferMemoryRequirements) \
+    X(MapMemory)
+
+struct functions {
+#define DECLARE(name) PFN_vk##name name;
+    DEVICE_FUNCTIONS(DECLARE)
+#undef DECLARE
+    PFN_vkGetCalibratedTimestampsEXT calibrate;            /* or NULL */
+    PFN_vkGetPhysicalDeviceMemoryProperties2 query_budget; /* or NULL */
+};
+
+enum warning {
+    WARN_TOO_MANY_PASSES,
+    WARN_TOO_MANY_BARRIERS,
+    WARN_NOT_RESET,
+    WARN_NOT_ENDED,
+    WARN_NOT_RESOLVED,
+    WARN_NO_TIMESTAMPS,
+    WARN_NOT_COMPARABLE,
+    WARN_NO_STATISTICS,
+    WARN_NO_INHERITED_QUERIES,
+};
+
+/* What the GPU writes for one queue and frame. `max_passes` of each array follow the marks. */
+struct gpu_marks {
+    _Atomic uint32_t reset;
+    _Atomic uint32_t resolved;
+};
+
+struct gpu_timestamp {
+    uint64_t ticks;
+    uint64_t available;
+};
+
+struct gpu_times {
+    struct gpu_timestamp begin, end;
+};
+
+struct gpu_counts {
+    uint64_t counts[STATISTIC_COUNT];
+    uint64_t available;
+};
+
+/* A pass's statistics query, as the CPU knows it. */
+struct counter {
+    _Atomic(VkCommandBuffer) active_in;
+    uint64_t target_pixels;
+};
+
+struct queue {
+    VkQueryPool timestamps; /* null on a queue that cannot be timed */
+    VkQueryPool statistics; /* null on one that cannot count */
+    struct counter *counters;
+    VkBuffer buffer;
+    VkDeviceMemory memory;
+    char *mapped;
+};
+
+/* One queue's part of a frame. */
+struct lane {
+    _Atomic enum {
+        LANE_IDLE,
+        LANE_OPEN,
+        LANE_RESOLVED
+    } state;
+    _Atomic uint32_t begun; /* may pass max_passes */
+};
+
+struct frame {
+    hiccup_vk_frame result;
+    bool pending;     /* for the GPU */
+    bool statistics;  /* the switch, as the frame found it */
+    uint32_t slot;    /* of the queries and the mapped memory */
+    uint32_t session; /* the serial under which `owed_id` was given out */
+    uint64_t owed_id; /* the id under which it is still to be published, or 0 */
+
+    struct lane lanes[HICCUP_VK_MAX_QUEUES];
+    _Atomic uint32_t stray_passes; /* begun on a lane that was not open */
+    _Atomic uint32_t barriers_noted;
+    _Atomic uint32_t redundant_barriers;
+
+    /*
+     * `max_passes` for each queue, moved together when the frame finishes. Until then, a pass's
+     * `timed` and `counted` say which of its queries were recorded in full.
+     */
+    hiccup_vk_pass *passes;
+    hiccup_vk_barrier *barriers;
+};
+
+struct hiccup_vk_pool {
+    hiccup_vk_desc desc; /* with the defaults filled in */
+    VkAllocationCallbacks allocator;
+    struct functions vk;
+    struct proto_gpu_device identity;
+    bool inherits_queries;
+    struct tick_rate rate;
+    struct queue queues[HICCUP_VK_MAX_QUEUES];
+    uint32_t slot_count;
+
+    /* Frame n is frames[n % frame_count] from its recording until it leaves the history. */
+    struct frame *frames;
+    uint32_t frame_count;
+    struct frame *recording; /* or NULL */
+    uint64_t newest_number;
+    uint64_t settled_number; /* up to here, no frame is pending or owed */
+    uint64_t finished_numbers[HICCUP_VK_HISTORY_FRAMES];
+    uint64_t finished_count;
+    struct tick_span *spans; /* room to work in */
+
+    struct tick_anchor calibration; /* zero until one succeeds */
+    uint64_t next_budget_ns;
+    uint64_t memory_used_bytes;
+    uint64_t memory_budget_bytes;
+
+    _Atomic bool statistics_on;
+    _Atomic bool barriers_on;
+    _Atomic uint32_t warned;
+};
+
+static inline uint32_t min_u32(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline struct frame *frame_numbered(const hiccup_vk_pool *pool, uint64_t number)
+{
+    return &pool->frames[number % pool->frame_count];
+}
+
+/* What the GPU writes as this frame's marks. Never 0, which is what the memory starts as. */
+static inline uint32_t frame_mark(const struct frame *frame)
+{
+    return (uint32_t)frame->result.number | 0x80000000u;
+}
+
+static inline uint32_t lane_pass_count(const hiccup_vk_pool *pool, const struct lane *lane)
+{
+    return min_u32(lane->begun, pool->desc.max_passes);
+}
+
+/* Where the parts of a slot lie in a queue's buffer. */
+static inline size_t marks_offset(const hiccup_vk_pool *pool, uint32_t slot)
+{
+    size_t pass_bytes = sizeof(struct gpu_times) + sizeof(struct gpu_counts);
+    return slot * (sizeof(struct gpu_marks) + pool->desc.max_passes * pass_bytes);
+}
+
+static inline size_t times_offset(const hiccup_vk_pool *pool, uint32_t slot)
+{
+    return marks_offset(pool, slot) + sizeof(struct gpu_marks);
+}
+
+static inline size_t counts_offset(const hiccup_vk_pool *pool, uint32_t slot)
+{
+    return times_offset(pool, slot) + pool->desc.max_passes * sizeof(struct gpu_times);
+}
+
+/* Pads with zeros, so that names compare as memory, and cuts between UTF-8 characters. */
+static inline void name_copy(char out[HICCUP_VK_NAME_SIZE], const char *name)
+{
+    name = name ? name : "";
+    size_t length = strnlen(name, HICCUP_VK_NAME_SIZE - 1);
+    while (length && (name[length] & 0xc0) == 0x80)
+        length--;
+    memset(out, 0, HICCUP_VK_NAME_SIZE);
+    memcpy(out, name, length);
+}
+
+/* pool.c */
+uint64_t monotonic_ns(void);
+void pool_say(const hiccup_vk_desc *desc, const char *message);
+__attribute__((cold)) void pool_warn_once(hiccup_vk_pool *pool, enum warning warning);
+
+/* device.c. Opening returns 0, or says why and returns -errno; close the device either way. */
+int device_open(hiccup_vk_pool *pool);
+void device_close(hiccup_vk_pool *pool);
+void device_query_budget(hiccup_vk_pool *pool);
+
+/* results.c: finishes the frames that the GPU is done with, and publishes those that are owed. */
+void results_collect(hiccup_vk_pool *pool);
+
+/* publish.c. One pool at a time speaks for the process: the first to join. */
+/* Returns the session's serial, or 0 if there is none or another pool speaks. */
+uint32_t publish_join(hiccup_vk_pool *pool);
+void publish_leave(hiccup_vk_pool *pool);
+/* False if it is too early, because the game has not ended that frame. */
+bool publish_frame(const struct frame *frame);
+
+#pragma GCC visibility pop
+#endif
