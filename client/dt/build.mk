@@ -14,3 +14,5 @@ ALL += $(DT_DROP_IN)
 INSTALLS += $(call installs,$(DT_DROP_IN),$(DATADIR)/hiccup/dt)
 
 $(addprefix $(BUILD)/tests/,unit/dt unit/dt_rounds e2e/dt): $(BUILD)/lib/libhiccup-dt.a
+$(BUILD)/tests/bench/dt: $(BUILD)/lib/libhiccup-dt.so
+$(BUILD)/tests/bench/dt: private PART_LIBS += -L$(BUILD)/lib -Wl,-rpath,$(abspath $(BUILD))/lib -lhiccup-dt

@@ -49,6 +49,7 @@ DT_INTERNAL uint32_t dt_zone_count(void);
 DT_INTERNAL bool dt_zones_overflowed(void);
 /* Valid until dt_zones_forget. */
 DT_INTERNAL const char *dt_config_name(uint32_t config);
+/* From now until dt_zones_idle, every name is read, and that configuration holds. */
 DT_INTERNAL void dt_zones_apply(uint32_t config);
 DT_INTERNAL void dt_zones_idle(void);
 DT_INTERNAL void dt_zones_forget(void);

@@ -90,11 +90,13 @@ static void end_run(void)
 
 static void cancel_run(void)
 {
-    if (!dt.run)
-        return;
-    if (dt.run_is_remote)
+    dt.start_wanted = false;
+    if (dt.run && dt.run_is_remote)
         dt_remote_refuse(PROTO_DT_CANCELLED);
-    end_run();
+    if (dt.run)
+        end_run();
+    else
+        dt_zones_idle();
 }
 
 static void clear_results(void)
@@ -216,17 +218,18 @@ void hiccup_dt_slice(void)
 void hiccup_dt_start(void)
 {
     lock();
-    if (dt.run_is_remote)
+    if (!dt.run || dt.run_is_remote) {
         cancel_run();
-    dt.start_wanted = !dt.run;
-    clear_results();
+        clear_results();
+        dt.start_wanted = true;
+        dt_zones_apply(DT_BASELINE);
+    }
     unlock();
 }
 
 void hiccup_dt_cancel(void)
 {
     lock();
-    dt.start_wanted = false;
     cancel_run();
     unlock();
 }
@@ -242,7 +245,6 @@ bool hiccup_dt_running(void)
 void hiccup_dt_factory_reset(void)
 {
     lock();
-    dt.start_wanted = false;
     cancel_run();
     clear_results();
     dt_zones_forget();

@@ -105,8 +105,7 @@ void hiccup_dt_slice(void);
 /* Instead, with the game's own time since the last slice: from 0 to an hour, or it is ignored. */
 void hiccup_dt_slice_ms(double frame_ms);
 
-/* ---- Settings, for the next run. Those with a range return 0, or -EINVAL and change nothing. ----
- */
+/* ---- Settings for the next run. Out of range, they return -EINVAL and change nothing. ---- */
 
 /* Frames timed for each configuration, over all rounds: 1 to 100,000; 100 at first. */
 int hiccup_dt_set_sample_count(int count);
