@@ -143,7 +143,7 @@ static void attempt(struct destination *self)
 static void *run(void *context)
 {
     struct destination *self = context;
-    pthread_setname_np(pthread_self(), "deliver");
+    pthread_setname_np(pthread_self(), "sender");
     pthread_mutex_lock(&self->lock);
     for (;;) {
         uint64_t now_ns = monotonic_ns(), next_ns = next_attempt_ns(self);
@@ -157,8 +157,8 @@ static void *run(void *context)
     bool left_behind = self->left_behind;
     pthread_mutex_unlock(&self->lock);
 
-    /* The process is exiting, and its TLS library may be gone already. */
-    while (left_behind)
+    /* The process is exiting, and its TLS library may be gone. No signal will end this. */
+    if (left_behind)
         pause();
     http_disconnect(self->sender.http);
 
