@@ -13,7 +13,7 @@ enum proto_key_fault {
     PROTO_KEY_FAULTS,
 };
 
-static inline enum proto_key_fault proto_key_check(const char *name)
+static inline enum proto_key_fault proto_key_check(const char *name, enum proto_key_type type)
 {
     /* Every computed field that is added from now on goes under one of these prefixes. */
     static const char prefixes[][9] = {"hiccup", "gpu_",     "present_", "frame",
@@ -34,6 +34,9 @@ static inline enum proto_key_fault proto_key_check(const char *name)
     for (size_t i = 0; i < sizeof computed / sizeof *computed; i++)
         if (!strcmp(name, computed[i]))
             return PROTO_KEY_RESERVED;
+    /* The daemon sends this one as a float unless the game does, and a column has one type. */
+    if (!strcmp(name, "total_used_memory") && type != PROTO_KEY_BYTES && type != PROTO_KEY_NUMBER)
+        return PROTO_KEY_OTHER_TYPE;
     return PROTO_KEY_OK;
 }
 

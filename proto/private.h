@@ -35,7 +35,11 @@ struct hiccup_private {
     uint64_t (*last_frame)(void);
     bool (*paused)(void);
 
-    /* hiccup_pause and hiccup_resume for the reserved PROTO_PAUSE_* reasons. */
+    /*
+     * hiccup_pause and hiccup_resume for the reserved PROTO_PAUSE_* reasons. PROTO_PAUSE_DT also
+     * holds for a session that starts later, and its resume waits for three more frames to end:
+     * a pipelined engine submits the last frames of a run that late.
+     */
     void (*pause)(unsigned reasons);
     void (*resume)(unsigned reasons);
 

@@ -30,7 +30,9 @@ enum proto_source {
 
 /* The low byte holds the reasons of hiccup.h; the rest is for the add-on libraries. */
 #define PROTO_PAUSE_PUBLIC 0xffu
+#define PROTO_PAUSE_NOT_READY 0x1u
 #define PROTO_PAUSE_LOADING 0x2u
+#define PROTO_PAUSE_UNFOCUSED 0x4u
 #define PROTO_PAUSE_DT 0x100u
 #define PROTO_PAUSE_LAYER 0x200u
 

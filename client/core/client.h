@@ -59,6 +59,8 @@ struct client {
 
     /* Guards the rest. Nobody waits for anything else while holding it. */
     pthread_mutex_t lock;
+    bool dt_running;          /* in or outside a session */
+    proto_u32 dt_frames_left; /* until PROTO_PAUSE_DT lifts; may be read without the lock */
     struct descriptor shm_file;
     struct segment addons[PROTO_ADDONS];
     struct link link;
@@ -112,6 +114,8 @@ uint64_t frame_submit(uint64_t cpu_ns, uint64_t interval_ns, uint64_t wait_ns, u
 /* pause.c */
 void pause_add(unsigned reasons);
 void pause_remove(unsigned reasons);
+/* A frame has ended during a pause. */
+void pause_skip_frame(struct client *client);
 
 #pragma GCC visibility pop
 #endif

@@ -66,6 +66,7 @@ __attribute__((noinline)) static uint64_t skip(struct client *client)
     if (!proto_observe(&client->serial))
         return 0;
     client->clock.wait_ns = 0;
+    pause_skip_frame(client);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (now_ns >= client->clock.next_check_ns)
         attend(client, 0, now_ns, false);

@@ -42,7 +42,7 @@ static int find_or_add(struct client *client, const char *name, enum proto_key_t
         return -1;
     }
 
-    enum proto_key_fault fault = proto_key_check(name);
+    enum proto_key_fault fault = proto_key_check(name, type);
     if (fault || count >= PROTO_KEYS) {
         refuse(shm, name, fault ? fault : PROTO_KEY_TOO_MANY);
         return -1;

@@ -3,6 +3,8 @@
 
 #include "client/core/client.h"
 
+#define DT_LATE_FRAMES 3
+
 _Static_assert(HICCUP_LOADING == PROTO_PAUSE_LOADING, "the protocol passes reasons through");
 
 static void time_loading(struct proto_game *game, bool loading, uint64_t now_ns)
@@ -15,11 +17,9 @@ static void time_loading(struct proto_game *game, bool loading, uint64_t now_ns)
     }
 }
 
-static void change_reasons(unsigned add, unsigned remove)
+/* The caller holds the lock, in a session. */
+static void apply_reasons(struct client *client, unsigned add, unsigned remove)
 {
-    struct client *client = client_lock();
-    if (!client)
-        return;
     struct proto_game *game = &client->shm->game;
     unsigned before = proto_peek(&game->pause_reasons), after = (before | add) & ~remove;
     if (after != before) {
@@ -37,17 +37,49 @@ static void change_reasons(unsigned add, unsigned remove)
         proto_publish(&game->pause_reasons, after);
         link_wake(client);
     }
+}
+
+static void change_reasons(unsigned add, unsigned remove)
+{
+    struct client *client = client_lock();
+    if (!client)
+        return;
+    apply_reasons(client, add, remove);
+    client_unlock(client);
+}
+
+static void note_dt_run(bool running)
+{
+    struct client *client = client_create();
+    if (!client)
+        return;
+    pthread_mutex_lock(&client->lock);
+    client->dt_running = running;
+    proto_publish(&client->dt_frames_left, running ? 0 : DT_LATE_FRAMES);
+    client_unlock(client);
+}
+
+void pause_skip_frame(struct client *client)
+{
+    if (!proto_peek(&client->dt_frames_left) || !client_lock())
+        return;
+    if (client->dt_frames_left && --client->dt_frames_left == 0)
+        apply_reasons(client, 0, PROTO_PAUSE_DT);
     client_unlock(client);
 }
 
 void pause_add(unsigned reasons)
 {
+    if (reasons & PROTO_PAUSE_DT)
+        note_dt_run(true);
     change_reasons(reasons, 0);
 }
 
 void pause_remove(unsigned reasons)
 {
-    change_reasons(0, reasons);
+    if (reasons & PROTO_PAUSE_DT)
+        note_dt_run(false);
+    change_reasons(0, reasons & ~PROTO_PAUSE_DT);
 }
 
 void hiccup_pause(unsigned reasons)

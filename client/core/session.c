@@ -88,9 +88,10 @@ static int start(struct client *client, struct proto_identity *identity)
     if (!client->shm)
         client->shm = shm;
     client->link = (struct link){.debug = switched_on("HICCUP_DEBUG")};
+    proto_publish(&shm->game.pause_reasons, client->dt_running ? PROTO_PAUSE_DT : 0);
     link_start(client);
     proto_publish(&client->serial, client_unique());
-    proto_publish(&client->run, client_unique());
+    proto_publish(&client->run, client->dt_running ? 0 : client_unique());
     return 0;
 }
 
