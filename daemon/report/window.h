@@ -24,7 +24,7 @@ enum window_end {
 };
 
 struct series {
-    uint64_t *ns;
+    uint64_t *ns; /* in no particular order */
     uint32_t capacity;
     struct proto_family summary;
 };
@@ -32,6 +32,7 @@ struct series {
 struct window {
     struct series series[FAMILIES];
     double threshold_ns; /* the highest that applied to any of its frames */
+    bool counts_stale;   /* the hiccup counts are from a lower threshold */
     bool cpu_measured;
     uint64_t first_frame;
     uint64_t last_frame;
@@ -62,6 +63,10 @@ static inline bool is_hiccup(uint64_t ns, double threshold_ns)
 
 void window_add(struct window *window, enum family family, uint64_t ns);
 void window_raise_threshold(struct window *window, double threshold_ns);
+/* Raising the threshold only marks the counts, since a game can raise it in every frame. */
+void window_recount(struct window *window);
+
+struct window *window_copy(const struct window *window);
 size_t window_size_bytes(const struct window *window);
 void window_free(struct window *window);
 

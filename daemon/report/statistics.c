@@ -1,0 +1,146 @@
+#include "daemon/report/statistics.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/report/histogram.h"
+
+static const struct {
+    const char *prefix;
+    bool has_samples;
+} families[FAMILIES] = {
+    [FAMILY_CPU] = {"", true},
+    [FAMILY_GPU] = {"gpu_", true},
+    [FAMILY_PRESENT] = {"present_", false},
+};
+
+static const unsigned percentiles[] = {5, 10, 20, 50, 75, 80, 90, 95, 99};
+
+struct key {
+    char text[48];
+};
+
+static struct key key_of(enum family family, const char *name)
+{
+    struct key key;
+    snprintf(key.text, sizeof key.text, "%s%s", families[family].prefix, name);
+    return key;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* The value at the 1-based rank ceil(part * n / whole). */
+static uint64_t at_rank(const struct series *sorted, uint64_t part, uint64_t whole)
+{
+    return sorted->ns[(part * sorted->summary.frames + whole - 1) / whole - 1];
+}
+
+static uint64_t sum_of_slowest(const struct series *sorted, uint32_t count)
+{
+    uint64_t sum_ns = 0;
+    for (uint32_t i = sorted->summary.frames - count; i < sorted->summary.frames; i++)
+        sum_ns += sorted->ns[i];
+    return sum_ns;
+}
+
+static void add_times(const struct window *window, enum family family, cJSON *properties)
+{
+    const struct series *sorted = &window->series[family];
+    const struct proto_family *summary = &sorted->summary;
+    uint32_t hiccups = summary->hiccups;
+    double hiccups_ns = (double)sum_of_slowest(sorted, hiccups);
+    const struct {
+        const char *name;
+        double ns;
+    } times[] = {
+        {"hiccups_time", hiccups_ns},
+        {"hiccups_excess_time", hiccups_ns - window->threshold_ns * hiccups},
+        {"hiccups_min", hiccups ? (double)sorted->ns[summary->frames - hiccups] : 0},
+        {"hiccups_max", hiccups ? (double)summary->max_ns : 0},
+        {"hiccups_avg", hiccups ? hiccups_ns / hiccups : 0},
+        {"min_frame_time", (double)summary->min_ns},
+        {"max_frame_time", (double)summary->max_ns},
+        {"mean_frame_time", (double)summary->sum_ns / summary->frames},
+    };
+    json_add_count(properties, key_of(family, "hiccups_in_thousand_frames").text, hiccups);
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        json_add_float(properties, key_of(family, times[i].name).text, times[i].ns / 1e6);
+
+    for (size_t i = 0; i < COUNT_OF(percentiles); i++) {
+        char name[32];
+        snprintf(name, sizeof name, "frame_time_percentile_%u", percentiles[i]);
+        json_add_ms(properties, key_of(family, name).text, at_rank(sorted, percentiles[i], 100));
+    }
+
+    struct buffer histogram = {0};
+    histogram_encode(sorted->ns, summary->frames, &histogram);
+    json_add_text(properties, key_of(family, "frame_time_histogram").text, buffer_text(&histogram));
+    buffer_free(&histogram);
+}
+
+static double per_second(uint32_t frames, uint64_t ns)
+{
+    return ns ? frames * 1e9 / (double)ns : 0;
+}
+
+void statistics_add(struct window *window, cJSON *properties)
+{
+    static const char *const ends[] = {
+        [WINDOW_INTERVAL] = "interval",
+        [WINDOW_CUT] = "cut",
+        [WINDOW_SESSION_END] = "end",
+    };
+    window_recount(window);
+    for (enum family family = 0; family < FAMILIES; family++) {
+        struct series *series = &window->series[family];
+        uint32_t frames = series->summary.frames;
+        json_add_count(properties, key_of(family, "samples_amount").text, frames);
+        json_add_count(properties, key_of(family, "hiccups_samples_amount").text, frames);
+        if (!frames)
+            continue;
+        qsort(series->ns, frames, sizeof *series->ns, ascending);
+        add_times(window, family, properties);
+    }
+
+    uint32_t frames = window_frames(window), slowest = (frames + 99) / 100;
+    json_add_float(properties, "hiccups_threshold", window->threshold_ns / 1e6);
+    json_add_float(properties, "total_time", (double)window_played_ns(window) / 1e9);
+    json_add_float(properties, "fps", per_second(frames, window_played_ns(window)));
+    json_add_float(properties, "fps_1_percent_low",
+                   per_second(slowest, sum_of_slowest(&window->series[FAMILY_PRESENT], slowest)));
+    json_add_text(properties, "window_end", ends[window->end]);
+    json_add_text(properties, "cpu_time_source", window->cpu_measured ? "measured" : "interval");
+}
+
+void statistics_set_samples(const struct window *window, unsigned limit, cJSON *properties)
+{
+    for (enum family family = 0; family < FAMILIES; family++) {
+        const struct series *sorted = &window->series[family];
+        uint64_t count = families[family].has_samples ? min_u64(sorted->summary.frames, limit) : 0;
+        struct key key = key_of(family, "samples");
+        if (!count) {
+            cJSON_DeleteItemFromObjectCaseSensitive(properties, key.text);
+            continue;
+        }
+        struct buffer list = {0};
+        char item[24];
+        uint64_t previous_ms = UINT64_MAX;
+        for (uint64_t k = 1; k <= count; k++) {
+            /* Sorted whole milliseconds mostly repeat, and formatting is the bulk of the work. */
+            uint64_t ms = (at_rank(sorted, k, count) + NS_PER_MS / 2) / NS_PER_MS;
+            if (ms != previous_ms)
+                snprintf(item, sizeof item, ",%" PRIu64, ms);
+            previous_ms = ms;
+            buffer_add_text(&list, item);
+        }
+        list.data[0] = '[';
+        buffer_add_text(&list, "]");
+        json_add(properties, key.text, cJSON_CreateString(list.data));
+        buffer_free(&list);
+    }
+}
