@@ -18,7 +18,7 @@ $(DAEMON_ARCHIVE): $(call objects,$(DAEMON_SOURCES))
 
 $(BUILD)/bin/hiccupd: $(call objects,daemon/main.c) $(DAEMON_ARCHIVE)
 $(BUILD)/bin/hiccup: $(call objects,daemon/cli/main.c) $(DAEMON_ARCHIVE) $(BUILD)/lib/libhiccup.a
-PROGRAMS := $(if $(wildcard daemon/main.c),$(BUILD)/bin/hiccupd) $(BUILD)/bin/hiccup
+PROGRAMS := $(BUILD)/bin/hiccupd $(BUILD)/bin/hiccup
 $(PROGRAMS):
 	$(call step,LINK)
 	$Q$(LINK) -o $@ $^ $(DAEMON_LIBS)

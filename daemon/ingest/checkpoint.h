@@ -1,0 +1,43 @@
+/*
+ * All that a session needs to go on after a restart, or to be ended without its game. It is stored
+ * in the same transaction as each event, which is why no frame is reported twice.
+ */
+#ifndef DAEMON_INGEST_CHECKPOINT_H
+#define DAEMON_INGEST_CHECKPOINT_H
+
+#include <sys/types.h>
+
+#include "daemon/ingest/keys.h"
+#include "daemon/report/account.h"
+
+struct checkpoint {
+    uid_t uid;
+    char session_id[PROTO_UUID_SIZE];
+    char app[PROTO_NAME_SIZE];
+    char app_version[PROTO_NAME_SIZE];
+    enum proto_source source;
+
+    pid_t pid;
+    uint64_t start_ticks;
+    char boot_id[PROTO_UUID_SIZE];
+
+    bool announced; /* session_start has had its turn */
+    struct account account;
+    uint32_t cuts;
+    struct key_totals totals; /* at the last report */
+
+    char user_id[PROTO_TEXT_SIZE];
+    char anonymous_id[PROTO_TEXT_SIZE];
+    double sample_rate;
+    enum proto_consent consent;
+    uint32_t denials;
+    uint64_t denied_through; /* frames up to this one are never reported */
+};
+
+const char *source_name(enum proto_source source);
+
+/* JSON, and part of the store's format: members may be added, never changed. */
+ALLOCATES char *checkpoint_print(const struct checkpoint *checkpoint);
+bool checkpoint_parse(struct checkpoint *checkpoint, uid_t uid, const char *json);
+
+#endif

@@ -1,0 +1,55 @@
+#include "daemon/ingest/ingest.h"
+
+#include <sys/resource.h>
+
+#include "daemon/ingest/connection.h"
+#include "daemon/ingest/listener.h"
+#include "daemon/ingest/orphan.h"
+#include "daemon/ingest/session.h"
+
+#define MAX_CONNECTIONS 1024U
+#define DESCRIPTORS_PER_CONNECTION 2U
+#define OTHER_DESCRIPTORS 128U
+
+/* Running out of descriptors would leave the store and the senders without any. */
+static size_t connections_that_fit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = min_u64(limit.rlim_max, 8 * MAX_CONNECTIONS);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    uint64_t spare = limit.rlim_cur - min_u64(OTHER_DESCRIPTORS, limit.rlim_cur / 2);
+    return (size_t)min_u64(spare / DESCRIPTORS_PER_CONNECTION, MAX_CONNECTIONS);
+}
+
+int ingest_open(struct ingest *ingest)
+{
+    machine_read(&ingest->machine);
+    ingest->max_connections = connections_that_fit();
+    list_init(&ingest->listeners);
+    list_init(&ingest->connections);
+    list_init(&ingest->sessions);
+    list_init(&ingest->outlets);
+    return orphans_load(ingest);
+}
+
+void ingest_configure(struct ingest *ingest, const struct config *config)
+{
+    ingest->config = config;
+    LIST_EACH (struct session, session, &ingest->sessions)
+        session_configure(session);
+}
+
+void ingest_catch_up(struct ingest *ingest)
+{
+    listeners_accept(ingest);
+    connections_serve_games(ingest);
+}
+
+void ingest_close(struct ingest *ingest)
+{
+    ingest_catch_up(ingest);
+    listeners_close(ingest);
+    connections_close(ingest);
+    orphans_close(ingest);
+}

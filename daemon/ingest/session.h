@@ -1,0 +1,91 @@
+/* One run of one game: its shared memory, read into windows and events. */
+#ifndef DAEMON_INGEST_SESSION_H
+#define DAEMON_INGEST_SESSION_H
+
+#include <sys/socket.h>
+
+#include "daemon/ingest/outlet.h"
+#include "daemon/ingest/probes.h"
+#include "daemon/ingest/process.h"
+#include "daemon/report/windower.h"
+
+#define SESSION_RECENT_FRAMES 240U
+
+struct session {
+    struct list link;
+    struct ingest *ingest;
+    struct mapping mapping;
+    struct proto_session *shm;
+    struct checkpoint state;
+    struct outlet *outlet;
+    struct windower windower;
+    struct keys keys;
+    struct probe_host host;
+    struct probes probes;
+    bool enabled;
+    bool superseded; /* a layer's, in a process that has a client of its own */
+    const char *end_reason;
+
+    /* When things last happened, on the monotonic clock. */
+    uint64_t opened_ns;
+    uint64_t now_ns; /* the reading under way */
+    uint64_t last_frame_ns;
+    uint64_t last_window_read_ns;
+    uint64_t last_discard_saved_ns;
+    uint64_t memory_read_ns;
+
+    int64_t start_unix_ms;
+    struct process_memory memory;
+    uint64_t frames_total; /* the game's own count, as last read */
+    uint32_t flushes;
+    uint32_t window_reads;
+    uint64_t window_stamp;
+
+    /* For `hiccup top`. */
+    uint64_t recent_ns[SESSION_RECENT_FRAMES];
+    uint64_t recent_count;
+    cJSON *last_report;
+};
+
+/* Returns NULL, or why the game is refused, to follow "it ". It reads no frame yet. */
+const char *session_open(struct session **out, struct ingest *ingest, const struct ucred *peer,
+                         int memory_fd);
+
+/* Follows a reload. */
+void session_configure(struct session *session);
+
+/*
+ * Reads all that is new. Returns NULL and how soon to read again, or what the game did wrong, and
+ * then the session must be ended.
+ */
+const char *session_read(struct session *session, uint64_t *again_in_ns);
+
+/* Whether the game has said goodbye, or the session is otherwise due to be ended. */
+bool session_is_over(const struct session *session);
+
+/* These read once more and free the session. After a suspension, the next daemon goes on with it.
+ */
+void session_end(struct session *session);
+void session_suspend(struct session *session);
+
+/* ---- session_events.c ---- */
+
+extern const struct windower_hooks session_hooks;
+
+/* Stores `session_start`, once. */
+void session_announce(struct session *session);
+
+/* Whether it makes no events: by the config, by the player's wish, or for being superseded. */
+bool session_is_muted(const struct session *session);
+
+/* The game's strings and gauges, as of that frame, and its memory. */
+void session_sample(struct session *session, uint64_t frame, cJSON *keys, struct key_totals *totals,
+                    cJSON *properties);
+
+/* ---- session_status.c ---- */
+
+/* This game in the answers to "status" and "live". The second leaves the statistics to be added. */
+cJSON *session_status(const struct session *session);
+cJSON *session_live(struct session *session);
+
+#endif
