@@ -145,5 +145,8 @@ struct sender_next sender_attempt(struct sender *sender, const struct store_rout
         return on_accepted(sender, last_id);
     if (verdict.action == RETRY_HALVES)
         return on_refused(sender, last_id, &verdict);
+    /* On a slow link a full batch might never get through. */
+    if (answer.error == CURLE_OPERATION_TIMEDOUT || answer.status == 408)
+        sieve_halve(&sender->sieve, batch->count);
     return back_off(sender, &verdict, answer.retry_after_s);
 }

@@ -2,6 +2,11 @@
 
 #include "daemon/deliver/batch.h"
 
+void sieve_halve(struct sieve *sieve, size_t count)
+{
+    sieve->max_events = count > 1 ? count / 2 : 1;
+}
+
 bool sieve_accepted(struct sieve *sieve, int64_t last_id)
 {
     sieve->max_events = sieve->max_events < BATCH_MAX_EVENTS ? 2 * sieve->max_events : 0;
@@ -18,7 +23,7 @@ bool sieve_accepted(struct sieve *sieve, int64_t last_id)
 
 enum sieve_step sieve_refused(struct sieve *sieve, int64_t last_id, size_t count)
 {
-    sieve->max_events = count > 1 ? count / 2 : 1;
+    sieve_halve(sieve, count);
     if (count > 1)
         return SIEVE_HALVED;
     if (last_id <= sieve->last_try_id)

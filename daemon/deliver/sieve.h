@@ -23,6 +23,9 @@ enum sieve_step {
     SIEVE_SET_ASIDE,
 };
 
+/* Makes the next batch half as large as one of `count` events. */
+void sieve_halve(struct sieve *sieve, size_t count);
+
 /* Each takes the batch's last id. True if events that were passed over are now due again. */
 bool sieve_accepted(struct sieve *sieve, int64_t last_id);
 enum sieve_step sieve_refused(struct sieve *sieve, int64_t last_id, size_t count);

@@ -81,24 +81,24 @@ START_TEST(a_backlog_goes_out_in_order_in_full_batches)
 }
 END_TEST
 
-static const char *sent_at_of(size_t request)
+static const char *sent_at_of(size_t request, size_t events)
 {
     const char *text = get_text(receiver_request(rig.receiver, request), "body");
     json_t *body = test_keep(json_loads(text, 0, NULL));
     ck_assert_str_eq(get_text(body, "writeKey"), RIG_WRITE_KEY);
     const char *sent_at = get_text(body, "sentAt");
-    ck_assert_uint_eq(count_occurrences(text, sent_at),
-                      1 + json_array_size(get_member(body, "batch")));
+    ck_assert_uint_eq(count_occurrences(text, sent_at), 1 + events);
     return sent_at;
 }
 
-START_TEST(each_attempt_has_its_own_sent_at)
+START_TEST(a_retry_has_its_own_sent_at_and_after_a_time_out_half_the_events)
 {
     begin();
-    stock("game", 1, 3);
-    receiver_set_fault(rig.receiver, (struct receiver_fault){.status = 503, .times = 1});
+    stock("game", 1, 4);
+    receiver_set_fault(rig.receiver, (struct receiver_fault){.status = 408, .times = 1});
     configure("");
-    ck_assert_str_lt(sent_at_of(0), sent_at_of(1));
+    ck_assert_str_lt(sent_at_of(0, 4), sent_at_of(1, 2));
+    WAIT_UNTIL(stored("delivered") == 4);
     end();
 }
 END_TEST
@@ -267,7 +267,7 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, a_backlog_goes_out_in_order_in_full_batches);
-    tcase_add_test(quick, each_attempt_has_its_own_sent_at);
+    tcase_add_test(quick, a_retry_has_its_own_sent_at_and_after_a_time_out_half_the_events);
     tcase_add_test(quick, events_wait_for_the_flush_unless_one_is_urgent_or_the_daemon_lingers);
     tcase_add_test(quick, retry_after_outranks_urgency_and_lingering);
     tcase_add_test(quick, lingering_ends_although_the_endpoint_hangs);
