@@ -13,7 +13,7 @@
 #define MATCHING_RECORDS                                                                   \
     " FROM records CROSS JOIN players ON players.id = player WHERE " VISIBLE               \
     " AND is_trace = ?2 AND (?3 IS NULL OR app = ?3) AND (?4 IS NULL OR app_version = ?4)" \
-    " AND (?5 IS NULL OR session_id = ?5) AND (?6 IS NULL OR name = ?6)"                   \
+    " AND (?5 IS NULL OR instr(session_id, ?5) = 1) AND (?6 IS NULL OR name = ?6)"         \
     " AND (?7 = 0 OR unix_ms >= ?7) AND records.id > ?8 ORDER BY records.id"
 
 static int64_t get_integer(const cJSON *request, const char *key)

@@ -1,4 +1,5 @@
 /* Opening the file, whatever state it and its disk are in. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,26 +20,29 @@ void store_disconnect(struct store *store)
     store->can_write = false;
 }
 
+/* SQLite would take such a file for a new one, and delete its WAL. */
+static void check_size(struct store *store)
+{
+    if (store->folder.seen[FOLDER_DATABASE].st_size < SCHEMA_PAGE_BYTES)
+        db_fail(&store->db, DB_DAMAGED, "it is cut short");
+}
+
 /* Each of the three ways neither makes nor changes a file. */
 static void connect_reader(struct store *store)
 {
     struct db *db = &store->db;
-    struct stat status;
-    if (stat(database_path(store), &status) != 0) {
+    if (access(database_path(store), R_OK) != 0) {
         db_fail(db, -errno, "%s", strerror(errno));
         return;
     }
     folder_look(&store->folder);
-    if (!folder_has(&store->folder, FOLDER_WAL)) {
+    check_size(store);
+    if (!folder_has(&store->folder, FOLDER_WAL))
         db_open(db, database_path(store), "mode=ro&immutable=1");
-    } else if (folder_has(&store->folder, FOLDER_WAL_INDEX)) {
+    else if (folder_has(&store->folder, FOLDER_WAL_INDEX))
         db_open(db, database_path(store), "mode=ro&readonly_shm=1");
-    } else {
-        db_open(db, database_path(store), "mode=ro&vfs=unix-none");
-        db_script(db, "PRAGMA locking_mode = EXCLUSIVE"); /* keeps the WAL's index in memory */
-    }
-    if (!status.st_size)
-        db_fail(db, DB_DAMAGED, "it is empty");
+    else
+        db_open_alone(db, database_path(store));
     if (schema_check(db) == 0)
         db_fail(db, -ENOENT, "nothing was stored yet");
     db_script(db, "PRAGMA cache_size = -256");
@@ -62,8 +66,8 @@ static void open_for_writing(struct store *store, bool suspect)
     int error = is_new ? folder_create_database(&store->folder) : 0;
     if (error)
         db_fail(db, error, "%s", strerror(-error));
-    else if (!is_new && !store->folder.seen[FOLDER_DATABASE].st_size)
-        db_fail(db, DB_DAMAGED, "it is empty");
+    if (!is_new)
+        check_size(store);
 
     db_open(db, database_path(store), "mode=rw");
     store->can_write = !db->error;
@@ -83,7 +87,7 @@ static void open_for_writing(struct store *store, bool suspect)
 
     store_disconnect(store);
     /* An empty file of our own making would pass for a damaged one next time. */
-    if (is_new && !store->folder.seen[FOLDER_DATABASE].st_size)
+    if (is_new && store->folder.seen[FOLDER_DATABASE].st_size < SCHEMA_PAGE_BYTES)
         unlink(database_path(store));
 }
 
@@ -102,6 +106,8 @@ static void replace_damaged_file(struct store *store)
     store->damaged = false;
     store->db.error = 0;
     open_for_writing(store, false);
+    log_info("%" PRId64 " records could be saved from the damaged store",
+             salvage_from(store, aside));
     free(aside);
 }
 

@@ -83,6 +83,12 @@ void db_open(struct db *db, const char *path, const char *options)
         sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
 }
 
+void db_open_alone(struct db *db, const char *path)
+{
+    db_open(db, path, "mode=ro&vfs=unix-none");
+    db_script(db, "PRAGMA locking_mode = EXCLUSIVE");
+}
+
 void db_close(struct db *db, bool checkpoint)
 {
     if (!db->connection)
@@ -175,6 +181,15 @@ int64_t db_count_changes(struct db *db, sqlite3_stmt *statement)
 {
     db_next(db, statement);
     return db->error ? 0 : sqlite3_changes(db->connection);
+}
+
+int64_t db_copy(struct db *db, const char *sql, sqlite3_stmt *row)
+{
+    sqlite3_stmt *statement = db->error ? NULL : prepare(db, sql);
+    sqlite3_reset(statement);
+    for (int column = 0; statement && column < sqlite3_column_count(row); column++)
+        CHECK(db, sqlite3_bind_value(statement, column + 1, sqlite3_column_value(row, column)));
+    return db_count_changes(db, statement);
 }
 
 const char *db_text(sqlite3_stmt *row, int column)

@@ -38,12 +38,19 @@ static bool is_too_large(struct store *store)
     "SELECT min((SELECT min(id) FROM records WHERE player = players.id AND " condition \
     ")) FROM players WHERE uid = ?1"
 
-/* Taking from the user who holds the most leaves each user an equal share. */
+/*
+ * Taking from the user who holds the most leaves each user an equal share. A trace is as large as
+ * hundreds of reports, so traces go first while they hold more than a quarter of that share.
+ */
 static bool evict_one(struct store *store)
 {
     struct db *db = &store->db;
     int64_t uid = db_number(db, "SELECT uid FROM players GROUP BY uid ORDER BY sum(bytes) DESC");
-    int64_t id = db_number(db, OLDEST_OF_USER("state <> " WAITING), DB_INT(uid));
+    bool traces_crowd = db_number(
+        db, "SELECT sum(trace_bytes) * 4 > sum(bytes) FROM players WHERE uid = ?1", DB_INT(uid));
+    int64_t id = db_number(
+        db, traces_crowd ? OLDEST_OF_USER("is_trace") : OLDEST_OF_USER("state <> " WAITING),
+        DB_INT(uid));
     if (!id) {
         id = db_number(db, OLDEST_OF_USER("state = " WAITING), DB_INT(uid));
         store->transaction.evicted_unsent +=

@@ -72,6 +72,16 @@ int64_t players_day(int64_t unix_ms);
 /* Appends the JSON of a row that has `size` in that column and `body` in the next. */
 bool records_unpack(struct db *db, sqlite3_stmt *row, int column, struct buffer *out);
 
+/* ---- salvage.c ---- */
+
+/* Fills a new store from a damaged file, as far as it can. Returns the number of records. */
+int64_t salvage_from(struct store *store, const char *path);
+
+/* ---- scrub.c ---- */
+
+/* Zeroes what is left of deleted rows. The WAL must be empty. Returns false on failure. */
+bool scrub_file(struct db *db);
+
 /* ---- evict.c ---- */
 
 /* Deletes a bounded number of records, and sets over_limit if that was not enough. */

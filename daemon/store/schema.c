@@ -4,17 +4,19 @@
 
 #define APPLICATION_ID 0x68696363 /* "hicc" */
 
-/* Keeps a player's totals, so that no one has to count records. A row costs about 128 bytes. */
-#define TALLY(row, sign)                                                             \
-    "UPDATE players SET"                                                             \
-    "  waiting = waiting " sign " (" row ".state = " WAITING "),"                    \
-    "  delivered = delivered " sign " (" row ".state = " DELIVERED "),"              \
-    "  rejected = rejected " sign " (" row ".state = " REJECTED "),"                 \
-    "  local = local " sign " (" row ".state = " LOCAL " AND NOT " row ".is_trace)," \
-    "  bytes = bytes " sign " (length(" row ".body) + 128) "                         \
+/* Triggers keep each player's totals, so that no one has to count records. */
+/* clang-format off */
+#define ROW_BYTES(row) "(length(" row ".body) + 128)"
+#define TALLY(row, sign)                                                                     \
+    "UPDATE players SET"                                                                     \
+    "  waiting = waiting " sign " (" row ".state = " WAITING "),"                            \
+    "  delivered = delivered " sign " (" row ".state = " DELIVERED "),"                      \
+    "  rejected = rejected " sign " (" row ".state = " REJECTED "),"                         \
+    "  local = local " sign " (" row ".state = " LOCAL " AND NOT " row ".is_trace),"         \
+    "  bytes = bytes " sign " " ROW_BYTES(row) ","                                           \
+    "  trace_bytes = trace_bytes " sign " " row ".is_trace * " ROW_BYTES(row) " "            \
     "WHERE id = " row ".player;"
 
-/* clang-format off */
 static const char format_1[] =
     "CREATE TABLE players ("
     "  id INTEGER PRIMARY KEY,"
@@ -30,6 +32,7 @@ static const char format_1[] =
     "  rejected INTEGER NOT NULL DEFAULT 0,"
     "  local INTEGER NOT NULL DEFAULT 0,"
     "  bytes INTEGER NOT NULL DEFAULT 0,"
+    "  trace_bytes INTEGER NOT NULL DEFAULT 0,"
     "  UNIQUE (uid, app));"
 
     "CREATE TABLE days ("
@@ -52,6 +55,7 @@ static const char format_1[] =
     "  body BLOB NOT NULL);"
     "CREATE INDEX outbox ON records (player, id) WHERE state = " WAITING ";"
     "CREATE INDEX history ON records (player, id) WHERE state <> " WAITING ";"
+    "CREATE INDEX traces ON records (player, id) WHERE is_trace;"
     "CREATE TRIGGER added AFTER INSERT ON records BEGIN " TALLY("new", "+") " END;"
     "CREATE TRIGGER deleted AFTER DELETE ON records BEGIN " TALLY("old", "-") " END;"
     "CREATE TRIGGER marked AFTER UPDATE ON records BEGIN "

@@ -66,9 +66,10 @@ static void empty_wal_if_due(struct store *store)
     folder_look(&store->folder);
     if (!store->must_scrub && !evict_wal_is_full(store))
         return;
-    if (sqlite3_wal_checkpoint_v2(store->db.connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
-                                  NULL) == SQLITE_OK)
-        store->must_scrub = false;
+    int result = sqlite3_wal_checkpoint_v2(store->db.connection, NULL, SQLITE_CHECKPOINT_TRUNCATE,
+                                           NULL, NULL);
+    if (result == SQLITE_OK && store->must_scrub)
+        store->must_scrub = !scrub_file(&store->db);
     folder_look(&store->folder);
 }
 

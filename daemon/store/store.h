@@ -118,6 +118,7 @@ int store_each_checkpoint(struct store *store,
  *     All but the command are optional. One page of about 1 MiB, oldest first, a line a record:
  *     "ID STATE JSON". STATE is waiting, delivered, rejected or local. Ask again after the last ID
  *     until a page is empty. "last", on the first request only, starts at the Nth newest match.
+ *     The start of a session_id is enough.
  * {"command":"summary"}
  *     {"bytes":, "evicted_unsent":, "error":"while writes fail",
  *      "apps":[{"app":, "uid":, "waiting":, "delivered":, "rejected":, "local":,

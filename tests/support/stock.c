@@ -126,6 +126,19 @@ uint64_t stock_bytes(void)
     return bytes;
 }
 
+void stock_assert_intact(const char *path)
+{
+    struct db db = {0};
+    db_open(&db, path, "mode=ro");
+    sqlite3_stmt *verdict = db_query(&db, "PRAGMA integrity_check");
+    if (!db_next(&db, verdict) || strcmp(db_text(verdict, 0), "ok") != 0)
+        test_fail("%s: %s", path, db.error ? db.cause : db_text(verdict, 0));
+    if (db_number(&db, "SELECT total(waiting + delivered + rejected + local) FROM players") !=
+        db_number(&db, "SELECT count(*) FROM records WHERE NOT is_trace"))
+        test_fail("%s: the totals are wrong", path);
+    db_close(&db, false);
+}
+
 void stock_capture_log(void)
 {
     int fd = open("store.log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);

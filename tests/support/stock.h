@@ -33,6 +33,9 @@ const char *stock_waiting(struct store *store, struct store_route route);
 /* The size of the file, its WAL and the WAL's index. */
 uint64_t stock_bytes(void);
 
+/* By SQLite's own check, and by counting what the players' totals stand for. */
+void stock_assert_intact(const char *path);
+
 /* Sends this process's log to a file, and reads it back. */
 void stock_capture_log(void);
 const char *stock_log(void);

@@ -194,6 +194,20 @@ START_TEST(a_flooding_user_loses_only_their_own_records)
 }
 END_TEST
 
+START_TEST(traces_make_way_for_history_beyond_a_quarter)
+{
+    struct store *store = open_small_store();
+    stock_add(store, chess, STORE_HISTORY, 1, 100, 4000);
+    for (unsigned number = 1000; number < 1040; number++)
+        add(store, (struct store_record){STORE_TRACE, STORE_HISTORY, chess,
+                                         .json = test_keep(stock_report("", number, 100000))});
+    ck_assert_int_eq(stock_count(store, 0, "local"), 100);
+    assert_contains(list(store, 0, "'kind':'trace','last':1"), "stock-1039");
+    assert_lacks(list(store, 0, "'kind':'trace'"), "stock-1000");
+    store_close(store);
+}
+END_TEST
+
 START_TEST(a_saved_window_costs_no_report)
 {
     struct store *store = open_small_store();
@@ -234,6 +248,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, history_goes_first_and_then_the_oldest_unsent);
     tcase_add_test(quick, a_lower_limit_shrinks_the_file_with_the_next_event);
     tcase_add_test(quick, a_flooding_user_loses_only_their_own_records);
+    tcase_add_test(quick, traces_make_way_for_history_beyond_a_quarter);
     tcase_add_test(quick, a_saved_window_costs_no_report);
     tcase_add_test(soak, a_new_game_past_the_limit_replaces_one_with_nothing_to_send);
 }

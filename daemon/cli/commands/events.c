@@ -1,0 +1,126 @@
+/* `hiccup events`: what is in the store. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/base/buffer.h"
+#include "daemon/base/json.h"
+#include "daemon/cli/cli.h"
+#include "daemon/cli/records.h"
+
+#define ROW_FORMAT "%-19s  %-9s  %-8.8s  %-18s  %6s  %6s  %7s  %8s  %s"
+#define CELL_SIZE 32
+
+/* Blank for a figure that the event does not have. */
+static const char *figure(char cell[CELL_SIZE], const cJSON *properties, const char *key,
+                          int decimals)
+{
+    double value = json_get_number(properties, key, NAN);
+    *cell = '\0';
+    if (!isnan(value))
+        snprintf(cell, CELL_SIZE, "%.*f", decimals, value);
+    return cell;
+}
+
+static bool print_row(void *context, const struct record *record)
+{
+    uint64_t *rows = context;
+    if ((*rows)++ == 0)
+        cli_line(stdout, ROW_FORMAT, "TIME (UTC)", "STATE", "SESSION", "EVENT", "FRAMES", "FPS",
+                 "HICCUPS", "WORST MS", "GAME");
+
+    cJSON *event = json_parse(record->json, record->size);
+    const cJSON *properties = json_get(event, "properties");
+    const cJSON *app = json_get(json_get(event, "context"), "app");
+    const char *version = json_get_text(app, "version", "");
+    const char *end_reason = json_get_text(properties, "end_reason", NULL);
+    struct buffer game = {0};
+    buffer_printf(&game, "%s%s%s", json_get_text(app, "name", ""), *version ? " " : "", version);
+    if (end_reason)
+        buffer_printf(&game, " (%s)", end_reason);
+
+    char time[sizeof "2026-01-31 12:00:00"] = "", cells[4][CELL_SIZE];
+    snprintf(time, sizeof time, "%s", json_get_text(event, "timestamp", ""));
+    if (time[10] == 'T')
+        time[10] = ' ';
+    cli_line(stdout, ROW_FORMAT, time, record->state, json_get_text(properties, "session_id", ""),
+             json_get_text(event, "event", ""),
+             figure(cells[0], properties, "present_samples_amount", 0),
+             figure(cells[1], properties, "fps", 1),
+             figure(cells[2], properties, "present_hiccups_in_thousand_frames", 0),
+             figure(cells[3], properties, "present_max_frame_time", 1), game.data);
+    buffer_free(&game);
+    cJSON_Delete(event);
+    return !ferror(stdout);
+}
+
+static bool print_json(void *context, const struct record *record)
+{
+    (void)context;
+    return puts(record->json) != EOF;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"app", required_argument, NULL, 'a'},
+        {"app-version", required_argument, NULL, 'v'},
+        {"session", required_argument, NULL, 's'},
+        {"event", required_argument, NULL, 'e'},
+        {"since", required_argument, NULL, 't'},
+        {"last", required_argument, NULL, 'n'},
+        {"state-dir", required_argument, NULL, 'd'},
+        {0},
+    };
+    struct records_filter filter = {0};
+    bool json = false;
+    for (int option; (option = cli_option(argc, argv, "n:", options)) != -1;) {
+        if (option == 'j')
+            json = true;
+        else if (option == 'a')
+            filter.app = optarg;
+        else if (option == 'v')
+            filter.app_version = optarg;
+        else if (option == 's')
+            filter.session_id = optarg;
+        else if (option == 'e')
+            filter.name = optarg;
+        else if (option == 't')
+            filter.since_ms = records_since_option(optarg);
+        else if (option == 'n')
+            filter.last = cli_count("--last", optarg, 1, UINT32_MAX);
+        else
+            filter.state_dir = optarg;
+    }
+    if (optind < argc)
+        return cli_misuse("unexpected argument '%s'", argv[optind]);
+
+    uint64_t rows = 0;
+    int status = records_each(&filter, json ? print_json : print_row, &rows);
+    bool filtered =
+        filter.app || filter.app_version || filter.session_id || filter.name || filter.since_ms;
+    if (status == EXIT_DONE && !json && !rows)
+        puts(filtered ? "No stored event matches." : "No events are stored.");
+    return status;
+}
+
+const struct command command_events = {
+    .name = "events",
+    .summary = "List the stored events",
+    .help = "Usage: hiccup events [OPTION]...\n"
+            "List the stored events, oldest first. It needs no running daemon.\n"
+            "\n"
+            "      --json                 print each event as stored, one a line\n"
+            "      --app NAME             only this game's\n"
+            "      --app-version VERSION  only this version's\n"
+            "      --session ID           only this session's; the start of the id is enough\n"
+            "      --event NAME           only these, such as performance_report or session_end\n"
+            "      --since WHEN           an age (90m, 12h, 7d), or UTC (2026-01-31T12:00)\n"
+            "  -n, --last N               only the newest N that match\n"
+            "      --state-dir DIR        read the store in DIR, whatever daemon is running\n"
+            "\n"
+            "STATE is waiting, delivered, rejected (by the endpoint, for good) or local (never to\n"
+            "be sent). The figures are of the intervals between frames, which the player saw.\n",
+    .run = run,
+};

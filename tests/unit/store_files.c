@@ -1,0 +1,251 @@
+/* The store's files: their modes, the lock, readers, damage and other formats. */
+#include "daemon/store/private.h"
+#include "tests/support/process.h"
+#include "tests/support/stock.h"
+
+#define EVERY_GAME ((struct store_route){0})
+#define ASIDE STOCK_FILE ".damaged-1"
+
+static const struct store_player chess = {1000, "chess"}, golf = {1000, "golf"};
+
+static struct stat status_of(const char *path)
+{
+    struct stat status;
+    ck_assert_msg(stat(path, &status) == 0, "no %s", path);
+    return status;
+}
+
+static const char *fingerprint(void)
+{
+    return RUN_OK("sh", "-c", "cksum " STOCK_DIR "/*");
+}
+
+static const char *refusal(enum store_mode mode, int expected_error)
+{
+    struct store *store;
+    struct buffer why = {0};
+    ck_assert_int_eq(store_open(&store, STOCK_DIR, mode, &why), expected_error);
+    return test_keep(why.data);
+}
+
+/* Leaves 300 reports, of about 2 KiB each, in the file and none in the WAL. */
+static struct store *open_filled(void)
+{
+    stock_capture_log();
+    struct store *store = stock_open(STORE_OWNER);
+    ck_assert_int_eq(store_set_consent(store, &golf, PROTO_CONSENT_DENIED), 0);
+    stock_add(store, chess, STORE_OUTBOX, 1, 300, 4000);
+    store_close(store);
+    return stock_open(STORE_OWNER);
+}
+
+START_TEST(the_folder_and_its_files_are_private)
+{
+    umask(0);
+    RUN_OK("mkdir", "-p", STOCK_DIR);
+    struct store *store = stock_open(STORE_OWNER);
+    ck_assert_uint_eq(status_of(STOCK_DIR).st_mode & 0777, 0700);
+    ck_assert_str_eq(RUN_OK("sh", "-c", "stat -c %a " STOCK_DIR "/*"), "600\n600\n600\n");
+    store_close(store);
+}
+END_TEST
+
+START_TEST(a_folder_with_other_files_keeps_its_mode)
+{
+    const char *folder = "a folder?with=odd#letters%41";
+    ck_assert(mkdir(folder, 0) == 0 && chmod(folder, 0755) == 0);
+    test_write_file(test_printf("%s/notes", folder), "");
+    struct store *store;
+    ck_assert_int_eq(store_open(&store, folder, STORE_OWNER, &(struct buffer){0}), 0);
+    stock_add(store, chess, STORE_OUTBOX, 1, 1, 300);
+    ck_assert_uint_eq(status_of(folder).st_mode & 0777, 0755);
+    ck_assert_uint_eq(status_of(test_printf("%s/store.db", folder)).st_mode & 0777, 0600);
+    store_close(store);
+}
+END_TEST
+
+static void store_three_and_wait(void *context)
+{
+    (void)context;
+    stock_add(stock_open(STORE_OWNER), chess, STORE_OUTBOX, 1, 3, 300);
+    test_write_file("ready", "");
+    pause();
+}
+
+static pid_t start_owner(void)
+{
+    pid_t owner = process_fork(store_three_and_wait, NULL);
+    WAIT_UNTIL(access("ready", F_OK) == 0);
+    return owner;
+}
+
+START_TEST(an_owner_that_was_just_killed_keeps_no_other_out)
+{
+    pid_t owner = start_owner();
+    kill(owner, SIGKILL);
+    struct store *store = stock_open(STORE_OWNER);
+    ck_assert_str_eq(stock_waiting(store, EVERY_GAME), "1-3");
+    store_close(store);
+    process_wait(owner);
+}
+END_TEST
+
+static void read_three(void *context)
+{
+    (void)context;
+    /* Root could write to a read-only folder. */
+    if (geteuid() == 0 && setuid(65534) != 0)
+        test_fail("cannot become an ordinary user");
+    struct store *store = stock_open(STORE_READ_ONLY);
+    _exit(strcmp(stock_waiting(store, EVERY_GAME), "1-3") != 0);
+}
+
+static void assert_readable_and_unchanged(void)
+{
+    const char *before = fingerprint();
+    struct store *store = stock_open(STORE_READ_ONLY);
+    ck_assert_str_eq(stock_waiting(store, EVERY_GAME), "1-3");
+    store_close(store);
+    ck_assert_str_eq(fingerprint(), before);
+
+    RUN_OK("chmod", "-R", "a=rX", STOCK_DIR);
+    RUN_OK("chmod", "a+x", ".", "state");
+    ck_assert_int_eq(process_wait(process_fork(read_three, NULL)), 0);
+    RUN_OK("chmod", "-R", "u+w", STOCK_DIR);
+}
+
+START_TEST(a_reader_sees_all_and_changes_nothing_whatever_became_of_the_owner)
+{
+    assert_contains(refusal(STORE_READ_ONLY, -ENOENT), "store.db");
+    ck_assert_int_ne(access(STOCK_DIR, F_OK), 0);
+
+    pid_t owner = start_owner();
+    assert_readable_and_unchanged();
+    kill(owner, SIGKILL);
+    process_wait(owner);
+    assert_readable_and_unchanged();
+    ck_assert_int_eq(unlink(STOCK_FILE "-shm"), 0);
+    assert_readable_and_unchanged();
+    store_close(stock_open(STORE_OWNER));
+    assert_readable_and_unchanged();
+}
+END_TEST
+
+START_TEST(a_newer_format_is_refused_untouched)
+{
+    store_close(open_filled());
+    struct db db = {0};
+    db_open(&db, STOCK_FILE, "mode=rw");
+    db_script(&db, "PRAGMA user_version = 99");
+    db_close(&db, _i); /* with the new number in the WAL, and in the file */
+    const char *checksums = "cksum " STOCK_FILE " " STOCK_FILE "-wal; ls " STOCK_DIR;
+    const char *before = RUN_OK("sh", "-c", checksums);
+
+    assert_contains(refusal(STORE_OWNER, -EPROTONOSUPPORT), "format 99, from a newer hiccup");
+    assert_contains(refusal(STORE_READ_ONLY, -EPROTONOSUPPORT), "format 99");
+    ck_assert_str_eq(RUN_OK("sh", "-c", checksums), before);
+}
+END_TEST
+
+/* Commands that damage the file at $0, and the fewest of its 300 reports that must be saved. */
+static const struct {
+    const char *command;
+    int saved;
+} damages[] = {
+    {"truncate -s 0 $0", 0},
+    {"truncate -s 1 $0", 0},
+    {"truncate -s 5000 $0", 0},
+    {"truncate -s $(($(stat -c %s $0) * 3 / 4)) $0", 200},
+    {"dd if=/dev/zero of=$0 conv=notrunc bs=$(stat -c %s $0) count=1", 0},
+    {"dd if=/dev/zero of=$0 conv=notrunc bs=4096 seek=30 count=5", 260},
+    {"dd if=/dev/zero of=$0 conv=notrunc bs=1 seek=126000 count=100", 298},
+    {"yes | head -c 20000 >$0", 0},
+};
+
+static bool note_id(void *context, int64_t id, const char *json, size_t size)
+{
+    (void)json, (void)size;
+    *(int64_t *)context = id;
+    return true;
+}
+
+START_TEST(a_damaged_file_is_moved_aside_and_what_is_whole_is_saved)
+{
+    size_t kind = (size_t)_i / 2;
+    bool while_open = _i % 2;
+    struct store *store = open_filled();
+    if (!while_open)
+        store_close(store);
+    RUN_OK("sh", "-c", damages[kind].command, STOCK_FILE);
+    const char *damaged = RUN_OK("sh", "-c", "cksum <" STOCK_FILE);
+    if (!while_open)
+        store = stock_open(STORE_OWNER);
+
+    int64_t last_id = 0;
+    int error = store_each_waiting(store, &EVERY_GAME, 0, note_id, &last_id);
+    ck_assert(error == 0 || error == -EBADMSG);
+    ck_assert_uint_eq(count_occurrences(stock_log(), "is damaged"), 1);
+    ck_assert_str_eq(RUN_OK("sh", "-c", "cksum <" ASIDE), damaged);
+    ck_assert_int_ge(stock_count(store, 0, "waiting"), damages[kind].saved);
+    if (damages[kind].saved)
+        assert_contains(stock_ask(store, 0, "{'command':'summary'}"), "denied");
+
+    stock_add(store, chess, STORE_OUTBOX, 1000, 1, 300);
+    assert_contains(stock_waiting(store, EVERY_GAME), "1000");
+    ck_assert_int_eq(store_each_waiting(store, &EVERY_GAME, 0, note_id, &last_id), 0);
+    if (while_open)
+        ck_assert_int_gt(last_id, 300);
+    stock_assert_intact(STOCK_FILE);
+    store_close(store);
+}
+END_TEST
+
+START_TEST(a_second_damaged_file_does_not_replace_the_first)
+{
+    stock_capture_log();
+    RUN_OK("mkdir", "-p", STOCK_DIR);
+    test_write_file(STOCK_FILE, "first");
+    test_write_file(STOCK_FILE "-wal", "its WAL");
+    assert_contains(refusal(STORE_READ_ONLY, -EBADMSG), "is damaged");
+    store_close(stock_open(STORE_OWNER));
+    test_write_file(STOCK_FILE, "second");
+    store_close(stock_open(STORE_OWNER));
+    ck_assert_str_eq(test_read_file(ASIDE), "first");
+    ck_assert_str_eq(test_read_file(ASIDE "-wal"), "its WAL");
+    ck_assert_str_eq(test_read_file(STOCK_FILE ".damaged-2"), "second");
+}
+END_TEST
+
+START_TEST(an_owner_goes_on_when_files_go_from_under_it)
+{
+    static const char *const cases[][2] = {
+        {"truncate -s 0 " STOCK_FILE "-shm", "1-302"},
+        {"truncate -s 0 " STOCK_FILE "-wal", "1-300 302"},
+        {"rm " STOCK_FILE, "302"},
+        {"rm -r state", "302"},
+    };
+    struct store *store = open_filled();
+    stock_add(store, chess, STORE_OUTBOX, 301, 1, 300);
+    RUN_OK("sh", "-c", cases[_i][0]);
+    stock_add(store, chess, STORE_OUTBOX, 302, 1, 300);
+    store_close(store);
+
+    store = stock_open(STORE_READ_ONLY);
+    ck_assert_str_eq(stock_waiting(store, EVERY_GAME), cases[_i][1]);
+    store_close(store);
+}
+END_TEST
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    (void)soak;
+    tcase_add_test(quick, the_folder_and_its_files_are_private);
+    tcase_add_test(quick, a_folder_with_other_files_keeps_its_mode);
+    tcase_add_test(quick, an_owner_that_was_just_killed_keeps_no_other_out);
+    tcase_add_test(quick, a_reader_sees_all_and_changes_nothing_whatever_became_of_the_owner);
+    tcase_add_loop_test(quick, a_newer_format_is_refused_untouched, 0, 2);
+    tcase_add_loop_test(quick, a_damaged_file_is_moved_aside_and_what_is_whole_is_saved, 0,
+                        2 * COUNT_OF(damages));
+    tcase_add_test(quick, a_second_damaged_file_does_not_replace_the_first);
+    tcase_add_loop_test(quick, an_owner_goes_on_when_files_go_from_under_it, 0, 4);
+}
