@@ -1,0 +1,134 @@
+/* Devices and their queues. */
+#include <stdlib.h>
+
+#include "client/layer/layer.h"
+
+static VkLayerDeviceCreateInfo *find_link(const VkDeviceCreateInfo *info, VkLayerFunction function)
+{
+    const VkLayerDeviceCreateInfo *link = (const void *)info;
+    do
+        link = chain_find(link->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+    while (link && link->function != function);
+    return (VkLayerDeviceCreateInfo *)link;
+}
+
+static bool create_with(const char *extension, const struct instance *instance,
+                        VkPhysicalDevice physical, VkDeviceCreateInfo info,
+                        const VkAllocationCallbacks *allocator, VkDevice *handle)
+{
+    const char **names = calloc(info.enabledExtensionCount + 1, sizeof *names);
+    if (!names)
+        return false;
+    for (uint32_t i = 0; i < info.enabledExtensionCount; i++)
+        names[i] = info.ppEnabledExtensionNames[i];
+    names[info.enabledExtensionCount++] = extension;
+    info.ppEnabledExtensionNames = names;
+    VkResult result = instance->next.CreateDevice(physical, &info, allocator, handle);
+    free(names);
+    return result == VK_SUCCESS;
+}
+
+VkResult hook_CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                           const VkAllocationCallbacks *allocator, VkDevice *handle)
+{
+    const struct instance *instance = instance_of(physical);
+    VkLayerDeviceCreateInfo *link = find_link(info, VK_LAYER_LINK_INFO);
+    if (!instance || !link)
+        return VK_ERROR_INITIALIZATION_FAILED;
+    struct device *device = calloc(1, sizeof *device);
+    if (!device)
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    const char *extension = hardware_examine(device, instance, physical, info);
+
+    /* Each layer moves the link on, so a second attempt must set it again. */
+    const VkLayerDeviceLink *below = link->u.pLayerInfo;
+    link->u.pLayerInfo = below->pNext;
+    VkResult result = VK_SUCCESS;
+    if (extension && create_with(extension, instance, physical, *info, allocator, handle)) {
+        device->one_clock = true;
+    } else {
+        link->u.pLayerInfo = below->pNext;
+        result = instance->next.CreateDevice(physical, info, allocator, handle);
+    }
+    if (result != VK_SUCCESS) {
+        free(device);
+        return result;
+    }
+
+    PFN_vkGetDeviceProcAddr get = device->next.GetDeviceProcAddr = below->pfnNextGetDeviceProcAddr;
+#define LOAD(name) device->next.name = (PFN_vk##name)get(*handle, "vk" #name);
+    DEVICE_HOOKS(LOAD)
+    DEVICE_CALLS(LOAD)
+    const VkLayerDeviceCreateInfo *callback = find_link(info, VK_LOADER_DATA_CALLBACK);
+    device->set_loader_data = callback ? callback->u.pfnSetDeviceLoaderData : NULL;
+    device->failed |= !device->set_loader_data;
+    device->handle = *handle;
+    device->running_end = &device->running;
+    registry_add(&device->entry, *handle);
+    return VK_SUCCESS;
+}
+
+void hook_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator)
+{
+    if (!handle)
+        return;
+    struct device *device = device_of(handle);
+    registry_remove(&device->entry);
+
+    /* The game has waited for its batches, and our command buffers are inside them. */
+    layer_lock();
+    gpu_time_collect(device);
+    gpu_time_abandon(device);
+    frames_forget_device(device);
+    layer_unlock();
+    for (struct queue *queue; (queue = device->queues); free(queue)) {
+        device->queues = queue->older;
+        stopwatch_release_all(device, queue);
+        free(queue->scratch);
+    }
+    for (struct swapchain *swapchain; (swapchain = device->swapchains); free(swapchain))
+        device->swapchains = swapchain->older;
+    device->next.DestroyDevice(handle, allocator);
+    free(device);
+}
+
+struct queue *device_queue(const struct device *device, VkQueue handle)
+{
+    struct queue *queue = device->queues;
+    while (queue && queue->handle != handle)
+        queue = queue->older;
+    return queue;
+}
+
+/* We never ask for a queue ourselves: only the game knows the flags that it takes. */
+static void add_queue(struct device *device, VkQueue handle, uint32_t family)
+{
+    if (!handle || family >= 32 || !(device->timed_families >> family & 1))
+        return;
+    layer_lock();
+    if (!device_queue(device, handle)) {
+        struct queue *queue = malloc(sizeof *queue);
+        if (queue) {
+            *queue = (struct queue){.handle = handle, .family = family, .older = device->queues};
+            device->queues = queue;
+        }
+        device->failed |= !queue;
+    }
+    layer_unlock();
+}
+
+void hook_GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQueue *queue)
+{
+    struct device *device = device_of(handle);
+    device->next.GetDeviceQueue(handle, family, index, queue);
+    add_queue(device, *queue, family);
+}
+
+void hook_GetDeviceQueue2(VkDevice handle, const VkDeviceQueueInfo2 *info, VkQueue *queue)
+{
+    struct device *device = device_of(handle);
+    device->next.GetDeviceQueue2(handle, info, queue);
+    /* A later flag may lift the rule of one thread at a time. */
+    if (!(info->flags & ~(VkFlags)VK_DEVICE_QUEUE_CREATE_PROTECTED_BIT))
+        add_queue(device, *queue, info->queueFamilyIndex);
+}

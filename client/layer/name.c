@@ -1,0 +1,67 @@
+#include "client/layer/name.h"
+
+#include <strings.h>
+
+/* Programs that run somebody else's, and how to tell that one among their arguments. */
+static const struct {
+    char prefix[8];
+    char suffix[8];
+} runtimes[] = {
+    {"wine", ".exe"}, {"mono", ".exe"},  {"dotnet", ".dll"},
+    {"java", ".jar"}, {"python", ".py"}, {"love", ".love"},
+};
+
+struct word {
+    const char *start;
+    size_t length;
+};
+
+/* No folder is ever sent, Unix's or Windows'. Some programs rewrite all their arguments as one. */
+static struct word file_name(const char *argument)
+{
+    const char *options = strstr(argument, " --"), *start = argument;
+    const char *end = options ? options : argument + strlen(argument);
+    for (const char *at = argument; at < end; at++)
+        if (*at == '/' || *at == '\\')
+            start = at + 1;
+    return (struct word){start, (size_t)(end - start)};
+}
+
+static bool drop_suffix(struct word *word, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    if (word->length <= length ||
+        strncasecmp(word->start + word->length - length, suffix, length) != 0)
+        return false;
+    word->length -= length;
+    return true;
+}
+
+static struct word find_name(const char *arguments, size_t size)
+{
+    /* Wine replaces its own name with the program's once that has started. */
+    struct word program = file_name(arguments);
+    if (drop_suffix(&program, ".exe"))
+        return program;
+    for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++) {
+        if (strncmp(program.start, runtimes[i].prefix, strlen(runtimes[i].prefix)) != 0)
+            continue;
+        for (const char *at = arguments; at < arguments + size; at += strlen(at) + 1) {
+            struct word hosted = file_name(at);
+            if (drop_suffix(&hosted, runtimes[i].suffix))
+                return hosted;
+        }
+    }
+    return program;
+}
+
+void name_from_arguments(const char *arguments, size_t size, char out[PROTO_NAME_SIZE])
+{
+    struct word name = size ? find_name(arguments, size) : (struct word){0};
+    if (!name.length)
+        name = file_name("unknown");
+    if (name.length >= PROTO_NAME_SIZE)
+        name.length = PROTO_NAME_SIZE - 1;
+    memcpy(out, name.start, name.length);
+    out[name.length] = '\0';
+}

@@ -1,0 +1,68 @@
+/* Starting the layer's session, as the environment describes it. */
+#include <hiccup.h>
+#include <stdlib.h>
+
+#include "client/layer/layer.h"
+#include "client/layer/name.h"
+#include "proto/private.h"
+
+#define MAX_ARGUMENT_BYTES 65536 /* Java's class path comes before the game */
+
+/* `out` holds zeros. What does not fit is cut. */
+static void copy_variable(char *out, size_t size, const char *name)
+{
+    const char *value = getenv(name);
+    if (value)
+        memcpy(out, value, strnlen(value, size - 1));
+}
+
+static void find_own_name(char out[PROTO_NAME_SIZE])
+{
+    char *arguments = calloc(1, MAX_ARGUMENT_BYTES + 1);
+    int fd = arguments ? open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC) : -1;
+    ssize_t size = fd < 0 ? 0 : read(fd, arguments, MAX_ARGUMENT_BYTES);
+    if (size > 0)
+        name_from_arguments(arguments, (size_t)size, out);
+    else
+        name_from_arguments(program_invocation_name, strlen(program_invocation_name) + 1, out);
+    if (fd >= 0)
+        close(fd);
+    free(arguments);
+}
+
+/* strtod would follow the game's locale. Anything but a plain decimal number is 0. */
+static double parse_number(const char *text)
+{
+    double digits = 0, divisor = 0;
+    for (; text && *text; text++) {
+        if (*text >= '0' && *text <= '9') {
+            digits = digits * 10 + (*text - '0');
+            divisor *= 10;
+        } else if ((*text == '.' || *text == ',') && divisor == 0) {
+            divisor = 1;
+        } else {
+            return 0;
+        }
+    }
+    return divisor > 0 ? digits / divisor : digits;
+}
+
+struct proto_layer *session_start(void)
+{
+    char app[PROTO_NAME_SIZE] = "", version[PROTO_NAME_SIZE] = "";
+    copy_variable(app, sizeof app, PROTO_LAYER_ENV_APP);
+    copy_variable(version, sizeof version, PROTO_LAYER_ENV_APP_VERSION);
+    if (!*app)
+        find_own_name(app);
+    if (hiccup_private_v1.init(app, version, PROTO_SOURCE_LAYER) != 0)
+        return NULL;
+    struct proto_layer *shm = hiccup_private_v1.share(PROTO_ADDON_LAYER, sizeof *shm);
+    if (!shm) {
+        hiccup_shutdown();
+        return NULL;
+    }
+    hiccup_set_target_fps(parse_number(getenv(PROTO_LAYER_ENV_TARGET_FPS)));
+    copy_variable(shm->launch_id, PROTO_UUID_SIZE, PROTO_LAYER_ENV_LAUNCH_ID);
+    proto_publish(&shm->version, PROTO_LAYER_VERSION);
+    return shm;
+}

@@ -1,0 +1,158 @@
+/*
+ * Putting a stopwatch inside each of the game's batches. There it starts after the batch's
+ * semaphores, which a submission of our own would not.
+ */
+#include <stdlib.h>
+
+#include "client/layer/layer.h"
+
+/* What one submission needs for its timed copy. A NULL `copy` leaves it as it is. */
+struct timing {
+    struct device *device;
+    struct queue *queue;
+    uint64_t frame;
+    void *copy;
+};
+
+/* The caller holds the lock. */
+static struct timing prepare(struct device *device, VkQueue handle, size_t size)
+{
+    struct timing timing = {device, device_queue(device, handle), frames_to_time(device), NULL};
+    struct queue *queue = timing.queue;
+    if (!queue || !timing.frame || device->failed)
+        return timing;
+    if (size > queue->scratch_size) {
+        free(queue->scratch);
+        queue->scratch = malloc(2 * size);
+        queue->scratch_size = queue->scratch ? 2 * size : 0;
+        device->failed = !queue->scratch;
+    }
+    timing.copy = queue->scratch;
+    return timing;
+}
+
+/*
+ * Whether to submit again without us. Running out of memory leaves all as it was, and may be our
+ * doing. After any error the stopwatches that we took may never finish.
+ */
+static bool gives_up(const struct timing *timing, VkResult result)
+{
+    if (result == VK_SUCCESS)
+        return false;
+    layer_lock();
+    timing->device->failed = true;
+    layer_unlock();
+    return result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+
+/* A protected batch may hold no query, and a group's has a mask for each command buffer. */
+static bool can_time(const VkSubmitInfo *batch)
+{
+    const VkProtectedSubmitInfo *protection =
+        chain_find(batch->pNext, VK_STRUCTURE_TYPE_PROTECTED_SUBMIT_INFO);
+    return batch->commandBufferCount && !(protection && protection->protectedSubmit) &&
+           !chain_find(batch->pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO);
+}
+
+static void copy_timed(const struct timing *timing, uint32_t count, const VkSubmitInfo *batches)
+{
+    VkSubmitInfo *copies = timing->copy;
+    VkCommandBuffer *buffers = (VkCommandBuffer *)&copies[count];
+    for (uint32_t i = 0; i < count; i++) {
+        copies[i] = batches[i];
+        const struct stopwatch *stopwatch =
+            can_time(&batches[i]) ? gpu_time_batch(timing->device, timing->queue, timing->frame)
+                                  : NULL;
+        if (!stopwatch)
+            continue;
+        copies[i].pCommandBuffers = buffers;
+        copies[i].commandBufferCount += 2;
+        *buffers++ = stopwatch->begin;
+        for (uint32_t j = 0; j < batches[i].commandBufferCount; j++)
+            *buffers++ = batches[i].pCommandBuffers[j];
+        *buffers++ = stopwatch->end;
+    }
+}
+
+VkResult hook_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *batches, VkFence fence)
+{
+    struct device *device = device_of(queue);
+    struct call call = call_enter();
+    size_t size = 0;
+    for (uint32_t i = 0; i < count; i++)
+        size += sizeof *batches + (batches[i].commandBufferCount + 2) * sizeof(VkCommandBuffer);
+    layer_lock();
+    struct timing timing = prepare(device, queue, size);
+    if (timing.copy)
+        copy_timed(&timing, count, batches);
+    layer_unlock();
+
+    PFN_vkQueueSubmit submit = device->next.QueueSubmit;
+    VkResult result = submit(queue, count, timing.copy ? timing.copy : batches, fence);
+    if (timing.copy && gives_up(&timing, result))
+        result = submit(queue, count, batches, fence);
+    call_leave(&call);
+    return result;
+}
+
+static VkCommandBufferSubmitInfo info_for(VkCommandBuffer buffer)
+{
+    return (VkCommandBufferSubmitInfo){.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO,
+                                       .commandBuffer = buffer};
+}
+
+static void copy_timed2(const struct timing *timing, uint32_t count, const VkSubmitInfo2 *batches)
+{
+    VkSubmitInfo2 *copies = timing->copy;
+    VkCommandBufferSubmitInfo *infos = (VkCommandBufferSubmitInfo *)&copies[count];
+    for (uint32_t i = 0; i < count; i++) {
+        copies[i] = batches[i];
+        if (!batches[i].commandBufferInfoCount || batches[i].flags & VK_SUBMIT_PROTECTED_BIT)
+            continue;
+        const struct stopwatch *stopwatch =
+            gpu_time_batch(timing->device, timing->queue, timing->frame);
+        if (!stopwatch)
+            continue;
+        copies[i].pCommandBufferInfos = infos;
+        copies[i].commandBufferInfoCount += 2;
+        *infos++ = info_for(stopwatch->begin);
+        for (uint32_t j = 0; j < batches[i].commandBufferInfoCount; j++)
+            *infos++ = batches[i].pCommandBufferInfos[j];
+        *infos++ = info_for(stopwatch->end);
+    }
+}
+
+static VkResult submit2(struct device *device, PFN_vkQueueSubmit2 submit, VkQueue queue,
+                        uint32_t count, const VkSubmitInfo2 *batches, VkFence fence)
+{
+    struct call call = call_enter();
+    size_t size = 0;
+    for (uint32_t i = 0; i < count; i++)
+        size += sizeof *batches +
+                (batches[i].commandBufferInfoCount + 2) * sizeof(VkCommandBufferSubmitInfo);
+    layer_lock();
+    struct timing timing = prepare(device, queue, size);
+    if (timing.copy)
+        copy_timed2(&timing, count, batches);
+    layer_unlock();
+
+    VkResult result = submit(queue, count, timing.copy ? timing.copy : batches, fence);
+    if (timing.copy && gives_up(&timing, result))
+        result = submit(queue, count, batches, fence);
+    call_leave(&call);
+    return result;
+}
+
+VkResult hook_QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batches,
+                           VkFence fence)
+{
+    struct device *device = device_of(queue);
+    return submit2(device, device->next.QueueSubmit2, queue, count, batches, fence);
+}
+
+VkResult hook_QueueSubmit2KHR(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batches,
+                              VkFence fence)
+{
+    struct device *device = device_of(queue);
+    return submit2(device, device->next.QueueSubmit2KHR, queue, count, batches, fence);
+}

@@ -1,0 +1,142 @@
+/* hiccup run: starts a game with the layer, and with a daemon to take its frames. */
+#include <poll.h>
+
+#include "daemon/cli/cli.h"
+#include "daemon/cli/launch/environment.h"
+#include "daemon/cli/launch/game.h"
+#include "daemon/cli/launch/keeper.h"
+#include "daemon/cli/launch/summary.h"
+#include "proto/layer.h"
+
+struct options {
+    const char *app;
+    const char *app_version;
+    const char *config_path;
+    double target_fps;
+    bool gl;
+    bool private;
+    bool no_layer;
+    char **command;
+};
+
+static const char *name_option(const char *option, size_t min_length)
+{
+    if (strlen(optarg) < min_length || strlen(optarg) >= PROTO_NAME_SIZE)
+        exit(cli_misuse("%s takes %zu to %u bytes", option, min_length, PROTO_NAME_SIZE - 1));
+    return optarg;
+}
+
+static struct options parse(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"app", required_argument, NULL, 'a'},        {"app-version", required_argument, NULL, 'v'},
+        {"target-fps", required_argument, NULL, 't'}, {"gl", no_argument, NULL, 'g'},
+        {"private", no_argument, NULL, 'p'},          {"no-layer", no_argument, NULL, 'n'},
+        {"config", required_argument, NULL, 'c'},     {0},
+    };
+    struct options options = {0};
+    for (int option; (option = cli_option(argc, argv, "+", known)) != -1;) {
+        if (option == 'a')
+            options.app = name_option("--app", 1);
+        if (option == 'v')
+            options.app_version = name_option("--app-version", 0);
+        if (option == 't')
+            options.target_fps = cli_number("--target-fps", optarg, 0, 100000);
+        if (option == 'c')
+            options.config_path = optarg;
+        options.gl |= option == 'g';
+        options.private |= option == 'p';
+        options.no_layer |= option == 'n';
+    }
+    if (optind == argc)
+        exit(cli_misuse("no command to run, as in: hiccup run -- ./game"));
+    if (options.no_layer && (options.gl || options.app_version || options.target_fps > 0))
+        exit(cli_misuse("--gl, --app-version and --target-fps need the layer, so not --no-layer"));
+    options.command = &argv[optind];
+    return options;
+}
+
+/* Whether the game will have the layer. */
+static bool instruct_layer(const struct options *options, const char *launch_id)
+{
+    if (options->no_layer) {
+        environment_disable_layer();
+        return false;
+    }
+    if (options->app)
+        setenv(PROTO_LAYER_ENV_APP, options->app, 1);
+    if (options->app_version)
+        setenv(PROTO_LAYER_ENV_APP_VERSION, options->app_version, 1);
+    if (options->target_fps > 0) {
+        char text[32];
+        snprintf(text, sizeof text, "%.6f", options->target_fps);
+        setenv(PROTO_LAYER_ENV_TARGET_FPS, text, 1);
+    }
+    setenv(PROTO_LAYER_ENV_LAUNCH_ID, launch_id, 1);
+    if (options->gl)
+        environment_use_zink();
+    return environment_enable_layer();
+}
+
+static void wait_for(struct game *game, struct keeper *keeper)
+{
+    while (!game_ended(game)) {
+        int timeout_ms = keeper_tend(keeper);
+        struct pollfd news[] = {{.fd = game->signal_fd, .events = POLLIN},
+                                {.fd = keeper->connection, .events = POLLIN}};
+        poll(news, COUNT_OF(news), timeout_ms);
+    }
+}
+
+static int run(int argc, char **argv)
+{
+    struct options options = parse(argc, argv);
+    struct game game;
+    int error = game_prepare(&game);
+    if (error)
+        return cli_fail("cannot handle signals: %s", strerror(-error));
+
+    char launch_id[PROTO_UUID_SIZE];
+    uuid_random(launch_id);
+    int64_t since_ms = unix_ms();
+    bool layered = instruct_layer(&options, launch_id);
+    struct place place;
+    if (options.private)
+        place_private(&place, options.config_path, options.app, options.command[0]);
+    else
+        place_shared(&place, options.config_path);
+    struct keeper keeper;
+    keeper_start(&keeper, &place);
+
+    error = game_start(&game, options.command);
+    if (!error)
+        wait_for(&game, &keeper);
+
+    cJSON *status = keeper_sync(&keeper);
+    if (status && !error && !summary_print(launch_id, since_ms, status) && layered &&
+        !game_never_ran(&game))
+        cli_note("no frames were recorded%s", options.gl ? "" : "; an OpenGL game needs --gl");
+    keeper_stop(&keeper, status);
+    cJSON_Delete(status);
+    place_free(&place);
+    return error ? cli_fail("cannot start the game: %s", strerror(-error))
+                 : game_exit_status(&game);
+}
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "Measure an unmodified Vulkan game",
+    .help = "Usage: hiccup run [OPTION]... -- COMMAND [ARGUMENT]...\n"
+            "Runs a game with hiccup's Vulkan layer, and starts a daemon if none is running.\n"
+            "Signals, the standard streams and the exit status pass through.\n"
+            "As a Steam launch option: hiccup run -- %command%\n"
+            "\n"
+            "  --app NAME       The game's name in events (default: its program's)\n"
+            "  --app-version V  Its version\n"
+            "  --target-fps N   Its frame cap, which raises the hiccup threshold\n"
+            "  --gl             Measure an OpenGL game, through Mesa's Zink\n"
+            "  --private        Use a daemon and a store for this game alone\n"
+            "  --no-layer       Leave the layer out, for a game that links the client\n"
+            "  --config FILE    The config of a daemon that this command starts\n",
+    .run = run,
+};

@@ -1,0 +1,253 @@
+#include "daemon/cli/launch/keeper.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "daemon/base/files.h"
+#include "daemon/base/message.h"
+#include "daemon/cli/cli.h"
+#include "daemon/cli/remote.h"
+
+#define LISTEN_FD 3
+#define MAX_INHERITED_FDS 4096
+#define MAX_LOG_BYTES (4 * KIB)
+#define TICK_MS 5
+
+/* Together they outlast a daemon that is leaving, which holds the state directory for 2 s. */
+#define MAX_STARTS 12
+#define RESTART_NS (250 * NS_PER_MS)
+
+#define ANSWER_TIMEOUT_MS 4000
+#define EXIT_TIMEOUT_NS (3 * NS_PER_S)
+
+static void close_fd(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+/* It may outlive us, so it keeps none of our streams, descriptors or terminal. */
+static _Noreturn void become_daemon(const struct keeper *keeper, const char *program)
+{
+    setsid();
+    int nothing = open("/dev/null", O_RDWR);
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+    dup2(keeper->log < 0 ? nothing : keeper->log, STDERR_FILENO);
+    dup2(keeper->listener, LISTEN_FD);
+    fcntl(LISTEN_FD, F_SETFD, 0);
+    for (int fd = LISTEN_FD + 1; fd < MAX_INHERITED_FDS; fd++)
+        close(fd);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    /* Steam's libraries and overlay, and the service manager, are the game's. */
+    static const char *const unwanted[] = {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT",
+                                           "NOTIFY_SOCKET", "WATCHDOG_USEC"};
+    for (size_t i = 0; i < COUNT_OF(unwanted); i++)
+        unsetenv(unwanted[i]);
+
+    const struct place *place = keeper->place;
+    const char *argv[9] = {program, "--listen-fd", "3", "--exit-when-idle"}, **more = &argv[4];
+    if (place->config_path) {
+        *more++ = "--config";
+        *more++ = place->config_path;
+    }
+    if (place->state_dir) {
+        *more++ = "--state-dir";
+        *more++ = place->state_dir;
+    }
+    execv(program, (char **)argv);
+    fprintf(stderr, "cannot run %s: %s\n", program, strerror(errno));
+    _exit(127);
+}
+
+static void give_up(struct keeper *keeper)
+{
+    close_fd(&keeper->connection);
+    close_fd(&keeper->listener);
+    keeper->next_start_ns = 0;
+}
+
+static void start_daemon(struct keeper *keeper)
+{
+    char *prefix = program_prefix(), *program = xprintf("%s/bin/hiccupd", prefix ? prefix : "/usr");
+    close_fd(&keeper->log);
+    keeper->log = memfd_create("hiccupd.log", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* Only the first lines are of use, and the rest must not fill memory. */
+    if (ftruncate(keeper->log, MAX_LOG_BYTES) == 0)
+        fcntl(keeper->log, F_ADD_SEALS, F_SEAL_GROW);
+    keeper->starts++;
+    keeper->next_start_ns = 0;
+    pid_t pid = fork();
+    if (pid == 0)
+        become_daemon(keeper, program);
+    if (pid > 0) {
+        keeper->daemon = pid;
+    } else {
+        cli_note("cannot start the daemon: %s", strerror(errno));
+        give_up(keeper);
+    }
+    free(program);
+    free(prefix);
+}
+
+static int connect_now(struct keeper *keeper)
+{
+    const struct place *place = keeper->place;
+    int fd = place->private ? proto_connect(&place->address) : remote_connect(NULL);
+    keeper->connection = fd < 0 ? -1 : fd;
+    keeper->answered = false;
+    if (fd < 0)
+        return fd;
+    /* The daemon drops a connection that never says what it is. */
+    proto_send(fd, PROTO_REQUEST, 0, "{\"command\":\"status\"}", -1);
+    return 0;
+}
+
+static void find_or_start(struct keeper *keeper)
+{
+    if (connect_now(keeper) == 0)
+        return;
+    int fd = place_listen(keeper->place);
+    keeper->listener = fd < 0 ? -1 : fd;
+    int error = connect_now(keeper);
+    /* A launch that beat us to the address may not have come to listen() yet. */
+    for (int i = 0; i < 20 && error && fd == -EADDRINUSE; i++) {
+        poll(NULL, 0, TICK_MS);
+        error = connect_now(keeper);
+    }
+    if (fd >= 0)
+        start_daemon(keeper);
+    else if (error)
+        cli_note("cannot start a daemon at %s: %s",
+                 *keeper->place->address.name ? keeper->place->address.name : "$HICCUP_SOCKET",
+                 strerror(-fd));
+    /* The game would not check whose socket $HICCUP_SOCKET names. */
+    if (error == -EPERM && keeper->place->private)
+        setenv("HICCUP_SOCKET", "/dev/null", 1);
+}
+
+void keeper_start(struct keeper *keeper, const struct place *place)
+{
+    *keeper = (struct keeper){.place = place, .connection = -1, .listener = -1, .log = -1};
+    find_or_start(keeper);
+    if (place->config_path && !place->private && keeper->connection >= 0 && !keeper->daemon)
+        cli_note("--config has no effect on the daemon that is running; --private starts another");
+}
+
+static void quote_log(const struct keeper *keeper)
+{
+    char text[MAX_LOG_BYTES + 1] = "", *rest = text;
+    (void)!pread(keeper->log, text, MAX_LOG_BYTES, 0);
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            cli_line(stderr, "  %s", line);
+}
+
+static void daemon_ended(struct keeper *keeper, int wait_status)
+{
+    keeper->daemon = 0;
+    bool told_to_stop = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == 0;
+    if (!told_to_stop && keeper->starts < MAX_STARTS) {
+        keeper->next_start_ns = monotonic_ns() + RESTART_NS;
+        return;
+    }
+    if (!told_to_stop) {
+        cli_note("the daemon cannot run, so nothing is measured:");
+        quote_log(keeper);
+    }
+    give_up(keeper);
+}
+
+static void check_connection(struct keeper *keeper)
+{
+    struct message reply;
+    int error = keeper->connection < 0 ? -EAGAIN : message_receive(keeper->connection, &reply);
+    if (!error) {
+        close_fd(&reply.fd);
+        keeper->answered = true;
+    }
+    if (!error || error == -EAGAIN)
+        return;
+    close_fd(&keeper->connection);
+    if (!keeper->answered && ++keeper->unanswered > MAX_STARTS)
+        return;
+    /*
+     * One that never answered was on its way out. A shared one that did may be restarting, and
+     * needs its address back.
+     */
+    if (keeper->listener >= 0)
+        connect_now(keeper);
+    else if (!keeper->answered || keeper->place->private)
+        find_or_start(keeper);
+}
+
+int keeper_tend(struct keeper *keeper)
+{
+    int wait_status;
+    if (keeper->daemon && waitpid(keeper->daemon, &wait_status, WNOHANG) == keeper->daemon)
+        daemon_ended(keeper, wait_status);
+    check_connection(keeper);
+    uint64_t now_ns = monotonic_ns();
+    if (keeper->next_start_ns && now_ns >= keeper->next_start_ns)
+        start_daemon(keeper);
+    return keeper->next_start_ns ? (int)((keeper->next_start_ns - now_ns) / NS_PER_MS) + 1 : -1;
+}
+
+/* After a short game, the daemon may have yet to start. */
+static void await_answer(struct keeper *keeper)
+{
+    uint64_t deadline_ns = monotonic_ns() + ANSWER_TIMEOUT_MS * NS_PER_MS;
+    keeper_tend(keeper);
+    if (keeper->connection < 0)
+        connect_now(keeper);
+    while (keeper->connection >= 0 && !keeper->answered && monotonic_ns() < deadline_ns) {
+        poll(&(struct pollfd){.fd = keeper->connection, .events = POLLIN}, 1, TICK_MS);
+        keeper_tend(keeper);
+    }
+}
+
+cJSON *keeper_sync(struct keeper *keeper)
+{
+    await_answer(keeper);
+    int fd = keeper->connection;
+    if (fd < 0)
+        return NULL;
+    struct buffer why = {0};
+    cJSON *synced = NULL, *status = NULL;
+    if (keeper->answered)
+        synced = remote_ask_json(fd, remote_request("sync"), ANSWER_TIMEOUT_MS, &why);
+    if (synced)
+        status = remote_ask_json(fd, remote_request("status"), ANSWER_TIMEOUT_MS, &why);
+    if (!status)
+        cli_note("%s", keeper->answered ? buffer_text(&why) : "the daemon does not answer");
+    cJSON_Delete(synced);
+    buffer_free(&why);
+    return status;
+}
+
+void keeper_stop(struct keeper *keeper, const cJSON *status)
+{
+    give_up(keeper);
+    close_fd(&keeper->log);
+    bool in_use =
+        cJSON_GetArraySize(json_get(status, "games")) || json_get_count(status, "tools") > 1;
+    if (!keeper->daemon || in_use)
+        return;
+    uint64_t deadline_ns = monotonic_ns() + (status ? EXIT_TIMEOUT_NS : 0);
+    for (; monotonic_ns() < deadline_ns; poll(NULL, 0, TICK_MS))
+        if (waitpid(keeper->daemon, NULL, WNOHANG) != 0)
+            return;
+    /* Steam shows a game as running while any process of its launch lives. The store can bear it.
+     */
+    if (keeper->place->private) {
+        kill(keeper->daemon, SIGKILL);
+        waitpid(keeper->daemon, NULL, 0);
+    }
+}

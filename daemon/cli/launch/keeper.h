@@ -1,0 +1,35 @@
+/* Keeps a daemon at hand while the game runs, and starts one if there is none. */
+#ifndef DAEMON_CLI_LAUNCH_KEEPER_H
+#define DAEMON_CLI_LAUNCH_KEEPER_H
+
+#include "daemon/base/json.h"
+#include "daemon/cli/launch/place.h"
+
+/* Descriptors are -1 when closed. */
+struct keeper {
+    const struct place *place;
+    int connection; /* while it is open, a daemon that exits when idle stays */
+    bool answered;
+    unsigned unanswered; /* connections that ended without an answer */
+
+    /* Of a daemon that we start. Games queue at the listener until one accepts them. */
+    int listener;
+    int log;
+    pid_t daemon;
+    unsigned starts;
+    uint64_t next_start_ns; /* 0 for none */
+};
+
+/* These two never wait for the daemon. Its failure is a note on stderr. */
+void keeper_start(struct keeper *keeper, const struct place *place);
+/* Call it when `connection` is readable, at a SIGCHLD, and after the milliseconds that it returns.
+ */
+int keeper_tend(struct keeper *keeper);
+
+/* Has the daemon store all that ended games left. Returns its status for the caller, or NULL. */
+cJSON *keeper_sync(struct keeper *keeper);
+
+/* Lets go, and sees a daemon of ours out if that status shows no other user. */
+void keeper_stop(struct keeper *keeper, const cJSON *status);
+
+#endif

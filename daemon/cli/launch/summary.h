@@ -1,0 +1,13 @@
+/* The few lines on stderr with which a launch ends. */
+#ifndef DAEMON_CLI_LAUNCH_SUMMARY_H
+#define DAEMON_CLI_LAUNCH_SUMMARY_H
+
+#include "daemon/base/json.h"
+
+/*
+ * Sums up the stored reports of the layer's sessions with that launch id, and of the linked games
+ * that began after `since_ms` and are no longer in the daemon's `status`. False if there are none.
+ */
+bool summary_print(const char *launch_id, int64_t since_ms, const cJSON *status);
+
+#endif

@@ -1,0 +1,49 @@
+/* What the Vulkan layer knows beyond frame times: the memory of PROTO_ADDON_LAYER. */
+#ifndef PROTO_LAYER_H
+#define PROTO_LAYER_H
+
+#include "proto/session.h"
+#include "proto/uuid.h"
+
+#define PROTO_LAYER_VERSION 1u
+
+/* Twice the ring, because the daemon looks at a frame again when its GPU time has come. */
+#define PROTO_LAYER_FRAMES (2 * PROTO_RING_FRAMES)
+
+/* How `hiccup run`, or a user, instructs the layer. */
+#define PROTO_LAYER_ENV_APP "HICCUP_APP"
+#define PROTO_LAYER_ENV_APP_VERSION "HICCUP_APP_VERSION"
+#define PROTO_LAYER_ENV_TARGET_FPS "HICCUP_TARGET_FPS"
+#define PROTO_LAYER_ENV_LAUNCH_ID "HICCUP_LAUNCH_ID"
+
+/* Of the device that presents. */
+struct proto_layer_gpu {
+    char name[256];
+    char driver[256];
+};
+
+/* A record of this is stamped with the frame's id, and written before the frame. */
+struct proto_layer_frame {
+    uint64_t pipeline_ns;
+    uint32_t pipelines;
+    uint32_t present_mode; /* a VkPresentModeKHR */
+    uint32_t width;
+    uint32_t height;
+};
+
+struct proto_layer {
+    proto_u32 version;   /* published after `launch_id` */
+    proto_u32 calls;     /* the Vulkan calls that the game is inside now */
+    proto_u64 pipelines; /* so far, those before the first frame included */
+    proto_u64 pipeline_ns;
+    char launch_id[40]; /* a UUID or "" */
+    proto_u64 gpu[PROTO_RECORD_WORDS(struct proto_layer_gpu)];
+    proto_u64 reserved[23];
+    proto_u64 frames[PROTO_LAYER_FRAMES][PROTO_RECORD_WORDS(struct proto_layer_frame)];
+};
+
+_Static_assert(offsetof(struct proto_layer, gpu) == 64, "layout");
+_Static_assert(offsetof(struct proto_layer, frames) == 768, "layout");
+_Static_assert(sizeof(struct proto_layer) == 66304, "layout");
+
+#endif
