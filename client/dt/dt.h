@@ -80,7 +80,7 @@ DT_INTERNAL bool dt_remote_take(struct proto_dt_settings *settings);
 /* Whether somebody still waits for the request that was taken. */
 DT_INTERNAL bool dt_remote_wanted(void);
 DT_INTERNAL void dt_remote_progress(const struct dt_run *run);
-DT_INTERNAL void dt_remote_refuse(enum proto_dt_state state);
+DT_INTERNAL void dt_remote_tell(enum proto_dt_state state);
 /* With no report, `text` says why. */
 DT_INTERNAL void dt_remote_finish(const struct dt_report *report, const char *text);
 

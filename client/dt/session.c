@@ -87,7 +87,7 @@ bool dt_remote_wanted(void)
            hiccup_private_v1.connected();
 }
 
-static void publish_status(enum proto_dt_state state)
+void dt_remote_tell(enum proto_dt_state state)
 {
     struct proto_dt *memory = shared_memory();
     remote.status.state = state;
@@ -101,12 +101,7 @@ void dt_remote_progress(const struct dt_run *run)
     remote.status.settings = run->settings;
     remote.status.frames_done = run->frames_done;
     remote.status.frames_total = dt_run_frames_total(run);
-    publish_status(PROTO_DT_RUNNING);
-}
-
-void dt_remote_refuse(enum proto_dt_state state)
-{
-    publish_status(state);
+    dt_remote_tell(PROTO_DT_RUNNING);
 }
 
 static void share_result(struct proto_dt_row *row, const hiccup_dt_result_double *result)
@@ -137,5 +132,5 @@ void dt_remote_finish(const struct dt_report *report, const char *text)
         remote.status.row_count = (uint32_t)report->count;
         remote.status.vsync_hz = report->vsync_hz;
     }
-    publish_status(report ? PROTO_DT_DONE : PROTO_DT_FAILED);
+    dt_remote_tell(report ? PROTO_DT_DONE : PROTO_DT_FAILED);
 }

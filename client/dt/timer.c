@@ -92,7 +92,7 @@ static void cancel_run(void)
 {
     dt.start_wanted = false;
     if (dt.run && dt.run_is_remote)
-        dt_remote_refuse(PROTO_DT_CANCELLED);
+        dt_remote_tell(PROTO_DT_CANCELLED);
     if (dt.run)
         end_run();
     else
@@ -146,7 +146,7 @@ static struct ending step(const double *frame_ms)
             end_run();
         if (!dt.run && !dt.start_wanted)
             return begin_run(asked, true);
-        dt_remote_refuse(PROTO_DT_BUSY);
+        dt_remote_tell(PROTO_DT_BUSY);
     }
     if (dt.start_wanted) {
         dt.start_wanted = false;

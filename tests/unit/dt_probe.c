@@ -66,8 +66,10 @@ START_TEST(corrupt_results_still_make_valid_json)
 
     ck_assert_ptr_null(strchr(reply_text, 0xff));
     cJSON *reply = json_parse(reply_text, strlen(reply_text));
-    ck_assert_int_eq(cJSON_GetArraySize(json_get(json_get(reply, "report"), "results")),
-                     PROTO_DT_MAX_ROWS);
+    const char *text = json_get_text(reply, "report", "");
+    cJSON *report = json_parse(text, strlen(text));
+    ck_assert_int_eq(cJSON_GetArraySize(json_get(report, "results")), PROTO_DT_MAX_ROWS);
+    cJSON_Delete(report);
     cJSON_Delete(reply);
     probe_dt.stop(probe);
 }

@@ -1,4 +1,5 @@
 /* `hiccup dt`. However it ends, its connection closes, and that turns the game's zones back on. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "daemon/cli/cli.h"
@@ -86,8 +87,7 @@ static bool allows_runs(struct job *job, const cJSON *game)
 static void list_games(struct job *job, const cJSON *games)
 {
     const cJSON *game;
-    cJSON_ArrayForEach(game, games)
-    {
+    cJSON_ArrayForEach (game, games) {
         bool allowed = allows_runs(job, game);
         cli_line(stderr, "  %s (pid %ju): %s", json_get_text(game, "app", ""),
                  (uintmax_t)json_get_count(game, "pid"),
@@ -99,8 +99,7 @@ static int choose_game(struct job *job, const cJSON *games)
 {
     size_t picked = 0, allowing = 0;
     const cJSON *game;
-    cJSON_ArrayForEach(game, games)
-    {
+    cJSON_ArrayForEach (game, games) {
         if (!is_picked(job, game))
             continue;
         picked++;
@@ -165,13 +164,13 @@ static cJSON *await_report(struct job *job)
 
 static void print_report(const struct job *job, const cJSON *answer)
 {
-    char *text = job->json ? json_print(json_get(answer, "report"))
-                           : xstrdup(json_get_text(answer, "table", ""));
-    if (job->json)
-        puts(text);
-    else
-        for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;)
-            cli_line(stdout, "%s", line);
+    if (job->json) {
+        puts(json_get_text(answer, "report", "{}"));
+        return;
+    }
+    char *text = xstrdup(json_get_text(answer, "table", ""));
+    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;)
+        cli_line(stdout, "%s", line);
     free(text);
 }
 
@@ -216,6 +215,8 @@ static int run(int argc, char **argv)
 {
     struct job job = {.timeout_s = 10, .settings = cJSON_CreateObject()};
     parse_options(&job, argc, argv);
+    /* A script's background job ignores SIGINT, and would leave the game's zones off. */
+    signal(SIGINT, SIG_DFL);
     int status = optind < argc ? cli_misuse("unexpected argument '%s'", argv[optind])
                                : connect_and_measure(&job);
     cJSON_Delete(job.settings);

@@ -112,7 +112,7 @@ static void add_table(const struct dt_probe *probe, cJSON *reply, const char *ke
 static void add_report(const struct dt_probe *probe, cJSON *reply)
 {
     const struct proto_dt_status *status = &probe->status;
-    cJSON *report = json_child(reply, "report");
+    cJSON *report = cJSON_CreateObject();
     json_add_text(report, "app", probe->host->app);
     json_add_count(report, "samples", status->settings.samples);
     json_add_count(report, "warmup", status->settings.warmup);
@@ -122,6 +122,11 @@ static void add_report(const struct dt_probe *probe, cJSON *reply)
     cJSON *results = json_add(report, "results", cJSON_CreateArray());
     for (size_t i = 0; i < min_u64(status->row_count, PROTO_DT_MAX_ROWS); i++)
         add_row(results, probe->memory->rows[i], i == 0);
+    /* As text: parsed and printed again by the tool, 15.0 would turn into an integer. */
+    char *text = json_print(report);
+    json_add_text(reply, "report", text);
+    free(text);
+    cJSON_Delete(report);
     add_table(probe, reply, "table");
 }
 
