@@ -39,8 +39,10 @@ static void add_unit(struct lines *lines, int unit)
     struct buffer *line = &lines->line;
     if (lines->utf16)
         buffer_add(line, (uint8_t[]){(uint8_t)unit, (uint8_t)(unit >> 8)}, 2);
-    else
+    else if (line->capacity - line->size < 2)
         buffer_add(line, &(uint8_t){(uint8_t)unit}, 1);
+    else /* a call for each byte would take most of the time */
+        memcpy(line->data + line->size++, (uint8_t[]){(uint8_t)unit, 0}, 2);
 }
 
 static int convert_to_utf8(struct buffer *line)

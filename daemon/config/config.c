@@ -169,18 +169,19 @@ static bool is_credential(const struct config_key *key)
 static void build_app(struct loader *loader, struct app_config *app, const char *section)
 {
     const struct document *document = &loader->document;
-    const struct setting *first = document->settings, *end = first + document->setting_count;
     app->name = xstrdup(section ? section : "");
     for (const struct config_key *key = config_keys; key < config_keys + config_key_count; key++)
         if (!section || key_fits_section(key, SECTION_APP))
             apply(loader, app, &(struct setting){.key = key, .value = (char *)key->initial});
-    for (const struct setting *setting = first; section && setting < end; setting++)
+    for (size_t i = 0; section && i < document->setting_count; i++) {
+        const struct setting *setting = &document->settings[i];
         if (!setting->app && key_fits_section(setting->key, SECTION_APP) &&
             !is_credential(setting->key))
             apply(loader, app, setting);
-    for (const struct setting *setting = first; setting < end; setting++)
-        if (setting->app == section)
-            apply(loader, app, setting);
+    }
+    for (size_t i = 0; i < document->setting_count; i++)
+        if (document->settings[i].app == section)
+            apply(loader, app, &document->settings[i]);
 
     struct segment_config *segment = &app->segment, *usual = &loader->config->defaults.segment;
     if (section && strcmp(segment->endpoint, usual->endpoint) == 0 &&

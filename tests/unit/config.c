@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
-#include "daemon/config/config.h"
 #include "daemon/base/buffer.h"
+#include "daemon/config/config.h"
 #include "tests/support/test.h"
 
 #define SECRET "s3cr3tS3CR3Ts3cr3tS3CR3T"

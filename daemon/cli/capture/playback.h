@@ -1,0 +1,28 @@
+/* Playing a stream of a capture to the daemon through the client, as a game would. */
+#ifndef DAEMON_CLI_CAPTURE_PLAYBACK_H
+#define DAEMON_CLI_CAPTURE_PLAYBACK_H
+
+#include "daemon/cli/capture/capture.h"
+
+struct playback {
+    const char *app;
+    const char *app_version;
+    double target_fps;
+
+    /* What the daemon made of it. */
+    char session_id[PROTO_UUID_SIZE];
+    double threshold_ns;
+    uint64_t reports;
+    uint64_t frames_tail; /* those after the last report, which are in session_end */
+    uint64_t events;
+    uint64_t events_local; /* never to be sent */
+};
+
+/*
+ * Returns the exit status, having printed the cause of a failure. With EXIT_DONE every frame was
+ * read, the session is over, and its events are stored.
+ */
+int playback_run(struct playback *playback, const struct capture *capture,
+                 const struct capture_stream *stream);
+
+#endif

@@ -1,0 +1,27 @@
+# Each C file here is a libFuzzer target, linked against all of the daemon. Its corpus grows in
+# build/fuzz/corpus/NAME from seeds/NAME, and an input that fails is saved in build/fuzz/findings.
+CI_PACKAGES += libclang-rt-dev
+.PHONY: fuzz
+
+FUZZ_SECONDS ?= 10
+FUZZ_CC ?= clang
+SANITIZE_fuzz := $(SANITIZE_asan) -fsanitize=fuzzer-no-link,float-cast-overflow
+
+ifneq ($(SAN),fuzz)
+fuzz:
+	@$(MAKE) SAN=fuzz CC=$(FUZZ_CC) fuzz
+else
+FUZZERS = $(call picked,$(call programs_in,tests/fuzz/*.c))
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(DAEMON_ARCHIVE) $(BUILD)/lib/libhiccup.a
+	$(call step,LINK)
+	$Q$(LINK) -fsanitize=fuzzer -o $@ $^ $(PART_LIBS) $(DAEMON_LIBS)
+
+fuzz: $(FUZZERS)
+	@set -e; for fuzzer in $^; do \
+		name=$${fuzzer##*/}; seeds=tests/fuzz/seeds/$$name; [ -d $$seeds ] || seeds=; \
+		mkdir -p $(BUILD)/corpus/$$name $(BUILD)/findings; \
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=25 -artifact_prefix=$(BUILD)/findings/$$name- \
+			$(BUILD)/corpus/$$name $$seeds >$$fuzzer.log 2>&1 || { tail -n 60 $$fuzzer.log; exit 1; }; \
+		printf '  ok     %s: %s\n' $$name "$$(grep '^Done' $$fuzzer.log)"; done
+endif
