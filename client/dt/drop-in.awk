@@ -27,6 +27,7 @@ BEGIN {
     print "#undef HICCUP_DT_FLOATS /* both types are always there */"
     print "#define DT_INTERNAL static"
     print "#pragma GCC diagnostic ignored \"-Wpedantic\" /* C11 and builtins, whatever -std says */"
+    print "#pragma GCC diagnostic ignored \"-Wunused-function\" /* helpers of the headers */"
     emit("client/include/hiccup_dt.h")
     print "\n#ifndef HICCUP_DT_DISABLE"
     for (i = 1; i < ARGC; i++)

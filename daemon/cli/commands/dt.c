@@ -113,7 +113,7 @@ static int choose_game(struct job *job, const cJSON *games)
     if (allowing)
         cli_note("several games allow runs; pick one with --app or --pid");
     else if (picked)
-        cli_note("no game to measure; one opts in with hiccup_dt_allow_remote(true)");
+        cli_note("a game must be yours and have called hiccup_dt_allow_remote(true)");
     else if (job->app)
         cli_note("no game named '%s' is connected%s", job->app, job->pid ? " with that pid" : "");
     else
