@@ -74,7 +74,8 @@ struct profile_track {
     proto_u32 name;
     proto_u32 fiber;     /* the one that is running, or 0 */
     proto_u32 open_zone; /* the innermost, or 0 */
-    proto_u64 reserved[11];
+    proto_u32 allocates; /* whether any tally was ever written */
+    proto_u32 reserved[21];
     struct profile_tally tallies[PROFILE_TALLIES];
     proto_u64 ring[PROFILE_RING_WORDS];
 };

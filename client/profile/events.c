@@ -94,6 +94,7 @@ static struct profile_tally *tally_now(void)
         proto_publish(&tally->allocations, 0);
         proto_publish(&tally->frees, 0);
         proto_publish(&tally->stamp, stamp);
+        proto_publish(&writer->track->allocates, 1);
     }
     return tally;
 }

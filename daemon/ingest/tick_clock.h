@@ -1,0 +1,17 @@
+/* Relates the CPU's counter, which stamps the flight recorder's events, to CLOCK_MONOTONIC. */
+#ifndef DAEMON_INGEST_TICK_CLOCK_H
+#define DAEMON_INGEST_TICK_CLOCK_H
+
+#include "daemon/report/recording.h"
+
+/* One reading of the clocks. The rate is measured from it, and all zero is none yet. */
+struct tick_clock {
+    uint64_t ticks;
+    uint64_t ns;
+    int64_t suspended_ns;
+};
+
+/* Sets the recorder's clock members. The first call, and the first after a suspend, take 0.5 ms. */
+void tick_clock_read(struct tick_clock *base, struct recorder *recorder);
+
+#endif

@@ -1,0 +1,37 @@
+/* A trace from its hiccup until the frame after it, and the GPU passes of both, have come. */
+#ifndef DAEMON_REPORT_PENDING_TRACE_H
+#define DAEMON_REPORT_PENDING_TRACE_H
+
+#include "daemon/report/trace.h"
+
+#define TRACE_FRAMES_BEFORE 2U
+#define TRACE_PATIENCE_NS ((int64_t)NS_PER_S)
+
+struct pending_trace {
+    struct recording recording;
+    struct trace_frame frames[TRACE_FRAMES_BEFORE + 2];
+    size_t frame_count;
+    uint64_t last_frame; /* that it is to cover */
+    uint32_t frame_tid;
+    bool copied_again;
+    int64_t deadline_ns;
+    cJSON *about;
+};
+
+/* Copies the rings. `frames` ends with the hiccup; those of id 0 are unknown. Takes over `about`.
+ */
+struct pending_trace *pending_trace_start(const struct recorder *recorder, uint32_t frame_tid,
+                                          const struct trace_frame frames[TRACE_FRAMES_BEFORE + 1],
+                                          cJSON *about);
+
+/* Any frame that is read meanwhile. */
+void pending_trace_add_frame(struct pending_trace *trace, const struct trace_frame *frame);
+
+/* To be called often, while the rings still reach back. True once there is no more to wait for. */
+bool pending_trace_poll(struct pending_trace *trace, const struct recorder *recorder,
+                        uint64_t last_frame_read);
+
+/* Frees the trace, ready or not, and returns what trace_write does. */
+char *pending_trace_finish(struct pending_trace *trace, const struct recorder *recorder);
+
+#endif
