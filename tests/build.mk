@@ -1,5 +1,5 @@
 PACKAGES += check libmicrohttpd-dev libjansson-dev python3-jsonschema locales openssl
-.PHONY: test soak bench
+.PHONY: demo test soak bench
 
 TEST_MODULES := check libmicrohttpd jansson
 TEST_CPPFLAGS := $(DAEMON_CPPFLAGS) $(call cflags_of,$(TEST_MODULES)) \
@@ -26,6 +26,9 @@ picked = $(foreach program,$1,$(if $(findstring $(T),$(program))$(if $(T),,all),
 TESTS = $(call picked,$(call programs_in,tests/unit/*.c tests/e2e/*.c))
 BENCHES = $(call picked,$(call programs_in,tests/bench/*.c))
 HELPERS = $(call programs_in,tests/support/programs/*.c) $(TEST_NEEDS)
+
+demo: all $(BUILD)/tests/support/programs/receiver
+	@tests/support/demo $(BUILD)
 
 .SECONDEXPANSION:
 test: all $$(TESTS) $$(HELPERS)
