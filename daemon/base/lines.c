@@ -11,7 +11,7 @@
 #define MAX_TRAILING_ZEROS (16 * MIB)
 
 /* A byte or a UTF-16 code unit, or EOF. */
-static int next_unit(struct lines *lines)
+static inline int next_unit(struct lines *lines)
 {
     int first = getc_unlocked(lines->file);
     if (!lines->utf16 || first == EOF)
@@ -34,15 +34,27 @@ static int detect_encoding(struct lines *lines)
     return getc_unlocked(lines->file) == (first ^ 1) ? 0 : -EILSEQ;
 }
 
-static void add_unit(struct lines *lines, int unit)
+/* Adds to the line, UTF-16 as little-endian. Returns the last unit read. */
+static int read_units(struct lines *lines)
 {
-    struct buffer *line = &lines->line;
-    if (lines->utf16)
-        buffer_add(line, (uint8_t[]){(uint8_t)unit, (uint8_t)(unit >> 8)}, 2);
-    else if (line->capacity - line->size < 2)
-        buffer_add(line, &(uint8_t){(uint8_t)unit}, 1);
-    else /* a call for each byte would take most of the time */
-        memcpy(line->data + line->size++, (uint8_t[]){(uint8_t)unit, 0}, 2);
+    int unit = next_unit(lines);
+    if (unit == '\n' && lines->after_cr)
+        unit = next_unit(lines);
+    uint8_t chunk[256];
+    size_t size = 0;
+    for (; unit > 0 && unit != '\n' && unit != '\r'; unit = next_unit(lines)) {
+        chunk[size++] = (uint8_t)unit;
+        if (lines->utf16)
+            chunk[size++] = (uint8_t)(unit >> 8);
+        if (size < sizeof chunk)
+            continue;
+        buffer_add(&lines->line, chunk, size);
+        size = 0;
+        if (lines->line.size > lines->max_bytes)
+            break;
+    }
+    buffer_add(&lines->line, chunk, size);
+    return unit;
 }
 
 static int convert_to_utf8(struct buffer *line)
@@ -71,21 +83,15 @@ static bool only_zeros_follow(struct lines *lines)
 int lines_next(struct lines *lines)
 {
     struct buffer *line = &lines->line;
-    buffer_add_text(line, "");
     buffer_truncate(line, 0);
     bool first = ++lines->number == 1;
     int error = first ? detect_encoding(lines) : 0;
     if (error)
         return error;
 
-    int unit = next_unit(lines);
-    if (unit == '\n' && lines->after_cr)
-        unit = next_unit(lines);
-    for (size_t length = 0; unit > 0 && unit != '\n' && unit != '\r'; unit = next_unit(lines)) {
-        if (++length > lines->max_bytes)
-            return -E2BIG;
-        add_unit(lines, unit);
-    }
+    int unit = read_units(lines);
+    if (line->size > lines->max_bytes)
+        return -E2BIG;
     if (unit == 0 && (first || !only_zeros_follow(lines)))
         return -EILSEQ;
     if (ferror(lines->file))
@@ -124,9 +130,15 @@ char *skip_blanks(const char *text)
 
 char *trim_blanks(char *text)
 {
-    char *start = skip_blanks(text), *end = start;
-    for (char *next = start; *next; next = skip_blanks(end))
-        end = next + 1;
+    char *start = skip_blanks(text), *end = strchr(start, '\0');
+    for (;;) {
+        if (end > start && blank_length(end - 1) == 1)
+            end -= 1;
+        else if (end - start >= 2 && blank_length(end - 2) == 2)
+            end -= 2;
+        else
+            break;
+    }
     *end = '\0';
     return start;
 }

@@ -150,6 +150,14 @@ START_TEST(a_file_cut_anywhere_gives_only_whole_rows)
     }
 }
 
+START_TEST(zeros_inside_a_file_are_damage)
+{
+    static const char text[] = "MsBetweenPresents\n10\n1\0\0\0.5\n";
+    const char *cause;
+    ck_assert_ptr_null(read_bytes(text, sizeof text - 1, &cause));
+    assert_contains(cause, "file:3: the file is damaged");
+}
+
 START_TEST(utf16_from_powershell_is_read)
 {
     static const uint16_t wide[] = u"\ufeffApplication,MsBetweenPresents\r\nspél.exe,10.5\r\n";
@@ -227,6 +235,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, a_capture_gives_its_frames, 0, COUNT_OF(readings));
     tcase_add_loop_test(quick, a_refusal_names_the_cause, 0, COUNT_OF(refusals));
     tcase_add_loop_test(quick, a_file_cut_anywhere_gives_only_whole_rows, 0, 2);
+    tcase_add_test(quick, zeros_inside_a_file_are_damage);
     tcase_add_test(quick, utf16_from_powershell_is_read);
     tcase_add_test(quick, the_longest_stream_that_is_not_the_compositor_is_chosen);
     tcase_add_test(quick, limits_are_named);

@@ -136,10 +136,11 @@ static bool find_header(struct csv *csv)
             if (strchr(csv->row.data, *delimiter) && read_header(csv, *delimiter))
                 return true;
     } while (parser->lines.number <= MAX_LINES_ABOVE_HEADER && parser_next_line(parser));
-    return parser_fail(parser, 0,
-                       "this is no capture from PresentMon, OCAT, FrameView, CapFrameX or "
-                       "MangoHud: found no header with MsBetweenPresents, CPUBusy and CPUWait, or "
-                       "FrameTime beside ProcessID or fps");
+    parser_fail(parser, 0,
+                "this is no capture from PresentMon, OCAT, FrameView, CapFrameX or "
+                "MangoHud: found no header with MsBetweenPresents, CPUBusy and CPUWait, or "
+                "FrameTime beside ProcessID or fps");
+    return false;
 }
 
 /* A quoted cell may span lines. False if the file ends first. */

@@ -29,9 +29,9 @@ static int flush(struct player *player)
         return player->flush_error;
     player->frames_read = player->frames;
     hiccup_window_stats window;
-    hiccup_window(&window, sizeof window);
-    player->playback->threshold_ns =
-        fmax(player->playback->threshold_ns, window.threshold_ms * 1e6);
+    /* Undo the rounding to ms and back, or a frame of just the threshold could be a hiccup. */
+    if (hiccup_window(&window, sizeof window) == 0)
+        player->playback->threshold_ns = round(window.threshold_ms * 1e9) / 1e3;
     return 0;
 }
 
@@ -47,26 +47,34 @@ static int play_frame(void *context, const struct capture_frame *frame)
     return ++player->frames % FLUSH_EVERY_FRAMES ? 0 : flush(player);
 }
 
-/* On a connection of its own, since the daemon may have restarted. NULL after printing why. */
-static cJSON *ask(const char *command)
+/* NULL after printing why. */
+static cJSON *ask(const struct playback *playback, const char *command)
 {
-    int fd = remote_connect(NULL);
-    if (fd < 0) {
-        cli_fail("the daemon went away before it had stored the end of the session");
-        return NULL;
-    }
     struct buffer why = {0};
-    cJSON *answer = remote_ask_json(fd, remote_request(command), FLUSH_TIMEOUT_MS, &why);
+    cJSON *request = remote_request(command);
+    cJSON *answer = remote_ask_json(playback->daemon_fd, request, FLUSH_TIMEOUT_MS, &why);
     if (!answer)
         cli_fail("%s", buffer_text(&why));
     buffer_free(&why);
-    close(fd);
     return answer;
+}
+
+int playback_connect(struct playback *playback)
+{
+    playback->daemon_fd = remote_connect(NULL);
+    if (playback->daemon_fd < 0)
+        return cli_fail("no daemon is running (%s); start hiccupd, and try again",
+                        strerror(-playback->daemon_fd));
+    /* The daemon drops a connection that never says what it is. */
+    cJSON *status = ask(playback, "status");
+    int result = status ? EXIT_DONE : EXIT_FAILED;
+    cJSON_Delete(status);
+    return result;
 }
 
 static int check_enabled(const struct playback *playback)
 {
-    cJSON *status = ask("status"), *games = json_get(status, "games");
+    cJSON *status = ask(playback, "status"), *games = json_get(status, "games");
     int result = status ? EXIT_DONE : EXIT_FAILED;
     for (const cJSON *game = games ? games->child : NULL; game; game = game->next)
         if (strcmp(json_get_text(game, "session_id", ""), playback->session_id) == 0 &&
@@ -107,10 +115,13 @@ static bool count_event(void *context, const struct record *record)
     const char *name = json_get_text(event, "event", "");
     playback->events++;
     playback->events_local += strcmp(record->state, "local") == 0;
-    playback->reports += strcmp(name, "performance_report") == 0;
+    const cJSON *properties = json_get(event, "properties");
+    /* By the index, since a full store has already dropped the oldest. */
+    if (strcmp(name, "performance_report") == 0)
+        playback->reports = json_get_count(properties, "report_index") + 1;
     if (strcmp(name, "session_end") == 0) {
-        playback->frames_tail = json_get_count(json_get(event, "properties"), "frames_tail");
-        player->frames_lost = json_get_count(json_get(event, "properties"), "frames_lost");
+        playback->frames_tail = json_get_count(properties, "frames_tail");
+        player->frames_lost = json_get_count(properties, "frames_lost");
     }
     cJSON_Delete(event);
     return true;
@@ -130,7 +141,7 @@ int playback_run(struct playback *playback, const struct capture *capture,
     struct player player = {.playback = playback};
     int status = play(&player, capture, stream);
     hiccup_shutdown();
-    cJSON *synced = status == EXIT_DONE ? ask("sync") : NULL;
+    cJSON *synced = status == EXIT_DONE ? ask(playback, "sync") : NULL;
     if (!synced)
         return EXIT_FAILED;
     cJSON_Delete(synced);

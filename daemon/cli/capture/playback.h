@@ -8,6 +8,7 @@ struct playback {
     const char *app;
     const char *app_version;
     double target_fps;
+    int daemon_fd; /* from playback_connect; the caller closes it */
 
     /* What the daemon made of it. */
     char session_id[PROTO_UUID_SIZE];
@@ -18,10 +19,10 @@ struct playback {
     uint64_t events_local; /* never to be sent */
 };
 
-/*
- * Returns the exit status, having printed the cause of a failure. With EXIT_DONE every frame was
- * read, the session is over, and its events are stored.
- */
+/* Both return the exit status, having printed the cause of a failure. */
+int playback_connect(struct playback *playback);
+
+/* With EXIT_DONE every frame was read, the session is over, and its events are stored. */
 int playback_run(struct playback *playback, const struct capture *capture,
                  const struct capture_stream *stream);
 

@@ -1,7 +1,11 @@
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/base/json.h"
 #include "daemon/cli/capture/playback.h"
 #include "daemon/cli/capture/summary.h"
 #include "daemon/cli/cli.h"
-#include "daemon/cli/remote.h"
 #include "proto/session.h"
 
 static const char help[] =
@@ -131,9 +135,12 @@ static void describe_events(const struct playback *playback)
                (uintmax_t)playback->frames_tail, plural(playback->frames_tail));
     putchar('\n');
     cli_line(stdout, "Session     %s, as %s", playback->session_id, playback->app);
-    if (playback->events && playback->events_local == playback->events)
+    if (!playback->events)
+        puts("The daemon kept no event of this session. `hiccupd --check-config` shows its "
+             "settings.");
+    else if (playback->events_local == playback->events)
         puts("The events stay on this machine. `hiccup events` shows them.");
-    else if (playback->events)
+    else
         puts("`hiccup events` shows the events, and `hiccup status` their delivery.");
 }
 
@@ -207,15 +214,11 @@ static int use_capture(const struct request *request, const struct capture *capt
     return EXIT_DONE;
 }
 
-static int use_file(const struct request *request, FILE *file)
+static int use_file(struct request *request, FILE *file)
 {
-    /*
-     * Look before reading, since a pipe cannot be read again. Staying connected keeps a daemon with
-     * --exit-when-idle there to the end.
-     */
-    int fd = request->list ? -1 : remote_connect(NULL);
-    if (fd < 0 && !request->list)
-        return cli_fail("no daemon is running (%s); start hiccupd, and try again", strerror(-fd));
+    /* Before reading, since a pipe cannot be read again. */
+    if (!request->list && playback_connect(&request->playback) != EXIT_DONE)
+        return EXIT_FAILED;
 
     struct buffer why = {0};
     struct capture *capture =
@@ -223,8 +226,6 @@ static int use_file(const struct request *request, FILE *file)
     int status = capture ? use_capture(request, capture) : cli_fail("%s", buffer_text(&why));
     capture_free(capture);
     buffer_free(&why);
-    if (fd >= 0)
-        close(fd);
     return status;
 }
 
@@ -248,7 +249,7 @@ static int run(int argc, char **argv)
         {"json", no_argument, NULL, 'j'},
         {0},
     };
-    struct request request = {0};
+    struct request request = {.playback.daemon_fd = -1};
     for (int option; (option = cli_option(argc, argv, "", options)) != -1;) {
         if (option == 'l')
             request.list = true;
@@ -276,6 +277,8 @@ static int run(int argc, char **argv)
         return cli_fail("%s: cannot read it: %s", request.path, strerror(errno));
     int status = use_file(&request, file);
     fclose(file);
+    if (request.playback.daemon_fd >= 0)
+        close(request.playback.daemon_fd);
     return status;
 }
 
