@@ -14,9 +14,7 @@ static const char *database_path(const struct store *store)
 
 void store_disconnect(struct store *store)
 {
-    /* With an empty WAL, a checkpoint only removes the two files that opening has made. */
-    folder_look(&store->folder);
-    db_close(&store->db, store->can_write && !store->folder.seen[FOLDER_WAL].st_size);
+    db_close(&store->db, false);
     store->can_write = false;
 }
 
@@ -70,7 +68,6 @@ static void open_for_writing(struct store *store, bool suspect)
         check_size(store);
 
     db_open(db, database_path(store), "mode=rw");
-    store->can_write = !db->error;
     if (!db->error && sqlite3_db_readonly(db->connection, "main"))
         db_fail(db, -EROFS, "the file or its folder is read-only");
     int format = schema_check(db);
@@ -82,10 +79,13 @@ static void open_for_writing(struct store *store, bool suspect)
     int64_t last_id = db_number(db, "SELECT seq FROM sqlite_sequence WHERE name = 'records'");
     if (last_id > store->last_id)
         store->last_id = last_id;
-    if (!db->error)
+    store->can_write = !db->error;
+    if (store->can_write)
         return;
 
-    store_disconnect(store);
+    /* With an empty WAL, a checkpoint only removes the two files that opening has made. */
+    folder_look(&store->folder);
+    db_close(db, !store->folder.seen[FOLDER_WAL].st_size);
     /* An empty file of our own making would pass for a damaged one next time. */
     if (is_new && store->folder.seen[FOLDER_DATABASE].st_size < SCHEMA_PAGE_BYTES)
         unlink(database_path(store));
@@ -124,6 +124,7 @@ static void connect_writer(struct store *store, bool suspect)
         open_for_writing(store, suspect);
     if (store->damaged || store->db.error == DB_DAMAGED)
         replace_damaged_file(store);
+    folder_look(&store->folder);
 }
 
 /* An owner that could not make its file yet has nothing to show, which is no error. */

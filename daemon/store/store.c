@@ -81,7 +81,9 @@ static int finish_transaction(struct store *store, struct buffer *why)
     if (error) {
         db_abandon(db);
         report_failure(store, why);
-        folder_look(&store->folder);
+        /* So that what a failed commit has written does not pass for another program's work. */
+        if (store->transaction.writes)
+            folder_look(&store->folder);
     } else if (store->transaction.writes) {
         if (sqlite3_total_changes(db->connection) != store->transaction.changes_before)
             note_write_success(store);
@@ -93,11 +95,8 @@ static int finish_transaction(struct store *store, struct buffer *why)
         store->damaged = true;
         store_disconnect(store);
         store_connect(store, STORE_WRITES);
-        folder_look(&store->folder);
     } else if (error == -EROFS || !store->can_write) {
         store_disconnect(store);
-    } else if (!store->transaction.writes) {
-        folder_look(&store->folder);
     }
     return error;
 }
@@ -163,7 +162,6 @@ int store_open(struct store **out, const char *state_dir, enum store_mode mode, 
         note_write_failure(store);
     if (!store->can_write)
         store_disconnect(store);
-    folder_look(&store->folder);
     *out = store;
     return 0;
 }

@@ -221,6 +221,7 @@ START_TEST(an_owner_goes_on_when_files_go_from_under_it)
     static const char *const cases[][2] = {
         {"truncate -s 0 " STOCK_FILE "-shm", "1-302"},
         {"truncate -s 0 " STOCK_FILE "-wal", "1-300 302"},
+        {"truncate -s 0 " STOCK_DIR "/*", "302"},
         {"rm " STOCK_FILE, "302"},
         {"rm -r state", "302"},
     };
@@ -247,5 +248,5 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, a_damaged_file_is_moved_aside_and_what_is_whole_is_saved, 0,
                         2 * COUNT_OF(damages));
     tcase_add_test(quick, a_second_damaged_file_does_not_replace_the_first);
-    tcase_add_loop_test(quick, an_owner_goes_on_when_files_go_from_under_it, 0, 4);
+    tcase_add_loop_test(quick, an_owner_goes_on_when_files_go_from_under_it, 0, 5);
 }

@@ -1,0 +1,229 @@
+/* `hiccup events` and `hiccup forget`, with a daemon and without. */
+#include <hiccup.h>
+#include <sys/stat.h>
+
+#include "daemon/cli/records.h"
+#include "daemon/cli/remote.h"
+#include "tests/support/rig.h"
+#include "tests/support/stock.h"
+
+#define EVENTS(...) RUN_OK(HICCUP, "events", __VA_ARGS__)
+
+static size_t lines(const char *text)
+{
+    return count_occurrences(text, "\n");
+}
+
+static void play(const char *app, const char *version, unsigned reports)
+{
+    if (hiccup_init(app, version) != 0)
+        test_fail("hiccup_init failed");
+    play_frames(reports * 100, MS(10));
+    hiccup_shutdown();
+}
+
+/* Nine events, all delivered. */
+static struct rig start_with_two_games(void)
+{
+    struct rig rig = rig_start("interval = 1s");
+    play("chess", "1.0", 2);
+    receiver_wait(rig.receiver, "session_end", 1);
+    play("golf", "2.0", 3);
+    WAIT_UNTIL(count_occurrences(RUN_OK(HICCUP, "events"), "delivered") == 9);
+    return rig;
+}
+
+START_TEST(json_lines_are_the_events_as_sent_with_or_without_a_daemon)
+{
+    struct rig rig = start_with_two_games();
+    const char *text = EVENTS("--json");
+    json_t *sent = receiver_events(rig.receiver, NULL);
+    ck_assert_uint_eq(lines(text), json_array_size(sent));
+    const char *line = text;
+    for (size_t i = 0; *line; i++, line = strchr(line, '\n') + 1) {
+        json_t *listed = json_loadb(line, strcspn(line, "\n"), 0, NULL);
+        json_t *received = json_deep_copy(json_array_get(sent, i));
+        json_object_del(received, "sentAt");
+        ck_assert_msg(json_equal(listed, received), "line %zu differs", i);
+        json_decref(listed);
+        json_decref(received);
+    }
+
+    ck_assert_str_eq(EVENTS("--json", "--state-dir", STOCK_DIR), text);
+    rig_kill_daemon(&rig);
+    ck_assert_str_eq(EVENTS("--json"), text);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(the_table_and_each_filter_show_the_right_events)
+{
+    struct rig rig = start_with_two_games();
+    const char *session = test_printf("%.8s", get_text(rig_event(&rig, NULL, 0), "session_id"));
+    const char *table = EVENTS("--session", session);
+    ck_assert_uint_eq(lines(table), 1 + 4);
+    assert_contains(table, test_printf("  delivered  %s  performance_report     100   100.0  "
+                                       "      0      10.0  chess 1.0\n",
+                                       session));
+    assert_contains(table, "chess 1.0 (exit)\n");
+
+    ck_assert_uint_eq(lines(EVENTS("--json", "--app", "golf")), 5);
+    ck_assert_uint_eq(lines(EVENTS("--json", "--app-version", "1.0")), 4);
+    ck_assert_uint_eq(lines(EVENTS("--json", "--event", "session_end")), 2);
+    ck_assert_uint_eq(lines(EVENTS("--json", "--since", "1.5 h")), 9);
+    ck_assert_uint_eq(lines(EVENTS("--json", "--since", "2020-02-29 12:00")), 9);
+    assert_contains(EVENTS("--since", "2999-01-01"), "No stored event matches.");
+    const char *last = EVENTS("--json", "--last", "1", "--event", "performance_report");
+    ck_assert_uint_eq(lines(last), 1);
+    assert_contains(last, "\"report_index\":2");
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(a_timestamp_is_read_to_the_millisecond)
+{
+    ck_assert_int_eq(records_since_option("2026-01-31"), 1769817600000);
+    ck_assert_int_eq(records_since_option("2026-01-31T12:00:01.250Z"), 1769860801250);
+    ck_assert_int_eq(records_since_option("99999d"), 0);
+}
+END_TEST
+
+START_TEST(wrong_usage_and_missing_stores_get_plain_words)
+{
+    assert_contains(RUN_OK(HICCUP, "events"), "No events are stored.");
+    ck_assert_str_eq(EVENTS("--json"), "");
+    assert_contains(RUN_OK(HICCUP, "forget"), "Deleted 0 stored records");
+    ck_assert_int_ne(access(STOCK_DIR, F_OK), 0);
+
+    static const char *const wrong_times[] = {"yesterday",  "5",        "-5m",
+                                              "2026-02-30", "26-01-31", "2026-01-31T12:00+02:00"};
+    for (size_t i = 0; i < COUNT_OF(wrong_times); i++) {
+        struct outcome outcome = RUN(HICCUP, "events", "--since", wrong_times[i]);
+        ck_assert_int_eq(outcome.status, 2);
+        assert_contains(outcome.err, "--since takes an age");
+    }
+    ck_assert_int_eq(RUN(HICCUP, "events", "--last", "0").status, 2);
+    ck_assert_int_eq(RUN(HICCUP, "forget", "chess").status, 2);
+
+    struct outcome mistyped = RUN(HICCUP, "forget", "--state-dir", "nowhere");
+    ck_assert_int_eq(mistyped.status, 1);
+    assert_contains(mistyped.err, "nowhere: No such file");
+    test_write_file("store.db", "rubbish");
+    struct outcome damaged = RUN(HICCUP, "events", "--state-dir", ".");
+    ck_assert_int_eq(damaged.status, 1);
+    assert_contains(damaged.err, "is damaged");
+}
+END_TEST
+
+START_TEST(a_long_list_comes_whole_and_a_name_cannot_steer_the_terminal)
+{
+    struct store *store = stock_open(STORE_OWNER);
+    stock_add(store, (struct store_player){geteuid(), "a\\u001b[2J"}, STORE_HISTORY, 1, 300, 12000);
+    store_close(store);
+    struct rig rig = rig_start("");
+    const char *text = EVENTS("--json", "--last", "250");
+    ck_assert_uint_eq(lines(text), 250);
+    assert_lacks(text, "stock-50\"");
+    assert_contains(text, "stock-300\"");
+    assert_contains(EVENTS("--last", "1"), "a\xef\xbf\xbd[2J");
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(forget_deletes_one_game_or_all_and_the_anonymous_id)
+{
+    bool with_daemon = _i;
+    struct rig rig = start_with_two_games();
+    const char *id =
+        get_text(json_array_get(receiver_events(rig.receiver, NULL), 0), "anonymousId");
+    if (!with_daemon)
+        rig_stop_daemon(&rig);
+    assert_contains(RUN_OK(HICCUP, "forget", "--app", "chess"),
+                    "Deleted 4 stored records of chess");
+    ck_assert_int_eq(RUN("grep", "-rqaF", id, STOCK_DIR).status, 1);
+    ck_assert_uint_eq(lines(EVENTS("--json")), 5);
+    ck_assert_str_eq(RUN_OK(HICCUP, "forget", "--json", "--state-dir", STOCK_DIR),
+                     "{\"deleted\":5}\n");
+
+    if (!with_daemon)
+        rig_start_daemon(&rig);
+    play("chess", "1.0", 1);
+    json_t *next = json_array_get(receiver_wait(rig.receiver, NULL, 10), 9);
+    ck_assert_str_ne(get_text(next, "anonymousId"), id);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(forget_covers_private_stores_and_names_one_that_is_in_use)
+{
+    struct store *store;
+    const char *state_dir = STOCK_DIR "/private/0123";
+    ck_assert_int_eq(store_open(&store, state_dir, STORE_OWNER, &(struct buffer){0}), 0);
+    stock_add(store, (struct store_player){geteuid(), "chess"}, STORE_OUTBOX, 1, 2, 300);
+    struct outcome in_use = RUN(HICCUP, "forget");
+    ck_assert_int_eq(in_use.status, 1);
+    assert_contains(in_use.err, "close the game");
+    store_close(store);
+    assert_contains(RUN_OK(HICCUP, "forget"), "Deleted 2 stored records");
+}
+END_TEST
+
+static bool print_record(void *context, const struct record *record)
+{
+    return fprintf(context, "%s\n", record->json) > 0;
+}
+
+/* The tool's own code, since these users may not be able to reach the build folder. */
+static void play_list_and_forget(void *context)
+{
+    uid_t uid = *(const uid_t *)context;
+    FILE *out = fopen(test_printf("seen-by-%u", uid), "we");
+    if (!out || setuid(uid) != 0)
+        test_fail("cannot become user %u", uid);
+    play("chess", test_printf("of-%u", uid), 1);
+
+    int fd = remote_connect(NULL);
+    struct buffer why = {0};
+    cJSON_Delete(remote_ask_json(fd, remote_request("sync"), REMOTE_TIMEOUT_MS, &why));
+    int status = records_each(&(struct records_filter){0}, print_record, out);
+    if (uid == 60002)
+        cJSON_Delete(remote_ask_json(fd, remote_request("forget"), REMOTE_TIMEOUT_MS, &why));
+    fclose(out);
+    _exit(status || why.size);
+}
+
+START_TEST(on_the_system_daemon_a_user_sees_and_forgets_only_their_own)
+{
+    if (geteuid() != 0)
+        test_skip("needs root");
+    ck_assert(chmod(".", 0711) == 0 && chmod("run", 0711) == 0);
+    test_write_file("config/hiccup/hiccupd.conf", "[report]\ninterval = 1s\n");
+    struct rig rig = {.daemon = process_start(ARGV(HICCUPD, "--system", "--state-dir", "system"),
+                                              NULL, "hiccupd.log")};
+    WAIT_UNTIL(strstr(rig_log(), "store in"));
+
+    for (uid_t uid = 60001; uid <= 60002; uid++) {
+        ck_assert_int_eq(process_wait(process_fork(play_list_and_forget, &uid)), 0);
+        const char *seen = test_read_file(test_printf("seen-by-%u", uid));
+        ck_assert_uint_eq(lines(seen), 3);
+        ck_assert_uint_eq(count_occurrences(seen, test_printf("of-%u", uid)), 3);
+    }
+    const char *seen_by_root = EVENTS("--json");
+    ck_assert_uint_eq(lines(seen_by_root), 3);
+    ck_assert_uint_eq(count_occurrences(seen_by_root, "of-60001"), 3);
+    rig_stop_daemon(&rig);
+}
+END_TEST
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    (void)soak;
+    tcase_add_test(quick, json_lines_are_the_events_as_sent_with_or_without_a_daemon);
+    tcase_add_test(quick, the_table_and_each_filter_show_the_right_events);
+    tcase_add_test(quick, a_timestamp_is_read_to_the_millisecond);
+    tcase_add_test(quick, wrong_usage_and_missing_stores_get_plain_words);
+    tcase_add_test(quick, a_long_list_comes_whole_and_a_name_cannot_steer_the_terminal);
+    tcase_add_loop_test(quick, forget_deletes_one_game_or_all_and_the_anonymous_id, 0, 2);
+    tcase_add_test(quick, forget_covers_private_stores_and_names_one_that_is_in_use);
+    tcase_add_test(quick, on_the_system_daemon_a_user_sees_and_forgets_only_their_own);
+}
