@@ -151,17 +151,14 @@ static bool is_loopback(const char *url)
     return loopback;
 }
 
-static void set_proxy(CURL *easy, const struct segment_config *settings)
+void http_set_proxy_and_trust(CURL *easy, const char *url, const char *proxy, const char *ca_file)
 {
     /* Otherwise the environment decides, and its proxies would apply to loopback too. */
-    if (*settings->proxy || is_loopback(settings->endpoint)) {
-        curl_easy_setopt(easy, CURLOPT_PROXY, settings->proxy);
+    if (*proxy || is_loopback(url)) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, proxy);
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     }
-}
 
-static void set_trust(CURL *easy, const char *ca_file)
-{
     const curl_version_info_data *library = curl_version_info(CURLVERSION_NOW);
     struct trust trust = trust_find(ca_file, library->cainfo, library->capath);
     if (!trust.file && !trust.folder)
@@ -192,8 +189,7 @@ static CURLcode set_up(struct http *http)
         http_disconnect(http);
         return CURLE_FAILED_INIT;
     }
-    set_proxy(easy, http->settings);
-    set_trust(easy, http->settings->ca_file);
+    http_set_proxy_and_trust(easy, url, http->settings->proxy, http->settings->ca_file);
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);

@@ -40,4 +40,7 @@ void http_resume(struct http *http);
  */
 bool http_is_looking_up(const struct http *http);
 
+/* For any libcurl handle: the rules of docs/delivery.md. `proxy` and `ca_file` may be "". */
+void http_set_proxy_and_trust(CURL *easy, const char *url, const char *proxy, const char *ca_file);
+
 #endif
