@@ -21,8 +21,8 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_BASE)
 	$Q$(LINK) -o $@ $(filter %.o,$^) $(filter-out $(TEST_BASE),$(filter %.a,$^)) $(TEST_BASE) \
 		$(PART_LIBS) $(TEST_LIBS)
 
-# T=PATTERN picks programs by name, as in `make test T=e2e/replay` or `make bench T=client`.
-picked = $(foreach program,$1,$(if $(findstring $(T),$(program))$(if $(T),,all),$(program)))
+# T=PATTERN picks programs by name, as in `make test T=e2e/replay` or `make bench T='client daemon'`.
+picked = $(foreach program,$1,$(if $(if $(T),$(strip $(foreach part,$(T),$(findstring $(part),$(program)))),all),$(program)))
 TESTS = $(call picked,$(call programs_in,tests/unit/*.c tests/e2e/*.c))
 BENCHES = $(call picked,$(call programs_in,tests/bench/*.c))
 HELPERS = $(call programs_in,tests/support/programs/*.c) $(TEST_NEEDS)
