@@ -252,6 +252,8 @@ static void prepare_process(void)
 #ifdef M_ARENA_MAX
     /* The threads seldom run at once, and an arena for each would only hold memory. */
     mallopt(M_ARENA_MAX, 1);
+    /* A threshold that cannot rise gives a large batch's memory back to the system. */
+    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
 #endif
 }
 

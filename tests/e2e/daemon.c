@@ -1,0 +1,216 @@
+/* hiccupd as a program: its sockets, reloading, idling, and what `hiccup status` says of it. */
+#include <glob.h>
+#include <hiccup.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include "daemon/cli/remote.h"
+#include "tests/support/rig.h"
+
+static json_t *status(void)
+{
+    return test_keep(json_loads(RUN(HICCUP, "status", "--json").out, 0, NULL));
+}
+
+static bool diagnosis_is(const char *word)
+{
+    return !strcmp(get_text(status(), "diagnosis"), word);
+}
+
+static void reload(const struct rig *rig, const char *until_logged)
+{
+    size_t seen = strlen(rig_log());
+    kill(rig->daemon, SIGHUP);
+    WAIT_UNTIL(strstr(rig_log() + seen, until_logged));
+}
+
+START_TEST(a_reload_applies_to_running_games_and_a_bad_file_changes_nothing)
+{
+    struct rig rig = rig_start("interval = 1s");
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    play_frames(100, MS(10));
+    rig_configure(&rig, "interval = 2s");
+    reload(&rig, "reloaded");
+    play_frames(200, MS(10));
+    rig_configure(&rig, "intervall = 3s");
+    reload(&rig, "keeping the old settings");
+    assert_contains(rig_log(), "intervall");
+    play_frames(200, MS(10));
+    hiccup_shutdown();
+    for (size_t i = 0; i < 3; i++)
+        assert_float(rig_event(&rig, "performance_report", i), "total_time", i ? 2 : 1);
+    rig_stop(&rig);
+}
+END_TEST
+
+static long wake_ups(pid_t pid)
+{
+    glob_t threads;
+    ck_assert_int_eq(glob(test_printf("/proc/%d/task/*", pid), 0, NULL, &threads), 0);
+    long count = 0;
+    for (size_t i = 0; i < threads.gl_pathc; i++)
+        count += process_status((pid_t)strtol(strrchr(threads.gl_pathv[i], '/') + 1, NULL, 10),
+                                "voluntary_ctxt_switches");
+    globfree(&threads);
+    return count;
+}
+
+static bool sleeps_for_2_s(pid_t pid)
+{
+    long before = wake_ups(pid);
+    usleep(2100000);
+    return wake_ups(pid) == before;
+}
+
+START_TEST(with_no_games_and_nothing_to_send_it_never_wakes)
+{
+    if (SANITIZED)
+        test_skip("a sanitizer has a thread of its own");
+    struct rig rig = rig_start("interval = 1s");
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    play_frames(150, MS(10));
+    hiccup_shutdown();
+    rig_event(&rig, "session_end", 0);
+    usleep(200000);
+    WAIT_UNTIL(sleeps_for_2_s(rig.daemon));
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(a_socket_that_is_taken_or_is_a_file_is_left_alone)
+{
+    struct rig rig = rig_start("");
+    struct outcome second = RUN(HICCUPD, "--state-dir", sandbox_path("other"));
+    ck_assert_int_eq(second.status, 1);
+    assert_contains(second.err, "another daemon or file is there");
+    ck_assert(diagnosis_is("no_game"));
+    rig_stop(&rig);
+    ck_assert_int_ne(access("run/hiccup.sock", F_OK), 0);
+
+    test_write_file("run/hiccup.sock", "precious");
+    ck_assert_int_eq(RUN(HICCUPD).status, 1);
+    ck_assert_str_eq(test_read_file("run/hiccup.sock"), "precious");
+}
+END_TEST
+
+START_TEST(without_hiccup_socket_it_is_found_by_path_or_by_abstract_name)
+{
+    /* Abstract names belong to the network namespace, and a real daemon may have ours. */
+    if (unshare(CLONE_NEWNET) != 0)
+        test_skip("needs a network namespace");
+    unsetenv("HICCUP_SOCKET");
+    pid_t daemon = process_start(ARGV(HICCUPD), "hiccupd.log", "hiccupd.log");
+    WAIT_UNTIL(strstr(rig_log(), "store in"));
+    ck_assert_str_eq(get_text(status(), "socket"), sandbox_path("run/hiccup.sock"));
+    unsetenv("XDG_RUNTIME_DIR");
+    ck_assert_str_eq(get_text(status(), "socket"), test_printf("@hiccup-%u", geteuid()));
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    ck_assert_int_eq(hiccup_flush(-1), 0);
+    hiccup_shutdown();
+    kill(daemon, SIGTERM);
+    ck_assert_int_eq(process_wait(daemon), 0);
+}
+END_TEST
+
+static void become_nobody(void)
+{
+    if (setgid(65534) != 0 || setuid(65534) != 0)
+        _exit(100);
+}
+
+/* Leaves with the number of connections that were served. */
+static void connect_200_times(void *unused)
+{
+    (void)unused;
+    become_nobody();
+    int served = 0;
+    for (int i = 0; i < 200; i++) {
+        struct buffer why = {0};
+        cJSON *answer =
+            remote_ask_json(remote_connect(NULL), remote_request("status"), 60000, &why);
+        served += answer && !cJSON_GetArraySize(json_get(answer, "games"));
+    }
+    _exit(served);
+}
+
+START_TEST(another_user_gets_a_share_of_the_system_daemon_and_none_of_ours)
+{
+    if (geteuid() != 0)
+        test_skip("needs root");
+    bool system = _i;
+    setenv("HICCUP_SOCKET", test_printf("@hiccup-test-%d", getpid()), 1);
+    pid_t daemon = process_start(
+        ARGV(HICCUPD, "--state-dir", sandbox_path("state"), system ? "--system" : NULL),
+        "hiccupd.log", "hiccupd.log");
+    WAIT_UNTIL(strstr(rig_log(), "store in"));
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    ck_assert_int_eq(hiccup_flush(-1), 0);
+    ck_assert_int_eq(process_wait(process_fork(connect_200_times, NULL)), system ? 128 : 0);
+    assert_contains(rig_log(), system ? "their limit of connections" : "only its own user");
+    ck_assert_uint_eq(json_array_size(get_member(status(), "games")), 1);
+    hiccup_shutdown();
+    kill(daemon, SIGTERM);
+    ck_assert_int_eq(process_wait(daemon), 0);
+}
+END_TEST
+
+START_TEST(status_says_why_nothing_arrives)
+{
+    ck_assert(diagnosis_is("no_daemon"));
+    ck_assert_int_eq(RUN(HICCUP, "status").status, 1);
+    struct rig rig = {.receiver = receiver_start()};
+    rig_start_daemon(&rig);
+    ck_assert(diagnosis_is("no_game"));
+    ck_assert_int_eq(hiccup_init("game\033[2J", "1"), 0);
+    ck_assert_int_eq(hiccup_flush(-1), 0);
+    ck_assert(diagnosis_is("no_endpoint"));
+    rig_configure(&rig, "interval = 100ms");
+    reload(&rig, "reloaded");
+    ck_assert(diagnosis_is("no_frames"));
+    hiccup_pause(HICCUP_LOADING);
+    assert_contains(RUN_OK(HICCUP, "status"), "is paused (loading)");
+    assert_lacks(RUN_OK(HICCUP, "status"), "\033");
+    hiccup_resume(HICCUP_LOADING);
+    play_frames(20, MS(100));
+    ck_assert(diagnosis_is("ok"));
+
+    receiver_set_fault(rig.receiver, (struct receiver_fault){.status = 401});
+    play_frames(20, MS(100));
+    WAIT_UNTIL(diagnosis_is("delivery_fault"));
+    assert_contains(get_text(status(), "explanation"), "write_key");
+    assert_lacks(RUN_OK(HICCUP, "status"), RIG_WRITE_KEY);
+
+    receiver_heal(rig.receiver);
+    rig_configure(&rig, "[segment]\nrequire_consent = true");
+    reload(&rig, "reloaded");
+    WAIT_UNTIL(diagnosis_is("no_consent"));
+    hiccup_set_consent(HICCUP_CONSENT_DENIED);
+    WAIT_UNTIL(diagnosis_is("consent_denied"));
+    hiccup_shutdown();
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(wrong_usage_has_status_2)
+{
+    ck_assert_int_eq(RUN(HICCUPD, "--nonsense").status, 2);
+    ck_assert_int_eq(RUN(HICCUPD, "--listen-fd", "x").status, 2);
+    ck_assert_int_eq(RUN(HICCUP).status, 2);
+    ck_assert_int_eq(RUN(HICCUP, "nonsense").status, 2);
+    assert_contains(RUN(HICCUP, "status", "--nonsense").err, "unknown option --nonsense");
+    assert_contains(RUN_OK(HICCUP, "status", "--help"), "Usage: hiccup status");
+}
+END_TEST
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    (void)soak;
+    tcase_add_test(quick, a_reload_applies_to_running_games_and_a_bad_file_changes_nothing);
+    tcase_add_test(quick, with_no_games_and_nothing_to_send_it_never_wakes);
+    tcase_add_test(quick, a_socket_that_is_taken_or_is_a_file_is_left_alone);
+    tcase_add_test(quick, without_hiccup_socket_it_is_found_by_path_or_by_abstract_name);
+    tcase_add_loop_test(quick, another_user_gets_a_share_of_the_system_daemon_and_none_of_ours, 0,
+                        2);
+    tcase_add_test(quick, status_says_why_nothing_arrives);
+    tcase_add_test(quick, wrong_usage_has_status_2);
+}

@@ -1,0 +1,140 @@
+/* The client as users build it: from an installed copy, turned off, and for other architectures. */
+#include "tests/support/rig.h"
+
+#define GAME SOURCE_DIR "/tests/support/programs/small_game.c"
+#define RING_RACE SOURCE_DIR "/tests/support/programs/ring_race.c"
+#define STRICT "-Wall -Wextra -Wconversion -pedantic -Werror"
+
+static const char *shell(const char *command)
+{
+    return RUN_OK("sh", "-ec", command);
+}
+
+static void only_unsanitized(void)
+{
+    if (SANITIZED)
+        test_skip("covered by the plain build");
+}
+
+static const char *make(const char *goal)
+{
+    /* A copy of the build folder, since the prefix is written into some of the files. */
+    return shell(test_printf(
+        "make -s -C '" SOURCE_DIR "' BUILD=\"$PWD/copy\" PREFIX=\"$PWD/usr\" %s", goal));
+}
+
+static void assert_reports(struct rig *rig, size_t index)
+{
+    json_t *report = rig_event(rig, "performance_report", index);
+    ck_assert_int_eq(get_int(report, "samples_amount"), 71);
+    assert_float(report, "present_max_frame_time", 5000);
+    assert_float(report, "gpu_mean_frame_time", 2);
+    ck_assert_int_eq(get_int(report, "player_count"), 5000000000);
+    ck_assert_str_eq(get_text(report, "scene"), "harbour");
+    ck_assert_str_eq(get_text(rig_event(rig, "session_end", index), "end_reason"), "exit");
+}
+
+START_TEST(games_build_against_an_installed_copy_and_report)
+{
+    only_unsanitized();
+    shell("mkdir copy && cp -a '" BUILD_DIR "/obj' '" BUILD_DIR "/gen' copy");
+    make("install");
+    static const char *const builds[] = {
+        "cc -std=c99 " STRICT " '" GAME "' $(pkg-config --cflags --libs hiccup)",
+        "c++ -std=c++11 " STRICT " -x c++ '" GAME "' $(pkg-config --cflags --libs hiccup)",
+        "cc -static '" GAME "' $(pkg-config --static --cflags --libs hiccup)",
+    };
+    setenv("PKG_CONFIG_PATH", sandbox_path("usr/lib/pkgconfig"), 1);
+    struct rig rig = rig_start("interval = 1s");
+    for (size_t i = 0; i < COUNT_OF(builds); i++) {
+        shell(test_printf("%s && ./a.out", builds[i]));
+        assert_reports(&rig, i);
+    }
+    assert_contains(RUN_OK("usr/bin/hiccup", "status"), "small-game: ");
+    RUN_OK("usr/bin/hiccupd", "--config", "usr/etc/hiccup/hiccupd.conf", "--check-config");
+    rig_stop(&rig);
+
+    make("uninstall");
+    ck_assert_str_eq(shell("find usr ! -type d"), "");
+}
+END_TEST
+
+START_TEST(the_library_needs_libc_alone_and_keeps_its_names_to_itself)
+{
+    only_unsanitized();
+    const char *library = BUILD_DIR "/lib/libhiccup";
+    ck_assert_str_eq(
+        shell(test_printf("objdump -p '%s.so' | awk '$1 == \"NEEDED\" && $2 !~ /^lib(c|"
+                          "pthread)\\.so/ || $1 == \"SONAME\" { print $2 }'",
+                          library)),
+        "libhiccup.so.0\n");
+    ck_assert_str_eq(
+        shell(test_printf("nm -g --defined-only '%s.a' | awk 'NF == 3 && $3 !~ /^hiccup_/'",
+                          library)),
+        "");
+    const char *imports = shell(test_printf("nm -D --undefined-only '%s.so'", library));
+    assert_contains(imports, "clock_gettime");
+    static const char *const banned[] = {"alloc", "printf", "pthread_create", "sigaction",
+                                         "strtod"};
+    for (size_t i = 0; i < COUNT_OF(banned); i++)
+        assert_lacks(imports, banned[i]);
+}
+END_TEST
+
+START_TEST(compiled_out_it_needs_no_library_and_leaves_no_call)
+{
+    only_unsanitized();
+    shell(test_printf("%s -O0 " STRICT " -DHICCUP_DISABLE -I'" SOURCE_DIR "/client/include' '" GAME
+                      "'",
+                      _i ? "c++ -std=c++11 -x c++" : "cc -std=c99"));
+    assert_lacks(RUN_OK("nm", "a.out"), "hiccup");
+    ck_assert_int_eq(RUN("./a.out").status, 3);
+}
+END_TEST
+
+static const struct {
+    const char *compiler;
+    const char *runner;
+    const char *result;
+} architectures[] = {
+    {"cc -m32 -idirafter /usr/include/x86_64-linux-gnu", "", "32-bit: 0 wrong, 1024 held\n"},
+    {"aarch64-linux-gnu-gcc", "qemu-aarch64", "64-bit: 0 wrong, 1024 held\n"},
+};
+
+START_TEST(other_architectures_share_the_ring_with_this_daemon)
+{
+    only_unsanitized();
+    const char *compile =
+        test_printf("%s -std=c11 -O2 -static -pthread -Wall -Wextra -Wconversion "
+                    "-Werror -D_GNU_SOURCE -I'" SOURCE_DIR "' -I'" SOURCE_DIR "/client/include'",
+                    architectures[_i].compiler);
+    const char *run = test_printf("%s ./a.out", architectures[_i].runner);
+    test_write_file("empty.c", "#include <errno.h>\nint main(void) { return 0; }\n");
+    if (RUN("sh", "-c", test_printf("%s empty.c && %s", compile, run)).status != 0)
+        test_skip(test_printf("cannot build and run with %s", architectures[_i].compiler));
+
+    ck_assert_str_eq(shell(test_printf("%s '" RING_RACE "' && %s", compile, run)),
+                     architectures[_i].result);
+    struct rig rig = rig_start("interval = 1s");
+    shell(test_printf("%s '" GAME "' '" SOURCE_DIR "'/client/core/*.c && %s", compile, run));
+    assert_reports(&rig, 0);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(a_lapped_reader_never_takes_a_torn_frame)
+{
+    assert_contains(RUN_OK(BUILD_DIR "/tests/support/programs/ring_race"), " 0 wrong, 1024 held");
+}
+END_TEST
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    (void)soak;
+    tcase_add_test(quick, games_build_against_an_installed_copy_and_report);
+    tcase_add_test(quick, the_library_needs_libc_alone_and_keeps_its_names_to_itself);
+    tcase_add_loop_test(quick, compiled_out_it_needs_no_library_and_leaves_no_call, 0, 2);
+    tcase_add_loop_test(quick, other_architectures_share_the_ring_with_this_daemon, 0,
+                        COUNT_OF(architectures));
+    tcase_add_test(quick, a_lapped_reader_never_takes_a_torn_frame);
+}
