@@ -181,9 +181,9 @@ static void start_thread(struct destination *self)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     self->started = !error;
     if (error) {
-        self->verdict = (struct retry_verdict){
-            RETRY_SOON, "the thread that sends cannot be started",
-            "Raise hiccupd's limit on tasks or memory. The events are kept."};
+        self->verdict =
+            (struct retry_verdict){RETRY_SOON, "the thread that sends cannot be started",
+                                   "Raise hiccupd's limit on tasks or memory."};
         log_error("%s: %s: %s", self->label, self->verdict.problem, strerror(error));
     }
 }

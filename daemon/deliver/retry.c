@@ -7,9 +7,9 @@
 
 #define MAX_RETRY_AFTER_S 3600
 
-#define CHECK_NETWORK "Check the network and the endpoint in the config. The events are kept."
-#define WAIT "If this lasts, ask whoever runs the endpoint. The events are kept."
-#define MEND(what) "Check " what " in the config, then reload hiccupd. The events are kept."
+#define CHECK_NETWORK "Check the network and the endpoint in the config."
+#define WAIT "If this lasts, ask whoever runs the endpoint."
+#define MEND(what) "Check " what " in the config, then reload hiccupd."
 
 /* The first row that holds the code applies, and the last holds all. */
 struct row {
@@ -24,19 +24,18 @@ static const struct row errors[] = {
     {ONLY(CURLE_COULDNT_RESOLVE_HOST), RETRY_SOON, "the endpoint's host name cannot be looked up",
      CHECK_NETWORK},
     {ONLY(CURLE_COULDNT_RESOLVE_PROXY), RETRY_SOON, "the proxy's host name cannot be looked up",
-     "Check the network and the proxy. The events are kept."},
+     "Check the network and the proxy."},
     {ONLY(CURLE_COULDNT_CONNECT), RETRY_SOON, "cannot connect to the endpoint", CHECK_NETWORK},
     {ONLY(CURLE_OPERATION_TIMEDOUT), RETRY_SOON, "the endpoint did not answer in time",
      CHECK_NETWORK},
     {ONLY(CURLE_SSL_CONNECT_ERROR), RETRY_SOON, "the TLS handshake with the endpoint failed",
-     "Check that the endpoint speaks HTTPS on that port. The events are kept."},
+     "Check that the endpoint speaks HTTPS on that port."},
     {ONLY(CURLE_PEER_FAILED_VERIFICATION), RETRY_SLOWLY,
      "the endpoint's certificate is not trusted",
      "Check this machine's date. For a private authority, set ca_file in the config and reload "
-     "hiccupd. The events are kept."},
+     "hiccupd."},
     {ONLY(CURLE_SSL_CACERT_BADFILE), RETRY_SLOWLY, "the trusted certificates cannot be read",
-     "Install ca-certificates, or set ca_file to a PEM file that hiccupd can read, and reload it. "
-     "The events are kept."},
+     "Install ca-certificates, or set ca_file to a PEM file that hiccupd can read, and reload it."},
     {ONLY(CURLE_UNSUPPORTED_PROTOCOL), RETRY_SLOWLY, "the endpoint does not speak HTTP or HTTPS",
      MEND("endpoint")},
     {ONLY(CURLE_URL_MALFORMAT), RETRY_SLOWLY, "the endpoint is not a valid URL", MEND("endpoint")},
@@ -50,7 +49,7 @@ static const struct row statuses[] = {
     {ONLY(400), RETRY_HALVES, "the endpoint refuses events", MEND("write_key and endpoint")},
     {ONLY(422), RETRY_HALVES, "the endpoint refuses events", MEND("write_key and endpoint")},
     {ONLY(413), RETRY_HALVES, "the endpoint refuses events as too large",
-     "Raise the endpoint's limit, or set samples = false in the config. The events are kept."},
+     "Raise the endpoint's limit, or set samples = false in the config."},
     {ONLY(401), RETRY_SLOWLY, "the endpoint refuses the write key", MEND("write_key")},
     {ONLY(403), RETRY_SLOWLY, "the endpoint refuses the write key", MEND("write_key")},
     {404, 405, RETRY_SLOWLY, "the endpoint takes no events at that path",
@@ -72,7 +71,7 @@ static const struct row tunnel_failed = {.action = RETRY_SOON,
 static const struct row body_denies = {
     .action = RETRY_SOON,
     .problem = "the endpoint's answer says that it failed",
-    .advice = "Check write_key in the config, and the endpoint's own log. The events are kept."};
+    .advice = "Check write_key in the config, and the endpoint's own log."};
 /* Such an answer lists something for each event, so a smaller batch gets one that can be read. */
 static const struct row body_too_long = {
     .action = RETRY_HALVES, .problem = "the endpoint's answer is too long to read", .advice = WAIT};
