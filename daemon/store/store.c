@@ -170,7 +170,10 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    db_close(&store->db, store->can_write && !folder_look(&store->folder));
+    bool is_as_we_left_it = store->can_write && !folder_look(&store->folder);
+    if (is_as_we_left_it)
+        empty_wal_if_due(store);
+    db_close(&store->db, is_as_we_left_it);
     folder_free(&store->folder);
     pthread_mutex_destroy(&store->lock);
     free(store->write_error);

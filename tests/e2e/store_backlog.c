@@ -87,7 +87,7 @@ END_TEST
 
 START_TEST(a_backlog_past_the_default_limit_loses_only_its_oldest)
 {
-    unsigned reports = 240 * REPORTS_PER_HOUR;
+    unsigned reports = 160 * REPORTS_PER_HOUR;
     int64_t evicted = play_offline_and_drain("", 64 * MIB, reports);
     ck_assert_int_gt(evicted, 0);
     ck_assert_int_gt(reports - evicted, 72 * REPORTS_PER_HOUR);

@@ -45,9 +45,12 @@ static struct store *reopen(struct store *store)
 /* Ids as the store makes them, and as games might. */
 static void make_id(int style, unsigned number, char out[PROTO_TEXT_SIZE])
 {
-    uint64_t seed = number, halves[2] = {test_random(&seed), test_random(&seed)};
+    uint64_t seed = number;
+    uint8_t bytes[16];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)test_random(&seed);
     if (style == 0)
-        proto_uuid_format((const uint8_t *)halves, out);
+        proto_uuid_format(bytes, out);
     else
         snprintf(out, PROTO_TEXT_SIZE, style == 1 ? "player-%u" : "765611979%08u", number);
 }
