@@ -25,19 +25,27 @@ static bool writes(const hiccup_vk_state *state)
     return state->access & ~READS;
 }
 
-static bool moves_resource(const hiccup_vk_state *before, const hiccup_vk_state *after)
+static bool can_be_written_in(VkImageLayout layout)
 {
-    return before->layout != after->layout || before->queue_family != after->queue_family;
+    return layout != VK_IMAGE_LAYOUT_UNDEFINED &&
+           layout != VK_IMAGE_LAYOUT_DEPTH_STENCIL_READ_ONLY_OPTIMAL &&
+           layout != VK_IMAGE_LAYOUT_DEPTH_READ_ONLY_OPTIMAL &&
+           layout != VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL &&
+           layout != VK_IMAGE_LAYOUT_READ_ONLY_OPTIMAL &&
+           layout != VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
 }
 
-static uint32_t judge(const hiccup_vk_state *before, const hiccup_vk_state *after)
+static uint32_t judge(const hiccup_vk_state *before, const hiccup_vk_state *after, bool has_reason)
 {
-    if (moves_resource(before, after) || before->access != after->access ||
-        before->stages != after->stages)
+    if (before->layout != after->layout || before->queue_family != after->queue_family ||
+        before->access != after->access || before->stages != after->stages)
         return HICCUP_VK_CHANGES_STATE;
-    /* Stages with no access are how Vulkan keeps a write behind a read. */
-    bool execution_only = before->stages && !before->access;
-    return writes(before) || execution_only ? HICCUP_VK_GUARDS_WRITE : HICCUP_VK_REDUNDANT;
+    if (before->access)
+        return writes(before) ? HICCUP_VK_GUARDS_WRITE : HICCUP_VK_REDUNDANT;
+    /* Stages alone are how Vulkan keeps a write behind a read, and some engines track less. */
+    return before->stages || has_reason || can_be_written_in(before->layout)
+               ? HICCUP_VK_GUARDS_WRITE
+               : HICCUP_VK_REDUNDANT;
 }
 
 static hiccup_vk_reason find_reason(const hiccup_vk_state *before, const hiccup_vk_state *after)
@@ -66,7 +74,8 @@ void hiccup_vk_note_barrier(hiccup_vk_pool *pool, const char *pass, const char *
     if (!inspecting(pool) || !before || !after)
         return;
     struct frame *frame = pool->recording;
-    uint32_t verdict = judge(before, after);
+    bool given = reason > HICCUP_VK_REASON_NONE && reason <= HICCUP_VK_REASON_FINAL;
+    uint32_t verdict = judge(before, after, given);
     if (verdict == HICCUP_VK_REDUNDANT)
         frame->redundant_barriers++;
     uint32_t index = frame->barriers_noted++;
@@ -80,7 +89,6 @@ void hiccup_vk_note_barrier(hiccup_vk_pool *pool, const char *pass, const char *
     name_copy(barrier->resource, resource);
     barrier->before = *before;
     barrier->after = *after;
-    bool given = reason > HICCUP_VK_REASON_NONE && reason <= HICCUP_VK_REASON_FINAL;
     barrier->reason = given ? reason : find_reason(before, after);
     barrier->verdict = verdict;
 }

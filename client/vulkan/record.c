@@ -207,6 +207,7 @@ void hiccup_vk_resolve(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer cmd
     if (!source->timestamps)
         return;
 
+    /* Even with no pass: it also keeps this slot's next mark behind this frame's. */
     finish_stages(pool, cmd, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
     if (!lane->begun)
         return;
