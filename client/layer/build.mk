@@ -1,8 +1,6 @@
 # The Vulkan layer: one library and one manifest for each word size. Each library has its own
 # hidden copy of the client, so that a game which links the client keeps a session of its own.
-CI_PACKAGES += xvfb xauth vulkan-tools bubblewrap libxcb1-dev
 LAYER_SOURCES := $(wildcard client/layer/*.c)
-LAYER_TESTS := $(wildcard tests/*/layer*.c tests/support/programs/layer*.c)
 
 ifeq ($(call have,'vulkan >= 1.3'),yes)
 LAYER_CPPFLAGS := $(call cflags_of,vulkan)
@@ -45,5 +43,5 @@ $(BUILD)/obj/32/%.o: %.c
 $(eval $(call layer,32,$(patsubst %.c,$(BUILD)/obj/32/%.o,$(LAYER_SOURCES) $(CORE_SOURCES)),-m32))
 endif
 else
-UNBUILDABLE += $(LAYER_SOURCES) $(LAYER_TESTS)
+UNBUILDABLE += $(LAYER_SOURCES)
 endif

@@ -81,10 +81,9 @@ static bool instruct_layer(const struct options *options, const char *launch_id)
 static void wait_for(struct game *game, struct keeper *keeper)
 {
     while (!game_ended(game)) {
-        int timeout_ms = keeper_tend(keeper);
-        struct pollfd news[] = {{.fd = game->signal_fd, .events = POLLIN},
-                                {.fd = keeper->connection, .events = POLLIN}};
-        poll(news, COUNT_OF(news), timeout_ms);
+        keeper_tend(keeper);
+        struct pollfd news[] = {{game->signal_fd, POLLIN, 0}, {keeper->connection, POLLIN, 0}};
+        poll(news, COUNT_OF(news), -1);
     }
 }
 

@@ -8,6 +8,7 @@
 
 #include "daemon/base/files.h"
 #include "daemon/base/message.h"
+#include "daemon/base/socket.h"
 #include "daemon/cli/cli.h"
 #include "daemon/cli/remote.h"
 
@@ -16,9 +17,8 @@
 #define MAX_LOG_BYTES (4 * KIB)
 #define TICK_MS 5
 
-/* Together they outlast a daemon that is leaving, which holds the state directory for 2 s. */
-#define MAX_STARTS 12
-#define RESTART_NS (250 * NS_PER_MS)
+/* Each waits 1 s for the state directory, which a daemon that is leaving holds for up to 2 s. */
+#define MAX_STARTS 3
 
 #define ANSWER_TIMEOUT_MS 4000
 #define EXIT_TIMEOUT_NS (3 * NS_PER_S)
@@ -71,7 +71,6 @@ static void give_up(struct keeper *keeper)
 {
     close_fd(&keeper->connection);
     close_fd(&keeper->listener);
-    keeper->next_start_ns = 0;
 }
 
 static void start_daemon(struct keeper *keeper)
@@ -83,7 +82,6 @@ static void start_daemon(struct keeper *keeper)
     if (ftruncate(keeper->log, MAX_LOG_BYTES) == 0)
         fcntl(keeper->log, F_ADD_SEALS, F_SEAL_GROW);
     keeper->starts++;
-    keeper->next_start_ns = 0;
     pid_t pid = fork();
     if (pid == 0)
         become_daemon(keeper, program);
@@ -114,7 +112,8 @@ static void find_or_start(struct keeper *keeper)
 {
     if (connect_now(keeper) == 0)
         return;
-    int fd = place_listen(keeper->place);
+    const struct proto_address *address = &keeper->place->address;
+    int fd = *address->name ? socket_listen(address, 0600) : -ENAMETOOLONG;
     keeper->listener = fd < 0 ? -1 : fd;
     int error = connect_now(keeper);
     /* A launch that beat us to the address may not have come to listen() yet. */
@@ -126,8 +125,7 @@ static void find_or_start(struct keeper *keeper)
         start_daemon(keeper);
     else if (error)
         cli_note("cannot start a daemon at %s: %s",
-                 *keeper->place->address.name ? keeper->place->address.name : "$HICCUP_SOCKET",
-                 strerror(-fd));
+                 *address->name ? address->name : "$HICCUP_SOCKET", strerror(-fd));
     /* The game would not check whose socket $HICCUP_SOCKET names. */
     if (error == -EPERM && keeper->place->private)
         setenv("HICCUP_SOCKET", "/dev/null", 1);
@@ -155,7 +153,7 @@ static void daemon_ended(struct keeper *keeper, int wait_status)
     keeper->daemon = 0;
     bool told_to_stop = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == 0;
     if (!told_to_stop && keeper->starts < MAX_STARTS) {
-        keeper->next_start_ns = monotonic_ns() + RESTART_NS;
+        start_daemon(keeper);
         return;
     }
     if (!told_to_stop) {
@@ -188,16 +186,12 @@ static void check_connection(struct keeper *keeper)
         find_or_start(keeper);
 }
 
-int keeper_tend(struct keeper *keeper)
+void keeper_tend(struct keeper *keeper)
 {
     int wait_status;
     if (keeper->daemon && waitpid(keeper->daemon, &wait_status, WNOHANG) == keeper->daemon)
         daemon_ended(keeper, wait_status);
     check_connection(keeper);
-    uint64_t now_ns = monotonic_ns();
-    if (keeper->next_start_ns && now_ns >= keeper->next_start_ns)
-        start_daemon(keeper);
-    return keeper->next_start_ns ? (int)((keeper->next_start_ns - now_ns) / NS_PER_MS) + 1 : -1;
 }
 
 /* After a short game, the daemon may have yet to start. */

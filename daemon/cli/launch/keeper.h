@@ -17,14 +17,12 @@ struct keeper {
     int log;
     pid_t daemon;
     unsigned starts;
-    uint64_t next_start_ns; /* 0 for none */
 };
 
 /* These two never wait for the daemon. Its failure is a note on stderr. */
 void keeper_start(struct keeper *keeper, const struct place *place);
-/* Call it when `connection` is readable, at a SIGCHLD, and after the milliseconds that it returns.
- */
-int keeper_tend(struct keeper *keeper);
+/* For when `connection` is readable, and for a SIGCHLD. */
+void keeper_tend(struct keeper *keeper);
 
 /* Has the daemon store all that ended games left. Returns its status for the caller, or NULL. */
 cJSON *keeper_sync(struct keeper *keeper);

@@ -1,15 +1,9 @@
 #include "daemon/cli/launch/place.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 
 #include "daemon/base/files.h"
 #include "daemon/config/config.h"
-
-#define LOCK_ATTEMPTS 200
 
 /* FNV-1a. */
 static uint64_t hash_of(const char *text)
@@ -72,52 +66,6 @@ void place_private(struct place *place, const char *config_path, const char *app
     place->address.same_user = true;
     setenv("HICCUP_SOCKET", name, 1);
     free(name);
-}
-
-static int listen_on(const struct proto_address *address)
-{
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -errno;
-    struct sockaddr_un own;
-    socklen_t size = proto_sockaddr(address, &own);
-    if (bind(fd, (struct sockaddr *)&own, size) == 0 && listen(fd, SOMAXCONN) == 0)
-        return fd;
-    int error = errno;
-    close(fd);
-    return -error;
-}
-
-static bool is_stale(const struct proto_address *address)
-{
-    struct stat status;
-    if (lstat(address->name, &status) != 0 || !S_ISSOCK(status.st_mode))
-        return false;
-    int fd = proto_connect(address);
-    if (fd >= 0)
-        close(fd);
-    return fd == -ECONNREFUSED;
-}
-
-int place_listen(const struct place *place)
-{
-    const struct proto_address *address = &place->address;
-    if (!*address->name)
-        return -ENAMETOOLONG;
-    if (*address->name == '@')
-        return listen_on(address);
-
-    /* Two launches must not both find the file stale. Anyone can hold this lock, so give up. */
-    struct proto_address copy = *address;
-    int folder = open(dirname(copy.name), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    for (int i = 0; folder >= 0 && i < LOCK_ATTEMPTS && flock(folder, LOCK_EX | LOCK_NB) != 0; i++)
-        usleep(1000);
-    if (is_stale(address))
-        unlink(address->name);
-    int fd = listen_on(address);
-    if (folder >= 0)
-        close(folder);
-    return fd;
 }
 
 void place_free(struct place *place)

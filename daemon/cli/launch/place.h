@@ -6,9 +6,9 @@
 
 struct place {
     bool private;
-    const char *config_path; /* NULL for the user's own */
-    char *state_dir;         /* NULL for a user without a home */
-    struct proto_address address;
+    const char *config_path;      /* NULL for the user's own */
+    char *state_dir;              /* NULL for a user without a home */
+    struct proto_address address; /* "" if $HICCUP_SOCKET is too long */
 };
 
 /* The user's daemon: at $HICCUP_SOCKET, or at the abstract address, which sandboxes see too. */
@@ -20,9 +20,6 @@ void place_shared(struct place *place, const char *config_path);
  */
 void place_private(struct place *place, const char *config_path, const char *app,
                    const char *command);
-
-/* Returns a listening socket, or -errno: -EADDRINUSE if somebody listens there. */
-int place_listen(const struct place *place);
 
 void place_free(struct place *place);
 

@@ -65,8 +65,7 @@ static bool is_ours(const struct summary *summary, const cJSON *report, const ch
     if (strcmp(json_get_text(report, "source", ""), "client") != 0)
         return !strcmp(json_get_text(report, "session_launch_id", ""), summary->launch_id);
     const cJSON *game;
-    cJSON_ArrayForEach(game, summary->running)
-    {
+    cJSON_ArrayForEach (game, summary->running) {
         if (!strcmp(json_get_text(game, "session_id", ""), session_id))
             return false;
     }

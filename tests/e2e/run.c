@@ -1,0 +1,330 @@
+/* hiccup run: the game as its child, and the daemon that it finds or starts. */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <pty.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "tests/support/rig.h"
+
+#define GAME BUILD_DIR "/tests/support/programs/short_game"
+#define MOCK_GAME BUILD_DIR "/tests/layer/mock_game_64"
+#define LAYER BUILD_DIR "/lib/hiccup/libVkLayer_hiccup_64.so"
+#define CONFIG "config/hiccup/hiccupd.conf"
+#define PRIVATE HICCUP, "run", "--private", "--no-layer", "--config", CONFIG, "--"
+
+/* A receiver and a config, but no daemon. What a launch leaves behind becomes our child. */
+static struct rig without_daemon(void)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    struct rig rig = {.receiver = receiver_start()};
+    rig_configure(&rig, "[segment]\nflush_interval = 1h");
+    return rig;
+}
+
+static bool no_process_is_left(void)
+{
+    pid_t pid;
+    while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
+        continue;
+    return pid < 0;
+}
+
+static void await_line(const char *path, const char *line)
+{
+    WAIT_UNTIL(strstr(test_read_file(path), line));
+}
+
+static pid_t start_waiting_game(const char *name, bool private)
+{
+    const char *log = test_printf("%s.log", name);
+    pid_t pid = process_start(private ? ARGV(PRIVATE, GAME, name, "wait")
+                                      : ARGV(HICCUP, "run", "--", GAME, name, "wait"),
+                              log, log);
+    await_line(log, "played");
+    return pid;
+}
+
+static void end_waiting_game(const char *name, pid_t launcher)
+{
+    test_write_file(name, "");
+    ck_assert_int_eq(process_wait(launcher), 0);
+    assert_contains(test_read_file(test_printf("%s.log", name)),
+                    test_printf("%s: 100 frames", name));
+}
+
+/* The launcher starts it before the game. */
+static pid_t daemon_of(pid_t launcher)
+{
+    const char *path = test_printf("/proc/%d/task/%d/children", launcher, launcher);
+    test_needs_file(path);
+    return (pid_t)strtol(test_read_file(path), NULL, 10);
+}
+
+START_TEST(streams_arguments_and_the_exit_status_pass_through)
+{
+    struct outcome outcome = RUN(
+        "sh", "-c",
+        "echo in | \"$0\" run sh -c 'cat; echo \"$1\"; echo err >&2; exit 42' - '--a b'", HICCUP);
+    ck_assert_int_eq(outcome.status, 42);
+    ck_assert_str_eq(outcome.out, "in\n--a b\n");
+    assert_contains(outcome.err, "err\n");
+    ck_assert_int_eq(RUN(HICCUP, "run", "--", GAME, "a", "crash").status, 128 + SIGKILL);
+
+    outcome = RUN(HICCUP, "run", "--", "./no-such-game");
+    ck_assert_int_eq(outcome.status, 127);
+    assert_contains(outcome.err, "cannot run ./no-such-game: No such file");
+    assert_lacks(outcome.err, "no frames");
+    ck_assert_int_eq(RUN(HICCUP, "run", "--", "./" CONFIG).status, 126);
+}
+END_TEST
+
+START_TEST(the_game_inherits_what_it_would_without_us)
+{
+    const char *script = "trap '' CHLD USR1; \"$@\" grep -E '^Sig(Blk|Ign)' /proc/self/status;"
+                         "\"$@\" ls /proc/self/fd <&- 7</dev/null";
+    ck_assert_str_eq(RUN_OK("bash", "-c", script, "-", HICCUP, "run"),
+                     RUN_OK("bash", "-c", script, "-", "env"));
+}
+END_TEST
+
+START_TEST(signals_reach_the_game)
+{
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1};
+    signal(signals[_i], SIG_DFL);
+    pid_t launcher = start_waiting_game("a", false);
+    kill(launcher, signals[_i]);
+    ck_assert_int_eq(process_wait(launcher), 128 + signals[_i]);
+    assert_contains(test_read_file("a.log"), "a: 100 frames");
+}
+END_TEST
+
+START_TEST(ctrl_c_ends_the_game_and_spares_the_daemon)
+{
+    int terminal;
+    pid_t launcher = forkpty(&terminal, NULL, NULL, NULL);
+    if (launcher == 0) {
+        signal(SIGINT, SIG_DFL);
+        execlp("sh", "sh", "-c", "exec \"$0\" run \"$1\" a wait >a.log 2>&1", HICCUP, GAME, NULL);
+        _exit(127);
+    }
+    await_line("a.log", "played");
+    ck_assert_int_eq(write(terminal, "\003", 1), 1);
+    int status;
+    waitpid(launcher, &status, 0);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT);
+    assert_contains(test_read_file("a.log"), "a: 100 frames");
+}
+END_TEST
+
+START_TEST(wrong_usage_starts_nothing)
+{
+    const char *const *const mistakes[] = {
+        ARGV(HICCUP, "run"),
+        ARGV(HICCUP, "run", "--target-fps", "fast", "touch", "ran"),
+        ARGV(HICCUP, "run", "--app", "", "touch", "ran"),
+        ARGV(HICCUP, "run", "--app", test_printf("%0128d", 0), "touch", "ran"),
+        ARGV(HICCUP, "run", "--no-layer", "--gl", "touch", "ran"),
+    };
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++)
+        ck_assert_int_eq(process_run(mistakes[i]).status, 2);
+    ck_assert_int_ne(access("ran", F_OK), 0);
+}
+END_TEST
+
+START_TEST(a_daemon_is_started_and_its_results_outlast_it)
+{
+    struct rig rig = without_daemon();
+    struct outcome outcome = RUN(HICCUP, "run", "--", GAME, "solo", "exit");
+    assert_contains(outcome.err, "hiccup run: solo: 100 frames in 1.0 s, 100.0 fps\n"
+                                 "  frame mean   10.00 ms, worst   10.00 ms, 0 hiccups\n"
+                                 "  CPU   mean    4.00 ms, worst    4.00 ms, 0 hiccups\n");
+    ck_assert_int_eq(get_int(rig_event(&rig, "session_end", 0), "frames_total"), 100);
+    WAIT_UNTIL(no_process_is_left());
+    assert_contains(RUN_OK(HICCUP, "events", "--json"), "\"frames_total\":100");
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(concurrent_launches_share_a_daemon_that_exits_with_the_last)
+{
+    struct rig rig = without_daemon();
+    pid_t first = start_waiting_game("first", _i), second = start_waiting_game("second", _i);
+    pid_t daemon = daemon_of(first);
+    end_waiting_game("first", first);
+    assert_lacks(test_read_file("first.log"), "second");
+    ck_assert_int_eq(waitpid(daemon, NULL, WNOHANG), 0);
+    end_waiting_game("second", second);
+    ck_assert_int_eq(process_wait(daemon), 0);
+    ck_assert(no_process_is_left());
+    receiver_wait(rig.receiver, "session_end", 2);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(launches_that_race_each_get_their_own_frames)
+{
+    test_needs_file(MOCK_GAME);
+    pid_t launchers[6];
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        launchers[i] =
+            process_start(ARGV(HICCUP, "run", "--app", test_printf("game%zu", i), "--app-version",
+                               "7", "--target-fps", "10", "--", MOCK_GAME, LAYER, "plain"),
+                          NULL, test_printf("%zu.log", i));
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        ck_assert_int_eq(process_wait(launchers[i]), 0);
+        const char *log = test_read_file(test_printf("%zu.log", i));
+        assert_contains(log, test_printf("game%zu: 10 frames", i));
+        assert_lacks(strchr(log, '\n'), "game");
+    }
+    const char *events = RUN_OK(HICCUP, "events", "--json");
+    assert_contains(events, "\"hiccups_threshold\":200.0");
+    assert_contains(events, "\"version\":\"7\"");
+}
+END_TEST
+
+START_TEST(a_launch_outwaits_a_daemon_that_still_holds_the_store)
+{
+    mkdir("state", 0700);
+    mkdir("state/hiccup", 0700);
+    int folder = open("state/hiccup", O_RDONLY | O_CLOEXEC);
+    ck_assert_int_eq(flock(folder, LOCK_EX), 0);
+    pid_t launcher = start_waiting_game("a", false), refused = daemon_of(launcher);
+    WAIT_UNTIL(daemon_of(launcher) != refused);
+    close(folder);
+    end_waiting_game("a", launcher);
+}
+END_TEST
+
+START_TEST(a_sandbox_that_hides_the_runtime_dir_still_reaches_the_daemon)
+{
+    test_needs_file(MOCK_GAME);
+    test_needs_program("bwrap");
+    /* The outer one keeps this machine's own daemons out of the test. */
+#define OUTER "bwrap", "--dev-bind", "/", "/", "--unshare-net", "--tmpfs", "/run"
+#define INNER                                                                                   \
+    "bwrap", "--dev-bind", "/", "/", "--tmpfs", sandbox_path("run"), "--unshare-pid", "--proc", \
+        "/proc"
+    if (RUN(OUTER, INNER, "true").status != 0)
+        test_skip("bubblewrap may not nest here");
+    unsetenv("HICCUP_SOCKET");
+    struct outcome outcome = RUN(OUTER, HICCUP, "run", "--", INNER, MOCK_GAME, LAYER, "plain");
+    assert_contains(outcome.err, "mock_game_64: 10 frames");
+}
+END_TEST
+
+START_TEST(a_private_launch_ignores_the_users_daemon_and_leaves_no_process)
+{
+    struct rig rig = without_daemon();
+    rig_start_daemon(&rig);
+    ck_assert_int_eq(RUN(PRIVATE, GAME, "a", _i ? "crash" : "exit").status, _i ? 128 + SIGKILL : 0);
+    ck_assert_str_eq(RUN_OK(HICCUP, "events", "--json"), "");
+    rig_stop_daemon(&rig);
+    ck_assert_int_eq(waitpid(-1, NULL, WNOHANG), -1);
+    json_t *end = rig_event(&rig, "session_end", 0);
+    ck_assert_str_eq(get_text(end, "end_reason"), _i ? "abnormal" : "exit");
+    ck_assert_int_eq(get_int(end, "frames_total"), 100);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(what_an_endpoint_never_answers_goes_out_at_the_next_launch)
+{
+    struct rig rig = without_daemon();
+    int mute = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    ck_assert(!bind(mute, (struct sockaddr *)&address, sizeof address) && !listen(mute, 8));
+    getsockname(mute, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    test_write_file(CONFIG, test_printf("[segment]\nendpoint = http://127.0.0.1:%d/\nwrite_key = k",
+                                        ntohs(address.sin_port)));
+    RUN_OK(PRIVATE, GAME, "a", "exit");
+    ck_assert_int_eq(waitpid(-1, NULL, WNOHANG), -1);
+
+    /* Another game's config has another store. */
+    rig_configure(&rig, "");
+    RUN_OK("cp", CONFIG, "other.conf");
+    RUN_OK(HICCUP, "run", "--private", "--config", "other.conf", "true");
+    ck_assert_uint_eq(receiver_request_count(rig.receiver), 0);
+    RUN_OK(PRIVATE, "true");
+    ck_assert_int_eq(get_int(rig_event(&rig, "session_end", 0), "frames_total"), 100);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(the_game_runs_although_the_daemon_cannot)
+{
+    static const struct {
+        const char *config;
+        const char *complaint;
+    } faults[] = {
+        {"[report]\nintervall = 1s\n", "intervall"},
+        {"[daemon]\nstate_dir = /dev/null/state\n", "/dev/null/state"},
+        {NULL, "hiccupd.conf"},
+    };
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    unlink(CONFIG);
+    if (faults[_i].config)
+        test_write_file(CONFIG, faults[_i].config);
+    struct outcome outcome = RUN(PRIVATE, GAME, "a", "exit");
+    ck_assert_int_eq(outcome.status, 0);
+    ck_assert_str_eq(outcome.out, "played\n");
+    assert_contains(outcome.err, "the daemon cannot run");
+    assert_contains(outcome.err, faults[_i].complaint);
+    ck_assert_int_eq(waitpid(-1, NULL, WNOHANG), -1);
+}
+END_TEST
+
+START_TEST(a_private_daemon_that_is_stuck_is_not_left_behind)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t launcher = start_waiting_game("a", true);
+    kill(daemon_of(launcher), SIGSTOP);
+    test_write_file("a", "");
+    ck_assert_int_eq(process_wait(launcher), 0);
+    assert_contains(test_read_file("a.log"), "not answer");
+    ck_assert_int_eq(waitpid(-1, NULL, WNOHANG), -1);
+}
+END_TEST
+
+START_TEST(steams_libraries_are_for_the_game_alone)
+{
+    /* Libraries that the loader would refuse, in place of those that we need. */
+    mkdir("steam", 0700);
+    test_write_file("steam/libcurl.so.4", "");
+    test_write_file("steam/libsqlite3.so.0", "");
+    const char *folder = sandbox_path("steam"), *overlay = ":/no/gameoverlayrenderer.so";
+    pid_t launcher =
+        process_start(ARGV("env", test_printf("LD_LIBRARY_PATH=%s", folder),
+                           test_printf("LD_PRELOAD=%s", overlay), PRIVATE, "sh", "-c",
+                           "echo \"<$LD_LIBRARY_PATH|$LD_PRELOAD>\"; exec \"$0\" a wait", GAME),
+                      "a.log", "a.log");
+    await_line("a.log", "played");
+    assert_contains(test_read_file("a.log"), test_printf("<%s|%s>", folder, overlay));
+    pid_t daemon = daemon_of(launcher);
+    await_line(test_printf("/proc/%d/comm", daemon), "hiccupd");
+    ck_assert_int_eq(RUN("grep", "-qz", "^LD_", test_printf("/proc/%d/environ", daemon)).status, 1);
+    end_waiting_game("a", launcher);
+}
+END_TEST
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    tcase_add_test(quick, streams_arguments_and_the_exit_status_pass_through);
+    tcase_add_test(quick, the_game_inherits_what_it_would_without_us);
+    tcase_add_loop_test(quick, signals_reach_the_game, 0, 4);
+    tcase_add_test(quick, ctrl_c_ends_the_game_and_spares_the_daemon);
+    tcase_add_test(quick, wrong_usage_starts_nothing);
+    tcase_add_test(quick, a_daemon_is_started_and_its_results_outlast_it);
+    tcase_add_loop_test(quick, concurrent_launches_share_a_daemon_that_exits_with_the_last, 0, 2);
+    tcase_add_test(quick, launches_that_race_each_get_their_own_frames);
+    tcase_add_test(quick, a_launch_outwaits_a_daemon_that_still_holds_the_store);
+    tcase_add_test(quick, a_sandbox_that_hides_the_runtime_dir_still_reaches_the_daemon);
+    tcase_add_loop_test(quick, a_private_launch_ignores_the_users_daemon_and_leaves_no_process, 0,
+                        2);
+    tcase_add_test(quick, what_an_endpoint_never_answers_goes_out_at_the_next_launch);
+    tcase_add_loop_test(quick, the_game_runs_although_the_daemon_cannot, 0, 3);
+    tcase_add_test(quick, steams_libraries_are_for_the_game_alone);
+    tcase_add_test(soak, a_private_daemon_that_is_stuck_is_not_left_behind);
+}

@@ -1,0 +1,23 @@
+/* short_game NAME exit|crash|wait: links the client and plays 100 frames of 10 ms at once. */
+#include <hiccup.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    hiccup_init(argv[1], "1");
+    for (int i = 0; i < 100; i++)
+        hiccup_frame_submit(4000000, 10000000);
+    puts("played");
+    fflush(stdout);
+    if (!strcmp(argv[2], "crash"))
+        raise(SIGKILL);
+    /* Until the file of its name appears. */
+    while (!strcmp(argv[2], "wait") && access(argv[1], F_OK) != 0)
+        usleep(5000);
+    return 0;
+}
