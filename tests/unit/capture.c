@@ -170,7 +170,7 @@ START_TEST(the_longest_stream_that_is_not_the_compositor_is_chosen)
 {
     const struct capture *capture = read_text(
         PRESENTMON "DWM.exe,1,0xA,1,0\nDWM.exe,1,0xA,1,0\nDWM.exe,1,0xA,1,0\n<error>,2,0xB,2,0\n"
-                   "game.exe,2,0x000C,4,0\ngame.exe,2,0xB,3,0\ngame.exe,3,0xB,5,0\n");
+                   "game.exe,2,0x000C,4,0\ngame.exe,2,0xB,3,0\ngame.exe,3.0,0xB,5,0\n");
     ck_assert_uint_eq(capture->stream_count, 4);
     ck_assert_str_eq(FRAMES(capture, 0), "2 3");
     ck_assert_str_eq(FRAMES(capture, .process = "GAME"), "2 3");

@@ -187,6 +187,13 @@ static bool is_process(const char *process, const char *wanted)
            (!process[length] || strcasecmp(process + length, ".exe") == 0);
 }
 
+/* A spreadsheet may have turned 40 into 40.0. */
+static bool is_pid(const char *pid, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    return strncmp(pid, wanted, length) == 0 && (!pid[length] || strchr(".,", pid[length]));
+}
+
 /* Versions of PresentMon differ in how they pad an address. */
 static const char *significant_digits(const char *address)
 {
@@ -198,7 +205,7 @@ static const char *significant_digits(const char *address)
 static bool matches(const struct capture_stream *stream, const struct capture_choice *choice)
 {
     return stream->frames && (!choice->process || is_process(stream->process, choice->process)) &&
-           (!choice->pid || strcmp(stream->pid, choice->pid) == 0) &&
+           (!choice->pid || is_pid(stream->pid, choice->pid)) &&
            (!choice->swap_chain || strcasecmp(significant_digits(stream->swap_chain),
                                               significant_digits(choice->swap_chain)) == 0);
 }
