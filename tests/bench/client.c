@@ -1,0 +1,180 @@
+/* What the client costs a game that is connected to a daemon, beside the clock reads it must make.
+ */
+#include <hiccup.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "proto/private.h"
+#include "tests/support/rig.h"
+#include "tests/support/sample.h"
+
+/* Fewer than make the client wake the daemon, which has a line of its own. */
+#define BATCH 250
+#define ROUNDS 1500
+#define COLD_ROUNDS 300
+#define EVICTION_BYTES (32 * MIB)
+
+static void nothing(void)
+{
+}
+
+static void two_clock_reads(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+static void frame(void)
+{
+    hiccup_frame_begin();
+    hiccup_frame_end();
+}
+
+static void frame_with_gpu_time(void)
+{
+    hiccup_frame_begin();
+    hiccup_frame_gpu(hiccup_frame_end(), 1000000);
+}
+
+static void set_gauge(void)
+{
+    hiccup_set_int(HICCUP_KEY_PLAYER_COUNT, 8);
+}
+
+static void read_hud(void)
+{
+    hiccup_window_stats hud;
+    hiccup_window(&hud, sizeof hud);
+}
+
+static struct row {
+    const char *name;
+    void (*call)(void);
+    struct sample hot_ns, cold_ns;
+} rows[] = {
+    {.name = "floor: two clock reads", .call = two_clock_reads},
+    {.name = "frame: begin and end", .call = frame},
+    {.name = "frame and its GPU time", .call = frame_with_gpu_time},
+    {.name = "hiccup_set_int", .call = set_gauge},
+    {.name = "hiccup_window", .call = read_hud},
+};
+
+static double time_calls(void (*volatile call)(void), int count)
+{
+    uint64_t start_ns = monotonic_ns();
+    for (int i = 0; i < count; i++)
+        call();
+    return (double)(monotonic_ns() - start_ns) / count;
+}
+
+static void let_the_daemon_read(void)
+{
+    if (hiccup_flush(-1) != 0)
+        test_fail("the daemon has gone:\n%s", rig_log());
+    usleep(100);
+}
+
+/* As a frame's own work does. The stopwatch is read once, since it has to be warm. */
+static void evict_caches(volatile char *memory)
+{
+    for (size_t i = 0; i < EVICTION_BYTES; i += 64)
+        memory[i]++;
+    monotonic_ns();
+}
+
+static void measure_calls(void)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        for (struct row *row = rows; row < rows + COUNT_OF(rows); row++) {
+            let_the_daemon_read();
+            row->call();
+            sample_add(&row->hot_ns, time_calls(row->call, BATCH));
+        }
+    }
+    static struct sample stopwatch_ns;
+    char *memory = test_keep(xcalloc(EVICTION_BYTES, 1));
+    for (int round = 0; round < COLD_ROUNDS / 3; round++) {
+        evict_caches(memory);
+        sample_add(&stopwatch_ns, time_calls(nothing, 1));
+    }
+    for (int round = 0; round < COLD_ROUNDS; round++) {
+        for (struct row *row = rows; row < rows + COUNT_OF(rows); row++) {
+            evict_caches(memory);
+            sample_add(&row->cold_ns, time_calls(row->call, 1) - sample_median(&stopwatch_ns));
+        }
+    }
+}
+
+static void print_calls(void)
+{
+    printf("Client, ns a call: median (quartiles)   hot                    cold caches\n");
+    for (struct row *row = rows; row < rows + COUNT_OF(rows); row++)
+        printf("  %-37s %-22s %s\n", row->name, sample_text(&row->hot_ns, 1),
+               sample_text(&row->cold_ns, 0));
+    double ratio = sample_median(&rows[1].hot_ns) / sample_median(&rows[0].hot_ns);
+    printf("  %-37s %-22.2f target 1.2: %s\n", "frame / floor, hot", ratio, verdict(ratio <= 1.2));
+}
+
+static void measure_wake_up(void)
+{
+    static struct sample wake_us;
+    for (int round = 0; round < 500; round++) {
+        usleep(1000);
+        sample_add(&wake_us, time_calls(hiccup_private_v1.wake, 1) / 1e3);
+    }
+    printf("  %-37s %s\n", "waking a sleeping daemon, us", sample_text(&wake_us, 1));
+}
+
+/* In a new process each time, as a game does it. */
+static int time_init(void)
+{
+    long before_kib = process_status(getpid(), "RssAnon") + process_status(getpid(), "RssShmem");
+    uint64_t start_ns = monotonic_ns();
+    hiccup_init("bench", "1");
+    uint64_t took_ns = monotonic_ns() - start_ns;
+    for (int i = 0; i < 5000; i++)
+        frame_with_gpu_time();
+    long after_kib = process_status(getpid(), "RssAnon") + process_status(getpid(), "RssShmem");
+    printf("%f %ld %ld", (double)took_ns / 1e3, after_kib - before_kib,
+           process_status(getpid(), "Threads") - 1);
+    return 0;
+}
+
+static void measure_footprint(void)
+{
+    static struct sample init_us, added_kib, threads;
+    for (int round = 0; round < 40; round++) {
+        char *rest = (char *)RUN_OK("/proc/self/exe", "--time-init");
+        sample_add(&init_us, strtod(rest, &rest));
+        sample_add(&added_kib, strtod(rest, &rest));
+        sample_add(&threads, strtod(rest, &rest));
+    }
+    printf("  %-37s %-22s target 500: %s\n", "hiccup_init, us", sample_text(&init_us, 0),
+           verdict(sample_median(&init_us) < 500));
+    printf("  %-37s %s\n", "added memory, KiB", sample_text(&added_kib, 0));
+    printf("  %-37s %.0f\n", "added threads", sample_quantile(&threads, 1));
+
+    struct stat library;
+    RUN_OK("strip", "-o", "stripped.so", BUILD_DIR "/lib/libhiccup.so");
+    if (stat("stripped.so", &library) != 0)
+        test_fail("strip made no file");
+    printf("  %-37s %-22.1f target 48: %s\n", "libhiccup.so stripped, KiB",
+           (double)library.st_size / KIB, verdict(library.st_size <= 48 * KIB));
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && !strcmp(argv[1], "--time-init"))
+        return time_init();
+    sandbox_enter();
+    struct rig rig = rig_start("");
+    hiccup_init("bench", "1");
+    measure_calls();
+    print_calls();
+    measure_wake_up();
+    hiccup_shutdown();
+    measure_footprint();
+    rig_stop(&rig);
+    return 0;
+}

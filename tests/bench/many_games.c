@@ -1,0 +1,74 @@
+/* Whether one core of daemon keeps up with many fast games, and how its cost grows with them. */
+#include <hiccup.h>
+#include <sched.h>
+
+#include "tests/support/rig.h"
+#include "tests/support/sample.h"
+
+#define MAX_GAMES 256
+#define SECONDS 6
+
+struct pace {
+    unsigned first_fps; /* for two seconds */
+    unsigned fps;
+};
+
+/* Frames come in bursts every 10 ms: a machine cannot wake 256 games a thousand times a second. */
+static void play(void *context)
+{
+    const struct pace *pace = context;
+    hiccup_init("bench", "1");
+    uint64_t start_ns = monotonic_ns(), played_ns = 0;
+    while (played_ns < SECONDS * NS_PER_S) {
+        usleep(10000);
+        uint64_t frame_ns = NS_PER_S / (played_ns < 2 * NS_PER_S ? pace->first_fps : pace->fps);
+        for (uint64_t due_ns = monotonic_ns() - start_ns; played_ns < due_ns; played_ns += frame_ns)
+            hiccup_frame_gpu(hiccup_frame_submit(frame_ns / 2 + played_ns % 9973, frame_ns), 1000);
+    }
+}
+
+/* Returns the daemon's CPU time. */
+static double run(const char *name, size_t games, struct pace pace)
+{
+    RUN_OK("rm", "-rf", "state");
+    cpu_set_t all, one;
+    sched_getaffinity(0, sizeof all, &all);
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    struct rig rig = rig_start("interval = 2s\n[segment]\nflush_interval = 1s");
+    sched_setaffinity(0, sizeof all, &all);
+
+    double cpu_s = -process_cpu_s(rig.daemon);
+    pid_t pids[MAX_GAMES];
+    for (size_t i = 0; i < games; i++)
+        pids[i] = process_fork(play, &pace);
+    for (size_t i = 0; i < games; i++)
+        process_wait(pids[i]);
+    json_int_t frames = 0, lost = 0;
+    for (size_t i = 0; i < games; i++) {
+        json_t *end = rig_event(&rig, "session_end", i);
+        assert_account_balances(end);
+        frames += get_int(end, "frames_total");
+        lost += get_int(end, "frames_lost");
+    }
+    cpu_s += process_cpu_s(rig.daemon);
+    printf("  %-34s %-9lld %-5lld %-7s %.1f\n", name, frames, lost, verdict(!lost),
+           100 * cpu_s / SECONDS);
+    rig_stop(&rig);
+    return cpu_s;
+}
+
+int main(void)
+{
+    sandbox_enter();
+    printf("Daemon on one core, 2 s interval     frames    lost (none)   %% of the core\n");
+    run("1 game, from 60 to 10,000 fps", 1, (struct pace){60, 10000});
+    double few_s = run("25 games at 1,000 fps", 25, (struct pace){1000, 1000});
+    run("64 games at 1,000 fps", 64, (struct pace){1000, 1000});
+    double many_s = run("256 games at 1,000 fps", MAX_GAMES, (struct pace){1000, 1000});
+    double ratio = many_s / few_s * 250 / MAX_GAMES;
+    printf("  Ten times the games cost %.1f times the CPU; target about 10: %s\n", ratio,
+           verdict(ratio <= 11));
+    return 0;
+}
