@@ -5,23 +5,32 @@
 
 #include "daemon/base/files.h"
 
-static uint64_t bytes_after(const char *status, const char *label)
+uint64_t number_after(const char *text, const char *label)
 {
-    const char *line = strstr(status, label);
-    return line ? strtoull(line + strlen(label), NULL, 10) * KIB : 0;
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+const char *process_stat_field(const char *stat, enum stat_field number)
+{
+    /* The second field is a name, which can hold anything. */
+    const char *field = strrchr(stat, ')');
+    for (int passed = 2; field && passed < (int)number; passed++)
+        field = strchr(field + 1, ' ');
+    return field ? field + 1 : "";
 }
 
 void process_read_memory(pid_t pid, struct process_memory *memory)
 {
-    char status[8 * KIB];
+    char status[PROCESS_STATUS_SIZE];
     if (!pid || !file_peek(status, sizeof status, "/proc/%d/status", pid))
         return;
-    uint64_t resident_bytes = bytes_after(status, "\nVmRSS:");
+    uint64_t resident_bytes = number_after(status, "\nVmRSS:") * KIB;
     if (resident_bytes)
         *memory = (struct process_memory){
             .resident_bytes = resident_bytes,
-            .peak_bytes = max_u64(bytes_after(status, "\nVmHWM:"), memory->peak_bytes),
-            .anonymous_bytes = bytes_after(status, "\nRssAnon:"),
+            .peak_bytes = max_u64(number_after(status, "\nVmHWM:") * KIB, memory->peak_bytes),
+            .anonymous_bytes = number_after(status, "\nRssAnon:") * KIB,
         };
 }
 
@@ -38,14 +47,9 @@ void process_describe_memory(const struct process_memory *memory, const cJSON *k
 
 uint64_t process_start_ticks(pid_t pid)
 {
-    char stat[KIB];
-    if (!pid || !file_peek(stat, sizeof stat, "/proc/%d/stat", pid))
+    char stat[PROCESS_STAT_SIZE];
+    if (!pid || !file_peek(stat, sizeof stat, "/proc/%d/stat", pid) ||
+        *process_stat_field(stat, STAT_STATE) == 'Z')
         return 0;
-    /* The second field is a name, which can hold anything. The start time is the 22nd. */
-    const char *field = strrchr(stat, ')');
-    if (!field || !strncmp(field, ") Z", 3))
-        return 0;
-    for (int number = 2; field && number < 22; number++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoull(field, NULL, 10) : 0;
+    return strtoull(process_stat_field(stat, STAT_START_TIME), NULL, 10);
 }

@@ -9,6 +9,22 @@
 
 #include "daemon/base/json.h"
 
+#define PROCESS_STAT_SIZE KIB
+#define PROCESS_STATUS_SIZE (8 * KIB)
+
+/* As proc(5) numbers them. */
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_START_TIME = 22,
+};
+
+/* The text of a `stat` file from that field on, or "". */
+const char *process_stat_field(const char *stat, enum stat_field number);
+
+/* For `status` and its like. 0 if the label is not there. */
+uint64_t number_after(const char *text, const char *label);
+
 /* All zero is unknown. */
 struct process_memory {
     uint64_t resident_bytes;
