@@ -1,5 +1,5 @@
 PACKAGES += check libmicrohttpd-dev libjansson-dev python3-jsonschema locales openssl
-CI_PACKAGES += $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 gcc-aarch64-linux-gnu \
+CI_PACKAGES += cmake $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 gcc-aarch64-linux-gnu \
 	libc6-dev-arm64-cross qemu-user lib32gcc-$(shell gcc -dumpversion 2>/dev/null)-dev)
 .PHONY: demo test soak bench
 

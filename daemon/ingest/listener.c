@@ -1,8 +1,7 @@
 #include "daemon/ingest/listener.h"
 
-#include <sys/stat.h>
-
 #include "daemon/base/log.h"
+#include "daemon/base/socket.h"
 #include "daemon/ingest/connection.h"
 #include "proto/address.h"
 
@@ -72,30 +71,6 @@ int listener_adopt(struct ingest *ingest, int fd)
     return 0;
 }
 
-static bool is_abandoned_socket(const struct proto_address *address)
-{
-    struct stat status;
-    if (lstat(address->name, &status) != 0 || !S_ISSOCK(status.st_mode))
-        return false;
-    int fd = proto_connect(address);
-    if (fd >= 0)
-        close(fd);
-    return fd == -ECONNREFUSED;
-}
-
-static int bind_and_listen(int fd, const struct proto_address *address, mode_t mode)
-{
-    bool is_file = address->name[0] != '@';
-    if (is_file && is_abandoned_socket(address))
-        unlink(address->name);
-    struct sockaddr_un target;
-    socklen_t size = proto_sockaddr(address, &target);
-    if (bind(fd, (struct sockaddr *)&target, size) != 0 ||
-        (is_file && chmod(address->name, mode) != 0) || listen(fd, SOMAXCONN) != 0)
-        return -errno;
-    return 0;
-}
-
 int listener_bind(struct ingest *ingest, const char *name)
 {
     struct proto_address address;
@@ -104,17 +79,14 @@ int listener_bind(struct ingest *ingest, const char *name)
                   sizeof address.name - 1);
         return -ENAMETOOLONG;
     }
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int error = fd < 0 ? -errno : bind_and_listen(fd, &address, ingest->system ? 0666 : 0600);
-    if (!error) {
-        add(ingest, fd, &address, name[0] != '@');
-        return 0;
+    int fd = socket_listen(&address, ingest->system ? 0666 : 0600);
+    if (fd < 0) {
+        log_error("cannot listen on %s: %s", name,
+                  fd == -EADDRINUSE ? "another daemon or file is there" : strerror(-fd));
+        return fd;
     }
-    log_error("cannot listen on %s: %s", name,
-              error == -EADDRINUSE ? "another daemon or file is there" : strerror(-error));
-    if (fd >= 0)
-        close(fd);
-    return error;
+    add(ingest, fd, &address, name[0] != '@');
+    return 0;
 }
 
 static bool is_served(struct ingest *ingest, const char *name)

@@ -75,12 +75,30 @@ static void let_the_daemon_read(void)
     usleep(100);
 }
 
-/* As a frame's own work does. The stopwatch is read once, since it has to be warm. */
-static void evict_caches(volatile char *memory)
+/* The processor's own counter where there is one: reading the clock would warm up the floor. */
+static uint64_t ticks(void)
 {
+#ifdef __x86_64__
+    __builtin_ia32_lfence();
+    uint64_t count = __builtin_ia32_rdtsc();
+    __builtin_ia32_lfence();
+    return count;
+#else
+    return monotonic_ns();
+#endif
+}
+
+/* One call, after doing to the caches what a frame's own work does. */
+static double time_cold_call(void (*volatile call)(void), volatile char *memory)
+{
+    uint64_t start_ns = monotonic_ns(), start_ticks = ticks();
     for (size_t i = 0; i < EVICTION_BYTES; i += 64)
         memory[i]++;
-    monotonic_ns();
+    uint64_t before = ticks();
+    call();
+    uint64_t after = ticks();
+    return (double)(after - before) * (double)(monotonic_ns() - start_ns) /
+           (double)(after - start_ticks);
 }
 
 static void measure_calls(void)
@@ -94,16 +112,12 @@ static void measure_calls(void)
     }
     static struct sample stopwatch_ns;
     char *memory = test_keep(xcalloc(EVICTION_BYTES, 1));
-    for (int round = 0; round < COLD_ROUNDS / 3; round++) {
-        evict_caches(memory);
-        sample_add(&stopwatch_ns, time_calls(nothing, 1));
-    }
-    for (int round = 0; round < COLD_ROUNDS; round++) {
-        for (struct row *row = rows; row < rows + COUNT_OF(rows); row++) {
-            evict_caches(memory);
-            sample_add(&row->cold_ns, time_calls(row->call, 1) - sample_median(&stopwatch_ns));
-        }
-    }
+    for (int round = 0; round < COLD_ROUNDS / 3; round++)
+        sample_add(&stopwatch_ns, time_cold_call(nothing, memory));
+    for (int round = 0; round < COLD_ROUNDS; round++)
+        for (struct row *row = rows; row < rows + COUNT_OF(rows); row++)
+            sample_add(&row->cold_ns,
+                       time_cold_call(row->call, memory) - sample_median(&stopwatch_ns));
 }
 
 static void print_calls(void)

@@ -34,6 +34,14 @@ static void assert_reports(struct rig *rig, size_t index)
     ck_assert_str_eq(get_text(rig_event(rig, "session_end", index), "end_reason"), "exit");
 }
 
+static const char cmake_project[] = "cmake_minimum_required(VERSION 3.13)\n"
+                                    "project(game C)\n"
+                                    "find_package(hiccup 0.1 REQUIRED)\n"
+                                    "add_executable(shared \"" GAME "\")\n"
+                                    "target_link_libraries(shared hiccup::hiccup hiccup::dt)\n"
+                                    "add_executable(static \"" GAME "\")\n"
+                                    "target_link_libraries(static hiccup::hiccup_static)\n";
+
 START_TEST(games_build_against_an_installed_copy_and_report)
 {
     only_unsanitized();
@@ -49,6 +57,12 @@ START_TEST(games_build_against_an_installed_copy_and_report)
     for (size_t i = 0; i < COUNT_OF(builds); i++) {
         shell(test_printf("%s && ./a.out", builds[i]));
         assert_reports(&rig, i);
+    }
+    if (RUN("cmake", "--version").status == 0) {
+        test_write_file("CMakeLists.txt", cmake_project);
+        shell("cmake -B out -DCMAKE_PREFIX_PATH=\"$PWD/usr\" && cmake --build out");
+        shell("out/shared && out/static");
+        assert_reports(&rig, COUNT_OF(builds) + 1);
     }
     assert_contains(RUN_OK("usr/bin/hiccup", "status"), "small-game: ");
     RUN_OK("usr/bin/hiccupd", "--config", "usr/etc/hiccup/hiccupd.conf", "--check-config");
