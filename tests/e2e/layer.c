@@ -208,8 +208,10 @@ static void assert_mesa_agrees(struct totals ours)
     char *rest = test_keep(xstrdup(test_read_file("mesa.csv")));
     struct totals mesa = {0};
     strsep(&rest, "\n");
-    for (const char *line; (line = strsep(&rest, "\n")) && *line; mesa.frames++)
+    for (const char *line; (line = strsep(&rest, "\n")) && *line;) {
+        mesa.frames++;
         mesa.ms += strtod(strrchr(line, ',') + 1, NULL) / 1000;
+    }
     printf("hiccup: %.0f frames of %.3f ms, %.0f with GPU times; Mesa: %.0f of %.3f ms\n",
            ours.frames, ours.ms / ours.frames, ours.gpu_frames, mesa.frames, mesa.ms / mesa.frames);
     ck_assert_double_eq_tol(ours.frames / mesa.frames, 1, 0.01);

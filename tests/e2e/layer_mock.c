@@ -49,6 +49,7 @@ static const struct {
     {"window_closed", 10, 10, 3, 100},
     {"window_left_idle", 10, 10, 3, 100},
     {"forks", 10, 10, 3, 640},
+    {"busy_worker", 200, 200, 3, 640},
 };
 
 static void check_scene(int bits, int index)

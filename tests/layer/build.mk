@@ -20,7 +20,7 @@ TEST_NEEDS += $(BUILD)/tests/layer/mock_game_32
 endif
 
 ifeq ($(call have,'vulkan >= 1.3' xcb),yes)
-$(BUILD)/tests/layer/real_game: PART_LIBS += $(call libs_of,vulkan xcb)
+$(BUILD)/tests/layer/real_game: PART_LIBS += -rdynamic $(call libs_of,vulkan xcb)
 TEST_NEEDS += $(BUILD)/tests/layer/real_game
 else
 UNBUILDABLE += tests/layer/real_game.c

@@ -101,7 +101,7 @@ static void run_gpu(void)
             memcpy(next->target + 8, &next->query[1].ticks, 8);
         } else if (next->kind == FILL) {
             EXPECT(next[-1].kind == BARRIER);
-            memcpy(next->target, &(uint32_t){(uint32_t)next->value}, 4);
+            *(_Atomic uint32_t *)next->target = (uint32_t)next->value;
         }
     }
     pending_count = 0;

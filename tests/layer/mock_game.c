@@ -282,6 +282,35 @@ static void changing_threads(void)
     }
 }
 
+static void yield(void)
+{
+    sched_yield();
+}
+
+static void *wait_and_compile(void *done)
+{
+    while (!*(_Atomic bool *)done) {
+        VK(WaitForFences)(mock.device, 0, NULL, VK_TRUE, UINT64_MAX);
+        VK(CreateComputePipelines)(mock.device, VK_NULL_HANDLE, 1, NULL, NULL, NULL);
+    }
+    return NULL;
+}
+
+static void busy_worker(void)
+{
+    start(NULL);
+    mock.while_waiting = yield;
+    _Atomic bool done = false;
+    pthread_t worker;
+    EXPECT(pthread_create(&worker, NULL, wait_and_compile, &done) == 0);
+    for (int i = 0; i < 200; i++) {
+        play(1, 3 * MS);
+        usleep(100);
+    }
+    done = true;
+    pthread_join(worker, NULL);
+}
+
 static void spin_20_ms(void)
 {
     for (clock_t end = clock() + CLOCKS_PER_SEC / 50; clock() < end;)
@@ -376,6 +405,7 @@ int main(int argc, char **argv)
         SCENE(hang),
         SCENE(idle),
         SCENE(unheard),
+        SCENE(busy_worker),
     };
     for (size_t i = 0; argc == 3 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[2], scenes[i].name) != 0)

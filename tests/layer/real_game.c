@@ -42,6 +42,21 @@ struct view {
 static xcb_connection_t *x;
 static VkDeviceQueueCreateFlags queue_flags;
 
+/*
+ * The driver and the validation layer are unloaded before the leak check, so no suppression could
+ * name them. The mock game looks for the layer's leaks.
+ */
+int __lsan_is_turned_off(void)
+{
+    return 1;
+}
+
+/* Neither is built with ThreadSanitizer, which therefore misses their atomics. */
+const char *__tsan_default_suppressions(void)
+{
+    return "race:libVkLayer_khronos_validation.so\nrace:libvulkan_lvp.so\n";
+}
+
 static void check(VkResult result, const char *call)
 {
     if (result >= 0)
