@@ -1,0 +1,313 @@
+#include <hiccup.h>
+#include <math.h>
+
+#include "tests/support/playtest.h"
+#include "tests/support/rig.h"
+#include "tests/support/stock.h"
+
+#define COMPARE(...) RUN(HICCUP, "compare", __VA_ARGS__)
+#define COMPARE_JSON(...) parse_output(RUN_OK(HICCUP, "compare", "--json", __VA_ARGS__))
+#define assert_figure(json, metric, side, value) \
+    ck_assert_double_eq_tol(figure(json, metric, side, "value"), value, 1e-3)
+
+/* A session is five windows: 1.102 s each with one hiccup, and 1.302 s with three. */
+static const struct playtest calm = {.version = "1", .sessions = 8, .reports = 4, .hiccups = 1};
+static const struct playtest rough = {
+    .version = "2", .sessions = 8, .reports = 4, .hiccups = 3, .crashes = 2};
+
+static void store_both(void)
+{
+    playtest_store(STOCK_DIR, calm);
+    playtest_store(STOCK_DIR, rough);
+}
+
+static void assert_outcome(struct outcome outcome, int status, const char *words)
+{
+    const char *all = test_printf("%s%s", outcome.out, outcome.err);
+    ck_assert_msg(outcome.status == status, "status %d, not %d:\n%s", outcome.status, status, all);
+    assert_contains(all, words);
+}
+
+START_TEST(every_figure_has_its_planted_value)
+{
+    store_both();
+    json_t *json = COMPARE_JSON("1", "2");
+    ck_assert_str_eq(get_text(json, "verdict"), "regression");
+    ck_assert_int_eq(get_int(get_member(json, "b"), "sessions"), 8);
+    ck_assert_int_eq(get_int(get_member(json, "b"), "frames"), 8 * 5 * 63);
+    ck_assert_uint_eq(json_array_size(get_member(json, "warnings")), 0);
+    assert_figure(json, "hiccups_per_hour", "a", 3600 / 1.102);
+    assert_figure(json, "hiccups_per_hour", "b", 3 * 3600 / 1.302);
+    assert_figure(json, "hiccups_per_hour", "change_percent", 100 * (3 * 1.102 / 1.302 - 1));
+    assert_figure(json, "time_lost", "b", 0.150 * 3600 / 1.302);
+    assert_figure(json, "cause_shader", "b", 3 * 3600 / 1.302);
+    assert_figure(json, "cause_io", "b", 0);
+    assert_figure(json, "hangs_per_hour", "b", 2 * 3600 / (40 * 1.302));
+    assert_figure(json, "abnormal_ends", "a", 0);
+    assert_figure(json, "abnormal_ends", "b", 25);
+    ck_assert_double_eq_tol(figure(json, "p50", "b", "value"), 16.7, 16.7 * 0.011);
+    ck_assert_double_eq_tol(figure(json, "p99", "b", "value"), 100, 1.1);
+
+    json = COMPARE_JSON("1", "2", "--family", "cpu");
+    assert_figure(json, "hiccups_per_hour", "b", 0);
+    ck_assert_double_eq_tol(figure(json, "p99", "b", "value"), 25, 25 * 0.011);
+}
+
+START_TEST(the_gate_exits_1_for_a_regression_and_3_for_too_little_data)
+{
+    store_both();
+    playtest_store(STOCK_DIR, (struct playtest){.version = "few", .sessions = 4, .hiccups = 9});
+    const char *gate = "--fail-on-regression";
+    assert_outcome(COMPARE("1", "2"), 0, "Regression: B is worse than A in hiccups_per_hour");
+    assert_outcome(COMPARE("1", "2", gate), 1, "WORSE");
+    assert_outcome(COMPARE("2", "1", gate), 0, "B is better than A in hiccups_per_hour");
+    assert_outcome(COMPARE("1", "1", gate), 0, "No regression");
+    assert_outcome(COMPARE("1", "2", gate, "--min-change", "150"), 1, "Regression");
+    assert_outcome(COMPARE("1", "2", gate, "--min-change", "160%"), 0, "No regression");
+    assert_outcome(COMPARE("1", "few"), 0, "Too little data");
+    assert_outcome(COMPARE("1", "few", gate), 3, "each side needs 5 sessions");
+    assert_outcome(COMPARE("1", "3", gate), 3, "The versions are '1', '2', 'few'");
+    assert_outcome(COMPARE("1", "3"), 1, "no events of version '3'");
+}
+
+START_TEST(slower_frames_without_a_hiccup_are_a_regression_too)
+{
+    playtest_write("a", (struct playtest){.version = "1", .sessions = 5});
+    playtest_write("b", (struct playtest){.version = "2", .sessions = 5, .slow_percent = 20});
+    playtest_write("c", (struct playtest){.version = "3", .sessions = 5, .slow_percent = 2});
+    assert_outcome(COMPARE("a", "b", "--fail-on-regression"), 1, "in p50, p95, p99, p99.9.");
+    assert_outcome(COMPARE("a", "c", "--fail-on-regression", "--min-change", "0"), 0, "No regr");
+}
+
+START_TEST(a_budget_holds_whatever_a_did_and_however_few_the_sessions)
+{
+    store_both();
+    playtest_store(STOCK_DIR, (struct playtest){.version = "one", .sessions = 1, .hiccups = 1});
+    assert_outcome(COMPARE("2", "2", "--budget", "p99=102", "--budget", "abnormal_ends=25%"), 0,
+                   "No regression");
+    assert_outcome(COMPARE("2", "2", "--budget", "abnormal_ends=24"), 1,
+                   "Over budget: B's abnormal_ends is 25, and the budget is 24.");
+    assert_outcome(COMPARE("1", "one", "--budget", "hiccups_per_hour=0"), 1, "Over budget");
+    test_write_file("bare.json", RUN_OK("sh", "-c",
+                                        HICCUP " events --json --app-version 2 | "
+                                               "sed 's/\"present_frame_time_histogram\"/\"x\"/'"));
+    struct outcome outcome = COMPARE("2", "bare.json", "--budget", "p99=50");
+    assert_outcome(outcome, 3, "B has no p99");
+    assert_contains(outcome.out, "100% of B's frames have a coarse histogram or none");
+}
+
+static json_t *group(const json_t *json, size_t index, const char *key, const char *value)
+{
+    json_t *found = json_array_get(get_member(json, "groups"), index);
+    ck_assert_str_eq(get_text(found, key), value);
+    return found;
+}
+
+START_TEST(groups_follow_a_games_key_the_gpu_or_the_machine)
+{
+    struct playtest playtest = calm;
+    playtest.first_gpu = 1;
+    playtest.keys = "{\"quality_level\":\"\\u001b[31m\"}";
+    store_both();
+    playtest.seed = 1;
+    playtest_store(STOCK_DIR, playtest);
+    playtest.version = "2";
+    playtest_store(STOCK_DIR, playtest);
+
+    static const char *const keys[][2] = {
+        {"gpu", "GPU"}, {"context.gpu.name", "GPU"}, {"cpu", "CPU"}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        json_t *json = COMPARE_JSON("1", "2", "--by", keys[i][0]);
+        ck_assert_uint_eq(json_array_size(get_member(json, "groups")), 2);
+        assert_figure(group(json, 0, "value", test_printf("%s 0", keys[i][1])), "hiccups_per_hour",
+                      "b", 3 * 3600 / 1.302);
+        assert_figure(group(json, 1, "value", test_printf("%s 1", keys[i][1])), "hiccups_per_hour",
+                      "change_percent", 0);
+    }
+    json_t *cave = group(COMPARE_JSON("1", "2", "--by", "scene"), 0, "value", "cave");
+    ck_assert_int_eq(get_int(get_member(cave, "a"), "frames"), 16 * 2 * 61);
+
+    struct outcome outcome = COMPARE("1", "2", "--by", "quality_level");
+    assert_outcome(outcome, 0, "quality_level (none): A ");
+    assert_lacks(outcome.out, "\033");
+    assert_outcome(COMPARE("1", "2", "--by", "sceen"), 0, "No event has the key sceen");
+}
+
+START_TEST(past_30_values_the_rest_share_a_group)
+{
+    playtest_write("a", (struct playtest){.version = "1", .sessions = 33, .gpus = 33});
+    json_t *other = group(COMPARE_JSON("a", "a", "--by", "gpu"), 30, "rest", "other");
+    ck_assert_int_eq(get_int(get_member(other, "a"), "frames"), 3 * 60);
+}
+
+START_TEST(unlike_measurements_are_warned_of)
+{
+    playtest_write("a", (struct playtest){.version = "1", .sessions = 20, .gpus = 2});
+    playtest_write("like", (struct playtest){.version = "2", .sessions = 21, .gpus = 2});
+    assert_lacks(COMPARE("a", "like").out, "Warning");
+
+    playtest_write(
+        "b",
+        (struct playtest){
+            .version = "2", .sessions = 20, .threshold_ms = 67, .source = "layer", .app = "other"});
+    playtest_write("b", (struct playtest){.version = "3", .sessions = 1, .app = "other"});
+    const char *out = COMPARE("a", "b").out;
+    assert_contains(out, "The games differ: A has game; B has other.");
+    assert_contains(out, "thresholds (ms) differ: A has 50; B has 67 (95%), 50 (5%).");
+    assert_contains(out, "The sources differ: A has client; B has layer (95%), client (5%).");
+    assert_contains(out, "in GPUs: A has GPU 0 (50%), GPU 1 (50%); B has GPU 0.");
+    assert_contains(out, "in CPUs");
+    assert_contains(out, "in devices");
+    assert_contains(out, "B holds several versions: 2 (95%), 3 (5%).");
+}
+
+START_TEST(two_games_are_never_mixed_and_since_leaves_out_the_old)
+{
+    store_both();
+    playtest_store(STOCK_DIR,
+                   (struct playtest){.app = "other", .version = "1", .sessions = 1, .seed = 1});
+    playtest_store(STOCK_DIR,
+                   (struct playtest){.version = "1", .sessions = 3, .days_ago = 9, .seed = 2});
+    assert_outcome(COMPARE("1", "2"), 2, "the games 'game', 'other': pick one with --app");
+    assert_outcome(COMPARE("1", "2", "--app", "game"), 0, "A: version 1, 11 sessions");
+    assert_outcome(COMPARE("1", "2", "--app", "game", "--since", "7d"), 0, "1, 8 sessions");
+}
+
+START_TEST(files_give_the_stores_answer_however_they_were_saved)
+{
+    store_both();
+    json_t *expected = get_member(COMPARE_JSON("1", "2"), "metrics");
+    test_write_file("a", RUN_OK(HICCUP, "events", "--json", "--app-version", "1"));
+    test_write_file("b", RUN_OK(HICCUP, "events", "--json", "--app-version", "2"));
+    static const char *const forms[] = {
+        "cat b",
+        "gzip <b",
+        "tac b",
+        "printf '\\357\\273\\277'; sed 's/$/\\r\\n/' b",
+        "head -n 9 b; cat b",
+        "echo [; sed '$!s/$/,/; s/,\"/,\\n  \"/g' b; echo ]",
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        const char *out = RUN_OK(
+            "sh", "-c",
+            test_printf("{ %s; } | " HICCUP " compare --json a - --state-dir none", forms[i]));
+        ck_assert_msg(json_equal(get_member(parse_output(out), "metrics"), expected), "%s",
+                      forms[i]);
+    }
+    ck_assert(json_equal(get_member(COMPARE_JSON("a", "2"), "metrics"), expected));
+}
+
+START_TEST(a_bad_file_is_refused_with_its_line)
+{
+    playtest_write("a", calm);
+    static const char *const cases[][2] = {
+        {"head -n 3 a | head -c -20",
+         "line 3: not an event from 'hiccup events --json': it is cut"},
+        {"echo; echo time,fps", "line 2: not an event"},
+        {"echo '{\"a\":}'", "it is not valid JSON"},
+        {"echo '{\"batch\":[]}'", "it has no \"event\""},
+        {"sed 2s/messageId/id/ a", "it has no \"messageId\""},
+        {"sed 2s/session_id/id/ a", "no session_id"},
+        {"sed '4s/\"total_time\":/&-/' a", "total_time is '-1.102', which is no number"},
+        {"sed '4s/\"total_time\":/&1e99,\"x\":/' a", "that is in b, line 4"},
+        {"sed '2s/present_frame_time_histogram\":\"/&x/' a", "which is no histogram"},
+        {"printf '\\377\\376{\\0'", "UTF-16"},
+        {"gzip <a | head -c -4", "unexpected end of file"},
+        {"yes '{' | head -c 2000000", "within 1 MiB"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        RUN_OK("sh", "-c", test_printf("{ %s; } >b", cases[i][0]));
+        assert_outcome(COMPARE("a", "b"), 1, cases[i][1]);
+    }
+    assert_outcome(COMPARE("a", "gone.json"), 1, "cannot read gone.json: No such file");
+    test_write_file("b", "");
+    assert_outcome(COMPARE("a", "b", "--fail-on-regression"), 3, "b has no events");
+}
+
+START_TEST(wrong_usage_exits_2)
+{
+    assert_outcome(COMPARE("1"), 2, "name two versions");
+    assert_outcome(COMPARE("1", "2", "--budget", "fps=60"), 2, "as in p99=33.4");
+    assert_outcome(COMPARE("1", "2", "--budget", "p99=fast"), 2, "not 'fast'");
+    assert_outcome(COMPARE("1", "2", "--family", "disk"), 2, "present, cpu or gpu");
+    assert_outcome(COMPARE("1", "2", "--min-change", "-1"), 2, "--min-change takes");
+    assert_outcome(COMPARE("1", "2", "--table", "t"), 2, "need --clickhouse");
+}
+
+static void stutter_and_crash(void *context)
+{
+    hiccup_init("game", context);
+    play_frames(100, MS(10));
+    play_frames(2, MS(250));
+    _exit(0);
+}
+
+START_TEST(the_seconds_before_a_crash_count)
+{
+    struct rig rig = rig_start("interval = 1s");
+    ck_assert_int_eq(process_wait(process_fork(stutter_and_crash, "1")), 0);
+    ck_assert_int_eq(get_int(rig_event(&rig, "session_end", 0), "frames_tail"), 2);
+    json_t *json = COMPARE_JSON("1", "1");
+    assert_figure(json, "hiccups_per_hour", "a", 2 * 3600 / 1.5);
+    assert_figure(json, "abnormal_ends", "a", 100);
+    ck_assert_double_eq_tol(figure(json, "p99", "a", "value"), 250, 250 * 0.011);
+    rig_stop(&rig);
+}
+
+/* A line of EXPECTED.tsv: file, stream, column, rows, seconds, fps, p50, p95, p99 and more. */
+static double worst_error_of_stream(char *line, const char *version)
+{
+    char *fields[9];
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        fields[i] = strsep(&line, "\t");
+    const char *path = test_printf(SHARED_DIR "/captures/%s", fields[0]);
+    char *pid = strchr(fields[1], '/'), *chain = strrchr(fields[1], '/');
+    if (pid) {
+        *chain = '\0';
+        RUN_OK(HICCUP, "replay", path, "--app-version", version, "--pid", pid + 1, "--swap-chain",
+               chain + 1);
+    } else {
+        RUN_OK(HICCUP, "replay", path, "--app-version", version);
+    }
+    json_t *json = COMPARE_JSON(version, version);
+    ck_assert_int_eq(get_int(get_member(json, "a"), "frames"), strtol(fields[3], NULL, 10));
+    static const char *const names[] = {"p50", "p95", "p99"};
+    double worst = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        worst = fmax(worst,
+                     fabs(figure(json, names[i], "a", "value") / strtod(fields[6 + i], NULL) - 1));
+    return worst;
+}
+
+START_TEST(merged_percentiles_of_real_captures_are_within_1_1_percent)
+{
+    test_needs_file(SHARED_DIR "/captures/EXPECTED.tsv");
+    struct rig rig = rig_start("interval = 1s");
+    char *lines = test_keep(xstrdup(test_read_file(SHARED_DIR "/captures/EXPECTED.tsv")));
+    strsep(&lines, "\n");
+    double worst = 0;
+    unsigned streams = 0;
+    for (char *line; (line = strsep(&lines, "\n")) && *line; streams++)
+        worst = fmax(worst, worst_error_of_stream(line, test_printf("v%u", streams)));
+    printf("The worst of %u streams is off by %.3f%%\n", streams, 100 * worst);
+    ck_assert_uint_gt(streams, 0);
+    ck_assert_double_le(worst, 0.011);
+    rig_stop(&rig);
+}
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    tcase_add_test(quick, every_figure_has_its_planted_value);
+    tcase_add_test(quick, the_gate_exits_1_for_a_regression_and_3_for_too_little_data);
+    tcase_add_test(quick, slower_frames_without_a_hiccup_are_a_regression_too);
+    tcase_add_test(quick, a_budget_holds_whatever_a_did_and_however_few_the_sessions);
+    tcase_add_test(quick, groups_follow_a_games_key_the_gpu_or_the_machine);
+    tcase_add_test(quick, past_30_values_the_rest_share_a_group);
+    tcase_add_test(quick, unlike_measurements_are_warned_of);
+    tcase_add_test(quick, two_games_are_never_mixed_and_since_leaves_out_the_old);
+    tcase_add_test(quick, files_give_the_stores_answer_however_they_were_saved);
+    tcase_add_test(quick, a_bad_file_is_refused_with_its_line);
+    tcase_add_test(quick, wrong_usage_exits_2);
+    tcase_add_test(quick, the_seconds_before_a_crash_count);
+    tcase_add_test(soak, merged_percentiles_of_real_captures_are_within_1_1_percent);
+}
