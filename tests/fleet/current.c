@@ -1,0 +1,168 @@
+/* A current ClickHouse: chDB's library, behind just enough HTTP for the tool. Nobody logs in. */
+#include <dlfcn.h>
+
+#include "tests/fleet/checks.h"
+#include "tests/support/playtest.h"
+#include "tests/support/responder.h"
+
+static struct server server;
+
+/* The npm package has no header. */
+struct chdb {
+    void *connection;
+    void **(*connect)(int argc, const char *const *argv);
+    void *(*query)(void *connection, const char *sql, const char *format);
+    const char *(*result_error)(void *result);
+    const char *(*result_buffer)(void *result);
+    size_t (*result_length)(void *result);
+    void (*destroy_query_result)(void *result);
+};
+
+static unsigned respond(void *context, const char *authorization, const char *body,
+                        struct buffer *answer)
+{
+    (void)authorization;
+    const struct chdb *chdb = context;
+    void *result = chdb->query(chdb->connection, body, "TabSeparated");
+    const char *error = chdb->result_error(result);
+    if (error)
+        buffer_add_text(answer, error);
+    else
+        buffer_add(answer, chdb->result_buffer(result), chdb->result_length(result));
+    chdb->destroy_query_result(result);
+    return error ? 500 : 200;
+}
+
+static void serve(void *path)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library)
+        test_fail("%s", dlerror());
+    struct chdb chdb;
+#define LOAD(name) (*(void **)&chdb.name = dlsym(library, "chdb_" #name))
+    if (!LOAD(connect) || !LOAD(query) || !LOAD(result_error) || !LOAD(result_buffer) ||
+        !LOAD(result_length) || !LOAD(destroy_query_result))
+        test_fail("%s", dlerror());
+
+    /* One shard, which it knows by the port to be itself. */
+    test_write_file("chdb.xml",
+                    test_printf("<clickhouse><tcp_port>%u</tcp_port><remote_servers><hiccup><shard>"
+                                "<replica><host>127.0.0.1</host><port>%u</port></replica></shard>"
+                                "</hiccup></remote_servers></clickhouse>",
+                                server.tcp_port, server.tcp_port));
+    void **connection = chdb.connect(
+        3, ARGV("chdb", test_printf("--path=%s", server.folder), "--config-file=chdb.xml"));
+    if (!connection)
+        test_fail("chDB did not start");
+    chdb.connection = *connection;
+
+    struct responder responder = {respond, &chdb, server.http_port, NULL};
+    responder_start(&responder);
+    pause();
+}
+
+static void start(void)
+{
+    char *library = getenv("CHDB_LIBRARY");
+    if (!library || !*library)
+        test_skip("needs chDB, from `make fleet-deps`");
+    server = server_prepare("chdb");
+    server.pid = process_fork(serve, library);
+    server_await(&server);
+    sql_file(&server, "schema.sql");
+}
+
+static void stop(void)
+{
+    server_stop(&server);
+}
+
+START_TEST(awkward_names_and_types_give_the_local_answer)
+{
+    check_awkward_events(&server);
+}
+
+START_TEST(a_pooled_fleet_gives_the_local_answer)
+{
+    check_a_pooled_fleet(&server);
+}
+
+START_TEST(sql_decodes_histograms_as_c_does)
+{
+    check_decoding_in_sql(&server);
+}
+
+START_TEST(ready_queries_give_the_planted_rates)
+{
+    check_ready_queries(&server);
+}
+
+START_TEST(the_ttl_removes_only_old_events)
+{
+    export_old_and_new(&server);
+    sql_file(&server, "schema.sql");
+    sql_file(&server, "ttl.sql");
+    WAIT_UNTIL(!strcmp(sql(&server, "SELECT count() FROM hiccup.events"), "12"));
+    ck_assert_str_eq(sql(&server, "SELECT DISTINCT context_app_version FROM hiccup.events"), "new");
+}
+
+/* chDB has nowhere to keep a role, so this goes no further than the parser. */
+START_TEST(the_roles_are_valid_sql)
+{
+    const char *text = test_read_file(FLEET_DIR "/roles.sql"), *parsed = "";
+    for (const char *end; (end = strstr(text, ";\n")); text = end + 2)
+        parsed = sql(&server, test_printf("EXPLAIN AST %.*s", (int)(end - text), text));
+    assert_contains(parsed, "GrantQuery");
+}
+
+/* As RudderStack's docs describe them: nullable, and with only the columns that were ever sent. */
+static void sync_to_warehouse(const char *event)
+{
+    const char *file = sandbox_path(test_printf("%s.json", event));
+    RUN_OK(HICCUP, "export", "--state-dir", "store", "--event", event, "-o", file);
+    sql(&server, test_printf("CREATE TABLE hiccup.%s ENGINE = ReplacingMergeTree ORDER BY id "
+                             "SETTINGS allow_nullable_key = 1 AS SELECT * FROM file('%s', "
+                             "JSONEachRow)",
+                             event, file));
+}
+
+START_TEST(a_warehouses_tables_give_the_local_answer)
+{
+    struct playtest playtest = {.sessions = 6, .reports = 2, .crashes = 1, .scattered = true};
+    playtest.version = "1";
+    playtest_store("store", playtest);
+    playtest.version = "2";
+    playtest.hiccups = 2;
+    playtest.gpus = 2;
+    playtest_store("store", playtest);
+    export_store(&server, "store");
+    static const char query[] = "queries/abnormal_ends_by_version.sql";
+    const char *expected = sql_file(&server, query);
+
+    sql(&server, "DROP DATABASE hiccup_inbox SYNC");
+    sql(&server, "DROP DATABASE hiccup SYNC");
+    sql(&server, "CREATE DATABASE hiccup");
+    static const char *const events[] = {"performance_report", "session_start", "session_end",
+                                         "hang"};
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        sync_to_warehouse(events[i]);
+    sql(&server, "ALTER TABLE hiccup.session_end ADD COLUMN hung_for Nullable(Float64)");
+    sql_file(&server, "warehouse.sql");
+    assert_same_answer(&server, "store", "1", "2", "--by", "scene", "--since", "1d");
+    assert_same_answer(&server, "store", "1", "2", "--by", "cpu");
+    ck_assert_str_eq(sql_file(&server, query), expected);
+    assert_contains(sql_file(&server, "queries/hiccups_by_device.sql"), "game\t2\tDevice 1\t3\t");
+}
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    (void)soak;
+    tcase_add_checked_fixture(quick, start, stop);
+    tcase_add_test(quick, awkward_names_and_types_give_the_local_answer);
+    tcase_add_test(quick, a_pooled_fleet_gives_the_local_answer);
+    tcase_add_test(quick, sql_decodes_histograms_as_c_does);
+    tcase_add_test(quick, ready_queries_give_the_planted_rates);
+    tcase_add_test(quick, the_ttl_removes_only_old_events);
+    tcase_add_test(quick, the_roles_are_valid_sql);
+    tcase_add_test(quick, a_warehouses_tables_give_the_local_answer);
+}
