@@ -46,11 +46,11 @@ static void connect_reader(struct store *store)
     db_script(db, "PRAGMA cache_size = -256");
 }
 
-static void check_every_page(struct db *db)
+static void check_pages(struct db *db, const char *pragma, const char *cause)
 {
-    sqlite3_stmt *verdict = db_query(db, "PRAGMA quick_check(1)");
+    sqlite3_stmt *verdict = db_query(db, pragma);
     if (db_next(db, verdict) && strcmp(db_text(verdict, 0), "ok") != 0)
-        db_fail(db, DB_DAMAGED, "another program has changed it");
+        db_fail(db, DB_DAMAGED, "%s", cause);
     sqlite3_reset(verdict);
 }
 
@@ -72,10 +72,13 @@ static void open_for_writing(struct store *store, bool suspect)
         db_fail(db, -EROFS, "the file or its folder is read-only");
     int format = schema_check(db);
     db_script(db, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -256;"
-                  "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 0");
+                  "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 0;"
+                  "PRAGMA cell_size_check = ON");
     if (suspect)
-        check_every_page(db);
+        check_pages(db, "PRAGMA quick_check(1)", "another program has changed it");
     schema_migrate(db, format);
+    /* This table is small, and damage to it would hide a player's events without any error. */
+    check_pages(db, "PRAGMA integrity_check(players)", "its list of players is broken");
     int64_t last_id = db_number(db, "SELECT seq FROM sqlite_sequence WHERE name = 'records'");
     if (last_id > store->last_id)
         store->last_id = last_id;

@@ -1,4 +1,6 @@
 /* The store's files: their modes, the lock, readers, damage and other formats. */
+#include <fcntl.h>
+
 #include "daemon/store/private.h"
 #include "tests/support/process.h"
 #include "tests/support/stock.h"
@@ -200,6 +202,33 @@ START_TEST(a_damaged_file_is_moved_aside_and_what_is_whole_is_saved)
 }
 END_TEST
 
+/* A changed byte may go unnoticed, as in an app's name. But the store must come through it. */
+START_TEST(a_store_works_on_after_random_damage)
+{
+    store_close(open_filled());
+    uint64_t seed = (uint64_t)_i, pages = (uint64_t)status_of(STOCK_FILE).st_size / 4096;
+    int fd = open(STOCK_FILE, O_WRONLY | O_CLOEXEC);
+    for (uint64_t blows = 1 + test_random_below(&seed, 8); blows--;) {
+        /* The first pages and the start of each hold the structure. */
+        uint64_t page = test_random_below(&seed, blows % 2 ? pages : 14);
+        uint64_t place = test_random_below(&seed, blows % 3 ? 4096 : 24);
+        uint64_t bytes = test_random(&seed);
+        ck_assert_int_eq(pwrite(fd, &bytes, 2, (off_t)(page * 4096 + place)), 2);
+    }
+    close(fd);
+
+    struct store *store = stock_open(STORE_OWNER);
+    struct store_record next = {.fate = STORE_OUTBOX, .player = chess, .json = "{}"};
+    int64_t last_id = 0;
+    int tries = 0;
+    while (store_add(store, &next) != 0 ||
+           store_each_waiting(store, &EVERY_GAME, 0, note_id, &last_id) != 0)
+        ck_assert_msg(++tries < 3, "%s", stock_log());
+    ck_assert_int_gt(last_id, 0);
+    store_close(store);
+}
+END_TEST
+
 START_TEST(a_second_damaged_file_does_not_replace_the_first)
 {
     stock_capture_log();
@@ -239,7 +268,6 @@ END_TEST
 
 void add_tests(TCase *quick, TCase *soak)
 {
-    (void)soak;
     tcase_add_test(quick, the_folder_and_its_files_are_private);
     tcase_add_test(quick, a_folder_with_other_files_keeps_its_mode);
     tcase_add_test(quick, an_owner_that_was_just_killed_keeps_no_other_out);
@@ -247,6 +275,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, a_newer_format_is_refused_untouched, 0, 2);
     tcase_add_loop_test(quick, a_damaged_file_is_moved_aside_and_what_is_whole_is_saved, 0,
                         2 * COUNT_OF(damages));
+    tcase_add_loop_test(soak, a_store_works_on_after_random_damage, 0, 100);
     tcase_add_test(quick, a_second_damaged_file_does_not_replace_the_first);
     tcase_add_loop_test(quick, an_owner_goes_on_when_files_go_from_under_it, 0, 5);
 }
