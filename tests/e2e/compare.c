@@ -183,6 +183,7 @@ START_TEST(files_give_the_stores_answer_however_they_were_saved)
         "cat b",
         "gzip <b",
         "tac b",
+        "sed -E 's/(-[0-9]{2})T/\\1 /' b",
         "printf '\\357\\273\\277'; sed 's/$/\\r\\n/' b",
         "head -n 9 b; cat b",
         "echo [; sed '$!s/$/,/; s/,\"/,\\n  \"/g' b; echo ]",

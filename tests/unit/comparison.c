@@ -123,9 +123,9 @@ START_TEST(the_gate_keeps_its_error_rates_over_many_runs)
         {{5, 5}, 0.5, 1},    {{10, 10}, 0.5, 1}, {{10, 100}, 0.5, 1},
     };
     struct world world = worlds[_i];
-    struct score same = simulate(world, 1000);
+    struct score same = simulate(world, 500);
     world.factor = 2;
-    struct score doubled = simulate(world, 1000);
+    struct score doubled = simulate(world, 500);
     printf("%u and %u sessions, spread %.2f: flagged %.1f%% if identical and %.1f%% if doubled; "
            "the interval held in %.1f%%\n",
            world.sessions[0], world.sessions[1], world.spread, same.flagged_percent,

@@ -28,8 +28,8 @@ static const char help[] =
     "                          hiccups_per_hour, time_lost (s per hour), p50, p95, p99, p99.9\n"
     "                          (ms), hangs_per_hour, abnormal_ends (%) or cause_NAME (per hour)\n"
     "      --state-dir DIR     read this store\n"
-    "      --clickhouse URL    read a fleet, from such as http://localhost:8123\n" CLICKHOUSE_HELP
-    "\n" CLICKHOUSE_CREDENTIALS_HELP;
+    "      --clickhouse URL    read a fleet's server, such as "
+    "http://localhost:8123\n" CLICKHOUSE_HELP "\n" CLICKHOUSE_CREDENTIALS_HELP;
 
 static const struct family families[] = {{"present", "present_"}, {"cpu", ""}, {"gpu", "gpu_"}};
 

@@ -5,6 +5,8 @@
 
 #define RESAMPLES 2000
 #define HOUR_S 3600
+/* Of a bucket's bounds: 2^(1/32), rounded up. */
+#define BUCKET_RATIO 1.0219
 
 #define PERCENTILE(text, percent)                                                      \
     {                                                                                  \
@@ -160,7 +162,9 @@ static struct estimate estimate_side(size_t index, const struct sample *sample, 
         return (struct estimate){value, NAN, NAN};
     struct estimate estimate = interval(value, sample->resampled[index], confidence_percent,
                                         widening(confidence_percent, units - 1, units));
-    if (metric->percentile == 0 && metric->sum == metric->events) {
+    if (metric->percentile > 0) {
+        include(&estimate, value / sqrt(BUCKET_RATIO), value * sqrt(BUCKET_RATIO));
+    } else if (metric->sum == metric->events) {
         double count = sample->totals.sums[metric->sum], z = normal_z(confidence_percent);
         double each = metric->scale / sample->totals.sums[metric->per];
         include(&estimate, each * poisson_bound(count, z, -1), each * poisson_bound(count, z, 1));
@@ -227,8 +231,7 @@ static struct estimate estimate_ratio(size_t index, struct sample *const samples
 
     if (metric->percentile > 0) {
         /* Each side's time may be anywhere in its bucket. */
-        double bucket = exp2(ldexp(1, -HISTOGRAM_SCALE)) + 1e-9;
-        include(&ratio, ratio.value / bucket, ratio.value * bucket);
+        include(&ratio, ratio.value / BUCKET_RATIO, ratio.value * BUCKET_RATIO);
     } else {
         include_counting_error(&ratio, metric, samples, normal_z(confidence_percent));
     }

@@ -138,6 +138,21 @@ static void print_deciding(const struct comparison *comparison, const char *open
         puts(".");
 }
 
+/* Finding nothing is worth only as much as what it rules out. */
+static void print_no_change(const struct comparison *comparison)
+{
+    double least = comparison->gate->min_change_percent;
+    const struct finding *hiccups = &comparison->sections[0].findings[METRIC_HICCUPS];
+    printf("No regression found: no change of %g%% or more stands out from chance.\n", least);
+    if (!was_seen(hiccups) || hiccups->change_percent.high < least)
+        return;
+    if (isinf(hiccups->change_percent.high))
+        puts("It would take more sessions to put a limit on a rise in hiccups per hour.");
+    else
+        printf("It would take more sessions to rule out up to %.0f%% more hiccups per hour.\n",
+               hiccups->change_percent.high);
+}
+
 static void print_verdict(const struct comparison *comparison)
 {
     const struct section *all = &comparison->sections[0];
@@ -156,10 +171,9 @@ static void print_verdict(const struct comparison *comparison)
     if (comparison->verdict == VERDICT_REGRESSION)
         print_deciding(comparison, "Regression: B is worse than A in ");
     else if (comparison->verdict == VERDICT_IMPROVEMENT)
-        print_deciding(comparison, "No regression. B is better than A in ");
+        print_deciding(comparison, "No regression found. B is better than A in ");
     else if (comparison->verdict == VERDICT_NO_CHANGE)
-        printf("No regression: nothing changed by %g%% or more, beyond chance.\n",
-               comparison->gate->min_change_percent);
+        print_no_change(comparison);
 }
 
 void comparison_print(const struct comparison *comparison)

@@ -178,7 +178,8 @@ const char *row_label(const cJSON *value, char scratch[ROW_LABEL_SIZE])
 int64_t row_time_s(const char *timestamp)
 {
     struct tm utc = {0};
-    if (!strptime(timestamp, "%Y-%m-%dT%H:%M:%S", &utc) || utc.tm_year < 70)
+    const char *rest = strptime(timestamp, "%Y-%m-%d", &utc);
+    if (!rest || !strptime(rest + (*rest == 'T'), " %H:%M:%S", &utc) || utc.tm_year < 70)
         return -1;
     return timegm(&utc);
 }
