@@ -44,6 +44,8 @@ struct link {
     struct proto_address addresses[PROTO_MAX_ADDRESSES];
     size_t address_count;
     uint64_t next_probe_ns;
+    uint64_t next_retry_ns; /* after a wake-up that failed */
+    uint32_t connections;
     bool explained; /* why the current attempts fail */
     bool debug;
 };
@@ -79,6 +81,25 @@ static inline uint64_t clock_ns(clockid_t clock)
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+/* Around system calls: the game keeps its errno, and no thread is cancelled holding our lock. */
+struct caller {
+    int error;
+    int cancel_state;
+};
+
+static inline struct caller caller_save(void)
+{
+    struct caller caller = {.error = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &caller.cancel_state);
+    return caller;
+}
+
+static inline void caller_restore(struct caller caller)
+{
+    pthread_setcancelstate(caller.cancel_state, &caller.cancel_state);
+    errno = caller.error;
+}
+
 /* session.c */
 struct client *client_create(void);
 int client_init(const char *app_name, const char *app_version, uint32_t source);
@@ -95,7 +116,7 @@ void descriptor_close(struct descriptor *descriptor);
 /* Maps a new sealed memfd, over `address` unless that is NULL. Returns NULL and sets errno. */
 void *descriptor_map_new(struct descriptor *descriptor, void *address, size_t size);
 
-/* link.c. The caller holds the lock. None of these blocks or changes errno. */
+/* link.c. The caller holds the lock. None of these blocks. */
 void link_start(struct client *client);
 void link_stop(struct client *client);
 /* Whether a daemon is connected, after noticing a lost one and trying to connect. */

@@ -6,7 +6,6 @@
 
 int descriptor_adopt(struct descriptor *descriptor, int fd)
 {
-    int saved_errno = errno;
     /* With a standard stream closed, the game's printf would write into our memory or socket. */
     if (fd <= STDERR_FILENO) {
         int low = fd;
@@ -22,18 +21,14 @@ int descriptor_adopt(struct descriptor *descriptor, int fd)
         if (fd >= 0)
             close(fd);
     }
-    errno = saved_errno;
     return result;
 }
 
 bool descriptor_valid(const struct descriptor *descriptor)
 {
-    int saved_errno = errno;
     struct stat status;
-    bool valid = descriptor->fd && fstat(descriptor->fd, &status) == 0 &&
-                 status.st_dev == descriptor->device && status.st_ino == descriptor->inode;
-    errno = saved_errno;
-    return valid;
+    return descriptor->fd && fstat(descriptor->fd, &status) == 0 &&
+           status.st_dev == descriptor->device && status.st_ino == descriptor->inode;
 }
 
 void descriptor_close(struct descriptor *descriptor)

@@ -69,12 +69,14 @@ static void sleep_while_equal(proto_u32 *word, uint32_t value, uint64_t ns)
     errno = saved_errno;
 }
 
-static bool still_connected(uint32_t serial)
+/* A flush outlasts a restart of the daemon, but not one that hangs up on us again and again. */
+static bool still_connected(uint32_t serial, uint32_t connections_before)
 {
     struct client *client = client_lock();
     if (!client)
         return false;
-    bool connected = proto_peek(&client->serial) == serial && link_probe(client);
+    bool connected = proto_peek(&client->serial) == serial && link_probe(client) &&
+                     client->link.connections - connections_before <= 2;
     client_unlock(client);
     return connected;
 }
@@ -90,13 +92,14 @@ int hiccup_flush(int timeout_ms)
     proto_u32 *done = &client->shm->feedback.flushes_done;
     bool connected = link_probe(client);
     link_wake(client);
+    uint32_t connections = client->link.connections;
     client_unlock(client);
 
     for (bool slept = false; connected; slept = true) {
         uint32_t seen = proto_observe(done);
         if ((int32_t)(seen - ticket) >= 0)
             return 0;
-        if (slept && !still_connected(serial))
+        if (slept && !still_connected(serial, connections))
             break;
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (now_ns >= deadline_ns)

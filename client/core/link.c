@@ -58,9 +58,9 @@ static int send_memory(struct client *client, enum proto_message_type type, uint
 
 void link_attach(struct client *client, uint32_t addon)
 {
-    int saved_errno = errno;
+    struct caller caller = caller_save();
     send_memory(client, PROTO_ATTACH, addon, &client->addons[addon].file);
-    errno = saved_errno;
+    caller_restore(caller);
 }
 
 static int connect_to(struct client *client, const struct proto_address *address)
@@ -92,6 +92,7 @@ static void connect_to_any(struct client *client)
             link->addresses[0] = link->addresses[i];
             link->address_count = 1;
             link->explained = false;
+            link->connections++;
             return;
         }
     }
@@ -107,12 +108,12 @@ static bool hung_up(const struct descriptor *socket)
 bool link_probe(struct client *client)
 {
     struct link *link = &client->link;
-    int saved_errno = errno;
+    struct caller caller = caller_save();
     if (link->socket.fd && hung_up(&link->socket))
         disconnect(client);
     if (!link->socket.fd && !proto_observe(&client->shm->feedback.dismissed))
         connect_to_any(client);
-    errno = saved_errno;
+    caller_restore(caller);
     return link->socket.fd != 0;
 }
 
@@ -130,15 +131,19 @@ void link_wake(struct client *client)
     struct link *link = &client->link;
     if (!link->socket.fd)
         return;
-    int saved_errno = errno;
+    struct caller caller = caller_save();
     int error = descriptor_valid(&link->socket)
                     ? proto_send(link->socket.fd, PROTO_WAKE, 0, NULL, -1)
                     : -EBADF;
-    /* A full socket holds wake-ups enough. After a loss, a restarted daemon may be there already.
-     */
-    if (error && error != -EAGAIN)
+    /* A full socket holds wake-ups enough. After a loss, the next daemon may be there already. */
+    uint64_t now_ns = error && error != -EAGAIN ? clock_ns(CLOCK_MONOTONIC) : 0;
+    if (now_ns && now_ns >= link->next_retry_ns) {
+        link->next_retry_ns = now_ns + NS_PER_S;
         link_probe(client);
-    errno = saved_errno;
+    } else if (now_ns) {
+        disconnect(client);
+    }
+    caller_restore(caller);
 }
 
 void link_start(struct client *client)

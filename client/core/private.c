@@ -16,10 +16,10 @@ static void *share(uint32_t addon, size_t size)
         return NULL;
     struct segment *segment = &client->addons[addon];
     if (!segment->memory) {
-        int saved_errno = errno;
+        struct caller caller = caller_save();
         segment->memory = descriptor_map_new(&segment->file, NULL, size);
         segment->size = size;
-        errno = saved_errno;
+        caller_restore(caller);
         link_attach(client, addon);
     }
     void *memory = segment->size == size ? segment->memory : NULL;

@@ -122,11 +122,11 @@ int client_init(const char *app_name, const char *app_version, uint32_t source)
     struct client *client = client_create();
     if (!client)
         return -ENOMEM;
-    int saved_errno = errno;
+    struct caller caller = caller_save();
     pthread_mutex_lock(&client->lock);
     int result = start(client, &identity);
     client_unlock(client);
-    errno = saved_errno;
+    caller_restore(caller);
     return result;
 }
 
@@ -137,6 +137,7 @@ int hiccup_init(const char *app_name, const char *app_version)
 
 static void stop(struct client *client)
 {
+    struct caller caller = caller_save();
     proto_publish(&client->run, 0);
     proto_publish(&client->serial, 0);
     proto_publish(&client->shm->game.said_goodbye, 1);
@@ -145,6 +146,7 @@ static void stop(struct client *client)
     /* Should this fail, the old mapping stays, which is as safe. */
     (void)mmap(client->shm, sizeof *client->shm, PROT_READ | PROT_WRITE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    caller_restore(caller);
 }
 
 void hiccup_shutdown(void)

@@ -8,7 +8,7 @@
 #include "daemon/ingest/session.h"
 
 #define MAX_CONNECTIONS 1024U
-#define DESCRIPTORS_PER_CONNECTION 2U
+#define DESCRIPTORS_PER_CONNECTION 3U /* the socket, the process and its frame thread */
 #define OTHER_DESCRIPTORS 128U
 
 /* Running out of descriptors would leave the store and the senders without any. */

@@ -5,12 +5,14 @@
 #include <linux/seccomp.h>
 #include <locale.h>
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "daemon/base/socket.h"
 #include "tests/support/rig.h"
 
 static void call_everything(void)
@@ -303,6 +305,44 @@ START_TEST(other_threads_may_call_during_shutdown)
 }
 END_TEST
 
+static void *pause_while_cancelled(void *unused)
+{
+    pthread_cancel(pthread_self());
+    hiccup_pause(HICCUP_LOADING);
+    return unused;
+}
+
+START_TEST(a_cancelled_thread_leaves_no_lock_held)
+{
+    struct rig rig = rig_start("");
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    pthread_t thread;
+    void *result;
+    ck_assert_int_eq(pthread_create(&thread, NULL, pause_while_cancelled, NULL), 0);
+    pthread_join(thread, &result);
+    ck_assert_ptr_null(result);
+    shut_down(&rig);
+    rig_stop(&rig);
+}
+END_TEST
+
+static void hang_up_on_everybody(void *listener)
+{
+    for (struct pollfd waiting = {*(int *)listener, POLLIN, 0}; poll(&waiting, 1, -1) == 1;)
+        close(accept(waiting.fd, NULL, NULL));
+}
+
+START_TEST(a_flush_ends_when_the_daemon_refuses_the_game)
+{
+    struct proto_address address;
+    proto_address_set(&address, sandbox_path("run/hiccup.sock"), "");
+    int listener = socket_listen(&address, 0600);
+    process_fork(hang_up_on_everybody, &listener);
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    ck_assert_int_eq(hiccup_flush(-1), -ENOTCONN);
+}
+END_TEST
+
 START_TEST(a_struct_of_another_size_gets_what_fits)
 {
     struct rig rig = rig_start("");
@@ -334,5 +374,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_file_size_limit_fails_init_and_not_the_game);
     tcase_add_test(quick, a_normal_frame_makes_no_system_call_and_allocates_nothing);
     tcase_add_test(quick, other_threads_may_call_during_shutdown);
+    tcase_add_test(quick, a_cancelled_thread_leaves_no_lock_held);
+    tcase_add_test(quick, a_flush_ends_when_the_daemon_refuses_the_game);
     tcase_add_test(quick, a_struct_of_another_size_gets_what_fits);
 }
