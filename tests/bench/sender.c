@@ -11,14 +11,16 @@
 #define EVENTS 600
 #define ROUNDS 5
 
-/* Prints its CPU time for the events in s, and its resident KiB after the first 20 and at the end. */
+/* Prints its CPU time for the events in s, and its resident KiB after the first 20 and at the end.
+ */
 static const char sdk_driver[] =
     "const {Analytics} = require('@segment/analytics-node'), fs = require('fs');"
     "const sdk = new Analytics({writeKey: 'k', host: new URL(process.argv[1]).origin});"
     "const resident = () => process.memoryUsage.rss() / 1024;"
     "(async () => {"
     "  let count = 0, early, cpu = 0;"
-    "  for await (const line of require('readline').createInterface(fs.createReadStream('events'))) {"
+    "  for await (const line of "
+    "require('readline').createInterface(fs.createReadStream('events'))) {"
     "    const event = JSON.parse(line), before = process.cpuUsage();"
     "    sdk.track(event);"
     "    if (++count % 20 == 0) await sdk.flush();"
@@ -95,7 +97,8 @@ int main(void)
             run_sdk(&sdk);
     }
 
-    printf("Sending %d reports    CPU an event, us       resident MiB after 20  after all\n", EVENTS);
+    printf("Sending %d reports    CPU an event, us       resident MiB after 20  after all\n",
+           EVENTS);
     print_costs("hiccupd", &daemon);
     if (!have_sdk) {
         puts("  Segment's Node SDK is skipped: npm install --prefix build/node-sdk "
