@@ -1,4 +1,4 @@
-/* Tracy 0.11 or later behind hiccup_profile.h. Include that header, and use its macros. */
+/* Tracy's C API behind hiccup_profile.h. Include that header, and use its macros. */
 #ifndef HICCUP_PROFILE_TRACY_H
 #define HICCUP_PROFILE_TRACY_H
 

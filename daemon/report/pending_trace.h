@@ -4,7 +4,8 @@
 
 #include "daemon/report/trace.h"
 
-#define TRACE_FRAMES_BEFORE 2U
+/* An engine with three frames in flight waits for a slow GPU frame that much later. */
+#define TRACE_FRAMES_BEFORE 3U
 #define TRACE_PATIENCE_NS ((int64_t)NS_PER_S)
 
 struct pending_trace {

@@ -137,16 +137,16 @@ static uint32_t find_gpu_row(struct writer *writer, struct gpu_rows *rows,
     return row;
 }
 
-static void put_passes(struct writer *writer, uint64_t first_frame, uint64_t last_frame)
+/* An earlier frame's pass counts too if it still ran: it may be what the game waited for. */
+static void put_passes(struct writer *writer, uint64_t last_frame)
 {
     const struct timeline_focus *focus = &writer->timeline->focus;
     struct gpu_rows rows = {0};
     uint64_t newest = proto_observe(&writer->recorder->shm->pass_count);
     for (uint64_t age = min_u64(newest, PROFILE_PASSES); age--;) {
         struct profile_pass pass;
-        if (!recorder_pass(writer->recorder, newest - age, &pass) || pass.frame < first_frame ||
-            pass.frame > last_frame || pass.begin_ns > pass.end_ns ||
-            pass.end_ns < (uint64_t)focus->from_ns ||
+        if (!recorder_pass(writer->recorder, newest - age, &pass) || pass.frame > last_frame ||
+            pass.begin_ns > pass.end_ns || pass.end_ns < (uint64_t)focus->from_ns ||
             pass.end_ns > (uint64_t)(focus->to_ns + MAX_GPU_DELAY_NS))
             continue;
         uint32_t row = find_gpu_row(writer, &rows, &pass);
@@ -288,7 +288,7 @@ char *trace_write(const struct trace_input *input)
     put_row(&writer, TID_FRAMES, xstrdup("frames"));
     for (size_t i = 0; i < input->frame_count; i++)
         put_frame(&writer, &input->frames[i]);
-    put_passes(&writer, input->frames[0].id, input->frames[input->frame_count - 1].id);
+    put_passes(&writer, input->frames[input->frame_count - 1].id);
     put_moments(&writer);
     put_spans(&writer);
 

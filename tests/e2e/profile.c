@@ -1,11 +1,13 @@
 /* The flight recorder, the daemon and `hiccup trace` together, with games that misbehave. */
 #define HICCUP_PROFILE
+#include <arpa/inet.h>
 #include <dlfcn.h>
 #include <hiccup.h>
 #include <hiccup_profile.h>
 #include <pthread.h>
 #include <setjmp.h>
 
+#include "daemon/ingest/probe.h"
 #include "proto/private.h"
 #include "proto/profile.h"
 #include "tests/support/trace_file.h"
@@ -129,6 +131,62 @@ START_TEST(allocations_are_summed_by_window_and_not_in_a_pause)
 }
 END_TEST
 
+START_TEST(a_hiccup_on_the_gpu_alone_names_a_zone_too)
+{
+    struct rig rig = start();
+    HICCUP_PROFILE_SCOPE("stall");
+    hiccup_frame_gpu(hiccup_frame_submit(MS(19), MS(19)), MS(80));
+    hiccup_end_window();
+    json_t *report = finish(&rig, 0);
+    rig_stop(&rig);
+    ck_assert_uint_eq(trace_saved_count(), 0);
+    assert_zone(report, "stall");
+}
+END_TEST
+
+extern const struct probe probe_profile;
+
+static const char *zone_of_freeze(void *probe)
+{
+    struct probe_freeze freeze = {.properties = test_keep(cJSON_CreateObject())};
+    probe_profile.describe_freeze(probe, &freeze);
+    return json_get_text(freeze.properties, "hiccup_zone", "none");
+}
+
+static void fill_ring(void)
+{
+    for (unsigned i = 0; i < PROFILE_RING_WORDS; i++) {
+        HICCUP_PROFILE_SCOPE("filler");
+    }
+}
+
+START_TEST(a_freeze_is_described_by_the_innermost_open_zone)
+{
+    static struct proto_session session;
+    char id[PROTO_UUID_SIZE];
+    hiccup_init("game", "1.0");
+    hiccup_private_v1.session_id(id);
+    uint32_t tag = htonl(profile_session_tag(id));
+    memcpy(session.identity.session_id, &tag, sizeof tag);
+    session.game.frame_tid = (uint32_t)getpid();
+    struct probe_host host = {.shm = &session};
+    void *probe = probe_profile.start(&host, memory());
+
+    ck_assert_str_eq(zone_of_freeze(probe), "none");
+    {
+        HICCUP_PROFILE_SCOPE("outer");
+        {
+            HICCUP_PROFILE_SCOPE_DYNAMIC("waiting for level 3");
+            ck_assert_str_eq(zone_of_freeze(probe), "waiting for level 3");
+        }
+        fill_ring();
+        ck_assert_str_eq(zone_of_freeze(probe), "outer");
+    }
+    ck_assert_str_eq(zone_of_freeze(probe), "none");
+    probe_profile.stop(probe);
+}
+END_TEST
+
 START_TEST(new_and_delete_are_counted)
 {
     if (SANITIZED)
@@ -142,13 +200,6 @@ START_TEST(new_and_delete_are_counted)
     rig_stop(&rig);
 }
 END_TEST
-
-static void fill_ring(void)
-{
-    for (unsigned i = 0; i < PROFILE_RING_WORDS; i++) {
-        HICCUP_PROFILE_SCOPE("filler");
-    }
-}
 
 START_TEST(a_full_ring_is_counted_and_blames_no_bystander)
 {
@@ -465,6 +516,8 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_loop_test(quick, either_clock_names_the_stall, 0, 2);
     tcase_add_test(quick, allocations_are_summed_by_window_and_not_in_a_pause);
+    tcase_add_test(quick, a_hiccup_on_the_gpu_alone_names_a_zone_too);
+    tcase_add_test(quick, a_freeze_is_described_by_the_innermost_open_zone);
     tcase_add_test(quick, new_and_delete_are_counted);
     tcase_add_test(quick, a_full_ring_is_counted_and_blames_no_bystander);
     tcase_add_test(quick, a_zone_that_never_ends_is_counted);

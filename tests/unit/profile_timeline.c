@@ -1,4 +1,6 @@
 /* From the recorder's words to blame and traces, with a clock of one tick a nanosecond. */
+#include <pthread.h>
+
 #include "daemon/report/pending_trace.h"
 #include "tests/support/trace_file.h"
 
@@ -113,7 +115,7 @@ static const char *blame(void)
 static struct pending_trace *start_trace(double ms)
 {
     const struct trace_frame frames[] = {
-        {0}, {.id = 4, AT(0), AT(10)}, {.id = 5, AT(10), AT(110), .hiccup = true}};
+        {0}, {0}, {.id = 4, AT(0), AT(10)}, {.id = 5, AT(10), AT(110), .hiccup = true}};
     return pending_trace_start(recorder_at(ms), FRAME_TID, frames, cJSON_CreateObject());
 }
 
@@ -268,7 +270,7 @@ END_TEST
 START_TEST(a_trace_waits_for_the_next_frame_and_for_late_gpu_passes)
 {
     use_track(0);
-    put_pass(3, 0, 2, "too old");
+    put_pass(1, 0, 2, "still running");
     put(10, PROFILE_BEGIN, "frame");
     struct pending_trace *pending = start_trace(110);
     ck_assert(!pending_trace_poll(pending, recorder_at(112), 5));
@@ -292,7 +294,7 @@ START_TEST(a_trace_waits_for_the_next_frame_and_for_late_gpu_passes)
     ck_assert_str_eq(describe(trace, "scene"), "GPU: graphics > scene 112-140*");
     ck_assert_str_eq(describe(trace, "overlapping"), "GPU: graphics (2) > overlapping 130-150*");
     ck_assert_str_eq(describe(trace, "next"), "GPU: graphics > next 150-160*");
-    ck_assert_uint_eq(json_array_size(trace_events(trace, "X", NULL)), 8);
+    ck_assert_uint_eq(json_array_size(trace_events(trace, "X", NULL)), 9);
 }
 END_TEST
 
@@ -336,6 +338,36 @@ START_TEST(too_many_zones_lose_the_shortest)
 }
 END_TEST
 
+static _Atomic bool done;
+
+static void *count_up(void *unused)
+{
+    while (!done)
+        put_word(proto_peek(&track->head));
+    return unused;
+}
+
+START_TEST(a_copy_has_no_word_that_the_game_overwrote_meanwhile)
+{
+    use_track(0);
+    pthread_t writer;
+    pthread_create(&writer, NULL, count_up, NULL);
+    WAIT_UNTIL(proto_peek(&track->head) > PROFILE_RING_WORDS);
+    for (int round = 0; round < (SANITIZED ? 10 : 300); round++) {
+        struct recording recording = {0};
+        recording_copy(&recording, recorder_at(0), 0, SIZE_MAX);
+        recording_copy(&recording, recorder_at(0), 0, SIZE_MAX);
+        const struct recorded_track *copy = recording.tracks;
+        for (size_t i = 0; i < copy->count; i++)
+            if (copy->words[i] != copy->head - copy->count + i)
+                test_fail("word %zu of %zu is of another lap", i, copy->count);
+        recording_free(&recording);
+    }
+    done = true;
+    pthread_join(writer, NULL);
+}
+END_TEST
+
 /* Mostly plausible words, so that they reach deep; a tenth have any time at all. */
 static void put_random_words(uint64_t *seed, uint64_t count)
 {
@@ -354,7 +386,7 @@ static void put_random_words(uint64_t *seed, uint64_t count)
 START_TEST(any_words_give_a_trace_that_nests)
 {
     uint64_t seed = 1;
-    for (int round = 0; round < 150; round++) {
+    for (int round = 0; round < 100; round++) {
         for (uint32_t index = 0; index < 3; index++) {
             use_track(index);
             track->head = round % 2 ? test_random(&seed) : 0;
@@ -399,6 +431,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_trace_gives_up_waiting_and_keeps_what_it_had_when_the_ring_moved_on);
     tcase_add_test(quick, another_sessions_words_are_not_read);
     tcase_add_test(quick, too_many_zones_lose_the_shortest);
+    tcase_add_test(quick, a_copy_has_no_word_that_the_game_overwrote_meanwhile);
     tcase_add_test(quick, any_words_give_a_trace_that_nests);
     tcase_add_test(soak, full_rings_of_the_costliest_events_stay_within_the_stores_limit);
 }

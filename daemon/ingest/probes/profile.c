@@ -164,13 +164,13 @@ static bool may_blame(struct profile *profile, uint64_t frame_ns)
     return false;
 }
 
-static void look_into(struct profile *profile, struct recent_frame *recent,
+/* False if there is no telling when the frame was, or what the recorder's memory means. */
+static bool look_into(struct profile *profile, struct recent_frame *recent,
                       const struct frame *frame)
 {
-    recent->frame.hiccup = true;
     recent->blame.frame_ns = length_ns(frame);
     if (!recent->frame.end_ns || !recorder_ready(profile->recorder.shm))
-        return;
+        return false;
     struct timeline_focus focus = {.tid = frame_tid(profile)};
     focus.to_ns = focus.frame_end_ns = recent->frame.end_ns;
     focus.from_ns = focus.frame_begin_ns = recent->frame.begin_ns;
@@ -184,7 +184,7 @@ static void look_into(struct profile *profile, struct recent_frame *recent,
         profile->losses += timeline.full_rings + timeline.unbalanced;
         timeline_free(&timeline);
     }
-    start_trace(profile, recent);
+    return true;
 }
 
 static void frame_read(void *state, const struct frame *frame)
@@ -203,8 +203,8 @@ static void frame_read(void *state, const struct frame *frame)
 
     if (profile->pending)
         pending_trace_add_frame(profile->pending, &recent->frame);
-    if (recent->frame.hiccup)
-        look_into(profile, recent, frame);
+    if (recent->frame.hiccup && look_into(profile, recent, frame))
+        start_trace(profile, recent);
 }
 
 static void frame_settled(void *state, const struct frame *frame)
@@ -214,6 +214,7 @@ static void frame_settled(void *state, const struct frame *frame)
     struct recent_frame *recent = &profile->recent[frame->id % RECENT_FRAMES];
     if (recent->frame.id != frame->id)
         return;
+    /* This gets no trace of its own: it is in that of the later frame which waits for it. */
     if (!recent->frame.hiccup && frame->has_gpu && is_hiccup(frame->gpu_ns, frame->threshold_ns))
         look_into(profile, recent, frame);
     if (recent->blame.frame_ns > sums->worst.frame_ns)
