@@ -13,6 +13,7 @@ SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
 BUILD ?= build$(if $(SAN),/$(SAN))
 SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_tsan := -fsanitize=thread
+SANITIZE_coverage := --coverage -fprofile-update=atomic -DCOVERAGE
 
 CFLAGS ?= -O$(if $(SAN),1,2) -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 $(if $(WERROR),-Werror)

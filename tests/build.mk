@@ -1,7 +1,7 @@
 PACKAGES += check libmicrohttpd-dev libjansson-dev python3-jsonschema locales openssl
 CI_PACKAGES += cmake $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 gcc-aarch64-linux-gnu \
 	libc6-dev-arm64-cross qemu-user lib32gcc-$(shell gcc -dumpversion 2>/dev/null)-dev)
-.PHONY: demo test soak bench
+.PHONY: demo test soak bench coverage
 
 TEST_MODULES := check libmicrohttpd jansson
 TEST_CPPFLAGS := $(DAEMON_CPPFLAGS) $(call cflags_of,$(TEST_MODULES)) \
@@ -31,6 +31,14 @@ HELPERS = $(call programs_in,tests/support/programs/*.c) $(TEST_NEEDS)
 
 demo: all $(BUILD)/tests/support/programs/receiver
 	@tests/support/demo $(BUILD)
+
+# A process that a test kills leaves no counts, so the figures err on the low side.
+coverage:
+	@command -v gcovr >/dev/null || { echo "make coverage needs the package gcovr"; exit 1; }
+	@[ ! -d build/coverage ] || find build/coverage -name '*.gcda' -delete
+	@$(MAKE) test SAN=coverage
+	@gcovr --root . --filter '(proto|client|daemon)/' --exclude client/examples \
+		--html-details build/coverage/index.html --txt - build/coverage/obj
 
 .SECONDEXPANSION:
 test: all $$(TESTS) $$(HELPERS)

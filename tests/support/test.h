@@ -21,7 +21,7 @@
 
 #define MS(ms) ((uint64_t)((ms)*1e6 + 0.5))
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(COVERAGE)
 #define SANITIZED true
 #else
 #define SANITIZED false
