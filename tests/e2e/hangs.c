@@ -1,0 +1,121 @@
+/* Frozen games. tests/unit/hang.c has the exact times, and the system suspend. */
+#include <hiccup.h>
+#include <pthread.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "daemon/cli/remote.h"
+#include "proto/layer.h"
+#include "proto/private.h"
+#include "tests/support/rig.h"
+
+enum excuse {
+    LOADING,
+    UNFOCUSED,
+    STOPPED,
+    DEBUGGED,
+    IDLE_UNDER_LAYER,
+    EXCUSES
+};
+
+static void deadlock(void *context)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    hiccup_init("frozen", "1");
+    hiccup_set_string(HICCUP_KEY_SCENE, "cellar");
+    play_frames(1, MS(10));
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_lock(&mutex);
+    (void)context;
+}
+
+START_TEST(a_deadlocked_games_hang_arrives_before_it_is_killed)
+{
+    struct rig rig = rig_start("hang_after = 1s");
+    pid_t game = process_fork(deadlock, NULL);
+    json_t *hang = rig_event(&rig, "hang", 0);
+    ck_assert_int_eq(waitpid(game, NULL, WNOHANG), 0);
+    ck_assert_double_ge(get_float(hang, "duration"), 1);
+    ck_assert_str_eq(get_text(hang, "scene"), "cellar");
+    ck_assert_str_eq(get_text(hang, "cause"), "blocked");
+
+    kill(game, SIGKILL);
+    process_wait(game);
+    json_t *end = rig_event(&rig, "session_end", 0);
+    ck_assert_str_eq(get_text(end, "end_reason"), "abnormal");
+    ck_assert_double_ge(get_float(end, "hung_for"), get_float(hang, "duration"));
+    ck_assert_uint_eq(json_array_size(receiver_events(rig.receiver, "hang")), 1);
+    assert_events_match_schema(receiver_events(rig.receiver, NULL));
+    rig_stop(&rig);
+}
+END_TEST
+
+/* It makes one frame and no more, and gives up its excuse once the file "go" is there. */
+static void freeze_with_excuse(void *context)
+{
+    enum excuse excuse = *(enum excuse *)context;
+    bool layer = excuse == IDLE_UNDER_LAYER;
+    hiccup_private_v1.init("excused", "1", layer ? PROTO_SOURCE_LAYER : PROTO_SOURCE_CLIENT);
+    struct proto_layer *shm = hiccup_private_v1.share(PROTO_ADDON_LAYER, sizeof *shm);
+    shm->version = PROTO_LAYER_VERSION;
+    play_frames(1, MS(10));
+    hiccup_pause(excuse == LOADING ? HICCUP_LOADING : excuse == UNFOCUSED ? HICCUP_UNFOCUSED : 0);
+    test_write_file("frozen", "");
+    test_read_file("go");
+    hiccup_resume(HICCUP_LOADING | HICCUP_UNFOCUSED);
+    shm->calls++;
+    pause();
+}
+
+static bool answer_has(const char *command, const char *part)
+{
+    struct buffer answer = {0};
+    cJSON *request = remote_request(command);
+    int fd = remote_connect(NULL);
+    ck_assert_int_eq(remote_ask(fd, request, PATIENCE_S * 1000, &answer), 0);
+    bool has = strstr(buffer_text(&answer), part);
+    close(fd);
+    cJSON_Delete(request);
+    buffer_free(&answer);
+    return has;
+}
+
+START_TEST(no_hang_comes_until_the_excuse_ends)
+{
+    /* Hangs are off until the excuse holds, however slowly the game gets there. */
+    enum excuse excuse = (enum excuse)_i;
+    struct rig rig = rig_start("hang_after = 0");
+    RUN_OK("mkfifo", "go");
+    pid_t game = process_fork(freeze_with_excuse, &excuse);
+    WAIT_UNTIL(access("frozen", F_OK) == 0);
+    WAIT_UNTIL(strstr(test_read_file(test_printf("/proc/%d/status", game)), "State:\tS"));
+    if (excuse == STOPPED)
+        process_freeze(game);
+    if (excuse == DEBUGGED && (ptrace(PTRACE_ATTACH, game, 0, 0) || waitpid(game, NULL, 0) != game))
+        test_skip("needs ptrace");
+    rig_configure(&rig, "hang_after = 100ms\ninterval = 77s");
+    kill(rig.daemon, SIGHUP);
+    WAIT_UNTIL(answer_has("status", "\"interval_s\":77"));
+    for (int i = 0; i < 3; i++) {
+        ck_assert(answer_has("sync", "{}"));
+        usleep(100000);
+    }
+    ck_assert(answer_has("sync", "{}"));
+    assert_lacks(RUN_OK(HICCUP, "events", "--json"), "\"hang\"");
+
+    if (excuse == DEBUGGED)
+        ptrace(PTRACE_DETACH, game, 0, 0);
+    kill(game, SIGCONT);
+    test_write_file("go", "");
+    rig_event(&rig, "hang", 0);
+    rig_stop(&rig);
+    assert_contains(RUN_OK(HICCUP, "events", "--json"), "\"hang\"");
+}
+END_TEST
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    (void)soak;
+    tcase_add_test(quick, a_deadlocked_games_hang_arrives_before_it_is_killed);
+    tcase_add_loop_test(quick, no_hang_comes_until_the_excuse_ends, 0, EXCUSES);
+}

@@ -1,0 +1,201 @@
+/* When a freeze is a hang: the probe on made-up clocks, watching a real process. */
+#include <time.h>
+
+#include "daemon/ingest/probe.h"
+#include "daemon/ingest/thread.h"
+#include "proto/ring.h"
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+extern const struct probe probe_hang;
+
+static struct proto_session shm;
+static struct probe_host host = {.shm = &shm, .config.hang_after_ns = 5 * NS_PER_S};
+static void *probe;
+static uint64_t now_ns = 1000 * NS_PER_S, suspended_ns;
+static bool in_vulkan_call;
+static int hangs;
+static double duration_s;
+
+int made_up_clock(clockid_t clock, struct timespec *out) __asm__("__wrap_clock_gettime");
+int made_up_clock(clockid_t clock, struct timespec *out)
+{
+    uint64_t ns = now_ns + (clock == CLOCK_BOOTTIME ? suspended_ns : 0);
+    *out = (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
+    return 0;
+}
+
+void probe_emit_event(struct probe_host *from, const char *name, cJSON *properties)
+{
+    (void)from, (void)name;
+    hangs++;
+    duration_s = json_get_number(properties, "duration", 0);
+    cJSON_Delete(properties);
+}
+
+void probe_describe_freeze(struct probe_host *from, struct probe_freeze *freeze)
+{
+    (void)from;
+    freeze->in_vulkan_call = in_vulkan_call;
+}
+
+static void await_state(enum thread_state state)
+{
+    struct thread thread = {.pid = host.pid, .tid = host.pid};
+    WAIT_UNTIL(thread_read_state(&thread) == state);
+}
+
+static void idle(void *context)
+{
+    (void)context;
+    pause();
+}
+
+static void start(enum proto_source source)
+{
+    host.source = source;
+    host.pid = process_fork(idle, NULL);
+    await_state(THREAD_SLEEPING);
+    shm.game.frame_tid = (uint32_t)host.pid;
+    probe = test_keep(probe_hang.start(&host, NULL));
+    probe_hang.after_read(probe, now_ns);
+}
+
+static uint64_t finish_frame(void)
+{
+    proto_ring_write(&shm, ++host.last_frame, &(struct proto_frame){.end_ns = now_ns});
+    return probe_hang.after_read(probe, now_ns);
+}
+
+/* Returns the hangs so far. */
+static int pass_seconds(int seconds)
+{
+    while (seconds--)
+        probe_hang.after_read(probe, now_ns += NS_PER_S);
+    return hangs;
+}
+
+static double hung_for(void)
+{
+    cJSON *properties = cJSON_CreateObject();
+    probe_hang.session_ended(probe, properties);
+    double seconds = json_get_number(properties, "hung_for", 0);
+    cJSON_Delete(properties);
+    return seconds;
+}
+
+START_TEST(each_freeze_gives_one_hang_on_time)
+{
+    start(PROTO_SOURCE_CLIENT);
+    ck_assert_uint_gt(finish_frame(), NS_PER_S); /* it costs no wake-up */
+    ck_assert_int_eq(pass_seconds(4), 0);
+    ck_assert_uint_eq(probe_hang.after_read(probe, now_ns + MS(900)), MS(100));
+    ck_assert_int_eq(pass_seconds(1), 1);
+    ck_assert_double_eq(duration_s, 5);
+    process_freeze(host.pid);
+    ck_assert_int_eq(pass_seconds(20), 1);
+    ck_assert_double_eq(hung_for(), 25);
+
+    kill(host.pid, SIGCONT);
+    finish_frame();
+    ck_assert_double_eq(hung_for(), 0);
+    ck_assert_int_eq(pass_seconds(5), 2);
+}
+END_TEST
+
+START_TEST(play_starts_with_a_frame_or_a_resume)
+{
+    start(PROTO_SOURCE_CLIENT);
+    shm.game.frame_tid = 0;
+    ck_assert_int_eq(pass_seconds(20), 0);
+    shm.game.pause_reasons = PROTO_PAUSE_LOADING;
+    shm.game.cuts++;
+    ck_assert_int_eq(pass_seconds(20), 0);
+    shm.game.pause_reasons = 0;
+    shm.game.resume_ns = now_ns;
+    ck_assert_int_eq(pass_seconds(4), 0);
+    ck_assert_int_eq(pass_seconds(1), 1);
+}
+END_TEST
+
+START_TEST(a_suspend_or_the_daemons_own_absence_starts_the_clock_again)
+{
+    start(PROTO_SOURCE_CLIENT);
+    finish_frame();
+    pass_seconds(4);
+    *(_i ? &now_ns : &suspended_ns) += 60 * NS_PER_S;
+    ck_assert_int_eq(pass_seconds(5), 0);
+    ck_assert_int_eq(pass_seconds(1), 1);
+}
+END_TEST
+
+START_TEST(a_game_that_was_stopped_gets_the_whole_time_to_go_on)
+{
+    start(PROTO_SOURCE_CLIENT);
+    finish_frame();
+    process_freeze(host.pid);
+    ck_assert_int_eq(pass_seconds(20), 0);
+    kill(host.pid, SIGCONT);
+    ck_assert_int_eq(pass_seconds(5), 0);
+    ck_assert_int_eq(pass_seconds(1), 1);
+}
+END_TEST
+
+START_TEST(a_sleeping_layer_game_hangs_only_inside_vulkan)
+{
+    start(PROTO_SOURCE_LAYER);
+    finish_frame();
+    ck_assert_int_eq(pass_seconds(20), 0);
+    in_vulkan_call = true;
+    ck_assert_int_eq(pass_seconds(5), 0);
+    ck_assert_int_eq(pass_seconds(1), 1);
+}
+END_TEST
+
+START_TEST(a_running_layer_game_hangs)
+{
+    start(PROTO_SOURCE_LAYER);
+    host.pid = getpid();
+    shm.game.frame_tid = (uint32_t)getpid();
+    probe = test_keep(probe_hang.start(&host, NULL));
+    finish_frame();
+    ck_assert_int_eq(pass_seconds(5), 1);
+}
+END_TEST
+
+START_TEST(a_replay_a_dead_game_and_a_limit_of_0_never_hang)
+{
+    start(PROTO_SOURCE_CLIENT);
+    ck_assert_ptr_null(probe_hang.start(&(struct probe_host){.source = PROTO_SOURCE_REPLAY}, NULL));
+    host.config.hang_after_ns = 0;
+    finish_frame();
+    ck_assert_int_eq(pass_seconds(20), 0);
+    host.config.hang_after_ns = 5 * NS_PER_S;
+    kill(host.pid, SIGKILL);
+    process_wait(host.pid);
+    ck_assert_int_eq(pass_seconds(20), 0);
+}
+END_TEST
+
+START_TEST(a_clock_from_another_time_namespace_is_not_believed)
+{
+    start(PROTO_SOURCE_CLIENT);
+    uint64_t end_ns = _i ? now_ns - 100 * NS_PER_S : now_ns + 100 * NS_PER_S;
+    proto_ring_write(&shm, ++host.last_frame, &(struct proto_frame){.end_ns = end_ns});
+    ck_assert_int_eq(pass_seconds(5), 0);
+    ck_assert_int_eq(pass_seconds(1), 1);
+}
+END_TEST
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    (void)soak;
+    tcase_add_test(quick, each_freeze_gives_one_hang_on_time);
+    tcase_add_test(quick, play_starts_with_a_frame_or_a_resume);
+    tcase_add_loop_test(quick, a_suspend_or_the_daemons_own_absence_starts_the_clock_again, 0, 2);
+    tcase_add_test(quick, a_game_that_was_stopped_gets_the_whole_time_to_go_on);
+    tcase_add_test(quick, a_sleeping_layer_game_hangs_only_inside_vulkan);
+    tcase_add_test(quick, a_running_layer_game_hangs);
+    tcase_add_test(quick, a_replay_a_dead_game_and_a_limit_of_0_never_hang);
+    tcase_add_loop_test(quick, a_clock_from_another_time_namespace_is_not_believed, 0, 2);
+}
