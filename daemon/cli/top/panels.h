@@ -1,0 +1,31 @@
+/* The parts of the screen. Each draws a game's live object, and as much as its area holds. */
+#ifndef DAEMON_CLI_TOP_PANELS_H
+#define DAEMON_CLI_TOP_PANELS_H
+
+#include "daemon/cli/figure.h"
+#include "daemon/cli/top/terminal.h"
+
+/* Takes a row, and draws a rule with a title at its left and a note at its right. */
+void draw_heading(struct area *area, const char *title, const char *note);
+
+enum style cause_style(const char *cause);
+
+void draw_overview(struct area area, const cJSON *game);
+void draw_graph(struct area area, const cJSON *game);
+void draw_passes(struct area area, const cJSON *game);
+
+struct barrier_table {
+    unsigned filter; /* each step is the next choice of verdicts; 0 is all */
+    char search[64];
+    int cursor; /* among those shown; drawing brings it into range */
+};
+
+void draw_barriers(struct area area, const cJSON *game, struct barrier_table *table);
+
+/* The first item to show in so many rows, so that `cursor` is among them. */
+static inline int first_shown(int cursor, int rows)
+{
+    return rows > 0 ? cursor - cursor % rows : 0;
+}
+
+#endif
