@@ -100,6 +100,7 @@ START_TEST(a_denial_with_a_backlog_waiting_ends_all_requests_for_good)
 {
     start(_i ? "require_consent = true" : "");
     launch();
+    hiccup_set_user_id("secret-user");
     hiccup_set_consent(HICCUP_CONSENT_GRANTED);
     play_reports(1);
     json_t *first = json_array_get(receiver_wait(rig.receiver, "performance_report", 1), 0);
@@ -113,7 +114,7 @@ START_TEST(a_denial_with_a_backlog_waiting_ends_all_requests_for_good)
     hiccup_window_stats window;
     ck_assert_int_eq(hiccup_window(&window, sizeof window), 0);
     ck_assert_uint_eq(window.frames, 30);
-    ck_assert_int_eq(RUN("grep", "-rqaF", id, STOCK_DIR).status, 1);
+    ck_assert_int_eq(RUN("grep", "-rqaF", "-e", id, "-e", "secret-user", STOCK_DIR).status, 1);
 
     size_t requests = receiver_request_count(rig.receiver);
     receiver_up(rig.receiver);
