@@ -146,10 +146,10 @@ static void print_table(size_t rounds)
         const struct contender *less = row == contenders ? NULL : &contenders[BARE];
         printf("  %-13s", row->name);
         for (int i = 0; i < FIGURES && row->present; i++)
-            printf(" %-26s", test_printf(less ? "%+.1f (%+.1f to %+.1f)" : "%.1f (%.1f to %.1f)",
-                                         quartile(row, less, i, rounds, 2),
-                                         quartile(row, less, i, rounds, 1),
-                                         quartile(row, less, i, rounds, 3)));
+            printf(" %-26s",
+                   test_printf(less ? "%+.1f (%+.1f to %+.1f)" : "%.1f (%.1f to %.1f)",
+                               quartile(row, less, i, rounds, 2), quartile(row, less, i, rounds, 1),
+                               quartile(row, less, i, rounds, 3)));
         puts(row->present ? "" : " skipped: not installed");
     }
 }
@@ -162,7 +162,8 @@ static double added(struct contender *contender, int figure, size_t rounds)
 static void print_targets(size_t rounds)
 {
     struct contender *ours = &contenders[HICCUP_LAYER];
-    double percent = 100 * added(ours, FPS, rounds) / quartile(&contenders[BARE], NULL, FPS, rounds, 2);
+    double percent =
+        100 * added(ours, FPS, rounds) / quartile(&contenders[BARE], NULL, FPS, rounds, 2);
     printf("  target: fps within 2%% of bare: %+.1f%%, %s\n", percent,
            percent >= -2 ? "met" : "MISSED");
     for (struct contender *peer = ours + 1; peer < contenders + COUNT_OF(contenders); peer++) {

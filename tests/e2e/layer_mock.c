@@ -126,10 +126,47 @@ START_TEST(pipelines_are_booked_to_their_window_and_to_the_session)
     json_t *end = play(&rig, NATIVE, "pipelines");
     double window_ms = get_float(end, "gpu_pipeline_creation_time");
     ck_assert_int_eq(get_int(end, "gpu_pipelines_created"), 2);
-    ck_assert_double_ge(window_ms, 60);
+    ck_assert_double_ge(window_ms, 300);
     ck_assert_double_le(window_ms, get_float(end, "present_max_frame_time"));
     ck_assert_int_eq(get_int(end, "session_pipelines_created"), 7);
-    ck_assert_double_ge(get_float(end, "session_pipeline_creation_time"), window_ms + 60);
+    ck_assert_double_ge(get_float(end, "session_pipeline_creation_time"), window_ms + 300);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(a_frame_lost_to_pipelines_has_the_cause_shader)
+{
+    struct rig rig = rig_start("interval = 1h");
+    ck_assert_int_ge(get_int(play(&rig, NATIVE, "pipelines"), "hiccups_cause_shader"), 1);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(a_frame_that_waits_for_a_slow_gpu_has_the_cause_gpu)
+{
+    struct rig rig = rig_start("interval = 1h");
+    ck_assert_int_ge(get_int(play(&rig, NATIVE, "gpu_bound"), "hiccups_cause_gpu"), 1);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(a_game_hangs_inside_a_vulkan_call_but_may_idle_outside)
+{
+    struct rig rig = rig_start("hang_after = 1s");
+    setenv("HICCUP_APP", "idle", 1);
+    pid_t idle = process_start(mock_game(NATIVE, "idle"), NULL, NULL);
+    receiver_wait(rig.receiver, "session_start", 1);
+    setenv("HICCUP_APP", "stuck", 1);
+    pid_t stuck = process_start(mock_game(NATIVE, "hang"), NULL, NULL);
+    receiver_wait(rig.receiver, "hang", 1);
+    kill(idle, SIGKILL);
+    kill(stuck, SIGKILL);
+    receiver_wait(rig.receiver, "session_end", 2);
+
+    json_t *hangs = receiver_events(rig.receiver, "hang");
+    ck_assert_uint_eq(json_array_size(hangs), 1);
+    json_t *context = get_member(json_array_get(hangs, 0), "context");
+    ck_assert_str_eq(get_text(get_member(context, "app"), "name"), "stuck");
     rig_stop(&rig);
 }
 END_TEST
@@ -162,6 +199,9 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_driver_that_spins_while_it_waits_adds_no_cpu_time);
     tcase_add_test(quick, frames_of_changing_threads_have_only_their_interval);
     tcase_add_test(quick, pipelines_are_booked_to_their_window_and_to_the_session);
+    tcase_add_test(quick, a_frame_lost_to_pipelines_has_the_cause_shader);
+    tcase_add_test(quick, a_frame_that_waits_for_a_slow_gpu_has_the_cause_gpu);
+    tcase_add_test(quick, a_game_hangs_inside_a_vulkan_call_but_may_idle_outside);
     tcase_add_test(quick, batches_are_left_alone_once_nobody_listens);
     tcase_add_test(quick, do_not_track_leaves_no_session);
 }

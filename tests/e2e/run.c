@@ -167,12 +167,17 @@ END_TEST
 START_TEST(launches_that_race_each_get_their_own_frames)
 {
     test_needs_file(MOCK_GAME);
+    /* The games start together, so that the daemon never has reason to leave in between. */
+    const char *script = ": >$HICCUP_APP; until [ -e go ]; do sleep 0.05; done; exec \"$@\"";
     pid_t launchers[6];
     for (size_t i = 0; i < COUNT_OF(launchers); i++)
-        launchers[i] =
-            process_start(ARGV(HICCUP, "run", "--app", test_printf("game%zu", i), "--app-version",
-                               "7", "--target-fps", "10", "--", MOCK_GAME, LAYER, "plain"),
-                          NULL, test_printf("%zu.log", i));
+        launchers[i] = process_start(ARGV(HICCUP, "run", "--app", test_printf("game%zu", i),
+                                          "--app-version", "7", "--target-fps", "10", "--", "sh",
+                                          "-c", script, "-", MOCK_GAME, LAYER, "plain"),
+                                     NULL, test_printf("%zu.log", i));
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        WAIT_UNTIL(access(test_printf("game%zu", i), F_OK) == 0);
+    test_write_file("go", "");
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         ck_assert_int_eq(process_wait(launchers[i]), 0);
         const char *log = test_read_file(test_printf("%zu.log", i));

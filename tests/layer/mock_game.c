@@ -327,14 +327,14 @@ static void spinning_driver(void)
     }
 }
 
-static void sleep_60_ms(void)
+static void sleep_300_ms(void)
 {
-    usleep(60 * 1000);
+    usleep(300 * 1000);
 }
 
 static void pipelines(void)
 {
-    mock.while_waiting = sleep_60_ms;
+    mock.while_waiting = sleep_300_ms;
     mock_open(library, NULL);
     VK(CreateComputePipelines)(mock.device, VK_NULL_HANDLE, 5, NULL, NULL, NULL);
     mock_close();
@@ -342,6 +342,15 @@ static void pipelines(void)
     play(4, 3 * MS);
     VK(CreateComputePipelines)(mock.device, VK_NULL_HANDLE, 2, NULL, NULL, NULL);
     play(FRAMES - 4, 3 * MS);
+}
+
+static void gpu_bound(void)
+{
+    plain();
+    mock.while_waiting = sleep_300_ms;
+    submit(MOCK_GRAPHICS, 300 * MS);
+    VK(WaitForFences)(mock.device, 0, NULL, VK_TRUE, UINT64_MAX);
+    present();
 }
 
 static void wait_for_good(void)
@@ -405,6 +414,7 @@ int main(int argc, char **argv)
         SCENE(hang),
         SCENE(idle),
         SCENE(unheard),
+        SCENE(gpu_bound),
         SCENE(busy_worker),
     };
     for (size_t i = 0; argc == 3 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -16,6 +16,7 @@
 #define MAX_INHERITED_FDS 4096
 #define MAX_LOG_BYTES (4 * KIB)
 #define TICK_MS 5
+#define ADDRESS_PATIENCE_MS 200
 
 /* Each waits 1 s for the state directory, which a daemon that is leaving holds for up to 2 s. */
 #define MAX_STARTS 3
@@ -67,10 +68,11 @@ static _Noreturn void become_daemon(const struct keeper *keeper, const char *pro
     _exit(127);
 }
 
+/* The listener first: once the daemon is idle, nobody would accept what queued at our copy. */
 static void give_up(struct keeper *keeper)
 {
-    close_fd(&keeper->connection);
     close_fd(&keeper->listener);
+    close_fd(&keeper->connection);
 }
 
 static void start_daemon(struct keeper *keeper)
@@ -108,26 +110,35 @@ static int connect_now(struct keeper *keeper)
     return 0;
 }
 
+/* Returns 0 or -errno: -EADDRINUSE if the address is bound, but not by one who listens. */
+static int try_to_find_or_start(struct keeper *keeper)
+{
+    const struct proto_address *address = &keeper->place->address;
+    if (connect_now(keeper) == 0)
+        return 0;
+    int fd = *address->name ? socket_listen(address, 0600) : -ENAMETOOLONG;
+    if (fd < 0)
+        return fd;
+    keeper->listener = fd;
+    connect_now(keeper);
+    start_daemon(keeper);
+    return 0;
+}
+
 static void find_or_start(struct keeper *keeper)
 {
-    if (connect_now(keeper) == 0)
-        return;
-    const struct proto_address *address = &keeper->place->address;
-    int fd = *address->name ? socket_listen(address, 0600) : -ENAMETOOLONG;
-    keeper->listener = fd < 0 ? -1 : fd;
-    int error = connect_now(keeper);
-    /* A launch that beat us to the address may not have come to listen() yet. */
-    for (int i = 0; i < 20 && error && fd == -EADDRINUSE; i++) {
+    int error = try_to_find_or_start(keeper);
+    /* Another launch may have beaten us to it. */
+    for (int i = 0; i < ADDRESS_PATIENCE_MS / TICK_MS && error == -EADDRINUSE; i++) {
         poll(NULL, 0, TICK_MS);
-        error = connect_now(keeper);
+        error = try_to_find_or_start(keeper);
     }
-    if (fd >= 0)
-        start_daemon(keeper);
-    else if (error)
-        cli_note("cannot start a daemon at %s: %s",
-                 *address->name ? address->name : "$HICCUP_SOCKET", strerror(-fd));
-    /* The game would not check whose socket $HICCUP_SOCKET names. */
-    if (error == -EPERM && keeper->place->private)
+    if (!error)
+        return;
+    const char *name = keeper->place->address.name;
+    cli_note("cannot start a daemon at %s: %s", *name ? name : "$HICCUP_SOCKET", strerror(-error));
+    /* It may be another user's, and the game does not check a socket that it is pointed at. */
+    if (keeper->place->private)
         setenv("HICCUP_SOCKET", "/dev/null", 1);
 }
 
