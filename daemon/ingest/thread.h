@@ -1,5 +1,4 @@
-/* What /proc tells any user of a game's frame thread. None of it takes a lock that the game needs.
- */
+/* What /proc tells any user of a game's frame thread. */
 #ifndef DAEMON_INGEST_THREAD_H
 #define DAEMON_INGEST_THREAD_H
 

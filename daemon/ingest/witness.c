@@ -128,6 +128,10 @@ uint64_t witness_watch(struct witness *witness, uint64_t now_ns)
     witness->baseline_spoiled |= !before.playing || before.resume_ns != witness->progress.resume_ns;
     if (moved)
         witness->looks = (struct looks){0};
+    /* No wake-up comes with the first frame, and the stalls right after it matter. */
+    const struct proto_game *game = &witness->host->shm->game;
+    if (!witness->host->last_frame && !proto_peek(&game->pause_reasons))
+        return max_u64((now_ns - witness->progress.resume_ns) / LOOK_STEP_DIVISOR, GLANCE_NS);
     if (!witness->progress.playing)
         return 0;
     follow_thread(witness, now_ns);

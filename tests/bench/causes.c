@@ -79,11 +79,13 @@ static void close_gpu(void)
 /* The game gives the GPU's timestamps and does not report its wait. lavapipe ticks in ns. */
 static void stall_on_gpu(uint64_t ns)
 {
-    for (uint64_t end_ns = monotonic_ns() + ns; monotonic_ns() < end_ns;) {
+    static uint64_t fill_ns = NS_PER_MS;
+    for (uint64_t end_ns = monotonic_ns() + ns, start_ns; (start_ns = monotonic_ns()) < end_ns;) {
+        uint64_t fills = 1 + (end_ns - start_ns) / fill_ns;
         VkCommandBuffer cmd = headless_commands(&gpu.vk, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
         vkCmdResetQueryPool(cmd, gpu.timestamps, 0, 2);
         vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, gpu.timestamps, 0);
-        for (uint32_t i = 0; i < 8; i++)
+        for (uint32_t i = 0; i < fills; i++)
             vkCmdFillBuffer(cmd, gpu.buffer, 0, BUFFER_BYTES, i);
         vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, gpu.timestamps, 1);
         headless_run(&gpu.vk, cmd);
@@ -92,6 +94,7 @@ static void stall_on_gpu(uint64_t ns)
                                     sizeof *ticks,
                                     VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
         gpu.frame_ns += ticks[1] - ticks[0];
+        fill_ns = 1 + (monotonic_ns() - start_ns) / fills;
         vkFreeCommandBuffers(gpu.vk.device, gpu.vk.command_pool, 1, &cmd);
     }
 }

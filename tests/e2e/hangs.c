@@ -31,7 +31,7 @@ static void deadlock(void *context)
 
 START_TEST(a_deadlocked_games_hang_arrives_before_it_is_killed)
 {
-    struct rig rig = rig_start("hang_after = 1s");
+    struct rig rig = rig_start("hang_after = 1s\n[segment]\nflush_interval = 1h");
     pid_t game = process_fork(deadlock, NULL);
     json_t *hang = rig_event(&rig, "hang", 0);
     ck_assert_int_eq(waitpid(game, NULL, WNOHANG), 0);

@@ -80,7 +80,8 @@ void stall_in_crowd(uint64_t ns)
 
 void stall_on_disk(uint64_t ns)
 {
-    static char block[64 * KIB];
+    /* Small writes to a fast disk are over so soon that waking up takes longer. */
+    static char block[4 * MIB];
     uint64_t end_ns = monotonic_ns() + ns;
     char path[] = BUILD_DIR "/stall-XXXXXX";
     int fd = mkostemp(path, O_CLOEXEC);

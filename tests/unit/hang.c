@@ -10,7 +10,7 @@
 extern const struct probe probe_hang;
 
 static struct proto_session shm;
-static struct probe_host host = {.shm = &shm, .config.hang_after_ns = 5 * NS_PER_S};
+static struct probe_host game = {.shm = &shm, .config.hang_after_ns = 5 * NS_PER_S};
 static void *probe;
 static uint64_t now_ns = 1000 * NS_PER_S, suspended_ns;
 static bool in_vulkan_call;
@@ -25,23 +25,23 @@ int made_up_clock(clockid_t clock, struct timespec *out)
     return 0;
 }
 
-void probe_emit_event(struct probe_host *from, const char *name, cJSON *properties)
+void probe_emit_event(struct probe_host *host, const char *name, cJSON *properties)
 {
-    (void)from, (void)name;
+    (void)host, (void)name;
     hangs++;
     duration_s = json_get_number(properties, "duration", 0);
     cJSON_Delete(properties);
 }
 
-void probe_describe_freeze(struct probe_host *from, struct probe_freeze *freeze)
+void probe_describe_freeze(struct probe_host *host, struct probe_freeze *freeze)
 {
-    (void)from;
+    (void)host;
     freeze->in_vulkan_call = in_vulkan_call;
 }
 
 static void await_state(enum thread_state state)
 {
-    struct thread thread = {.pid = host.pid, .tid = host.pid};
+    struct thread thread = {.pid = game.pid, .tid = game.pid};
     WAIT_UNTIL(thread_read_state(&thread) == state);
 }
 
@@ -53,17 +53,17 @@ static void idle(void *context)
 
 static void start(enum proto_source source)
 {
-    host.source = source;
-    host.pid = process_fork(idle, NULL);
+    game.source = source;
+    game.pid = process_fork(idle, NULL);
     await_state(THREAD_SLEEPING);
-    shm.game.frame_tid = (uint32_t)host.pid;
-    probe = test_keep(probe_hang.start(&host, NULL));
+    shm.game.frame_tid = (uint32_t)game.pid;
+    probe = test_keep(probe_hang.start(&game, NULL));
     probe_hang.after_read(probe, now_ns);
 }
 
 static uint64_t finish_frame(void)
 {
-    proto_ring_write(&shm, ++host.last_frame, &(struct proto_frame){.end_ns = now_ns});
+    proto_ring_write(&shm, ++game.last_frame, &(struct proto_frame){.end_ns = now_ns});
     return probe_hang.after_read(probe, now_ns);
 }
 
@@ -92,11 +92,11 @@ START_TEST(each_freeze_gives_one_hang_on_time)
     ck_assert_uint_eq(probe_hang.after_read(probe, now_ns + MS(900)), MS(100));
     ck_assert_int_eq(pass_seconds(1), 1);
     ck_assert_double_eq(duration_s, 5);
-    process_freeze(host.pid);
+    process_freeze(game.pid);
     ck_assert_int_eq(pass_seconds(20), 1);
     ck_assert_double_eq(hung_for(), 25);
 
-    kill(host.pid, SIGCONT);
+    kill(game.pid, SIGCONT);
     finish_frame();
     ck_assert_double_eq(hung_for(), 0);
     ck_assert_int_eq(pass_seconds(5), 2);
@@ -133,9 +133,9 @@ START_TEST(a_game_that_was_stopped_gets_the_whole_time_to_go_on)
 {
     start(PROTO_SOURCE_CLIENT);
     finish_frame();
-    process_freeze(host.pid);
+    process_freeze(game.pid);
     ck_assert_int_eq(pass_seconds(20), 0);
-    kill(host.pid, SIGCONT);
+    kill(game.pid, SIGCONT);
     ck_assert_int_eq(pass_seconds(5), 0);
     ck_assert_int_eq(pass_seconds(1), 1);
 }
@@ -155,9 +155,9 @@ END_TEST
 START_TEST(a_running_layer_game_hangs)
 {
     start(PROTO_SOURCE_LAYER);
-    host.pid = getpid();
+    game.pid = getpid();
     shm.game.frame_tid = (uint32_t)getpid();
-    probe = test_keep(probe_hang.start(&host, NULL));
+    probe = test_keep(probe_hang.start(&game, NULL));
     finish_frame();
     ck_assert_int_eq(pass_seconds(5), 1);
 }
@@ -167,12 +167,12 @@ START_TEST(a_replay_a_dead_game_and_a_limit_of_0_never_hang)
 {
     start(PROTO_SOURCE_CLIENT);
     ck_assert_ptr_null(probe_hang.start(&(struct probe_host){.source = PROTO_SOURCE_REPLAY}, NULL));
-    host.config.hang_after_ns = 0;
+    game.config.hang_after_ns = 0;
     finish_frame();
     ck_assert_int_eq(pass_seconds(20), 0);
-    host.config.hang_after_ns = 5 * NS_PER_S;
-    kill(host.pid, SIGKILL);
-    process_wait(host.pid);
+    game.config.hang_after_ns = 5 * NS_PER_S;
+    kill(game.pid, SIGKILL);
+    process_wait(game.pid);
     ck_assert_int_eq(pass_seconds(20), 0);
 }
 END_TEST
@@ -181,7 +181,7 @@ START_TEST(a_clock_from_another_time_namespace_is_not_believed)
 {
     start(PROTO_SOURCE_CLIENT);
     uint64_t end_ns = _i ? now_ns - 100 * NS_PER_S : now_ns + 100 * NS_PER_S;
-    proto_ring_write(&shm, ++host.last_frame, &(struct proto_frame){.end_ns = end_ns});
+    proto_ring_write(&shm, ++game.last_frame, &(struct proto_frame){.end_ns = end_ns});
     ck_assert_int_eq(pass_seconds(5), 0);
     ck_assert_int_eq(pass_seconds(1), 1);
 }
