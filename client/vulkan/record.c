@@ -13,6 +13,11 @@ static uint32_t handle_of(const struct frame *frame, uint32_t position)
     return (uint32_t)frame->result.number << 16 | (position + 1);
 }
 
+static uint32_t position_of(uint32_t handle)
+{
+    return (handle & 0xffff) - 1;
+}
+
 /* Counts a queue's passes over all slots. */
 static uint32_t query_of(const hiccup_vk_pool *pool, const struct frame *frame, uint32_t index)
 {
@@ -89,21 +94,20 @@ uint32_t hiccup_vk_begin(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer c
 }
 
 /* The pass of the frame being recorded that has this handle, or NULL. */
-static hiccup_vk_pass *find_pass(const hiccup_vk_pool *pool, uint32_t handle, uint32_t *index)
+static hiccup_vk_pass *find_pass(const hiccup_vk_pool *pool, uint32_t handle)
 {
-    uint32_t position = (handle & 0xffff) - 1;
+    uint32_t position = position_of(handle);
     if (!pool || !pool->recording || handle != handle_of(pool->recording, position) ||
         position >= pool->desc.queue_count * pool->desc.max_passes)
         return NULL;
     hiccup_vk_pass *pass = &pool->recording->passes[position];
-    *index = position - pass->queue * pool->desc.max_passes;
     return pass->handle == handle ? pass : NULL;
 }
 
 uint32_t hiccup_vk_begin_graphics(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer cmd,
                                   const char *name, VkExtent2D target, bool secondaries)
 {
-    uint32_t handle = hiccup_vk_begin(pool, queue, cmd, name), index;
+    uint32_t handle = hiccup_vk_begin(pool, queue, cmd, name);
     if (!handle || !pool->recording->statistics)
         return handle;
     VkQueryPool statistics = pool->queues[queue].statistics;
@@ -113,7 +117,7 @@ uint32_t hiccup_vk_begin_graphics(hiccup_vk_pool *pool, uint32_t queue, VkComman
     }
 
     /* A command buffer can have one such query active: of nested passes, the outer one counts. */
-    hiccup_vk_pass *pass = find_pass(pool, handle, &index);
+    uint32_t index = position_of(handle) - queue * pool->desc.max_passes;
     uint32_t first = query_of(pool, pool->recording, 0);
     struct counter *counters = &pool->queues[queue].counters[first];
     for (uint32_t i = 0; i < index; i++)
@@ -122,7 +126,7 @@ uint32_t hiccup_vk_begin_graphics(hiccup_vk_pool *pool, uint32_t queue, VkComman
 
     counters[index].active_in = cmd;
     counters[index].target_pixels = (uint64_t)target.width * target.height;
-    pass->counted = true;
+    pool->recording->passes[position_of(handle)].counted = true;
     pool->vk.CmdBeginQuery(cmd, statistics, first + index, 0);
     return handle;
 }
@@ -134,11 +138,11 @@ VkQueryPipelineStatisticFlags hiccup_vk_inherited_statistics(const hiccup_vk_poo
 
 void hiccup_vk_end(hiccup_vk_pool *pool, VkCommandBuffer cmd, uint32_t pass)
 {
-    uint32_t index;
-    hiccup_vk_pass *ending = find_pass(pool, pass, &index);
+    hiccup_vk_pass *ending = find_pass(pool, pass);
     if (!ending || ending->timed)
         return;
     const struct queue *queue = &pool->queues[ending->queue];
+    uint32_t index = position_of(pass) - ending->queue * pool->desc.max_passes;
     uint32_t query = query_of(pool, pool->recording, index);
     if (ending->counted && queue->counters[query].active_in) {
         pool->vk.CmdEndQuery(cmd, queue->statistics, query);
