@@ -31,6 +31,7 @@ static struct frames {
     uint64_t start_ns;
     uint64_t start_cpu_ns; /* on the presenter's clock, moved on by what it burnt while waiting */
     uint64_t wait_ns;
+    uint64_t worker_pipeline_ns;
     struct proto_layer_frame more;
 } frames;
 
@@ -110,12 +111,23 @@ void call_leave_pipelines(const struct call *call, uint32_t count)
     frames.more.pipeline_ns += now_ns - call->start_ns;
     if (frames.shm)
         publish_pipelines();
-    /* A worker that compiled all through earlier frames held none of them up. */
+    /* What was compiled during earlier frames did not hold up this one. */
     uint64_t since_ns = call->start_ns > frames.start_ns ? call->start_ns : frames.start_ns;
-    if (frames.device)
+    if (is_presenter())
         hiccup_note_stall(HICCUP_CAUSE_SHADER, now_ns - since_ns);
+    else
+        frames.worker_pipeline_ns += now_ns - since_ns;
     layer_unlock();
     call_leave(call);
+}
+
+/* Other threads compile all the time. They held the frame up only if the presenter sat idle. */
+static void blame_workers(uint64_t interval_ns, uint64_t busy_ns)
+{
+    uint64_t idle_ns = interval_ns > busy_ns ? interval_ns - busy_ns : 0;
+    uint64_t stall_ns = idle_ns < frames.worker_pipeline_ns ? idle_ns : frames.worker_pipeline_ns;
+    if (stall_ns)
+        hiccup_note_stall(HICCUP_CAUSE_SHADER, stall_ns);
 }
 
 static void end_frame(const struct call *present, const struct swapchain *swapchain)
@@ -132,6 +144,7 @@ static void end_frame(const struct call *present, const struct swapchain *swapch
     bool measured = is_presenter() && present->start_cpu_ns >= frames.start_cpu_ns;
     if (measured && present->start_cpu_ns - frames.start_cpu_ns < interval_ns)
         cpu_ns = present->start_cpu_ns - frames.start_cpu_ns;
+    blame_workers(interval_ns, frames.wait_ns + (measured ? cpu_ns : 0));
     hiccup_private_v1.submit(cpu_ns, interval_ns, frames.wait_ns, present->start_ns,
                              measured ? PROTO_FRAME_CPU_MEASURED : 0);
     if (hiccup_private_v1.connected())
@@ -150,7 +163,7 @@ static void begin_frame(const struct call *present, const struct device *device,
     frames.presenter = pthread_self();
     frames.start_ns = present->start_ns;
     frames.start_cpu_ns = present->start_cpu_ns;
-    frames.wait_ns = 0;
+    frames.wait_ns = frames.worker_pipeline_ns = 0;
     frames.more = (struct proto_layer_frame){0};
 }
 

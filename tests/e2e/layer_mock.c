@@ -142,10 +142,12 @@ START_TEST(a_frame_lost_to_pipelines_has_the_cause_shader)
 }
 END_TEST
 
-START_TEST(a_frame_that_waits_for_a_slow_gpu_has_the_cause_gpu)
+START_TEST(a_worker_that_compiles_is_the_cause_only_if_it_is_waited_for)
 {
     struct rig rig = rig_start("interval = 1h");
-    ck_assert_int_ge(get_int(play(&rig, NATIVE, "gpu_bound"), "hiccups_cause_gpu"), 1);
+    json_t *end = play(&rig, NATIVE, "worker_compiles");
+    ck_assert_int_eq(get_int(end, "hiccups_cause_shader"), 1);
+    ck_assert_int_ge(get_int(end, "hiccups_cause_gpu"), 1);
     rig_stop(&rig);
 }
 END_TEST
@@ -200,7 +202,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, frames_of_changing_threads_have_only_their_interval);
     tcase_add_test(quick, pipelines_are_booked_to_their_window_and_to_the_session);
     tcase_add_test(quick, a_frame_lost_to_pipelines_has_the_cause_shader);
-    tcase_add_test(quick, a_frame_that_waits_for_a_slow_gpu_has_the_cause_gpu);
+    tcase_add_test(quick, a_worker_that_compiles_is_the_cause_only_if_it_is_waited_for);
     tcase_add_test(quick, a_game_hangs_inside_a_vulkan_call_but_may_idle_outside);
     tcase_add_test(quick, batches_are_left_alone_once_nobody_listens);
     tcase_add_test(quick, do_not_track_leaves_no_session);

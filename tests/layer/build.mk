@@ -1,6 +1,6 @@
 # Games for the layer's tests: one on a mock driver, in each word size, and one on the real thing.
 CI_PACKAGES += xvfb xauth vulkan-tools bubblewrap libxcb1-dev
-MOCK_SOURCES := tests/layer/mock_game.c tests/layer/mock_driver.c
+MOCK_SOURCES := $(wildcard tests/layer/mock_*.c)
 
 ifdef LAYER_BITS
 $(BUILD)/obj/tests/layer/%: PART_CPPFLAGS += $(call cflags_of,vulkan xcb)

@@ -1,10 +1,8 @@
 #include "tests/layer/mock_driver.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <vulkan/vk_layer.h>
 
 /* Vulkan fixes the signatures, and a mock has no use for most of what it is given. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -58,13 +56,11 @@ struct pool {
 struct mock mock = {.valid_bits = 64, .period_ns = 1};
 
 static const char instance_key, device_key;
-static const void *instance = &instance_key, *physical = &instance_key, *device = &device_key;
+static const void *instance = &instance_key, *device = &device_key;
 static const void *queues[] = {&device_key, &device_key, &device_key};
-static PFN_vkDestroyInstance destroy_instance;
 static struct VkCommandBuffer_T work;
 static struct command pending[16384];
 static size_t pending_count;
-static int live_objects;
 
 void mock_expect(bool condition, const char *text)
 {
@@ -205,14 +201,14 @@ static VkResult create(VkDevice handle, const void *info, const void *allocator,
 {
     *out = 0xbad;
     MAY_FAIL();
-    live_objects++;
+    mock.live_objects++;
     *out = (uintptr_t)calloc(1, sizeof(struct pool));
     return VK_SUCCESS;
 }
 
 static void destroy(VkDevice handle, uint64_t object)
 {
-    live_objects -= object != 0;
+    mock.live_objects -= object != 0;
     free(OBJECT(object));
 }
 
@@ -244,7 +240,7 @@ static VkResult AllocateCommandBuffers(VkDevice handle, const VkCommandBufferAll
     return VK_SUCCESS;
 }
 
-static VkResult set_loader_data(VkDevice handle, void *object)
+VkResult mock_set_loader_data(VkDevice handle, void *object)
 {
     MAY_FAIL();
     *(const void **)object = &device_key;
@@ -352,10 +348,8 @@ static VkResult CreateDevice(VkPhysicalDevice handle, const VkDeviceCreateInfo *
                                                                 : VK_SUCCESS;
 }
 
-/* ---- The loader. Some functions above leave off their last parameters, as Linux's ABIs allow.
- * ---- */
-
-static PFN_vkVoidFunction find(void *handle, const char *name)
+/* Some of these leave off their last parameters, as Linux's calling conventions allow. */
+PFN_vkVoidFunction mock_find(void *handle, const char *name)
 {
 #define AS(name, function)                         \
     {                                              \
@@ -408,51 +402,6 @@ static PFN_vkVoidFunction find(void *handle, const char *name)
         if (!strcmp(functions[i].name, name))
             return functions[i].function;
     return NULL;
-}
-
-void mock_open(const char *library, const void *next)
-{
-    void *loaded = dlopen(library, RTLD_NOW);
-    mock_expect(loaded, dlerror());
-    VkNegotiateLayerInterface layer = {.sType = LAYER_NEGOTIATE_INTERFACE_STRUCT,
-                                       .loaderLayerInterfaceVersion = 2};
-    PFN_vkNegotiateLoaderLayerInterfaceVersion negotiate =
-        dlsym(loaded, "vkNegotiateLoaderLayerInterfaceVersion");
-    EXPECT(negotiate(&layer) == VK_SUCCESS);
-    PFN_vkGetInstanceProcAddr get = layer.pfnGetInstanceProcAddr;
-
-    VkLayerInstanceLink below = {.pfnNextGetInstanceProcAddr = (PFN_vkGetInstanceProcAddr)find};
-    VkLayerInstanceCreateInfo link = {.sType = VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO,
-                                      .u.pLayerInfo = &below};
-    VkApplicationInfo app = {.apiVersion = VK_API_VERSION_1_1};
-    VkInstanceCreateInfo info = {.pNext = &link, .pApplicationInfo = &app};
-    VkInstance handle;
-    EXPECT(((PFN_vkCreateInstance)get(NULL, "vkCreateInstance"))(&info, NULL, &handle) == 0);
-    destroy_instance = (PFN_vkDestroyInstance)get(handle, "vkDestroyInstance");
-
-    VkLayerDeviceLink device_below = {NULL, below.pfnNextGetInstanceProcAddr,
-                                      (PFN_vkGetDeviceProcAddr)find};
-    VkLayerDeviceCreateInfo device_link = {
-        VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, next, VK_LAYER_LINK_INFO, {&device_below}};
-    VkLayerDeviceCreateInfo callback = {device_link.sType, &device_link, VK_LOADER_DATA_CALLBACK,
-                                        .u.pfnSetDeviceLoaderData = set_loader_data};
-    VkDeviceQueueCreateInfo wanted[MOCK_FAMILIES];
-    for (uint32_t i = 0; i < MOCK_FAMILIES; i++)
-        wanted[i] = (VkDeviceQueueCreateInfo){
-            .flags = mock.queue_flags, .queueFamilyIndex = i, .queueCount = 1};
-    VkDeviceCreateInfo device_info = {
-        .pNext = &callback, .queueCreateInfoCount = MOCK_FAMILIES, .pQueueCreateInfos = wanted};
-    PFN_vkCreateDevice create_device = (PFN_vkCreateDevice)get(handle, "vkCreateDevice");
-    EXPECT(create_device((VkPhysicalDevice)&physical, &device_info, NULL, &mock.device) == 0);
-    mock.get = layer.pfnGetDeviceProcAddr;
-    dlclose(loaded);
-}
-
-void mock_close(void)
-{
-    VK(DestroyDevice)(mock.device, NULL);
-    destroy_instance((VkInstance)&instance, NULL);
-    EXPECT(live_objects == 0);
 }
 
 /* NOLINTEND(misc-unused-parameters, performance-no-int-to-ptr) */

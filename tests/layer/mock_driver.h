@@ -32,6 +32,7 @@ extern struct mock {
 
     unsigned game_buffers_run;
     unsigned layer_buffers_run;
+    int live_objects;
 
     VkDevice device;
     PFN_vkGetDeviceProcAddr get; /* the layer's */
@@ -48,5 +49,9 @@ void mock_close(void);
 
 /* A command buffer of the game's that takes so long. Valid until the next call. */
 VkCommandBuffer mock_work(uint64_t ticks);
+
+/* For mock_loader.c. */
+PFN_vkVoidFunction mock_find(void *handle, const char *name);
+VkResult mock_set_loader_data(VkDevice handle, void *object);
 
 #endif

@@ -344,13 +344,27 @@ static void pipelines(void)
     play(FRAMES - 4, 3 * MS);
 }
 
-static void gpu_bound(void)
+static void *compile(void *unused)
+{
+    VK(CreateComputePipelines)(mock.device, VK_NULL_HANDLE, 1, NULL, NULL, NULL);
+    return unused;
+}
+
+/* A worker compiles through two long frames. The first waits for it, and the second for the GPU. */
+static void worker_compiles(void)
 {
     plain();
     mock.while_waiting = sleep_300_ms;
-    submit(MOCK_GRAPHICS, 300 * MS);
-    VK(WaitForFences)(mock.device, 0, NULL, VK_TRUE, UINT64_MAX);
-    present();
+    for (int frame = 0; frame < 2; frame++) {
+        pthread_t worker;
+        EXPECT(pthread_create(&worker, NULL, compile, NULL) == 0);
+        if (frame == 1) {
+            submit(MOCK_GRAPHICS, 300 * MS);
+            VK(WaitForFences)(mock.device, 0, NULL, VK_TRUE, UINT64_MAX);
+        }
+        pthread_join(worker, NULL);
+        present();
+    }
 }
 
 static void wait_for_good(void)
@@ -414,7 +428,7 @@ int main(int argc, char **argv)
         SCENE(hang),
         SCENE(idle),
         SCENE(unheard),
-        SCENE(gpu_bound),
+        SCENE(worker_compiles),
         SCENE(busy_worker),
     };
     for (size_t i = 0; argc == 3 && i < sizeof scenes / sizeof *scenes; i++) {
