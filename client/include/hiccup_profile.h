@@ -59,7 +59,7 @@
 /* The thread resumes or yields a fiber. Each fiber has a lasting name of its own. */
 #define HICCUP_PROFILE_FIBER_ENTER(name) \
     HICCUP_PROFILE_DO_(hiccup_profile_fiber_enter(name), (void)(name))
-#define HICCUP_PROFILE_FIBER_LEAVE() HICCUP_PROFILE_DO_(hiccup_profile_fiber_leave(), (void)0)
+#define HICCUP_PROFILE_FIBER_LEAVE() HICCUP_PROFILE_DO_(hiccup_profile_fiber_leave(), (void)"")
 
 /* ---- Moments and values ---- */
 
@@ -119,7 +119,7 @@ struct hiccup_profile_queue {
             hiccup_profile_begin(&HICCUP_PROFILE_JOIN_(hiccup_site_, number))
 #else
 /* A dead branch, not sizeof: clang warns of a static function that only sizeof mentions. */
-#define HICCUP_PROFILE_DO_(call, uses) (0 ? uses : (void)0)
+#define HICCUP_PROFILE_DO_(call, uses) (0 ? (uses) : (void)0)
 #define HICCUP_PROFILE_ZONE_(number, name) (void)sizeof(name)
 #endif
 

@@ -10,7 +10,7 @@
 #define MAX_NS_PER_TICK 100.0
 
 /* The best of a few, because the thread may lose its core between two clocks. */
-static struct tick_clock read_clocks(void)
+struct tick_clock tick_clock_now(void)
 {
     struct tick_clock best = {0};
     uint64_t best_ns = UINT64_MAX;
@@ -31,17 +31,17 @@ static struct tick_clock read_clocks(void)
 
 void tick_clock_read(struct tick_clock *base, struct recorder *recorder)
 {
-    struct tick_clock now = read_clocks();
+    struct tick_clock now = tick_clock_now();
     if (proto_peek(&recorder->shm->clock) == PROFILE_CLOCK_MONOTONIC) {
         now.ticks = now.ns;
         recorder->ns_per_tick = 1;
     } else {
         /* During a suspend the counter runs on or starts again, and CLOCK_MONOTONIC stands still.
          */
-        if (!base->ns || llabs(now.suspended_ns - base->suspended_ns) > (int64_t)NS_PER_MS)
+        if (llabs(now.suspended_ns - base->suspended_ns) > (int64_t)NS_PER_MS)
             *base = now;
         while (now.ns - base->ns < MIN_BASELINE_NS)
-            now = read_clocks();
+            now = tick_clock_now();
         double ticks = fmax((double)(now.ticks - base->ticks), 1);
         recorder->ns_per_tick = fmin((double)(now.ns - base->ns) / ticks, MAX_NS_PER_TICK);
     }

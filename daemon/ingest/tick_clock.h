@@ -4,14 +4,16 @@
 
 #include "daemon/report/recording.h"
 
-/* One reading of the clocks. The rate is measured from it, and all zero is none yet. */
+/* One reading of the clocks. The rate is measured from it. */
 struct tick_clock {
     uint64_t ticks;
     uint64_t ns;
     int64_t suspended_ns;
 };
 
-/* Sets the recorder's clock members. The first call, and the first after a suspend, take 0.5 ms. */
+struct tick_clock tick_clock_now(void);
+
+/* Sets the recorder's clock members. Right after `base` or a suspend, it takes up to 0.5 ms. */
 void tick_clock_read(struct tick_clock *base, struct recorder *recorder);
 
 #endif

@@ -49,16 +49,33 @@ static void put_text(struct buffer *out, const char *text)
     free(valid);
 }
 
+/* Not with printf, which would take most of the time for a whole trace. */
+static void put_decimal(struct buffer *out, const char *before, uint64_t value, int decimals)
+{
+    char digits[24], *end = digits + sizeof digits, *first = end;
+    for (int place = 0; value || place <= decimals; place++, value /= 10) {
+        if (place && place == decimals)
+            *--first = '.';
+        *--first = (char)('0' + value % 10);
+    }
+    buffer_add_text(out, before);
+    buffer_add(out, first, (size_t)(end - first));
+}
+
 /* These leave the event open, for more members. */
 static void put_head(struct writer *writer, char phase, uint32_t tid, const char *name)
 {
-    buffer_printf(&writer->out, ",{\"ph\":\"%c\",\"pid\":1,\"tid\":%u,\"name\":", phase, tid);
+    buffer_add_text(&writer->out, ",{\"ph\":\"");
+    buffer_add(&writer->out, &phase, 1);
+    put_decimal(&writer->out, "\",\"pid\":1,\"tid\":", tid, 0);
+    buffer_add_text(&writer->out, ",\"name\":");
     put_text(&writer->out, name);
 }
 
-static void put_microseconds(struct writer *writer, const char *key, int64_t ns)
+/* In microseconds since the trace's start. */
+static void put_time(struct writer *writer, int64_t ns)
 {
-    buffer_printf(&writer->out, ",\"%s\":%" PRId64 ".%03d", key, ns / 1000, (int)(ns % 1000));
+    put_decimal(&writer->out, ",\"ts\":", (uint64_t)(ns - writer->timeline->focus.from_ns), 3);
 }
 
 static void put_slice(struct writer *writer, uint32_t tid, const char *name, int64_t begin_ns,
@@ -67,8 +84,9 @@ static void put_slice(struct writer *writer, uint32_t tid, const char *name, int
     int64_t origin_ns = writer->timeline->focus.from_ns;
     begin_ns = begin_ns > origin_ns ? begin_ns : origin_ns;
     put_head(writer, 'X', tid, name);
-    put_microseconds(writer, "ts", begin_ns - origin_ns);
-    put_microseconds(writer, "dur", end_ns > begin_ns ? end_ns - begin_ns : 0);
+    put_time(writer, begin_ns);
+    put_decimal(&writer->out, ",\"dur\":", end_ns > begin_ns ? (uint64_t)(end_ns - begin_ns) : 0,
+                3);
 }
 
 /* Takes over `name`. */
@@ -181,7 +199,7 @@ static void put_moment(struct writer *writer, const struct moment *moment)
             buffer_printf(&writer->out, ",\"args\":{\"color\":\"#%06x\"}",
                           moment->style & 0xffffff);
     }
-    put_microseconds(writer, "ts", moment->ns - writer->timeline->focus.from_ns);
+    put_time(writer, moment->ns);
     buffer_add_text(&writer->out, "}");
 }
 
@@ -240,6 +258,29 @@ static int longest_first(const void *left, const void *right)
     return (order > 0) - (order < 0);
 }
 
+static unsigned magnitude(const struct slice *slice)
+{
+    return 63U - (unsigned)__builtin_clzll((uint64_t)(slice->end_ns - slice->begin_ns) | 1);
+}
+
+/* Keeps the longest, to within a factor of two: far quicker than sorting them all. */
+static uint32_t keep_longest(struct slice *slices, uint32_t count)
+{
+    uint32_t counts[64] = {0}, room = TRACE_MAX_ZONES, kept = 0;
+    for (uint32_t i = 0; i < count; i++)
+        counts[magnitude(&slices[i])]++;
+    for (size_t i = COUNT_OF(counts); i--; room -= counts[i])
+        counts[i] = (uint32_t)min_u64(counts[i], room);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t *left = &counts[magnitude(&slices[i])];
+        if (*left) {
+            --*left;
+            slices[kept++] = slices[i];
+        }
+    }
+    return kept;
+}
+
 static void put_spans(struct writer *writer)
 {
     const struct timeline *timeline = writer->timeline;
@@ -254,9 +295,10 @@ static void put_spans(struct writer *writer)
         if (slice.begin_ns <= slice.end_ns)
             slices[count++] = slice;
     }
-    qsort(slices, count, sizeof *slices, longest_first);
+    uint32_t kept = keep_longest(slices, count);
+    qsort(slices, kept, sizeof *slices, longest_first);
 
-    for (; done < count && done < TRACE_MAX_ZONES && writer->out.size < TRACE_MAX_BYTES; done++) {
+    for (; done < kept && writer->out.size < TRACE_MAX_BYTES; done++) {
         const struct slice *slice = &slices[done];
         const struct span *span = slice->span;
         put_slice(writer, lane_tid(writer, span->lane), timeline_text(timeline, span->name),

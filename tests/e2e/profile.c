@@ -135,6 +135,7 @@ START_TEST(a_hiccup_on_the_gpu_alone_names_a_zone_too)
 {
     struct rig rig = start();
     HICCUP_PROFILE_SCOPE("stall");
+    usleep(1000);
     hiccup_frame_gpu(hiccup_frame_submit(MS(19), MS(19)), MS(80));
     hiccup_end_window();
     json_t *report = finish(&rig, 0);

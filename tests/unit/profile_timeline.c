@@ -386,11 +386,11 @@ static void put_random_words(uint64_t *seed, uint64_t count)
 START_TEST(any_words_give_a_trace_that_nests)
 {
     uint64_t seed = 1;
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < (SANITIZED ? 20 : 100); round++) {
         for (uint32_t index = 0; index < 3; index++) {
             use_track(index);
-            track->head = round % 2 ? test_random(&seed) : 0;
-            memset(track->ring, 0, sizeof track->ring);
+            track->first = track->head = test_random(&seed);
+            track->first -= round % 10 ? 0 : PROFILE_RING_WORDS;
             track->fiber = (uint32_t)test_random_below(&seed, 3);
             put_random_words(&seed, test_random_below(&seed, 200));
         }

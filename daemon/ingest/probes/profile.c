@@ -19,6 +19,10 @@ struct allowance {
 static const struct allowance blame_allowance = {.burst = 12, .period_ns = 50 * NS_PER_MS};
 static const struct allowance trace_allowance = {.burst = 5, .period_ns = 180 * NS_PER_S};
 
+/* Of all games together, so that no number of sessions can keep the loop from the rings. */
+static struct allowance all_blames = {.burst = 48, .period_ns = 10 * NS_PER_MS};
+static struct allowance all_traces = {.burst = 12, .period_ns = 2 * NS_PER_S};
+
 struct blame {
     uint64_t frame_ns; /* 0 unless the frame was looked into */
     uint64_t self_ns;  /* 0 if no zone is to blame */
@@ -136,7 +140,8 @@ static void start_trace(struct profile *profile, const struct recent_frame *hicc
     /* However many came before, the one that dwarfs them all is worth keeping. */
     bool record = profile->longest_traced_ns && frame_ns / 2 >= profile->longest_traced_ns;
     bool covered = profile->pending && id <= profile->pending->last_frame;
-    if (!record && (covered || !allowance_take(&profile->traces, profile->now_ns)))
+    bool wanted = record || (!covered && allowance_take(&profile->traces, profile->now_ns));
+    if (!wanted || !allowance_take(&all_traces, profile->now_ns))
         return;
     finish_trace(profile);
     profile->longest_traced_ns = max_u64(profile->longest_traced_ns, frame_ns);
@@ -157,8 +162,9 @@ static bool may_blame(struct profile *profile, uint64_t frame_ns)
 {
     bool longest = frame_ns > profile->longest_blamed_ns;
     profile->longest_blamed_ns = max_u64(profile->longest_blamed_ns, frame_ns);
-    if (allowance_take(&profile->blames, profile->now_ns) ||
-        (longest && allowance_take(&profile->spare_blames, profile->now_ns)))
+    bool wanted = allowance_take(&profile->blames, profile->now_ns) ||
+                  (longest && allowance_take(&profile->spare_blames, profile->now_ns));
+    if (wanted && allowance_take(&all_blames, profile->now_ns))
         return true;
     profile->losses += longest;
     return false;
@@ -304,7 +310,8 @@ static void *start(struct probe_host *host, void *memory)
 {
     struct profile *profile = xcalloc(1, sizeof *profile);
     profile->host = host;
-    profile->now_ns = monotonic_ns();
+    profile->clock = tick_clock_now();
+    profile->now_ns = profile->clock.ns;
     profile->blames = profile->spare_blames = blame_allowance;
     profile->traces = trace_allowance;
     proto_uuid_format(host->shm->identity.session_id, profile->session_id);
