@@ -41,7 +41,7 @@ $(BUILD)/tests/e2e/profile: PART_LIBS += -Wl,--export-dynamic-symbol='hiccup_pro
 TEST_NEEDS += $(PROFILE_OUT)/recorder/plugin.so $(if $(SAN),,$(PROFILE_OUT)/recorder/new_delete)
 
 ifneq ($(HAVE_VULKAN),)
-$(BUILD)/tests/e2e/profile_game: $(BUILD)/lib/libhiccup-vulkan.a
+$(BUILD)/tests/e2e/profile_game: $(BUILD)/lib/libhiccup-vulkan.a $(VULKAN_SANITIZE)
 $(BUILD)/tests/e2e/profile_game: PART_LIBS += $(call libs_of,vulkan)
 else
 UNBUILDABLE += tests/e2e/profile_game.c tests/profile/every_macro.c
