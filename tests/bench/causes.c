@@ -81,7 +81,7 @@ static void stall_on_gpu(uint64_t ns)
 {
     static uint64_t fill_ns = NS_PER_MS;
     for (uint64_t end_ns = monotonic_ns() + ns, start_ns; (start_ns = monotonic_ns()) < end_ns;) {
-        uint64_t fills = 1 + (end_ns - start_ns) / fill_ns;
+        uint64_t fills = max_u64((end_ns - start_ns) / fill_ns, 1);
         VkCommandBuffer cmd = headless_commands(&gpu.vk, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
         vkCmdResetQueryPool(cmd, gpu.timestamps, 0, 2);
         vkCmdWriteTimestamp(cmd, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, gpu.timestamps, 0);
