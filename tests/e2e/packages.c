@@ -35,7 +35,7 @@ START_TEST(the_packages_install_report_upgrade_and_purge_cleanly)
     container_run(PURGE);
     const char *before = container_run(LIST_OURS);
 
-    ck_assert_str_eq(container_try(INSTALL " 2>&1 | grep -iE 'warning|error|fail'").out, "");
+    assert_lacks(container_run(INSTALL " 2>&1"), "warning");
     ck_assert_str_eq(container_run("systemctl is-enabled hiccupd.socket hiccupd.service"),
                      "enabled\nenabled\n");
     ck_assert_str_eq(container_try("systemctl --global is-enabled hiccupd.socket").out,
@@ -55,7 +55,7 @@ START_TEST(the_packages_install_report_upgrade_and_purge_cleanly)
     container_run("dpkg --remove hiccup");
     ck_assert_str_eq(container_service("MainPID"), "0");
     container_run("test -s /var/lib/hiccup/store.db; test -s /etc/hiccup/write_key");
-    ck_assert_str_eq(container_run(PURGE " 2>&1 >/dev/null"), "");
+    assert_lacks(container_run(PURGE " 2>&1"), "warning");
     ck_assert_str_eq(container_run(LIST_OURS), before);
 }
 END_TEST

@@ -90,7 +90,8 @@ END_TEST
 START_TEST(the_watchdog_spares_an_idle_daemon_and_replaces_a_stuck_one)
 {
     struct rig rig = install_for_the_system("WatchdogSec=4s");
-    container_run("systemctl start hiccupd; hiccup status; sleep 9");
+    container_run("systemctl start hiccupd; hiccup status; systemctl reload hiccupd; "
+                  "systemctl daemon-reload; sleep 9");
     pid_t game = container_start(AS_PLAYER CONTAINER_GAME, STEADY_GAME_OUTPUT);
     sleep(9);
     ck_assert_str_eq(container_service("NRestarts"), "0");
