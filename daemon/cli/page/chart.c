@@ -6,7 +6,8 @@
 #include "daemon/report/cause.h"
 
 #define LEAST_MS 0.01
-#define MIN_RULE_GAP 17
+#define MAX_DEPTH 10
+#define MIN_RULE_GAP 15
 
 #define CURVE_POINTS 81
 /* The axis ends at 99.99%. */
@@ -27,10 +28,12 @@ static int step_at_or_above(double value)
     return step;
 }
 
-void plot_fit_times(struct plot *plot, double least_ms, double most_ms)
+void plot_fit_times(struct plot *plot, double least_ms, double least_frame_ms, double most_ms)
 {
+    double floor_ms = fmax(least_frame_ms / MAX_DEPTH, LEAST_MS);
     plot->logarithmic = true;
-    plot->low = round_number(step_at_or_above(fmax(least_ms * 0.95, LEAST_MS)) - 1);
+    plot->low = round_number(step_at_or_above(fmax(least_ms * 0.95, floor_ms)) - 1);
+    plot->clipped = least_ms < plot->low;
     plot->high = round_number(step_at_or_above(fmax(most_ms * 1.05, plot->low * 3)));
 }
 
@@ -62,8 +65,11 @@ void plot_time_rules(struct buffer *out, const struct plot *plot)
     for (int step = step_at_or_above(plot->low); round_number(step) <= plot->high; step++) {
         double ms = round_number(step);
         char label[32];
-        snprintf(label, sizeof label, ms < 1000 ? "%g ms" : "%g s", ms < 1000 ? ms : ms / 1000);
-        if (!crowded || step % 3 == 0)
+        bool lowest = ms == plot->low;
+        snprintf(label, sizeof label, "%s%g %s", lowest && plot->clipped ? "≤ " : "",
+                 ms < 1000 ? ms : ms / 1000, ms < 1000 ? "ms" : "s");
+        if (lowest || !crowded ||
+            (step % 3 == 0 && plot->bottom - plot_y(plot, ms) >= MIN_RULE_GAP))
             plot_rule(out, plot, ms, label);
     }
 }
@@ -112,7 +118,7 @@ void chart_percentiles(struct buffer *out, const struct group *group)
     }
 
     struct plot plot = {.left = 58, .right = 516, .top = 10, .bottom = 196};
-    plot_fit_times(&plot, least_ms, most_ms);
+    plot_fit_times(&plot, least_ms, ms[TIMES_FRAME][0], most_ms);
     html(out, "</p><svg viewBox='0 0 540 220' role='img' aria-label='Times by percentile'>");
     plot_time_rules(out, &plot);
     for (size_t i = 0; i < COUNT_OF(marks); i++) {

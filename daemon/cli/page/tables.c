@@ -11,7 +11,7 @@
 
 static double stalled_share(const struct totals *totals)
 {
-    return totals->played_s > 0 ? totals->hiccups_ms / 1000 / totals->played_s : 0;
+    return totals->played_s > 0 ? fmin(totals->hiccups_ms / 1000 / totals->played_s, 1) : 0;
 }
 
 struct summary summarize(const struct group *group)
@@ -62,14 +62,16 @@ void table_causes(struct buffer *out, const struct totals *totals)
 static void write_figure_headings(struct buffer *out)
 {
     html(out, "<th>Played<th>FPS<th>Median ms<th>p99 ms<th>Worst ms<th>Hiccups<th>Per min"
-              "<th class='text'>Time in hiccups");
+              "<th class='text wide'>Time in hiccups");
 }
 
 /* The bar is full for the worst group of the table. */
 static void write_figures(struct buffer *out, const struct group *group, double worst_share)
 {
     struct summary summary = summarize(group);
-    html(out, "<td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td><div class='share'><span>%s%%</span>",
+    html(out,
+         "<td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td class='wide'><div "
+         "class='share'><span>%s%%</span>",
          summary.played.text, summary.fps.text, summary.median_ms.text, summary.p99_ms.text,
          summary.worst_ms.text, summary.hiccups.text, summary.per_minute.text,
          summary.stalled_percent.text);

@@ -176,6 +176,7 @@ static void draw_times(struct timeline *timeline, const struct totals *totals)
     struct buffer *out = timeline->out;
     struct plot plot = next_plot(timeline, 12, 190);
     plot_fit_times(&plot, extreme(timeline, fmin, MEDIAN, P99),
+                   extreme(timeline, fmin, MEDIAN + TIMES_FRAME, MEDIAN + TIMES_FRAME),
                    fmax(totals->worst_ms, extreme(timeline, fmax, MEDIAN, THRESHOLD)));
     plot_time_rules(out, &plot);
 

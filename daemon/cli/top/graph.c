@@ -97,8 +97,13 @@ void draw_graph(struct area area, const cJSON *game)
     const cJSON *window = json_get(game, "window");
     struct area axis = take_columns(&area, AXIS_WIDTH);
     struct graph graph = {.bars = area, .threshold_ms = figure_get(window, "hiccups_threshold")};
-    if (area.width < 1 || area.height < 3 || !(graph.threshold_ms > 0))
+    if (area.width < 1 || area.height < 3)
         return;
+    if (!(graph.threshold_ms > 0)) {
+        take_rows(&area, area.height / 2);
+        put(&area, FAINT, "This window has no frame yet.");
+        return;
+    }
     /* A scale that followed the peaks would jump with every hiccup. */
     graph.threshold_row = (area.height - 1) * 3 / 4;
     graph.row_ms = graph.threshold_ms / (graph.threshold_row + 0.5);

@@ -214,6 +214,7 @@ static void type_search(struct view *view, int key)
     else if (key >= ' ' && length + 1 < sizeof view->barriers.search)
         search[length++] = (char)key;
     search[length] = '\0';
+    view->barriers.cursor = 0;
     view->typing = key != PRESS_ENTER && key != PRESS_ESCAPE;
 }
 
@@ -239,9 +240,11 @@ bool view_press(struct view *view, const struct feed *feed, int key)
             choose_next(view, feed, step_of(key) > 0 ? 1 : -1);
     } else if (key == PRESS_ESCAPE) {
         view->barriers = (struct barrier_table){0};
+    } else if (key == 'f') {
+        view->barriers.filter++;
+        view->barriers.cursor = 0;
     } else {
         view->barriers.cursor += step_of(key);
-        view->barriers.filter += key == 'f';
         view->typing = key == '/';
     }
     return true;

@@ -1,0 +1,345 @@
+/* `hiccup report`, as text and in headless Chromium. */
+#include <hiccup.h>
+#include <zlib.h>
+
+#include "daemon/store/private.h"
+#include "tests/support/rig.h"
+#include "tests/support/stock.h"
+
+#define PAGE "page.html"
+
+static const char *report(const char *option, const char *value)
+{
+    RUN_OK(HICCUP, "report", "-o", PAGE, option, value);
+    return test_read_file(PAGE);
+}
+
+static void end_session(void)
+{
+    ck_assert_int_eq(hiccup_flush(PATIENCE_S * 1000), 0);
+    hiccup_shutdown();
+}
+
+/* One window of a second: `stalls` frames of 100 ms, and frames of 10 ms. */
+static void play_second(const char *scene, int cause, unsigned stalls)
+{
+    hiccup_set_string("scene", scene);
+    for (unsigned i = 0; i < stalls; i++) {
+        hiccup_note_stall(cause, MS(90));
+        hiccup_frame_submit(MS(100), MS(100));
+    }
+    play_frames(100 - 10 * stalls, MS(10));
+}
+
+/* 4 s and 373 frames. It leaves no daemon running. */
+static void record_session(const char *app, const char *version, const char *bad_scene)
+{
+    struct rig rig = rig_start("interval = 1s");
+    hiccup_init(app, version);
+    hiccup_set_string("quality_level", bad_scene);
+    play_second("menu", 0, 0);
+    play_second("harbour", HICCUP_CAUSE_IO, 1);
+    play_second("harbour", 0, 0);
+    play_second(bad_scene, HICCUP_CAUSE_SHADER, 2);
+    end_session();
+    rig_event(&rig, "session_end", 0);
+    rig_stop(&rig);
+}
+
+struct rendering {
+    const char *dom;
+    unsigned background; /* the red of the first pixel */
+};
+
+/* Each of PNG's filters leaves the first pixel as it is. */
+static unsigned first_red(const char *path)
+{
+    unsigned char png[4096] = {0}, start[2] = {0};
+    FILE *file = fopen(path, "rb");
+    ck_assert_ptr_nonnull(file);
+    size_t size = fread(png, 1, sizeof png, file);
+    fclose(file);
+    unsigned char *data = memmem(png, size, "IDAT", 4);
+    ck_assert_ptr_nonnull(data);
+    data += 4;
+    uLongf wanted = sizeof start;
+    uncompress(start, &wanted, data, (uLong)(png + size - data));
+    ck_assert_uint_eq(wanted, sizeof start);
+    return start[1];
+}
+
+static void needs_chromium(void)
+{
+    if (SANITIZED)
+        test_skip("the browser runs in the plain build only");
+    test_needs_program("chromium");
+    test_needs_program("unshare");
+    if (RUN("unshare", geteuid() ? "-cn" : "-n", "true").status != 0)
+        test_skip("needs a network namespace");
+}
+
+/* With no network. A script's error and anything that the page's policy blocks would be logged. */
+static struct rendering render(bool dark)
+{
+    /* Chromium does not start as root with its sandbox. */
+    struct outcome outcome =
+        RUN("unshare", geteuid() ? "-cn" : "-n", "chromium", "--headless", "--disable-gpu",
+            "--disable-quic", "--no-first-run", "--disable-background-networking",
+            "--disable-component-update", "--disable-sync", "--enable-logging=stderr",
+            test_printf("--user-data-dir=%s", sandbox_path("chromium")),
+            test_printf("--blink-settings=preferredColorScheme=%d", !dark), "--dump-dom",
+            "--screenshot=page.png", test_printf("file://%s", sandbox_path(PAGE)),
+            geteuid() ? NULL : "--no-sandbox");
+    ck_assert_msg(outcome.status == 0, "chromium: %.2000s", outcome.err);
+    assert_lacks(outcome.err, ":CONSOLE");
+    assert_contains(outcome.out, "</footer>");
+    return (struct rendering){outcome.out, first_red("page.png")};
+}
+
+START_TEST(the_page_adds_up_a_session)
+{
+    record_session("pirates", "1.2", "market");
+    const char *page = report(NULL, NULL);
+    assert_contains(page, "1 session, 373 frames and 3 hiccups in 4 s of play");
+    assert_contains(page, "Frame rate<dd>93.2 ");
+    assert_contains(page, "Median frame<dd>10.0 ");
+    assert_contains(page, "Worst frame<dd>100.0 ");
+    assert_contains(page, "Hiccups<dd>45.0 ");
+    assert_contains(page, "creating pipelines<td>2<");
+    assert_contains(page, "disk or paging<td>1<");
+    assert_contains(page, "none recorded<td>0<");
+    assert_contains(page, ">exit<");
+    assert_contains(page, "Resident memory");
+
+    ck_assert_uint_eq(count_occurrences(page, "<circle "), 2);
+    assert_contains(page, "<title>100.0 ms, io; worst of 1 from 1 s</title>");
+    assert_contains(page, "<title>100.0 ms, shader; worst of 2 from 3 s</title>");
+
+    const char *rest = strstr(page, ">market</bdi><td>1 s<td>82.0<td>10.0<td>99.");
+    assert_contains(rest, "<span>20.0%</span>");
+    rest = strstr(rest, ">harbour</bdi><td>2 s<td>95.5<");
+    assert_contains(rest, "<span>5.0%</span>");
+    assert_contains(rest, ">menu</bdi><td>1 s<td>100.0<");
+    assert_lacks(page, sandbox_path(""));
+}
+END_TEST
+
+static void hang_and_die(void *unused)
+{
+    (void)unused;
+    hiccup_init("pirates", "1.3");
+    for (int i = 0; i < 3; i++) {
+        hiccup_frame_begin();
+        usleep(1000);
+        hiccup_frame_end();
+    }
+    hiccup_flush(PATIENCE_S * 1000);
+    pause();
+}
+
+START_TEST(a_hang_and_a_crash_stand_out)
+{
+    struct rig rig = rig_start("hang_after = 1s");
+    pid_t game = process_fork(hang_and_die, NULL);
+    rig_event(&rig, "hang", 0);
+    assert_contains(report(NULL, NULL), ">not ended</span> <span class='alarm'>1 hang<");
+    kill(game, SIGKILL);
+    process_wait(game);
+    rig_event(&rig, "session_end", 0);
+    const char *page = report(NULL, NULL);
+    assert_contains(page, "Hangs<dd>1 ");
+    assert_contains(page, "Abnormal ends<dd>1 ");
+    assert_contains(page, "1 session, 3 frames");
+    assert_contains(page, "Ended frozen for");
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(filters_choose_what_the_page_covers)
+{
+    record_session("pirates", "1.9", "market");
+    record_session("pirates", "1.10", "market");
+    record_session("racers", "2", "market");
+    const char *page = report(NULL, NULL);
+    assert_contains(strstr(page, "<h2><bdi>racers<"), "<h2><bdi>pirates</bdi></h2>");
+    assert_contains(page, "2 sessions, 746 frames");
+    assert_contains(strstr(page, "<th><bdi title='1.10'>"), "<th><bdi title='1.9'>");
+    assert_lacks(report("--app", "pirates"), "racers");
+    assert_contains(report("--app-version", "1.9"), "<title>pirates: hiccup report<");
+    assert_contains(report("--last", "2"), "1 session, 82 frames");
+    assert_contains(report("--event", "session_start"), "1 session, 0 frames");
+    ck_assert_str_eq(RUN_OK(HICCUP, "report"), report(NULL, NULL));
+}
+END_TEST
+
+START_TEST(a_failure_names_its_cause_and_spares_the_old_page)
+{
+    test_write_file(PAGE, "old");
+    struct outcome outcome = RUN(HICCUP, "report", "-o", PAGE);
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.err, "No events are stored.");
+    record_session("pirates", "1.2", "market");
+    assert_contains(RUN(HICCUP, "report", "-o", PAGE, "--app", "x").err,
+                    "No stored event matches.");
+    ck_assert_str_eq(test_read_file(PAGE), "old");
+
+    outcome = RUN(HICCUP, "report", "-o", "/dev/full");
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.err, "cannot write /dev/full: No space left on device");
+    assert_contains(RUN(HICCUP, "report", "-o", "no/page.html").err, "No such file or directory");
+    ck_assert_int_eq(RUN(HICCUP, "report", PAGE).status, 2);
+}
+END_TEST
+
+#define HOSTILE "'\"></title></svg></style><img src=x><script>x</script>&lt;%s"
+
+START_TEST(names_stay_text)
+{
+    record_session("a" HOSTILE, "v" HOSTILE, "s" HOSTILE "\xe2\x80\xae\xff\033");
+    const char *page = report(NULL, NULL);
+    assert_lacks(page, "<img");
+    assert_lacks(page, "<script");
+    assert_contains(page, "title='s&#39;&#34;&#62;&#60;/title");
+    assert_contains(page, "&#38;lt;%s���</bdi>");
+}
+END_TEST
+
+START_TEST(chromium_shows_hostile_names_as_text)
+{
+    needs_chromium();
+    record_session("a" HOSTILE, "v" HOSTILE, "s" HOSTILE);
+    report(NULL, NULL);
+    struct rendering light = render(false);
+    const char *text = "'\"&gt;&lt;/title&gt;&lt;/svg&gt;&lt;/style&gt;&lt;img src=x&gt;"
+                       "&lt;script&gt;x&lt;/script&gt;&amp;lt;%s";
+    assert_contains(light.dom, test_printf("<title>a%s: hiccup report</title>", text));
+    assert_contains(light.dom, test_printf("<h2><bdi>a%s</bdi></h2>", text));
+    assert_contains(light.dom, test_printf(">v%s</bdi></td>", text));
+    assert_contains(light.dom, test_printf(">s%s</bdi></th>", text));
+    assert_contains(light.dom, test_printf(">s%s</text>", text));
+    assert_lacks(light.dom, "<img src=\"x\"");
+    /* White would mean that the policy refused the style sheet. */
+    ck_assert_uint_eq(light.background, 0xf4);
+}
+END_TEST
+
+static void add_event(struct store *store, const char *json)
+{
+    store_add(store, &(struct store_record){STORE_EVENT,
+                                            STORE_HISTORY,
+                                            {geteuid(), "pirates"},
+                                            "1.2",
+                                            "",
+                                            "performance_report",
+                                            1,
+                                            json});
+}
+
+static struct store *begin_adding(void)
+{
+    struct store *store = stock_open(STORE_OWNER);
+    store_begin(store, STORE_WRITES);
+    return store;
+}
+
+static void end_adding(struct store *store)
+{
+    struct buffer why = {0};
+    ck_assert_int_eq(store_end(store, &why), 0);
+    store_close(store);
+}
+
+/*
+ * Copies of a real report with two hiccups, each in a scene of its own: 2,500 sessions of one, then
+ * 23 of 150, which fill a chart, and one of 4,050.
+ */
+static void store_10000_reports(void)
+{
+    record_session("pirates", "1.2", "market");
+    const char *text = RUN_OK(HICCUP, "events", "--json", "--event=performance_report", "-n1");
+    cJSON *event = json_parse(text, strlen(text)), *properties = json_get(event, "properties");
+    cJSON_DeleteItemFromObject(properties, "samples");
+    json_add_text(properties, "session_id", "SSSSSS");
+    json_add_text(properties, "scene", "NNNNNN");
+    json_add_text(event, "timestamp", "2100-01-01T00:00:00.TTTTTT");
+    char *json = json_print(event);
+    char *places[] = {strstr(json, "SSSSSS"), strstr(json, "TTTTTT"), strstr(json, "NNNNNN")};
+    cJSON_Delete(event);
+
+    RUN_OK("rm", "-r", STOCK_DIR);
+    struct store *store = begin_adding();
+    for (unsigned i = 0; i < 10000; i++) {
+        unsigned session = i < 2500 ? i : 2500 + (unsigned)min_u64((i - 2500) / 150, 23);
+        for (size_t k = 0; k < COUNT_OF(places); k++)
+            memcpy(places[k], test_printf("%06u", k < 2 ? session : i), 6);
+        add_event(store, json);
+    }
+    end_adding(store);
+    free(json);
+}
+
+START_TEST(ten_thousand_reports_make_a_small_page_that_chromium_shows_in_the_dark)
+{
+    store_10000_reports();
+    const char *page = report(NULL, NULL);
+    assert_contains(page, "2,524 sessions, 820,000 frames and 20,000 hiccups in 2 h 46 min");
+    assert_contains(page, "The newest 240 of 2,524 sessions, 24 with charts.");
+    assert_contains(page, "9,990 more not shown.");
+    assert_contains(page, "<code>002523</code>");
+    assert_contains(page, "worst of 54 from 27 s");
+    ck_assert_uint_lt(strlen(page), 2 * MIB);
+
+    needs_chromium();
+    struct rendering dark = render(true);
+    ck_assert_uint_eq(count_occurrences(dark.dom, "</circle>"), 24 * 150);
+    ck_assert_uint_eq(dark.background, 0x10);
+}
+END_TEST
+
+START_TEST(odd_figures_and_many_games_leave_the_page_whole)
+{
+    static const char *const values[] = {"0", "-1", "1e-300", "1e15", "1e300", "\"x\"", "null"};
+    static const char *const keys[] = {
+        "total_time",           "present_max_frame_time", "hiccups_threshold",
+        "present_hiccups_time", "hiccups_cause_io",       "present_hiccups_in_thousand_frames",
+        "system_used_memory",   "gpu_memory_used",
+    };
+    static const char *const histograms[] = {"5:3:", "5:0:-638A1333A", "5:0:100A", "nonsense"};
+    struct store *store = begin_adding();
+    add_event(store, "{}");
+    uint64_t seed = 8;
+    for (unsigned i = 0; i < 400; i++) {
+        struct buffer json = {0};
+        buffer_printf(&json,
+                      "{\"context\":{\"app\":{\"name\":\"game%u\"}},\"properties\":{"
+                      "\"session_id\":\"%u\",\"present_frame_time_histogram\":\"%s\",",
+                      i % 20, i % 200, histograms[test_random_below(&seed, COUNT_OF(histograms))]);
+        for (size_t k = 0; k < COUNT_OF(keys); k++)
+            buffer_printf(&json, "\"%s\":%s,", keys[k],
+                          values[test_random_below(&seed, COUNT_OF(values))]);
+        buffer_add_text(&json, "\"present_samples_amount\":3}}");
+        add_event(store, json.data);
+        buffer_free(&json);
+    }
+    end_adding(store);
+
+    const char *body = strstr(report(NULL, NULL), "<body>");
+    assert_contains(body, "The 12 games that ran last, of 21.");
+    assert_lacks(body, "nan");
+    assert_lacks(body, "inf");
+    assert_lacks(body, "width='-");
+}
+END_TEST
+
+void add_tests(TCase *quick, TCase *soak)
+{
+    (void)soak;
+    tcase_add_test(quick, the_page_adds_up_a_session);
+    tcase_add_test(quick, a_hang_and_a_crash_stand_out);
+    tcase_add_test(quick, filters_choose_what_the_page_covers);
+    tcase_add_test(quick, a_failure_names_its_cause_and_spares_the_old_page);
+    tcase_add_test(quick, names_stay_text);
+    tcase_add_test(quick, chromium_shows_hostile_names_as_text);
+    tcase_add_test(quick, ten_thousand_reports_make_a_small_page_that_chromium_shows_in_the_dark);
+    tcase_add_test(quick, odd_figures_and_many_games_leave_the_page_whole);
+}
