@@ -1,11 +1,9 @@
 /* `hiccup trace`: the hiccups that the flight recorder saved. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "daemon/base/files.h"
 #include "daemon/cli/cli.h"
+#include "daemon/cli/output.h"
 #include "daemon/cli/records.h"
 #include "daemon/report/trace.h"
 
@@ -41,18 +39,10 @@ static void print_row(const struct record *record, const cJSON *about, bool firs
 
 static int write_trace(const struct record *record, const char *path)
 {
-    if (!strcmp(path, "-")) {
-        puts(record->json);
-        return EXIT_DONE;
-    }
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    int error = fd < 0 ? -errno : file_write(fd, record->json, record->size);
-    if (fd >= 0 && close(fd) != 0 && !error)
-        error = -errno;
-    if (error)
-        return cli_fail("cannot write %s: %s", path, strerror(-error));
-    cli_note("wrote trace %" PRId64 " to %s; open it in Perfetto", record->id, path);
-    return EXIT_DONE;
+    int status = output_write(path, record->json, record->size);
+    if (status == EXIT_DONE && strcmp(path, "-") != 0)
+        cli_note("wrote trace %" PRId64 " to %s; open it in Perfetto", record->id, path);
+    return status;
 }
 
 static bool visit(void *context, const struct record *record)
