@@ -16,8 +16,10 @@ struct run {
 
 static void make_id(struct run *run, char out[PROTO_UUID_SIZE])
 {
-    uint64_t bits[2] = {test_random(&run->playtest.seed), test_random(&run->playtest.seed)};
-    proto_uuid_format((const uint8_t *)bits, out);
+    uint8_t bytes[16];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)test_random(&run->playtest.seed);
+    proto_uuid_format(bytes, out);
 }
 
 static double uniform(struct run *run)

@@ -163,6 +163,19 @@ START_TEST(seeing_nothing_in_a_few_sessions_proves_nothing)
     ck_assert_int_eq(verdict, cases[_i].verdict);
 }
 
+START_TEST(slow_machines_that_a_small_side_could_have_missed_are_no_regression)
+{
+    struct side sides[2] = {0};
+    for (size_t i = 0; i < 10; i++)
+        add_frames(add_session(&sides[0], 600), 16, 1000);
+    for (size_t i = 0; i < 100; i++)
+        add_frames(add_session(&sides[1], 600), i % 10 ? 16 : 32, 1000);
+    enum verdict verdict;
+    struct estimate change = compare(sides, &verdict).findings[METRIC_P99].change_percent;
+    ck_assert_double_eq_tol(change.value, 100, 1e-6);
+    ck_assert_int_eq(verdict, VERDICT_NO_CHANGE);
+}
+
 /* 100 against 200 events: Wilson's interval for the share 2/3 of 300 is 0.61151 to 0.71761. */
 START_TEST(sessions_that_are_all_alike_still_leave_the_error_of_counting)
 {
@@ -180,6 +193,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_doubled_rate_is_flagged_and_an_equal_one_is_not);
     tcase_add_test(quick, one_terrible_session_is_no_regression);
     tcase_add_loop_test(quick, seeing_nothing_in_a_few_sessions_proves_nothing, 0, 3);
+    tcase_add_test(quick, slow_machines_that_a_small_side_could_have_missed_are_no_regression);
     tcase_add_test(quick, sessions_that_are_all_alike_still_leave_the_error_of_counting);
     tcase_add_loop_test(soak, the_gate_keeps_its_error_rates_over_many_runs, 0, 7);
 }

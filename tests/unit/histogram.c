@@ -33,7 +33,8 @@ static double worst_error(const struct histogram *histogram, const uint64_t *tim
 {
     double worst = 0;
     for (uint64_t permille = 1; permille <= 1000; permille++) {
-        double exact_ms = (double)times_ns[(permille * histogram->total + 999) / 1000 - 1] / 1e6;
+        uint64_t rank = (permille * histogram->total + 999) / 1000;
+        double exact_ms = (double)times_ns[rank - 1] / 1e6;
         double found_ms = histogram_percentile_ms(histogram, (double)permille / 10);
         worst = fmax(worst, fabs(found_ms / exact_ms - 1));
     }

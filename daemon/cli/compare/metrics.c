@@ -70,7 +70,7 @@ static double value_of(const struct metric *metric, const struct totals *totals)
     return per > 0 ? metric->scale * totals->sums[metric->sum] / per : NAN;
 }
 
-static struct sample *resample(const struct cell_list *units, unsigned short seed[3])
+static struct sample *resample(const struct cell_list *units, size_t size, unsigned short seed[3])
 {
     struct sample *sample = xcalloc(1, sizeof *sample);
     sample->units = units;
@@ -79,7 +79,7 @@ static struct sample *resample(const struct cell_list *units, unsigned short see
 
     for (size_t round = 0; round < RESAMPLES; round++) {
         uint64_t *draws = xcalloc(units->count, sizeof *draws);
-        for (size_t i = 0; i < units->count; i++)
+        for (size_t i = 0; i < size; i++)
             draws[(size_t)(erand48(seed) * (double)units->count)]++;
         struct totals totals = {0};
         for (size_t i = 0; i < units->count; i++)
@@ -238,6 +238,21 @@ static struct estimate estimate_ratio(size_t index, struct sample *const samples
     return ratio;
 }
 
+/*
+ * Ten sessions seldom include the slow machines that make the tail of a hundred. So the smaller
+ * side may be off by as much as that few of the larger side's units are: those are `borrowed`.
+ */
+static void include_missed_tail(struct estimate *ratio, size_t index, const struct sample *borrowed,
+                                size_t smaller_side, int confidence_percent)
+{
+    double value = value_of(&metrics[index], &borrowed->totals);
+    struct estimate few = interval(value, borrowed->resampled[index], confidence_percent, 1);
+    if (smaller_side == 0)
+        include(ratio, ratio->value * few.low / value, ratio->value * few.high / value);
+    else
+        include(ratio, ratio->value * value / few.high, ratio->value * value / few.low);
+}
+
 static double units_behind(const struct metric *metric, const struct sample *sample)
 {
     if (metric->percentile == 0)
@@ -254,7 +269,11 @@ void metrics_estimate(const struct cell_list units[2], bool headline,
     unsigned short seed[3] = {0x6869, 0x6363, 0x7570};
     struct sample *samples[2];
     for (size_t side = 0; side < 2; side++)
-        samples[side] = resample(&units[side], seed);
+        samples[side] = resample(&units[side], units[side].count, seed);
+    size_t smaller = units[1].count < units[0].count;
+    struct sample *borrowed = NULL;
+    if (units[smaller].count < units[!smaller].count)
+        borrowed = resample(&units[!smaller], units[smaller].count, seed);
 
     for (size_t i = 0; i < METRICS; i++) {
         /* Each figure is one more chance of a false alarm, so all but one must be surer. */
@@ -265,10 +284,13 @@ void metrics_estimate(const struct cell_list units[2], bool headline,
             findings[i].sides[side] = estimate_side(i, samples[side], counts[side], confidence);
         }
         struct estimate ratio = estimate_ratio(i, samples, counts, confidence);
+        if (borrowed && !isnan(ratio.low))
+            include_missed_tail(&ratio, i, borrowed, smaller, confidence);
         findings[i].change_percent = (struct estimate){
             100 * (ratio.value - 1), 100 * (ratio.low - 1), 100 * (ratio.high - 1)};
         findings[i].confidence_percent = confidence;
     }
+    free(borrowed);
     free(samples[0]);
     free(samples[1]);
 }
