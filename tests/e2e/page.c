@@ -104,10 +104,10 @@ START_TEST(the_page_adds_up_a_session)
     assert_contains(page, "Frame rate<dd>93.2 ");
     assert_contains(page, "Median frame<dd>10.0 ");
     assert_contains(page, "Worst frame<dd>100.0 ");
-    assert_contains(page, "Hiccups<dd>45.0 ");
+    assert_contains(page, "Hiccups a minute<dd>45.0 ");
     assert_contains(page, "creating pipelines<td>2<");
     assert_contains(page, "disk or paging<td>1<");
-    assert_contains(page, "none recorded<td>0<");
+    assert_contains(page, "not recorded<td>0<");
     assert_contains(page, ">exit<");
     assert_contains(page, "Resident memory");
 

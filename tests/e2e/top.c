@@ -189,6 +189,17 @@ START_TEST(waits_for_the_daemon_and_outlasts_its_restart)
 }
 END_TEST
 
+START_TEST(ends_with_its_terminal_although_sighup_is_ignored)
+{
+    open_top("trap '' HUP; echo $$ >pid; exec");
+    AWAIT("Waiting for the daemon.");
+    const char *program = test_printf("/proc/%ld/exe", strtol(test_read_file("pid"), NULL, 10));
+    ck_assert_int_eq(access(program, F_OK), 0);
+    TMUX("kill-server");
+    WAIT_UNTIL(access(program, F_OK) != 0);
+}
+END_TEST
+
 START_TEST(says_why_delivery_fails)
 {
     struct rig rig = rig_start("");
@@ -374,6 +385,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, keeps_the_last_window_until_the_next_has_something_to_show);
     tcase_add_test(quick, survives_any_size);
     tcase_add_test(quick, waits_for_the_daemon_and_outlasts_its_restart);
+    tcase_add_test(quick, ends_with_its_terminal_although_sighup_is_ignored);
     tcase_add_test(quick, says_why_delivery_fails);
     tcase_add_test(quick, names_cannot_steer_the_terminal);
     tcase_add_test(quick, is_plain_ascii_in_the_c_locale_with_no_color);

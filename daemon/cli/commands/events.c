@@ -5,8 +5,7 @@
 
 #include "daemon/base/buffer.h"
 #include "daemon/base/json.h"
-#include "daemon/cli/cli.h"
-#include "daemon/cli/records.h"
+#include "daemon/cli/filter.h"
 
 #define ROW_FORMAT "%-19s  %-9s  %-8.8s  %-18s  %6s  %6s  %7s  %8s  %s"
 #define CELL_SIZE 32
@@ -64,44 +63,24 @@ static int run(int argc, char **argv)
 {
     static const struct option options[] = {
         {"json", no_argument, NULL, 'j'},
-        {"app", required_argument, NULL, 'a'},
-        {"app-version", required_argument, NULL, 'v'},
-        {"session", required_argument, NULL, 's'},
-        {"event", required_argument, NULL, 'e'},
-        {"since", required_argument, NULL, 't'},
-        {"last", required_argument, NULL, 'n'},
-        {"state-dir", required_argument, NULL, 'd'},
+        FILTER_OPTIONS,
         {0},
     };
     struct records_filter filter = {0};
     bool json = false;
-    for (int option; (option = cli_option(argc, argv, "n:", options)) != -1;) {
+    for (int option; (option = cli_option(argc, argv, FILTER_LETTERS, options)) != -1;) {
         if (option == 'j')
             json = true;
-        else if (option == 'a')
-            filter.app = optarg;
-        else if (option == 'v')
-            filter.app_version = optarg;
-        else if (option == 's')
-            filter.session_id = optarg;
-        else if (option == 'e')
-            filter.name = optarg;
-        else if (option == 't')
-            filter.since_ms = records_since_option(optarg);
-        else if (option == 'n')
-            filter.last = cli_count("--last", optarg, 1, UINT32_MAX);
         else
-            filter.state_dir = optarg;
+            filter_take_option(&filter, option);
     }
     if (optind < argc)
         return cli_misuse("unexpected argument '%s'", argv[optind]);
 
     uint64_t rows = 0;
     int status = records_each(&filter, json ? print_json : print_row, &rows);
-    bool filtered =
-        filter.app || filter.app_version || filter.session_id || filter.name || filter.since_ms;
     if (status == EXIT_DONE && !json && !rows)
-        puts(filtered ? "No stored event matches." : "No events are stored.");
+        puts(filter_explain_none(&filter));
     return status;
 }
 
@@ -111,15 +90,7 @@ const struct command command_events = {
     .help = "Usage: hiccup events [OPTION]...\n"
             "List the stored events, oldest first. It needs no running daemon.\n"
             "\n"
-            "      --json                 print each event as stored, one a line\n"
-            "      --app NAME             only this game's\n"
-            "      --app-version VERSION  only this version's\n"
-            "      --session ID           only this session's; the start of the id is enough\n"
-            "      --event NAME           only these, such as performance_report or session_end\n"
-            "      --since WHEN           an age (90m, 12h, 7d), or UTC (2026-01-31T12:00)\n"
-            "  -n, --last N               only the newest N that match\n"
-            "      --state-dir DIR        read the store in DIR, whatever daemon is running\n"
-            "\n"
+            "      --json                 print each event as stored, one a line\n" FILTER_HELP "\n"
             "STATE is waiting, delivered, rejected (by the endpoint, for good) or local (never to\n"
             "be sent). The figures are of the intervals between frames, which the player saw.\n",
     .run = run,

@@ -28,9 +28,9 @@ static int step_at_or_above(double value)
     return step;
 }
 
-void plot_fit_times(struct plot *plot, double least_ms, double least_frame_ms, double most_ms)
+void plot_fit_times(struct plot *plot, double least_ms, double median_ms, double most_ms)
 {
-    double floor_ms = fmax(least_frame_ms / MAX_DEPTH, LEAST_MS);
+    double floor_ms = fmax(median_ms / MAX_DEPTH, LEAST_MS);
     plot->logarithmic = true;
     plot->low = round_number(step_at_or_above(fmax(least_ms * 0.95, floor_ms)) - 1);
     plot->clipped = least_ms < plot->low;
@@ -118,7 +118,9 @@ void chart_percentiles(struct buffer *out, const struct group *group)
     }
 
     struct plot plot = {.left = 58, .right = 516, .top = 10, .bottom = 196};
-    plot_fit_times(&plot, least_ms, ms[TIMES_FRAME][0], most_ms);
+    double median_ms;
+    group_percentiles(group, TIMES_FRAME, &(double){50}, 1, &median_ms);
+    plot_fit_times(&plot, least_ms, median_ms, most_ms);
     html(out, "</p><svg viewBox='0 0 540 220' role='img' aria-label='Times by percentile'>");
     plot_time_rules(out, &plot);
     for (size_t i = 0; i < COUNT_OF(marks); i++) {

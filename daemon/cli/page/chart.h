@@ -23,8 +23,8 @@ struct plot {
     bool clipped; /* some values lie below `low` */
 };
 
-/* These choose round limits. CPU and GPU times far below the least frame time get no room. */
-void plot_fit_times(struct plot *plot, double least_ms, double least_frame_ms, double most_ms);
+/* These choose round limits. Times far below the median frame time get no room. */
+void plot_fit_times(struct plot *plot, double least_ms, double median_ms, double most_ms);
 void plot_fit_amounts(struct plot *plot, double most);
 
 /* Stays inside the rectangle. */

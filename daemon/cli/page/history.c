@@ -118,15 +118,18 @@ static void keep_fact(struct play *play, const char *name, const cJSON *value)
 
 static void describe_play(struct play *play, const cJSON *event, const cJSON *properties)
 {
-    static const char *const keys[] = {
-        "source",        "system_cpu_model", "system_distribution",
-        "quality_level", "hung_for",         "session_loading_time",
-    };
+    static const char *const keys[] = {"source", "quality_level", "hung_for",
+                                       "session_loading_time"};
     const cJSON *context = json_get(event, "context");
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         keep_fact(play, keys[i], json_get(properties, keys[i]));
     keep_fact(play, "gpu", json_get(json_get(context, "gpu"), "name"));
-    keep_fact(play, "model", json_get(json_get(context, "device"), "model"));
+    /* A replay's machine is not the one that the game ran on. */
+    if (strcmp(json_get_text(properties, "source", ""), "replay") != 0) {
+        keep_fact(play, "model", json_get(json_get(context, "device"), "model"));
+        keep_fact(play, "cpu", json_get(properties, "system_cpu_model"));
+        keep_fact(play, "system", json_get(properties, "system_distribution"));
+    }
 
     if (!strcmp(json_get_text(event, "event", ""), "hang")) {
         play->hangs++;

@@ -42,7 +42,7 @@ static void write_tiles(struct buffer *out, const struct game *game)
     write_tile(out, "Median frame", summary.median_ms.text, "ms");
     write_tile(out, "p99 frame", summary.p99_ms.text, "ms");
     write_tile(out, "Worst frame", summary.worst_ms.text, "ms");
-    write_tile(out, "Hiccups", summary.per_minute.text, "a minute");
+    write_tile(out, "Hiccups a minute", summary.per_minute.text, "");
     write_tile(out, "Hangs", figure_count(hangs).text, "");
     write_tile(out, "Abnormal ends", figure_count(abnormal).text, "");
     html(out, "</dl>\n");

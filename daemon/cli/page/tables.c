@@ -28,14 +28,14 @@ struct summary summarize(const struct group *group)
         .worst_ms = figure_rate(group->count ? totals->worst_ms : NAN),
         .hiccups = figure_count(totals->hiccups),
         .per_minute = figure_rate(60 * totals->hiccups / played_s),
-        .stalled_percent = figure_rate(100 * stalled_share(totals)),
+        .stalled_percent = figure_rate(group->count ? 100 * stalled_share(totals) : NAN),
     };
 }
 
 void table_causes(struct buffer *out, const struct totals *totals)
 {
     static const char *const meanings[PROTO_CAUSES] = {
-        [PROTO_CAUSE_UNKNOWN] = "no clear cause, or none recorded",
+        [PROTO_CAUSE_UNKNOWN] = "unclear, or not recorded",
         [PROTO_CAUSE_CPU] = "the frame thread was working",
         [PROTO_CAUSE_SCHEDULER] = "ready to run, but had no core",
         [PROTO_CAUSE_IO] = "waiting for the disk or paging",
@@ -71,10 +71,10 @@ static void write_figures(struct buffer *out, const struct group *group, double 
     struct summary summary = summarize(group);
     html(out,
          "<td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td class='wide'><div "
-         "class='share'><span>%s%%</span>",
+         "class='share'><span>%s%s</span>",
          summary.played.text, summary.fps.text, summary.median_ms.text, summary.p99_ms.text,
          summary.worst_ms.text, summary.hiccups.text, summary.per_minute.text,
-         summary.stalled_percent.text);
+         summary.stalled_percent.text, group->count ? "%" : "");
     chart_cause_bar(out, group->totals.causes,
                     worst_share > 0 ? stalled_share(&group->totals) / worst_share : 0);
     html(out, "</div>");
@@ -156,9 +156,9 @@ static void write_facts(struct buffer *out, const struct play *play)
         {"Source", "source"},
         {"Quality", "quality_level"},
         {"Machine", "model"},
-        {"CPU", "system_cpu_model"},
+        {"CPU", "cpu"},
         {"GPU", "gpu"},
-        {"System", "system_distribution"},
+        {"System", "system"},
         {"Last hang's cause", "hang_cause"},
     };
     html(out, "<dl class='facts'>");

@@ -8,6 +8,7 @@
 #define GREEN_OVERDRAW 1.5
 #define YELLOW_OVERDRAW 3.0
 #define PASS_FIGURES_WIDTH 23
+#define MIN_NAME_WIDTH 18
 #define MAX_NAME_WIDTH 32
 
 static const struct verdict {
@@ -56,7 +57,12 @@ void draw_passes(struct area area, const cJSON *game)
         return;
     }
 
-    int name_width = (int)fmax(4, fmin(area.width - PASS_FIGURES_WIDTH - 2, MAX_NAME_WIDTH));
+    double costliest_ms = 0, longest = MIN_NAME_WIDTH;
+    cJSON_ArrayForEach (pass, passes) {
+        costliest_ms = fmax(costliest_ms, figure_get(pass, "mean_time"));
+        longest = fmax(longest, (double)strlen(json_get_text(pass, "name", "")));
+    }
+    int name_width = (int)fmin(area.width - PASS_FIGURES_WIDTH - 2, longest);
     take_columns(&area, 2);
     struct area row = take_rows(&area, 1);
     put_cell(&row, -name_width, FAINT, "ms");
@@ -64,9 +70,6 @@ void draw_passes(struct area area, const cJSON *game)
     put_cell(&row, 6, FAINT, "MAX");
     put_cell(&row, 8, FAINT, "OVERDRAW");
 
-    double costliest_ms = 0;
-    cJSON_ArrayForEach (pass, passes)
-        costliest_ms = fmax(costliest_ms, figure_get(pass, "mean_time"));
     cJSON_ArrayForEach (pass, passes) {
         double mean_ms = figure_get(pass, "mean_time");
         row = take_rows(&area, 1);

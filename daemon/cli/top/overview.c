@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "daemon/cli/top/panels.h"
-#include "daemon/report/cause.h"
 
 #define TIMES_WIDTH 52
 #define HICCUPS_WIDTH 35
@@ -24,14 +23,15 @@ void draw_heading(struct area *area, const char *title, const char *note)
 enum style cause_style(const char *cause)
 {
     static const enum style styles[PROTO_CAUSES] = {
-        [PROTO_CAUSE_CPU] = RED,   [PROTO_CAUSE_SCHEDULER] = MAGENTA,
-        [PROTO_CAUSE_IO] = BLUE,   [PROTO_CAUSE_BLOCKED] = YELLOW,
-        [PROTO_CAUSE_GPU] = GREEN, [PROTO_CAUSE_SHADER] = CYAN,
+        [PROTO_CAUSE_UNKNOWN] = FAINT,     [PROTO_CAUSE_CPU] = RED,
+        [PROTO_CAUSE_SCHEDULER] = MAGENTA, [PROTO_CAUSE_IO] = BLUE,
+        [PROTO_CAUSE_BLOCKED] = YELLOW,    [PROTO_CAUSE_GPU] = GREEN,
+        [PROTO_CAUSE_SHADER] = CYAN,
     };
     for (enum proto_cause i = 0; i < PROTO_CAUSES; i++)
         if (!strcmp(cause, cause_name(i)))
             return styles[i];
-    return PLAIN;
+    return FAINT;
 }
 
 static void put_fact(struct area *row, const char *label, const char *value)
@@ -66,7 +66,7 @@ static void draw_times(struct area area, const cJSON *window)
     put_cell(&row, 7, FAINT, "ms");
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         put_cell(&row, 6, FAINT, columns[i].title);
-    put_cell(&row, 7, FAINT, "HICCUPS");
+    put_cell(&row, 8, FAINT, "HICCUPS");
 
     for (int kind = 0; kind < TIMES_KINDS; kind++) {
         row = take_rows(&area, 1);
@@ -75,7 +75,7 @@ static void draw_times(struct area area, const cJSON *window)
             double ms = times_get(window, kind, columns[i].name);
             put_cell(&row, 6, ms > threshold_ms ? RED : PLAIN, figure_rate(ms).text);
         }
-        put_cell(&row, 7, PLAIN,
+        put_cell(&row, 8, PLAIN,
                  figure_count(times_get(window, kind, "hiccups_in_thousand_frames")).text);
     }
 }
@@ -137,18 +137,21 @@ static void draw_hiccups(struct area area, const cJSON *game)
 void draw_overview(struct area area, const cJSON *game)
 {
     const cJSON *window = json_get(game, "window");
+    int gap = area.height >= ROOMY_ROWS;
     char note[100];
     snprintf(note, sizeof note, "%swindow: %.1f of %g s",
              json_get_bool(game, "held") ? "previous " : "",
              json_get_number(window, "total_time", 0), json_get_number(game, "interval_s", 0));
     draw_heading(&area, json_get_text(game, "app", ""), note);
-    draw_headline(take_rows(&area, 1), window);
+    draw_headline(take_rows(&area, 1 + gap), window);
 
     struct area times = {.height = 1 + TIMES_KINDS};
-    int graph_rows = (area.height - times.height) / 2;
+    int graph_rows = (area.height - times.height - 2 * gap) / 2;
     graph_rows = graph_rows > MAX_GRAPH_ROWS ? MAX_GRAPH_ROWS : graph_rows;
     draw_graph(take_rows(&area, graph_rows < 3 ? 0 : graph_rows), game);
+    take_rows(&area, gap);
     times = take_rows(&area, times.height);
+    take_rows(&area, gap);
     draw_times(take_columns(&times, TIMES_WIDTH), window);
     if (times.width >= 25)
         draw_memory(times, game);

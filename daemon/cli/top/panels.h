@@ -5,6 +5,9 @@
 #include "daemon/cli/figure.h"
 #include "daemon/cli/top/terminal.h"
 
+/* An area of this height has blank rows between its parts. */
+#define ROOMY_ROWS 24
+
 /* Takes a row, and draws a rule with a title at its left and a note at its right. */
 void draw_heading(struct area *area, const char *title, const char *note);
 

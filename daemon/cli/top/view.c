@@ -5,7 +5,7 @@
 
 #define MIN_COLUMNS 40
 #define MIN_ROWS 10
-#define GAME_FIGURES_WIDTH 57
+#define GAME_FIGURES_WIDTH 59
 #define PAGE_ROWS 10
 #define STILL_S 2
 
@@ -69,7 +69,7 @@ static void put_state(struct area *row, const cJSON *game)
 static void put_game(struct area *row, int name_width, enum style style, const char *name,
                      const char *const figures[5])
 {
-    static const int widths[] = {7, 6, 6, 7, 9};
+    static const int widths[] = {7, 6, 7, 8, 9};
     put_cell(row, -name_width, style, name);
     for (size_t i = 0; i < COUNT_OF(widths) && row->width >= widths[i]; i++)
         put_cell(row, widths[i], style, figures[i]);
@@ -166,7 +166,10 @@ static void draw_live(struct area area, struct view *view, const struct feed *fe
     if (!*view->session_id)
         choose_next(view, feed, 0);
     int rows = (int)fmin(cJSON_GetArraySize(games), floor(area.height / 5.0));
+    int gap = area.height >= ROOMY_ROWS;
+    take_rows(&area, gap);
     draw_games(take_rows(&area, 1 + rows), games, chosen);
+    take_rows(&area, gap);
     if (view->tab == TAB_OVERVIEW)
         draw_overview(area, game);
     else if (view->tab == TAB_PASSES)
