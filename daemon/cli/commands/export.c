@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/cli/cli.h"
+#include "daemon/cli/filter.h"
 #include "daemon/cli/fleet/row.h"
 
 static const char help[] =
@@ -12,12 +12,10 @@ static const char help[] =
     "Writes the stored events as rows with a warehouse's columns: as CSV, or into ClickHouse,\n"
     "where an event counts once however often it is exported.\n"
     "\n"
-    "  -o, --output FILE       write there, not to the standard output\n"
-    "      --json              a JSON object a line; the default for a .json, .jsonl or .ndjson\n"
-    "      --app NAME          only this game\n"
-    "      --event NAME        only these events, such as performance_report\n"
-    "      --state-dir DIR     read this store\n"
-    "      --clickhouse URL    its HTTP interface, such as http://localhost:8123\n" CLICKHOUSE_HELP
+    "  -o, --output FILE          write there, not to the standard output\n"
+    "      --json                 an object a line; the default for .json, .jsonl and "
+    ".ndjson\n" FILTER_HELP "      --clickhouse URL       its HTTP interface, such as "
+                            "http://localhost:8123\n" CLICKHOUSE_HELP
     "\n" CLICKHOUSE_CREDENTIALS_HELP;
 
 static int run(int argc, char **argv)
@@ -25,11 +23,9 @@ static int run(int argc, char **argv)
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"json", no_argument, NULL, 'j'},
-        {"app", required_argument, NULL, 'a'},
-        {"event", required_argument, NULL, 'e'},
-        {"state-dir", required_argument, NULL, 's'},
+        FILTER_OPTIONS,
         {"clickhouse", required_argument, NULL, 'c'},
-        {"table", required_argument, NULL, 't'},
+        {"table", required_argument, NULL, 'T'},
         {"ca-file", required_argument, NULL, 'C'},
         {0},
     };
@@ -37,7 +33,7 @@ static int run(int argc, char **argv)
     struct clickhouse_options server = {0};
     const char *path = NULL;
     bool json = false;
-    for (int option; (option = cli_option(argc, argv, "o:", options)) != -1;) {
+    for (int option; (option = cli_option(argc, argv, "o:" FILTER_LETTERS, options)) != -1;) {
         switch (option) {
         case 'o':
             path = strcmp(optarg, "-") != 0 ? optarg : NULL;
@@ -45,23 +41,17 @@ static int run(int argc, char **argv)
         case 'j':
             json = true;
             break;
-        case 'a':
-            filter.app = optarg;
-            break;
-        case 'e':
-            filter.name = optarg;
-            break;
-        case 's':
-            filter.state_dir = optarg;
-            break;
         case 'c':
             server.url = optarg;
             break;
-        case 't':
+        case 'T':
             server.table = optarg;
             break;
-        default:
+        case 'C':
             server.ca_file = optarg;
+            break;
+        default:
+            filter_take_option(&filter, option);
         }
     }
     if (optind < argc)

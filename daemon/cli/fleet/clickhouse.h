@@ -9,9 +9,9 @@
 /* In a column of decoded buckets, the times of zero are the bucket of slot 0. */
 #define CLICKHOUSE_ZERO_BUCKET (HISTOGRAM_FIRST_BUCKET - 1)
 
-#define CLICKHOUSE_HELP                                                              \
-    "      --table DB.TABLE    another table than that of config/fleet/schema.sql\n" \
-    "      --ca-file FILE      the certificates to trust for https\n"
+#define CLICKHOUSE_HELP                                                          \
+    "      --table DB.TABLE       another table than that of fleet/schema.sql\n" \
+    "      --ca-file FILE         the certificates to trust for https\n"
 #define CLICKHOUSE_CREDENTIALS_HELP \
     "ClickHouse's user and password come from $CLICKHOUSE_USER and $CLICKHOUSE_PASSWORD.\n"
 
