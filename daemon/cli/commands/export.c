@@ -15,8 +15,7 @@ static const char help[] =
     "  -o, --output FILE          write there, not to the standard output\n"
     "      --json                 an object a line; the default for .json, .jsonl and "
     ".ndjson\n" FILTER_HELP "      --clickhouse URL       its HTTP interface, such as "
-                            "http://localhost:8123\n" CLICKHOUSE_HELP
-    "\n" CLICKHOUSE_CREDENTIALS_HELP;
+    "http://localhost:8123\n" CLICKHOUSE_HELP "\n" CLICKHOUSE_CREDENTIALS_HELP;
 
 static int run(int argc, char **argv)
 {

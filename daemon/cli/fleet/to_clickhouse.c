@@ -43,7 +43,7 @@ static cJSON *convert(const cJSON *value, enum column_kind kind)
     return NULL;
 }
 
-/* Decoding the text in SQL costs ten times as much as the rest of a comparison. */
+/* Decoding the text in SQL would cost more than all the rest of a comparison. */
 static void add_decoded(const struct clickhouse *clickhouse, cJSON *out, const cJSON *value)
 {
     struct histogram_decoded decoded;
