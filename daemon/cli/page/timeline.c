@@ -10,7 +10,7 @@
 #define MAX_COLUMNS 150
 #define WIDTH 1100.0
 #define LEFT 66.0
-#define RIGHT (WIDTH - 20)
+#define RIGHT (WIDTH - 36)
 #define GAP 30
 #define SCENES_HEIGHT 20.0
 

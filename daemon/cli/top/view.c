@@ -5,7 +5,7 @@
 
 #define MIN_COLUMNS 40
 #define MIN_ROWS 10
-#define GAME_FIGURES_WIDTH 59
+#define GAME_FIGURES_WIDTH 60
 #define PAGE_ROWS 10
 #define STILL_S 2
 
