@@ -91,7 +91,8 @@ static struct rendering render(bool dark)
             "--screenshot=page.png", test_printf("file://%s", sandbox_path(PAGE)),
             geteuid() ? NULL : "--no-sandbox");
     ck_assert_msg(outcome.status == 0, "chromium: %.2000s", outcome.err);
-    assert_lacks(outcome.err, ":CONSOLE");
+    /* The browser's own pages write to the console too. */
+    assert_lacks(outcome.err, ", source: file://");
     assert_contains(outcome.out, "</footer>");
     return (struct rendering){outcome.out, first_red("page.png")};
 }
