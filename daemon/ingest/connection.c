@@ -281,10 +281,19 @@ void connection_reply(struct connection *connection, int error, const char *text
     release(connection);
 }
 
+/* A request must wait for the loop: answering it could close connections under our feet. */
+static bool is_game(const struct connection *connection)
+{
+    struct proto_message first = {0};
+    if (!connection->session && !connection->is_tool)
+        recv(connection->fd, &first, sizeof first, MSG_PEEK | MSG_DONTWAIT);
+    return connection->session || first.type == PROTO_HELLO;
+}
+
 void connections_serve_games(struct ingest *ingest)
 {
     LIST_EACH (struct connection, connection, &ingest->connections) {
-        if (connection->is_tool)
+        if (!is_game(connection))
             continue;
         struct pollfd death = {.fd = connection->pid_fd, .events = POLLIN};
         connection->game_died |= poll(&death, 1, 0) > 0;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "daemon/base/message.h"
 #include "daemon/cli/remote.h"
 #include "proto/message.h"
 #include "proto/ring.h"
@@ -150,6 +151,28 @@ START_TEST(messages_out_of_turn_are_refused)
 }
 END_TEST
 
+START_TEST(requests_that_arrive_together_with_dying_games_are_all_answered)
+{
+    int tools[4];
+    process_freeze(rig.daemon);
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        tools[i] = remote_connect(NULL);
+        proto_send(tools[i], PROTO_REQUEST, 0, "{\"command\":\"sync\"}", -1);
+    }
+    for (int i = 0; i < 8; i++) {
+        struct impostor impostor = connect_impostor(PROTO_SEALS);
+        say(&impostor, PROTO_HELLO, impostor.memory);
+        close(impostor.socket);
+    }
+    kill(rig.daemon, SIGCONT);
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        struct message reply;
+        WAIT_UNTIL(message_receive(tools[i], &reply) == 0);
+        ck_assert_uint_eq(reply.header.argument, 0);
+    }
+}
+END_TEST
+
 START_TEST(a_client_that_says_nothing_is_dropped)
 {
     assert_dropped(remote_connect(NULL), "said nothing for 5 s");
@@ -237,6 +260,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_wrong_or_missing_descriptor_is_refused);
     tcase_add_loop_test(quick, a_newer_protocol_is_refused, 0, 2);
     tcase_add_test(quick, messages_out_of_turn_are_refused);
+    tcase_add_test(quick, requests_that_arrive_together_with_dying_games_are_all_answered);
     tcase_add_test(quick, a_client_that_says_nothing_is_dropped);
     tcase_add_test(quick, a_flood_of_messages_is_slowed_down);
     tcase_add_test(soak, a_flood_of_reports_loses_only_its_own_frames);
