@@ -29,9 +29,9 @@ struct segment {
 
 /* Only the thread that writes frames touches this. */
 struct frame_clock {
-    uint32_t begin_run; /* the run in which begin_ns was taken; 0 between frames */
+    uint32_t begin_run; /* the run in which `begin` was taken; 0 between frames */
     uint32_t end_run;   /* the run in which end_ns was taken */
-    uint64_t begin_ns;
+    struct timespec begin;
     uint64_t end_ns;
     uint64_t wait_ns;
     uint64_t next_check_ns;
@@ -74,11 +74,16 @@ struct client {
 
 extern struct client *_Atomic hiccup_client;
 
+static inline uint64_t timespec_ns(const struct timespec *time)
+{
+    return (uint64_t)time->tv_sec * NS_PER_S + (uint64_t)time->tv_nsec;
+}
+
 static inline uint64_t clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return timespec_ns(&now);
 }
 
 /* Around system calls: the game keeps its errno, and no thread is cancelled holding our lock. */

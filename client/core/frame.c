@@ -81,8 +81,10 @@ uint64_t hiccup_frame_begin(void)
         return 0;
     client->clock.begin_run = run;
     client->clock.wait_ns = 0;
-    client->clock.begin_ns = clock_ns(CLOCK_MONOTONIC);
-    return proto_peek(&client->shm->game.head) + 1;
+    uint64_t id = proto_peek(&client->shm->game.head) + 1;
+    /* Last, and left unconverted: the next reading of the clock waits for all that follows one. */
+    clock_gettime(CLOCK_MONOTONIC, &client->clock.begin);
+    return id;
 }
 
 void hiccup_frame_wait(uint64_t ns)
@@ -101,7 +103,7 @@ uint64_t hiccup_frame_end(void)
         return skip(client);
 
     struct frame_clock *clock = &client->clock;
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), begin_ns = timespec_ns(&clock->begin);
     struct proto_frame frame = {.end_ns = now_ns, .wait_ns = clock->wait_ns};
     bool begun = clock->begin_run == run, running = clock->end_run == run;
     clock->begin_run = 0;
@@ -113,10 +115,10 @@ uint64_t hiccup_frame_end(void)
         return 0;
     }
 
-    frame.interval_ns = now_ns - (running ? clock->end_ns : clock->begin_ns);
+    frame.interval_ns = now_ns - (running ? clock->end_ns : begin_ns);
     frame.cpu_ns = frame.interval_ns;
     if (begun) {
-        uint64_t busy_ns = now_ns - clock->begin_ns;
+        uint64_t busy_ns = now_ns - begin_ns;
         frame.cpu_ns = busy_ns > frame.wait_ns ? busy_ns - frame.wait_ns : 0;
         frame.flags = PROTO_FRAME_CPU_MEASURED;
     }
