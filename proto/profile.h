@@ -46,8 +46,15 @@ enum profile_kind {
     PROFILE_FIBER_LEAVE, /* the fiber */
     PROFILE_EXIT,        /* the thread that wrote all before this; payload: its id (4 bytes) */
     PROFILE_MARK,        /* the frame mark, or no name */
-    PROFILE_PLOT,        /* the plot; payload: a double and its HICCUP_PLOT_* (1 byte) */
+    PROFILE_PLOT,        /* the plot; payload: a double and its profile_format (1 byte) */
     PROFILE_MESSAGE,     /* no name; payload: the colour (4 bytes) and the text */
+};
+
+/* The values of HICCUP_PLOT_*. */
+enum profile_format {
+    PROFILE_FORMAT_NUMBER,
+    PROFILE_FORMAT_BYTES,
+    PROFILE_FORMAT_PERCENT,
 };
 
 enum profile_clock {

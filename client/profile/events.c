@@ -5,6 +5,11 @@
 #define PLOT_FORMATS 512U
 #define FORMAT_MASK 3U
 
+_Static_assert(HICCUP_PLOT_NUMBER == PROFILE_FORMAT_NUMBER &&
+                   HICCUP_PLOT_BYTES == PROFILE_FORMAT_BYTES &&
+                   HICCUP_PLOT_PERCENT == PROFILE_FORMAT_PERCENT,
+               "the protocol passes formats through");
+
 /* A name's hash with its format in the low bits. Plots are often set up before hiccup_init. */
 static proto_u32 plot_formats[PLOT_FORMATS];
 

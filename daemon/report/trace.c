@@ -1,6 +1,5 @@
 #include "daemon/report/trace.h"
 
-#include <hiccup_profile.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -186,9 +185,9 @@ static void put_moment(struct writer *writer, const struct moment *moment)
     if (moment->kind == PROFILE_PLOT && !isfinite(moment->value))
         return;
     if (moment->kind == PROFILE_PLOT) {
-        const char *unit = moment->style == HICCUP_PLOT_BYTES     ? "bytes"
-                           : moment->style == HICCUP_PLOT_PERCENT ? "percent"
-                                                                  : "value";
+        const char *unit = moment->style == PROFILE_FORMAT_BYTES     ? "bytes"
+                           : moment->style == PROFILE_FORMAT_PERCENT ? "percent"
+                                                                     : "value";
         put_head(writer, 'C', TID_FRAMES, text);
         buffer_printf(&writer->out, ",\"args\":{\"%s\":%.17g}", unit, moment->value);
     } else {
