@@ -7,7 +7,9 @@
 #define DAEMON_INGEST_PROBE_H
 
 #include <sys/types.h>
+#include <uv.h>
 
+#include "daemon/ingest/machine.h"
 #include "daemon/report/frame.h"
 #include "daemon/report/settings.h"
 #include "daemon/report/window.h"
@@ -22,6 +24,8 @@ struct probe_host {
     struct report_config config;
     const struct proto_session *shm;
     uint64_t last_frame; /* the id of the last frame read */
+    uv_loop_t *loop;
+    struct machine *machine;
 };
 
 /* Where a probe puts its part of an event. When an event is too big, `detail` is left out. */

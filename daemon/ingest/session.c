@@ -179,6 +179,8 @@ static void start(struct session *session, const struct ucred *peer)
         .pid = state->pid,
         .shm = shm,
         .last_frame = session->windower.position,
+        .loop = ingest->loop,
+        .machine = &ingest->machine,
     };
     session_configure(session);
     probes_start(&session->probes, &session->host);

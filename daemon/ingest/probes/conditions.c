@@ -1,14 +1,15 @@
 /* What explains a slow window: its bottleneck, and the state and model of the machine. */
 #include <stdlib.h>
 
-#include "daemon/ingest/session.h"
+#include "daemon/ingest/probe.h"
 #include "daemon/report/pace.h"
 
 /* The kernel renews its averages every 2 s, and a game may finish thousands of windows in that. */
 #define LOAD_PERIOD_NS NS_PER_S
 
 struct conditions {
-    struct ingest *ingest; /* NULL for a replay, whose frames are another machine's */
+    uv_loop_t *loop;
+    struct machine *machine; /* NULL for a replay, whose frames are another machine's */
     cJSON *load;
     uint64_t load_read_ns;
 };
@@ -17,8 +18,8 @@ static void *start(struct probe_host *host, void *memory)
 {
     (void)memory;
     struct conditions *conditions = xcalloc(1, sizeof *conditions);
-    if (host->source != PROTO_SOURCE_REPLAY)
-        conditions->ingest = CONTAINER_OF(host, struct session, host)->ingest;
+    conditions->loop = host->loop;
+    conditions->machine = host->source == PROTO_SOURCE_REPLAY ? NULL : host->machine;
     return conditions;
 }
 
@@ -31,15 +32,15 @@ static void stop(void *state)
 
 static void before_read(void *state, uint64_t now_ns)
 {
-    struct ingest *ingest = ((struct conditions *)state)->ingest;
-    if (ingest)
-        power_refresh(&ingest->machine.power, ingest->loop, now_ns);
+    struct conditions *conditions = state;
+    if (conditions->machine)
+        power_refresh(&conditions->machine->power, conditions->loop, now_ns);
 }
 
 static void describe(struct conditions *conditions, const struct window *window, cJSON *properties)
 {
     pace_describe(window, properties);
-    if (!conditions->ingest)
+    if (!conditions->machine)
         return;
     uint64_t now_ns = monotonic_ns();
     if (!conditions->load || now_ns - conditions->load_read_ns >= LOAD_PERIOD_NS) {
@@ -50,7 +51,7 @@ static void describe(struct conditions *conditions, const struct window *window,
     }
     for (const cJSON *member = conditions->load->child; member; member = member->next)
         json_add(properties, member->string, cJSON_Duplicate(member, true));
-    power_describe(&conditions->ingest->machine.power, properties);
+    power_describe(&conditions->machine->power, properties);
 }
 
 static void window_finished(void *state, const struct window *window, struct probe_output *out)
@@ -66,9 +67,9 @@ static void add_live(void *state, const struct window *open, cJSON *game)
 
 static void add_context(void *state, cJSON *context)
 {
-    const struct ingest *ingest = ((struct conditions *)state)->ingest;
-    if (ingest)
-        machine_describe_device(&ingest->machine.device, context);
+    const struct conditions *conditions = state;
+    if (conditions->machine)
+        machine_describe_device(&conditions->machine->device, context);
 }
 
 const struct probe probe_conditions = {
