@@ -75,22 +75,26 @@ static void prefer_client_to_layer(struct session *session)
     }
 }
 
-/* The store knows nothing of this session, perhaps because it was damaged and replaced. */
-static void resume_from_receipt(struct session *session)
+/* True if the game's receipt is ahead of the store, which has then been damaged or replaced. */
+static bool resume_from_receipt(struct session *session)
 {
     struct proto_receipt receipt;
     if (!proto_record_read(session->shm->feedback.receipt, &receipt, sizeof receipt) ||
         (receipt.reports | receipt.reported | receipt.discarded | receipt.lost | receipt.invalid) >=
             MAX_FRAME_ID)
-        return;
+        return false;
     session->state.announced = true;
-    session->state.account = (struct account){
+    struct account account = {
         .reports = receipt.reports,
         .reported = receipt.reported,
         .discarded = receipt.discarded,
         .lost = receipt.lost,
         .invalid = receipt.invalid,
     };
+    if (account_frames(&account) <= account_frames(&session->state.account))
+        return false;
+    session->state.account = account;
+    return true;
 }
 
 static void read_consent(struct session *session)
@@ -156,8 +160,10 @@ static void start(struct session *session, const struct ucred *peer)
     struct orphan *orphan = orphan_claim(ingest, state->uid, state->session_id);
     if (orphan)
         *state = orphan->state;
-    else
-        resume_from_receipt(session);
+    if (resume_from_receipt(session) && orphan) {
+        window_free(orphan->open);
+        orphan->open = NULL;
+    }
     state->pid = peer->pid;
     state->start_ticks = process_start_ticks(peer->pid);
     memcpy(state->boot_id, ingest->machine.boot_id, sizeof state->boot_id);

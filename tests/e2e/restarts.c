@@ -134,6 +134,26 @@ START_TEST(a_lost_store_reports_no_frame_again)
 }
 END_TEST
 
+START_TEST(a_store_that_has_lost_its_last_commits_reports_no_frame_again)
+{
+    struct rig rig = rig_start("interval = 1s");
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    play_frames(150, MS(10));
+    rig_stop_daemon(&rig);
+    rig_start_daemon(&rig);
+    play_frames(200, MS(10));
+    rig_event(&rig, "performance_report", 2);
+    rig_kill_daemon(&rig);
+    ck_assert_int_eq(truncate("state/hiccup/store.db-wal", 0), 0);
+    rig_start_daemon(&rig);
+    play_frames(50, MS(10));
+    hiccup_shutdown();
+    ck_assert_int_eq(get_int(rig_event(&rig, "session_end", 0), "frames_reported"), 400);
+    ck_assert_uint_eq(json_array_size(receiver_events(rig.receiver, "performance_report")), 4);
+    rig_stop(&rig);
+}
+END_TEST
+
 static void play_and_stop(void *unused)
 {
     (void)unused;
@@ -226,6 +246,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(soak, games_outlive_a_daemon_that_is_killed_again_and_again, 200, 201);
     tcase_add_test(quick, a_clean_restart_keeps_an_open_window_longer_than_the_ring);
     tcase_add_test(quick, a_lost_store_reports_no_frame_again);
+    tcase_add_test(quick, a_store_that_has_lost_its_last_commits_reports_no_frame_again);
     tcase_add_loop_test(quick, a_game_that_ends_while_no_daemon_runs_ends_as_unknown, 0, 2);
     tcase_add_loop_test(quick, crashes_are_reported_with_their_last_frames_and_leak_nothing, 20,
                         21);
