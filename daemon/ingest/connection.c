@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "daemon/base/files.h"
 #include "daemon/base/log.h"
@@ -19,11 +18,6 @@
 /* 5,000 messages a second. Past that, the socket is left alone for the rest of the slice. */
 #define SLICE_NS (50 * NS_PER_MS)
 #define SLICE_MESSAGES 250U
-
-/* Linux 5.3, with one number on all architectures. */
-#ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434
-#endif
 
 static void serve(struct connection *connection);
 
@@ -94,11 +88,11 @@ static const char *open_session(struct connection *connection, int memory_fd)
     if (refusal || !connection->peer.pid)
         return refusal;
     /* The socket alone would stay open for as long as a forked child of the game lives. */
-    connection->pid_fd = (int)syscall(SYS_pidfd_open, connection->peer.pid, 0);
+    connection->pid_fd = process_watch(connection->peer.pid);
     if (connection->pid_fd >= 0)
         watch(connection, &connection->pid_poll, connection->pid_fd, on_game_died);
     else
-        connection->game_died = errno == ESRCH;
+        connection->game_died = connection->pid_fd == -ESRCH;
     return NULL;
 }
 

@@ -22,7 +22,7 @@ struct connection {
     bool ever_throttled;
 
     struct session *session;
-    int pid_fd; /* readable once the game has died; -1 if there is none */
+    int pid_fd; /* readable once the game has died; negative if there is none */
     uv_poll_t pid_poll;
     bool game_died;
 

@@ -11,17 +11,19 @@
 /* A running game connects within a second, and may bring a denial of consent with it. */
 #define HOLD_CHECKS 3U
 
-/* A game in another PID namespace cannot be looked up, so it gets an hour. */
+/* A game in another PID namespace, or one that /proc hides, gets an hour. */
 #define UNSEEN_CHECKS 3600U
 
 static bool game_has_gone(const struct ingest *ingest, const struct orphan *orphan)
 {
     const struct checkpoint *state = &orphan->state;
-    if (strcmp(state->boot_id, ingest->machine.boot_id) != 0)
+    if (strcmp(state->boot_id, ingest->machine.boot_id) != 0 ||
+        (state->pid && process_has_ended(state->pid)))
         return true;
-    if (!state->start_ticks)
-        return state->pid || orphan->checks >= UNSEEN_CHECKS;
-    return process_start_ticks(state->pid) != state->start_ticks;
+    uint64_t start_ticks = process_start_ticks(state->pid);
+    if (!start_ticks || !state->start_ticks)
+        return orphan->checks >= UNSEEN_CHECKS;
+    return start_ticks != state->start_ticks;
 }
 
 static void release_delivery(struct ingest *ingest, struct orphan *orphan)

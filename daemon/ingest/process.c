@@ -1,9 +1,19 @@
 #include "daemon/ingest/process.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "daemon/base/files.h"
+
+/* Linux 5.3, with one number on all architectures. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
 
 uint64_t number_after(const char *text, const char *label)
 {
@@ -48,8 +58,23 @@ void process_describe_memory(const struct process_memory *memory, const cJSON *k
 uint64_t process_start_ticks(pid_t pid)
 {
     char stat[PROCESS_STAT_SIZE];
-    if (!pid || !file_peek(stat, sizeof stat, "/proc/%d/stat", pid) ||
-        *process_stat_field(stat, STAT_STATE) == 'Z')
+    if (!pid || !file_peek(stat, sizeof stat, "/proc/%d/stat", pid))
         return 0;
     return strtoull(process_stat_field(stat, STAT_START_TIME), NULL, 10);
+}
+
+int process_watch(pid_t pid)
+{
+    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    return fd < 0 ? -errno : fd;
+}
+
+bool process_has_ended(pid_t pid)
+{
+    struct pollfd end = {.fd = process_watch(pid), .events = POLLIN};
+    if (end.fd < 0)
+        return kill(pid, 0) != 0 && errno == ESRCH;
+    bool ended = poll(&end, 1, 0) > 0;
+    close(end.fd);
+    return ended;
 }

@@ -39,7 +39,13 @@ void process_read_memory(pid_t pid, struct process_memory *memory);
 void process_describe_memory(const struct process_memory *memory, const cJSON *keys,
                              cJSON *properties);
 
-/* Tells a process from a later one with the same id. 0 if it has ended or cannot be seen. */
+/* Tells a process from a later one with the same id. 0 if it cannot be seen. */
 uint64_t process_start_ticks(pid_t pid);
+
+/* A descriptor that is readable once the process has ended, or -errno. */
+int process_watch(pid_t pid);
+
+/* Not from /proc, which may hide it, and which calls it a zombie once its first thread has left. */
+bool process_has_ended(pid_t pid);
 
 #endif

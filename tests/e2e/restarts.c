@@ -1,8 +1,10 @@
 /* Daemons and games that die. */
 #include <dirent.h>
 #include <hiccup.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "tests/support/rig.h"
@@ -183,6 +185,41 @@ START_TEST(a_game_that_ends_while_no_daemon_runs_ends_as_unknown)
 }
 END_TEST
 
+static void *play_across_a_restart(void *unused)
+{
+    (void)unused;
+    hiccup_init("game", "1");
+    play_frames(150, MS(10));
+    WAIT_UNTIL(access("restarted", F_OK) == 0);
+    play_frames(20, MS(10));
+    hiccup_shutdown();
+    _exit(0);
+}
+
+/* /proc then calls the game a zombie. */
+static void play_without_the_first_thread(void *unused)
+{
+    pthread_create(&(pthread_t){0}, NULL, play_across_a_restart, unused);
+    syscall(SYS_exit, 0);
+}
+
+START_TEST(a_restart_ends_no_game_that_proc_does_not_show_as_running)
+{
+    struct rig rig = rig_start("interval = 1s");
+    pid_t game = process_fork(play_without_the_first_thread, NULL);
+    rig_event(&rig, "performance_report", 0);
+    rig_stop_daemon(&rig);
+    rig_start_daemon(&rig);
+    test_write_file("restarted", "");
+    ck_assert_int_eq(process_wait(game), 0);
+
+    json_t *end = rig_event(&rig, "session_end", 0);
+    ck_assert_str_eq(get_text(end, "end_reason"), "exit");
+    ck_assert_int_eq(get_int(end, "frames_tail"), 70);
+    rig_stop(&rig);
+}
+END_TEST
+
 /* Its child outlives it, and holds its socket until the pipe is closed. */
 static void crash(void *context)
 {
@@ -248,6 +285,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_lost_store_reports_no_frame_again);
     tcase_add_test(quick, a_store_that_has_lost_its_last_commits_reports_no_frame_again);
     tcase_add_loop_test(quick, a_game_that_ends_while_no_daemon_runs_ends_as_unknown, 0, 2);
+    tcase_add_test(quick, a_restart_ends_no_game_that_proc_does_not_show_as_running);
     tcase_add_loop_test(quick, crashes_are_reported_with_their_last_frames_and_leak_nothing, 20,
                         21);
     tcase_add_loop_test(soak, crashes_are_reported_with_their_last_frames_and_leak_nothing, 1000,
