@@ -52,4 +52,5 @@ void ingest_close(struct ingest *ingest)
     listeners_close(ingest);
     connections_close(ingest);
     orphans_close(ingest);
+    ingest->closed = true;
 }

@@ -29,6 +29,7 @@ struct ingest {
     size_t queued_bytes;
     struct list orphans;
     uv_timer_t orphan_timer;
+    bool closed;
 };
 
 /* Loads the sessions that an earlier daemon left. Returns 0 or -errno. */

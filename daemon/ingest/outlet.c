@@ -129,15 +129,13 @@ static void end_flush(struct proto_feedback *feedback, uint32_t ticket)
     syscall(SYS_futex, &feedback->flushes_done, FUTEX_WAKE, INT_MAX);
 }
 
-static void tell_game(struct outlet *outlet, const struct parcel *parcel)
+static void leave_receipt(struct outlet *outlet, const struct parcel *parcel)
 {
     const struct account *account = &parcel->state.account;
     struct proto_receipt receipt = {account->reports, account->reported, account->discarded,
                                     account->lost, account->invalid};
-    if (parcel->state.announced && !parcel->trace)
+    if (outlet->feedback && parcel->state.announced && !parcel->trace)
         proto_record_write(outlet->feedback->receipt, ++outlet->receipts, &receipt, sizeof receipt);
-    if (parcel->answers_flush)
-        end_flush(outlet->feedback, parcel->flush_ticket);
 }
 
 static void free_if_done(struct outlet *outlet)
@@ -153,14 +151,17 @@ static void parcel_done(struct store_job *job, bool committed)
     struct parcel *parcel = CONTAINER_OF(job, struct parcel, job);
     struct outlet *outlet = parcel->outlet;
     struct deliver *deliver = outlet->ingest->deliver;
+    /* A denial is refused only for a player with no events. On closing it may be given up. */
+    if (parcel->consent == PROTO_CONSENT_DENIED && (committed || !outlet->ingest->closed))
+        deliver_release(deliver, parcel->state.app);
     if (committed) {
-        if (parcel->consent == PROTO_CONSENT_DENIED)
-            deliver_release(deliver, parcel->state.app);
         if (parcel->fate == STORE_OUTBOX || parcel->consent == PROTO_CONSENT_GRANTED)
             deliver_notify(deliver, parcel->state.app, parcel->urgent);
-        if (outlet->feedback)
-            tell_game(outlet, parcel);
+        leave_receipt(outlet, parcel);
     }
+    /* Also after a refusal, which is final: the game would wait for ever. */
+    if (parcel->answers_flush && outlet->feedback)
+        end_flush(outlet->feedback, parcel->flush_ticket);
 
     outlet->queued_bytes -= parcel->size_bytes;
     outlet->ingest->queued_bytes -= parcel->size_bytes;

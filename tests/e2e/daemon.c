@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 
 #include "daemon/cli/remote.h"
+#include "daemon/store/private.h"
 #include "tests/support/rig.h"
+#include "tests/support/stock.h"
 
 static json_t *status(void)
 {
@@ -39,6 +41,25 @@ START_TEST(a_reload_applies_to_running_games_and_a_bad_file_changes_nothing)
     hiccup_shutdown();
     for (size_t i = 0; i < 3; i++)
         assert_float(rig_event(&rig, "performance_report", i), "total_time", i ? 2 : 1);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(a_flush_ends_although_the_store_refuses_the_events)
+{
+    struct store *store = stock_open(STORE_OWNER);
+    store_begin(store, STORE_WRITES);
+    for (int i = 0; i < 1024; i++)
+        store_set_consent(store, &(struct store_player){geteuid(), test_printf("game-%d", i)},
+                          PROTO_CONSENT_GRANTED);
+    ck_assert_int_eq(store_end(store, NULL), 0);
+    store_close(store);
+
+    struct rig rig = rig_start("");
+    ck_assert_int_eq(hiccup_init("one too many", "1"), 0);
+    ck_assert_int_eq(hiccup_flush(PATIENCE_S * 1000), 0);
+    assert_contains(rig_log(), "has 1024 games");
+    hiccup_shutdown();
     rig_stop(&rig);
 }
 END_TEST
@@ -206,6 +227,7 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, a_reload_applies_to_running_games_and_a_bad_file_changes_nothing);
+    tcase_add_test(quick, a_flush_ends_although_the_store_refuses_the_events);
     tcase_add_test(quick, with_no_games_and_nothing_to_send_it_never_wakes);
     tcase_add_test(quick, a_socket_that_is_taken_or_is_a_file_is_left_alone);
     tcase_add_test(quick, without_hiccup_socket_it_is_found_by_path_or_by_abstract_name);
