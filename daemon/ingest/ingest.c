@@ -28,6 +28,7 @@ int ingest_open(struct ingest *ingest)
     ingest->max_connections = connections_that_fit();
     list_init(&ingest->listeners);
     list_init(&ingest->connections);
+    list_init(&ingest->requests);
     list_init(&ingest->sessions);
     list_init(&ingest->outlets);
     return orphans_load(ingest);

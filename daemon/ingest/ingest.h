@@ -24,6 +24,7 @@ struct ingest {
     size_t max_connections;
     struct list listeners;
     struct list connections;
+    struct list requests;
     struct list sessions;
     struct list outlets;
     size_t queued_bytes;

@@ -5,7 +5,11 @@
 #include "daemon/ingest/session.h"
 #include "daemon/report/statistics.h"
 
+/* A request outlives a tool that hangs up, so the limit on connections does not bound these. */
+#define MAX_WAITING_PER_USER 64U
+
 struct request {
+    struct list link;
     struct connection *connection;
     struct store *store;
     uid_t uid;
@@ -30,6 +34,7 @@ static void finish(struct request *request)
         free(text);
     }
     connection_reply(request->connection, request->error, request->text.data, request->text.size);
+    list_remove(&request->link);
     cJSON_Delete(request->json);
     cJSON_Delete(request->answer);
     buffer_free(&request->text);
@@ -188,14 +193,25 @@ static void answer_from_probe(struct request *request)
 static const struct {
     const char *command;
     void (*answer)(struct request *request);
+    bool waits; /* for another thread */
 } commands[] = {
-    {"status", answer_status},      {"live", answer_live},          {"sync", answer_sync},
-    {"records", answer_from_store}, {"summary", answer_from_store}, {"forget", answer_from_store},
+    {"status", answer_status, false},     {"live", answer_live, true},
+    {"sync", answer_sync, true},          {"records", answer_from_store, true},
+    {"summary", answer_from_store, true}, {"forget", answer_from_store, true},
 };
+
+static size_t requests_of(struct ingest *ingest, uid_t uid)
+{
+    size_t count = 0;
+    LIST_EACH (struct request, request, &ingest->requests)
+        count += request->uid == uid;
+    return count;
+}
 
 void request_answer(struct connection *connection, const char *text, size_t size)
 {
     struct request *request = xcalloc(1, sizeof *request);
+    list_append(&connection->ingest->requests, &request->link);
     request->connection = connection;
     request->store = connection->ingest->store;
     request->uid = connection->peer.uid;
@@ -206,10 +222,14 @@ void request_answer(struct connection *connection, const char *text, size_t size
         return;
     }
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (!strcmp(commands[i].command, request->command)) {
+        if (strcmp(commands[i].command, request->command) != 0)
+            continue;
+        if (commands[i].waits &&
+            requests_of(connection->ingest, request->uid) > MAX_WAITING_PER_USER)
+            fail(request, -EBUSY, "too many requests are waiting for the store");
+        else
             commands[i].answer(request);
-            return;
-        }
+        return;
     }
     answer_from_probe(request);
 }

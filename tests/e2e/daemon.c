@@ -64,6 +64,39 @@ START_TEST(a_flush_ends_although_the_store_refuses_the_events)
 }
 END_TEST
 
+static int ask_and_hang_up(const char *command, int timeout_ms)
+{
+    struct buffer answer = {0};
+    cJSON *request = remote_request(command);
+    int fd = remote_connect(NULL), error = remote_ask(fd, request, timeout_ms, &answer);
+    close(fd);
+    cJSON_Delete(request);
+    buffer_free(&answer);
+    return error;
+}
+
+START_TEST(requests_that_tools_leave_behind_a_stalled_disk_are_limited)
+{
+    setenv("LD_PRELOAD", BUILD_DIR "/tests/support/preload/machine_faults.so", 1);
+    setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
+    struct rig rig = rig_start("");
+    unsetenv("LD_PRELOAD");
+    ck_assert_int_eq(ask_and_hang_up("sync", PATIENCE_S * 1000), 0);
+    ck_assert_int_eq(symlink("1", "disk-stalled"), 0);
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    hiccup_shutdown();
+    WAIT_UNTIL(access("disk-waited", F_OK) == 0);
+
+    for (int i = 0; i < 64; i++)
+        ck_assert_int_eq(ask_and_hang_up("sync", 1), -ETIMEDOUT);
+    ck_assert_int_eq(ask_and_hang_up("status", PATIENCE_S * 1000), 0);
+    ck_assert_int_eq(ask_and_hang_up("sync", PATIENCE_S * 1000), -EBUSY);
+    ck_assert_int_eq(unlink("disk-stalled"), 0);
+    WAIT_UNTIL(ask_and_hang_up("sync", PATIENCE_S * 1000) == 0);
+    rig_stop(&rig);
+}
+END_TEST
+
 static long wake_ups(pid_t pid)
 {
     glob_t threads;
@@ -228,6 +261,7 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_test(quick, a_reload_applies_to_running_games_and_a_bad_file_changes_nothing);
     tcase_add_test(quick, a_flush_ends_although_the_store_refuses_the_events);
+    tcase_add_test(quick, requests_that_tools_leave_behind_a_stalled_disk_are_limited);
     tcase_add_test(quick, with_no_games_and_nothing_to_send_it_never_wakes);
     tcase_add_test(quick, a_socket_that_is_taken_or_is_a_file_is_left_alone);
     tcase_add_test(quick, without_hiccup_socket_it_is_found_by_path_or_by_abstract_name);
