@@ -1,5 +1,7 @@
 #include "daemon/ingest/keys.h"
 
+#include <stdio.h>
+
 #include "daemon/base/log.h"
 #include "proto/keys.h"
 
@@ -59,6 +61,11 @@ static bool read_text(const proto_u64 *record, struct proto_text *text)
     return whole;
 }
 
+static bool holds_at(const struct proto_text *text, uint64_t frame)
+{
+    return frame >= text->from_frame && frame < text->until_frame;
+}
+
 void keys_add_strings(const struct keys *keys, uint64_t frame, cJSON *out)
 {
     struct proto_text text;
@@ -76,8 +83,7 @@ void keys_add_strings(const struct keys *keys, uint64_t frame, cJSON *out)
      */
     for (size_t i = 0; changed_since && i < PROTO_TEXT_LOG; i++) {
         if (!read_text(keys->shm->old_texts[i], &text) || text.key >= PROTO_KEYS ||
-            !(changed_since >> text.key & 1) || frame < text.from_frame ||
-            frame >= text.until_frame)
+            !(changed_since >> text.key & 1) || !holds_at(&text, frame))
             continue;
         changed_since &= ~(UINT64_C(1) << text.key);
         json_add_text(out, keys->known[text.key].name, text.value);
@@ -109,9 +115,15 @@ void keys_add_counters(const struct keys *keys, const struct key_totals *before,
             json_add_mib(out, keys->known[i].name, now->bytes[i] - before->bytes[i]);
 }
 
-void keys_read_id(const struct keys *keys, unsigned index, char out[PROTO_TEXT_SIZE])
+void keys_read_id(const struct keys *keys, unsigned index, uint64_t frame,
+                  char out[PROTO_TEXT_SIZE])
 {
     struct proto_text text;
-    if (read_text(keys->shm->texts[index], &text))
-        memcpy(out, text.value, sizeof text.value);
+    if (!read_text(keys->shm->texts[index], &text))
+        return;
+    bool found = text.from_frame <= frame;
+    for (size_t i = 0; !found && i < PROTO_TEXT_LOG; i++)
+        found = read_text(keys->shm->old_texts[i], &text) && text.key == index &&
+                holds_at(&text, frame);
+    snprintf(out, PROTO_TEXT_SIZE, "%s", found ? text.value : "");
 }

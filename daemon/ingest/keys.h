@@ -35,7 +35,8 @@ void keys_add_gauges(const struct keys *keys, cJSON *out, struct key_totals *tot
 void keys_add_counters(const struct keys *keys, const struct key_totals *before,
                        const struct key_totals *now, cJSON *out);
 
-/* One of PROTO_TEXT_*_ID. Leaves `out` as it was while the game is changing it. */
-void keys_read_id(const struct keys *keys, unsigned index, char out[PROTO_TEXT_SIZE]);
+/* One of PROTO_TEXT_*_ID at that frame. Leaves `out` as it was while the game is changing it. */
+void keys_read_id(const struct keys *keys, unsigned index, uint64_t frame,
+                  char out[PROTO_TEXT_SIZE]);
 
 #endif

@@ -120,16 +120,22 @@ static void read_consent(struct session *session)
     }
 }
 
+void session_read_ids(struct session *session, uint64_t frame)
+{
+    struct checkpoint *state = &session->state;
+    if (state->consent == PROTO_CONSENT_DENIED)
+        return;
+    keys_read_id(&session->keys, PROTO_TEXT_USER_ID, frame, state->user_id);
+    keys_read_id(&session->keys, PROTO_TEXT_ANONYMOUS_ID, frame, state->anonymous_id);
+}
+
 static void read_player(struct session *session)
 {
     struct checkpoint *state = &session->state;
     read_consent(session);
     double rate = proto_to_double(proto_observe(&session->shm->game.sample_rate));
     state->sample_rate = rate >= 0 && rate <= 1 ? rate : 1;
-    if (state->consent == PROTO_CONSENT_DENIED)
-        return;
-    keys_read_id(&session->keys, PROTO_TEXT_USER_ID, state->user_id);
-    keys_read_id(&session->keys, PROTO_TEXT_ANONYMOUS_ID, state->anonymous_id);
+    session_read_ids(session, UINT64_MAX);
 }
 
 static void publish_window(struct session *session)

@@ -60,6 +60,9 @@ void session_configure(struct session *session);
  */
 const char *session_read(struct session *session, uint64_t *again_in_ns);
 
+/* Gives the events that follow the player's ids at that frame; with UINT64_MAX, the latest. */
+void session_read_ids(struct session *session, uint64_t frame);
+
 /* Whether the game has said goodbye, or the session is otherwise due to be ended. */
 bool session_is_over(const struct session *session);
 

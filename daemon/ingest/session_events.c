@@ -125,11 +125,14 @@ static void drop_window(struct session *session, struct window *window, bool los
 
 static void report(struct session *session, struct window *window, struct closing *closing)
 {
+    /* Another player may have signed in since. */
+    session_read_ids(session, window->last_frame);
     struct event event = new_event(session, "performance_report", closing->unix_ms);
     fill_event(session, &event, window, closing);
     cJSON_Delete(session->last_report);
     session->last_report = cJSON_Duplicate(event.properties, true);
     outlet_save(session->outlet, &event, false);
+    session_read_ids(session, UINT64_MAX);
 }
 
 static void report_end(struct session *session, struct window *window, struct closing *closing,

@@ -278,6 +278,25 @@ START_TEST(the_envelope_has_the_games_ids_or_a_lasting_random_one)
 }
 END_TEST
 
+START_TEST(a_report_has_the_id_of_the_player_who_played_it)
+{
+    start("interval = 100ms");
+    static const char *const players[] = {"first", NULL, "third"};
+    for (size_t i = 0; i < COUNT_OF(players); i++) {
+        hiccup_set_user_id(players[i]);
+        hiccup_frame_submit(MS(100), MS(100));
+    }
+    hiccup_set_user_id("last");
+    finish();
+    json_t *reports = receiver_events(rig.receiver, "performance_report");
+    for (size_t i = 0; i < COUNT_OF(players); i++)
+        ck_assert_pstr_eq(json_string_value(json_object_get(json_array_get(reports, i), "userId")),
+                          players[i]);
+    json_t *end = json_array_get(receiver_events(rig.receiver, "session_end"), 0);
+    ck_assert_str_eq(get_text(end, "userId"), "last");
+}
+END_TEST
+
 START_TEST(settings_can_leave_out_samples_session_events_or_a_whole_game)
 {
     start("interval = 100ms\nsamples = false\nsession_events = false\n[app:game]\nenabled = false");
@@ -398,6 +417,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_string_that_the_log_has_lost_is_left_out_and_never_wrong);
     tcase_add_test(quick, memory_is_read_from_outside);
     tcase_add_test(quick, the_envelope_has_the_games_ids_or_a_lasting_random_one);
+    tcase_add_test(quick, a_report_has_the_id_of_the_player_who_played_it);
     tcase_add_test(quick, settings_can_leave_out_samples_session_events_or_a_whole_game);
     tcase_add_test(quick, a_stopped_daemon_costs_the_game_nothing_and_counts_what_it_missed);
     tcase_add_test(quick, a_cut_among_lost_frames_still_cuts);
