@@ -6,6 +6,7 @@
 #include "daemon/report/cause.h"
 #include "tests/support/headless.h"
 #include "tests/support/rig.h"
+#include "tests/support/sample.h"
 #include "tests/support/stalls.h"
 #include "vulkan_game/particles.comp.h"
 
@@ -197,9 +198,9 @@ static void print_table(const json_t *reports)
     double right_percent = 100.0 * fewest_right / ROUNDS;
     double wrong_percent = 100.0 * wrong / (double)json_array_size(reports);
     printf("  target: at least 90%% right in each class   %5.1f%%  %s\n", right_percent,
-           right_percent >= 90 ? "met" : "MISSED");
+           verdict(right_percent >= 90));
     printf("  target: at most 2%% wrong                   %5.1f%%  %s\n", wrong_percent,
-           wrong_percent <= 2 ? "met" : "MISSED");
+           verdict(wrong_percent <= 2));
 }
 
 int main(void)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "tests/support/sample.h"
 #include "tests/support/test.h"
 
 #define CALLS 600000
@@ -49,7 +50,7 @@ int main(void)
     for (size_t count = 3; count <= MAX_ZONES; count *= 100) {
         double ns = best_ns_per_call(ask_zones, count);
         printf("  idle zone, 1 of %-5zu %5.1f  %11.2f  <= %.2f  %s\n", count, ns, ns / clock_ns,
-               TARGET, ns / clock_ns <= TARGET ? "met" : "MISSED");
+               TARGET, verdict(ns / clock_ns <= TARGET));
     }
     hiccup_dt_start();
     hiccup_dt_slice_ms(0);

@@ -1,5 +1,6 @@
 /* Whether `hiccup dt` ranks the passes of the Vulkan example as their GPU timestamps do. */
 #include "tests/support/rig.h"
+#include "tests/support/sample.h"
 
 #define GAME BUILD_DIR "/examples/vulkan_game"
 
@@ -27,7 +28,7 @@ static void print_ranking(const json_t *results, const char *table)
                      (get_float(pass, "saving_ms") < get_float(other, "saving_ms"));
         }
     }
-    printf("  target: the same order     %s\n", agree ? "met" : "MISSED");
+    printf("  target: the same order     %s\n", verdict(agree));
 }
 
 int main(void)

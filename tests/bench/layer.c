@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "tests/support/rig.h"
+#include "tests/support/sample.h"
 #include "tests/support/screen.h"
 
 #define BUDGET_S 35
@@ -164,14 +165,13 @@ static void print_targets(size_t rounds)
     struct contender *ours = &contenders[HICCUP_LAYER];
     double percent =
         100 * added(ours, FPS, rounds) / quartile(&contenders[BARE], NULL, FPS, rounds, 2);
-    printf("  target: fps within 2%% of bare: %+.1f%%, %s\n", percent,
-           percent >= -2 ? "met" : "MISSED");
+    printf("  target: fps within 2%% of bare: %+.1f%%, %s\n", percent, verdict(percent >= -2));
     for (struct contender *peer = ours + 1; peer < contenders + COUNT_OF(contenders); peer++) {
         for (int i = CPU_US; i < FIGURES && peer->present; i++)
             printf("  target: less added %s than %s: %+.1f against %+.1f %s, %s\n",
                    i == CPU_US ? "CPU" : "memory", peer->name, added(ours, i, rounds),
                    added(peer, i, rounds), i == CPU_US ? "us" : "MiB",
-                   added(ours, i, rounds) < added(peer, i, rounds) ? "met" : "MISSED");
+                   verdict(added(ours, i, rounds) < added(peer, i, rounds)));
     }
 }
 

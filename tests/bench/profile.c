@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tests/support/process.h"
+#include "tests/support/sample.h"
 #include "tests/support/test.h"
 
 #define PROGRAM(back_end) BUILD_DIR "/tests/profile/" back_end "/zone_cost"
@@ -22,15 +23,15 @@ static const struct figure {
     double unit;
     int decimals;
 } figures[] = {
-    {"hot", "ns, its thread", 1, 1},    {"process", "ns, all threads", 1, 1},
-    {"cold", "ns, cold caches", 1, 0},  {"memory", "MiB, 8 threads", KIB, 1},
-    {"start", "start-up ms", 1, 1},     {"threads", "threads", 1, 0},
-    {"library", "library KiB", KIB, 0},
+    {"hot", "ns, its thread", 1, 1},      {"process", "ns, all threads", 1, 1},
+    {"cold", "ns, cold caches", 1, 0},    {"mark", "ns, a frame mark", 1, 1},
+    {"memory", "MiB, 8 threads", KIB, 1}, {"start", "start-up ms", 1, 1},
+    {"threads", "threads", 1, 0},         {"library", "library KiB", KIB, 0},
 };
 enum {
     HOT,
-    MEMORY = 3,
-    THREADS = 5,
+    MEMORY = 4,
+    THREADS = 6,
     FIGURES = COUNT_OF(figures)
 };
 
@@ -40,7 +41,7 @@ static struct peer {
     const char *mode;
     const char *setup;
     const char *skipped;
-    double values[FIGURES][ROUNDS];
+    struct sample samples[FIGURES];
 } peers[] = {
     {.name = "no zones", PROGRAM("off"), "plain", ""},
     {.name = "hiccup", PROGRAM("recorder"), "plain", ""},
@@ -72,7 +73,7 @@ static double value_of(const char *output, const char *key)
     return strtod(line + strlen(key), NULL);
 }
 
-static void measure(struct peer *peer, int round)
+static void measure(struct peer *peer)
 {
     if (!peer->skipped && access(peer->program, X_OK) != 0)
         peer->skipped = "not installed";
@@ -87,21 +88,17 @@ static void measure(struct peer *peer, int round)
         return;
     }
     for (size_t i = 0; i < FIGURES; i++)
-        peer->values[i][round] = value_of(outcome.out, figures[i].key) / figures[i].unit;
+        sample_add(&peer->samples[i], value_of(outcome.out, figures[i].key) / figures[i].unit);
 }
 
-static int ascending(const void *a, const void *b)
+/* That quantile of the rounds, less the median of the program without zones. */
+static double added(struct peer *peer, size_t figure, double share)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return sample_quantile(&peer->samples[figure], share) -
+           sample_median(&peers[NO_ZONES].samples[figure]);
 }
 
-/* The round of that rank, less the median of the program without zones. */
-static double added(const struct peer *peer, size_t figure, int rank)
-{
-    return peer->values[figure][rank] - peers[NO_ZONES].values[figure][ROUNDS / 2];
-}
-
-static void print_row(const struct peer *peer)
+static void print_row(struct peer *peer)
 {
     printf("  %-17s", peer->name);
     if (peer->skipped)
@@ -109,18 +106,17 @@ static void print_row(const struct peer *peer)
     for (size_t i = 0; i < FIGURES && !peer->skipped; i++) {
         int decimals = figures[i].decimals;
         if (i < THREADS)
-            printf(" %-20s",
-                   test_printf("%.*f (%.*f-%.*f)", decimals, added(peer, i, ROUNDS / 2), decimals,
-                               added(peer, i, 0), decimals, added(peer, i, ROUNDS - 1)));
+            printf(" %-20s", test_printf("%.*f (%.*f-%.*f)", decimals, added(peer, i, 0.5),
+                                         decimals, added(peer, i, 0), decimals, added(peer, i, 1)));
         else
-            printf(" %-8.0f", added(peer, i, ROUNDS / 2));
+            printf(" %-8.0f", added(peer, i, 0.5));
     }
     putchar('\n');
 }
 
 static void print_target(const char *target, double value, double limit)
 {
-    printf("  %-46s %7.1f <= %-6.1f %s\n", target, value, limit, value <= limit ? "met" : "MISSED");
+    printf("  %-46s %7.1f <= %-6.1f %s\n", target, value, limit, verdict(value <= limit));
 }
 
 int main(void)
@@ -133,10 +129,7 @@ int main(void)
     unsetenv("DO_NOT_TRACK");
     for (int round = 0; round < ROUNDS; round++)
         for (size_t i = 0; i < COUNT_OF(peers); i++)
-            measure(&peers[i], round);
-    for (size_t i = 0; i < COUNT_OF(peers); i++)
-        for (size_t figure = 0; figure < FIGURES; figure++)
-            qsort(peers[i].values[figure], ROUNDS, sizeof(double), ascending);
+            measure(&peers[i]);
 
     printf("What a zone adds: median (range) of %d runs\n  %-17s", ROUNDS, "");
     for (size_t i = 0; i < FIGURES; i++)
@@ -145,13 +138,13 @@ int main(void)
     for (size_t i = OURS; i < COUNT_OF(peers); i++)
         print_row(&peers[i]);
 
-    const struct peer *ours = &peers[OURS];
+    struct peer *ours = &peers[OURS];
     for (size_t i = TRACY; i <= TRACY_CONNECTED; i++)
         if (!peers[i].skipped)
             print_target(test_printf("ns on its thread, against %s", peers[i].name),
-                         added(ours, HOT, ROUNDS / 2), added(&peers[i], HOT, ROUNDS / 2));
-    print_target("threads", added(ours, THREADS, ROUNDS - 1), 0);
-    print_target("MiB for eight threads", added(ours, MEMORY, ROUNDS - 1), MAX_MEMORY_MIB);
+                         added(ours, HOT, 0.5), added(&peers[i], HOT, 0.5));
+    print_target("threads", added(ours, THREADS, 1), 0);
+    print_target("MiB for eight threads", added(ours, MEMORY, 1), MAX_MEMORY_MIB);
     print_target("KiB of growth over 100 million zones", value_of(run(ours, "long").out, "growth"),
                  0);
     return 0;

@@ -1,5 +1,6 @@
 /* What ten times the backlog costs: to store, to drain, and for one more event in a full store. */
 #include "tests/support/rig.h"
+#include "tests/support/sample.h"
 #include "tests/support/stock.h"
 
 #define SMALL_BACKLOG 576
@@ -74,7 +75,7 @@ static void print_row(const char *label, double small_s, double large_s, double 
 {
     double ratio = large_s / small_s;
     printf("  %-34s %9.2f %9.2f %6.1f   at most %4.1f: %s\n", label, small_s * 1000, large_s * 1000,
-           ratio, target, ratio <= target ? "met" : "MISSED");
+           ratio, target, verdict(ratio <= target));
 }
 
 int main(void)

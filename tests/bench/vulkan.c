@@ -4,6 +4,7 @@
 
 #include "tests/support/headless.h"
 #include "tests/support/rig.h"
+#include "tests/support/sample.h"
 
 #define VULKAN_GAME BUILD_DIR "/examples/vulkan_game"
 #define MAX_PASSES 64
@@ -91,41 +92,25 @@ static uint64_t time_frame(void (*record)(uint32_t passes, uint64_t id), uint32_
     return ns;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
-static double median(uint64_t times_ns[FRAMES])
-{
-    qsort(times_ns, FRAMES, sizeof *times_ns, compare_times);
-    uint64_t middle_ns = times_ns[FRAMES / 2];
-    return (double)middle_ns;
-}
-
-static const char *verdict(bool met)
-{
-    return met ? "met" : "MISSED";
-}
-
 /* The two take turns in runs of 50, so that each mostly frees its own commands. */
 static void compare_costs(uint32_t passes)
 {
-    static uint64_t bare_ns[FRAMES], pool_ns[FRAMES];
+    static struct sample bare_ns, pool_ns;
+    bare_ns.count = pool_ns.count = 0;
     /* The first lap of the history has page faults. */
     for (size_t i = 0; i < 150; i++)
         time_frame(record_with_pool, passes);
     for (size_t run = 0; run < FRAMES; run += 50) {
         for (size_t i = run; i < run + 50; i++)
-            bare_ns[i] = time_frame(record_bare, passes);
+            sample_add(&bare_ns, (double)time_frame(record_bare, passes));
         for (size_t i = run; i < run + 50; i++)
-            pool_ns[i] = time_frame(record_with_pool, passes);
+            sample_add(&pool_ns, (double)time_frame(record_with_pool, passes));
     }
     const hiccup_vk_frame *last = hiccup_vk_read(pool);
     if (!last || !last->timed || last->pass_count != passes)
         test_fail("the pool measured nothing");
-    double bare_cost = median(bare_ns) / passes, pool_cost = median(pool_ns) / passes;
+    double bare_cost = sample_median(&bare_ns) / passes,
+           pool_cost = sample_median(&pool_ns) / passes;
     printf("  %2u passes a frame %13.0f %8.0f %6.2f  <= %.1f  %s\n", passes, bare_cost, pool_cost,
            pool_cost / bare_cost, TARGET_COST, verdict(pool_cost <= TARGET_COST * bare_cost));
 }

@@ -35,6 +35,7 @@
 #define ZONES_A_THREAD 100000
 #define ZONES_A_FRAME 2000
 #define HOT_FRAMES 250
+#define MARKS_A_BATCH 250
 #define COLD_ZONES 41
 #define EVICTION_BYTES (64u << 20)
 #define LONG_ZONES 100000000
@@ -120,6 +121,25 @@ static void measure_hot(void)
     process_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - process_ns;
     printf("hot %f\nprocess %f\n", (double)thread_ns / (HOT_FRAMES * ZONES_A_FRAME),
            (double)process_ns / (HOT_FRAMES * ZONES_A_FRAME));
+}
+
+/* For LTTng, a single tracepoint. */
+static void measure_frame_mark(void)
+{
+    int64_t thread_ns = 0;
+    for (int batch = 0; batch < HOT_FRAMES; batch++) {
+        thread_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        for (int i = 0; i < MARKS_A_BATCH; i++) {
+#ifdef WITH_LTTNG
+            lttng_ust_tracepoint(zone, end);
+#else
+            HICCUP_PROFILE_FRAME("frame");
+#endif
+        }
+        thread_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        usleep(1000);
+    }
+    printf("mark %f\n", (double)thread_ns / (HOT_FRAMES * MARKS_A_BATCH));
 }
 
 static int ascending(const void *a, const void *b)
@@ -219,6 +239,7 @@ int main(int argc, char **argv)
         printf("growth %ld\n", status("VmRSS:") - before);
     } else {
         measure_hot();
+        measure_frame_mark();
         measure_cold();
     }
     size_t bytes = 0;
