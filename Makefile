@@ -3,6 +3,9 @@
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
+$(if $(word 2,$(PREFIX)),$(error PREFIX cannot contain a space))
+# It is written into installed files, and not every shell expands the ~ in PREFIX=~/.local.
+override PREFIX := $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
@@ -30,6 +33,12 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL
 .SECONDARY:
 .PHONY: all deps deps-ci install uninstall clean lint format
 
+# Under sudo, what is built in the user's folder is built as the user, who can then build again.
+BUILD_OWNER = $(shell stat -Lc %u $(firstword $(wildcard build) .))
+ifeq ($(and $(SUDO_UID),$(shell command -v setpriv),$(shell id -u):$(BUILD_OWNER)),0:$(SUDO_UID))
+build/%: SHELL := setpriv --reuid=$(SUDO_UID) --regid=$(SUDO_GID) --init-groups $(SHELL)
+endif
+
 Q := $(if $(V),,@)
 step = @mkdir -p $(@D) $(if $(V),,&& printf '  %-6s %s\n' $1 $@)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
@@ -37,11 +46,19 @@ have = $(shell $(PKG_CONFIG) --exists $1 2>/dev/null && echo yes)
 cflags_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1 2>/dev/null))
 libs_of = $(shell $(PKG_CONFIG) --libs $1 2>/dev/null)
 
+# `TARGETS: | $(call needs,MODULES)` names a missing library before the compiler trips over it.
+needs = $(if $(call have,$1),,$(foreach module,$1,$(if $(call have,$(module)),,missing/$(module))))
+missing/%:
+	$(error $(PKG_CONFIG) cannot find $*: run `make deps` first)
+
 # $(call installs,FILES,FOLDER) for INSTALLS. Links stay links, and programs stay executable.
 installs = $(foreach file,$1,$(file):$2/$(notdir $(file)))
 
 # Ends a recipe that wrote $@.new: an unchanged file keeps its date and rebuilds nothing.
 keep_if_same = cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+# A game needs no run path to find libraries under /usr.
+DROP_RPATH := $(if $(filter /usr,$(PREFIX)),-e 's/ -Wl.-rpath[^ ]*//')
 
 # $(eval $(call library,NAME,SOURCES,MAP,LIBS)): libNAME.a, libNAME.so and, from NAME.pc.in beside
 # the linker map, NAME.pc. The archive holds one object whose hidden symbols are local, so that
@@ -62,7 +79,7 @@ $(BUILD)/lib/lib$1.so.0: $(BUILD)/lib/lib$1.so.$(VERSION)
 $(BUILD)/lib/lib$1.so: $(BUILD)/lib/lib$1.so.0
 	$Qln -sf $$(<F) $$@
 $(BUILD)/gen/$1.pc: $(dir $3)$1.pc.in $(BUILD)/gen/paths.sed
-	$Qsed -f $(BUILD)/gen/paths.sed $$< >$$@
+	$Qsed -f $(BUILD)/gen/paths.sed $(DROP_RPATH) $$< >$$@
 ALL += $(BUILD)/lib/lib$1.a $(BUILD)/lib/lib$1.so
 INSTALLS += $(call installs,$(addprefix $(BUILD)/lib/lib$1.,a so so.0 so.$(VERSION)),$(LIBDIR)) \
 	$(call installs,$(BUILD)/gen/$1.pc,$(LIBDIR)/pkgconfig)

@@ -1,5 +1,7 @@
-PACKAGES += libuv1-dev libcurl4-openssl-dev libcjson-dev libsqlite3-dev libinih-dev zlib1g-dev \
-	libsystemd-dev libncurses-dev ca-certificates
+PACKAGES += libuv1-dev libcjson-dev libsqlite3-dev libinih-dev zlib1g-dev libsystemd-dev \
+	libncurses-dev ca-certificates
+# Any of libcurl's flavours will do, and installing one removes the others.
+PACKAGES += $(if $(call have,libcurl),,libcurl4-openssl-dev)
 
 SYSTEMD ?= $(call have,libsystemd)
 DAEMON_MODULES := libuv libcurl libcjson sqlite3 inih zlib ncursesw \
@@ -11,6 +13,7 @@ $(BUILD)/obj/daemon/%: PART_CPPFLAGS += $(DAEMON_CPPFLAGS)
 
 # Both programs and the tests take what they need from one archive.
 DAEMON_SOURCES := $(filter-out %/main.c,$(shell find daemon -name '*.c' | sort))
+$(call objects,$(DAEMON_SOURCES) daemon/main.c daemon/cli/main.c): | $(call needs,$(DAEMON_MODULES))
 DAEMON_ARCHIVE := $(BUILD)/obj/daemon.a
 $(DAEMON_ARCHIVE): $(call objects,$(DAEMON_SOURCES))
 	$(call step,AR)

@@ -10,7 +10,9 @@ TEST_LIBS := $(call libs_of,$(TEST_MODULES)) $(DAEMON_LIBS)
 $(BUILD)/obj/tests/%: PART_CPPFLAGS += $(TEST_CPPFLAGS)
 
 SUPPORT_ARCHIVE := $(BUILD)/obj/support.a
-$(SUPPORT_ARCHIVE): $(call objects,$(wildcard tests/support/*.c))
+SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
+$(SUPPORT_OBJECTS): | $(call needs,$(TEST_MODULES))
+$(SUPPORT_ARCHIVE): $(SUPPORT_OBJECTS)
 	$(call step,AR)
 	$Qrm -f $@ && $(AR) qcs $@ $^
 
