@@ -28,12 +28,12 @@
  * hiccup_init. A normal frame makes no system call, and only hiccup_flush waits.
  *
  * One thread at a time makes the calls under "Frames", and not while hiccup_init runs. All others
- * are safe from any thread at any time, but not from a signal handler. Outside a session, with a
- * NULL key and in a forked child, calls do nothing.
+ * are safe from any thread at any time, but not from a signal handler. A call does nothing in a
+ * forked child or outside a session, or if its key is NULL.
  *
  * Compile with -DHICCUP_DISABLE to remove every call; no library is needed then. In the
- * environment, HICCUP_DISABLE=1 or DO_NOT_TRACK=1 turns the client off, and HICCUP_DEBUG=1 explains
- * on stderr why it is not connected.
+ * environment, HICCUP_DISABLE=1 or DO_NOT_TRACK=1 turns the client off, and HICCUP_DEBUG=1 has it
+ * tell stderr what keeps it from the daemon.
  */
 #ifndef HICCUP_H
 #define HICCUP_H
@@ -147,7 +147,10 @@ void hiccup_note_stall(int cause, uint64_t ns);
 /* The frame cap, which raises the hiccup threshold. Anything but a positive number: none. */
 void hiccup_set_target_fps(double fps);
 
-/* Frames count only while no reason is set. Reasons don't nest. A pause cuts the open window. */
+/*
+ * While any reason holds, no frame is recorded. One resume clears a reason, however often it was
+ * given. A pause cuts the open window.
+ */
 void hiccup_pause(unsigned reasons);
 void hiccup_resume(unsigned reasons);
 
@@ -180,8 +183,9 @@ void hiccup_set_user_id(const char *id);
 void hiccup_set_anonymous_id(const char *id);
 
 /*
- * The player's answer, which the daemon remembers. A denial stops new events, deletes the unsent
- * ones and forgets the anonymous id; hiccup_window keeps working.
+ * The player's answer, which the daemon remembers. A denial stops new events, forgets the anonymous
+ * id and deletes all that is stored of this player: unsent events, history and traces.
+ * hiccup_window keeps working.
  */
 void hiccup_set_consent(int consent);
 
@@ -197,8 +201,8 @@ void hiccup_set_sample_rate(double rate);
 int hiccup_window(hiccup_window_stats *out, size_t size);
 
 /*
- * Waits until the daemon has read every frame and stored every finished report. It closes no
- * window. A negative time-out has no limit. Returns 0, -ENOTCONN or -ETIMEDOUT.
+ * Waits for the daemon to catch up: all frames read, and all complete reports on disk. The open
+ * window stays open. A negative time-out has no limit. Returns 0, -ENOTCONN or -ETIMEDOUT.
  */
 int hiccup_flush(int timeout_ms);
 

@@ -20,8 +20,8 @@
  * A run times frames with every zone on, then with each zone left out, and prints a table. It needs
  * no daemon and no hiccup_init. If the game uses hiccup.h too, no frame of a run is reported.
  *
- * One thread at a time slices. Every other call is safe from any thread and from the done callback,
- * but not from a signal handler.
+ * One thread at a time slices. Any thread may make the other calls, also inside the done callback,
+ * but no signal handler may.
  *
  * Define before including:
  *     HICCUP_DT_FLOATS     results are float instead of double
