@@ -19,6 +19,9 @@ struct figure figure_memory(double mib);          /* 512 MiB, 11.2 GiB */
 struct figure figure_duration(double seconds);    /* 2.5 s, 4 min 10 s, 3 h 20 min */
 struct figure figure_time(const char *timestamp); /* 2026-01-31 12:00 */
 
+/* The ending of a noun that follows this number. */
+#define PLURAL(count) ((count) == 1 ? "" : "s")
+
 /* What the player saw, and the two times that make it up. */
 enum {
     TIMES_FRAME,

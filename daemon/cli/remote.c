@@ -1,6 +1,7 @@
 #include "daemon/cli/remote.h"
 
 #include <poll.h>
+#include <string.h>
 
 #include "daemon/base/message.h"
 
@@ -83,4 +84,15 @@ cJSON *remote_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buf
     if (!answer)
         buffer_add_text(why, "the daemon's answer is not JSON");
     return answer;
+}
+
+const cJSON *remote_destination(const cJSON *status, const char *app)
+{
+    const cJSON *destination, *found = NULL;
+    cJSON_ArrayForEach (destination, json_get(status, "destinations")) {
+        const char *owner = json_get_text(destination, "app", "");
+        if (!strcmp(owner, app) || (!*owner && !found))
+            found = destination;
+    }
+    return found;
 }

@@ -6,6 +6,7 @@
 
 #include "daemon/base/files.h"
 #include "daemon/cli/cli.h"
+#include "daemon/cli/figure.h"
 #include "daemon/cli/remote.h"
 #include "daemon/cli/source.h"
 
@@ -103,7 +104,7 @@ static int run(int argc, char **argv)
         printf("{\"deleted\":%" PRIu64 "}\n", purge.deleted);
     else if (purge.status == EXIT_DONE || purge.deleted)
         cli_line(stdout, "Deleted %" PRIu64 " stored record%s of %s, and any anonymous id.",
-                 purge.deleted, purge.deleted == 1 ? "" : "s", app ? app : "all games");
+                 purge.deleted, PLURAL(purge.deleted), app ? app : "all games");
     return purge.status;
 }
 

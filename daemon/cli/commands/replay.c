@@ -6,6 +6,7 @@
 #include "daemon/cli/capture/playback.h"
 #include "daemon/cli/capture/summary.h"
 #include "daemon/cli/cli.h"
+#include "daemon/cli/figure.h"
 #include "proto/session.h"
 
 static const char help[] =
@@ -37,11 +38,6 @@ struct request {
 static double ms(uint64_t ns)
 {
     return (double)ns / 1e6;
-}
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 static cJSON *stream_json(const struct capture_stream *stream)
@@ -132,7 +128,7 @@ static void describe_events(const struct playback *playback)
     printf("Reports     %ju", (uintmax_t)playback->reports);
     if (playback->frames_tail)
         printf("; session_end holds the last %ju frame%s, too few for a whole interval",
-               (uintmax_t)playback->frames_tail, plural(playback->frames_tail));
+               (uintmax_t)playback->frames_tail, PLURAL(playback->frames_tail));
     putchar('\n');
     cli_line(stdout, "Session     %s, as %s", playback->session_id, playback->app);
     if (!playback->events)
@@ -197,7 +193,7 @@ static int use_capture(const struct request *request, const struct capture *capt
         cli_note("left out the last row, which is cut short");
     if (capture->rows_skipped)
         cli_note("left out %ju row%s with no frame time from 0 to one hour",
-                 (uintmax_t)capture->rows_skipped, plural(capture->rows_skipped));
+                 (uintmax_t)capture->rows_skipped, PLURAL(capture->rows_skipped));
 
     const struct capture_stream *stream = capture_choose(capture, &request->choice);
     if (!stream) {

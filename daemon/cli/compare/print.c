@@ -3,6 +3,7 @@
 
 #include "daemon/cli/cli.h"
 #include "daemon/cli/compare/comparison.h"
+#include "daemon/cli/figure.h"
 
 #define ROW_FORMAT "%-23s %-21s %-21s %-*s%s"
 #define CHANGE_WIDTH 26
@@ -78,7 +79,7 @@ static void add_extent(struct buffer *out, const struct extent *extent)
 {
     if (extent->sessions > 0)
         buffer_printf(out, "%ju session%s, ", (uintmax_t)extent->sessions,
-                      extent->sessions == 1 ? "" : "s");
+                      PLURAL(extent->sessions));
     add_number(out, extent->hours < 1 ? extent->hours * 60 : extent->hours);
     buffer_add_text(out, extent->hours < 1 ? " min" : " h");
 }

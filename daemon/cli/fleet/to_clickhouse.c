@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/cli/cli.h"
+#include "daemon/cli/figure.h"
 #include "daemon/cli/fleet/export.h"
 #include "daemon/cli/fleet/row.h"
 
@@ -122,8 +123,8 @@ int export_to_clickhouse(const struct records_filter *filter,
     if (status == EXIT_DONE && json)
         printf("{\"events\":%ju}\n", (uintmax_t)upload.sent);
     else if (status == EXIT_DONE)
-        cli_line(stdout, "Exported %ju event%s to %s", (uintmax_t)upload.sent,
-                 upload.sent == 1 ? "" : "s", upload.clickhouse.server);
+        cli_line(stdout, "Exported %ju event%s to %s", (uintmax_t)upload.sent, PLURAL(upload.sent),
+                 upload.clickhouse.server);
     buffer_free(&upload.batch);
     clickhouse_close(&upload.clickhouse);
     return status;

@@ -1,25 +1,16 @@
 #include "daemon/cli/launch/summary.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/base/buffer.h"
 #include "daemon/cli/cli.h"
+#include "daemon/cli/figure.h"
 #include "daemon/cli/records.h"
 
 #define MAX_SESSIONS 16
-
-enum {
-    PRESENT,
-    CPU,
-    GPU,
-};
-
-static const struct {
-    const char *label;
-    const char *prefix;
-} families[] = {[PRESENT] = {"frame", "present_"}, [CPU] = {"CPU", ""}, [GPU] = {"GPU", "gpu_"}};
 
 struct times {
     uint64_t frames;
@@ -31,7 +22,7 @@ struct times {
 struct session {
     char id[PROTO_UUID_SIZE];
     char *app;
-    struct times times[COUNT_OF(families)];
+    struct times times[TIMES_KINDS];
 };
 
 struct summary {
@@ -41,23 +32,14 @@ struct summary {
     size_t count;
 };
 
-static double figure(const cJSON *report, const char *prefix, const char *name)
+/* fmax turns an unknown figure into 0. */
+static void add_times(struct times *times, const cJSON *report, int kind)
 {
-    char key[64];
-    snprintf(key, sizeof key, "%s%s", prefix, name);
-    double value = json_get_number(report, key, 0);
-    return value > 0 && value < 1e15 ? value : 0;
-}
-
-static void add_times(struct times *times, const cJSON *report, const char *prefix)
-{
-    double frames = figure(report, prefix, "samples_amount");
-    double max_ms = figure(report, prefix, "max_frame_time");
+    double frames = fmax(times_get(report, kind, "samples_amount"), 0);
     times->frames += (uint64_t)frames;
-    times->hiccups += (uint64_t)figure(report, prefix, "hiccups_in_thousand_frames");
-    times->sum_ms += frames * figure(report, prefix, "mean_frame_time");
-    if (max_ms > times->max_ms)
-        times->max_ms = max_ms;
+    times->hiccups += (uint64_t)fmax(times_get(report, kind, "hiccups_in_thousand_frames"), 0);
+    times->sum_ms += frames * fmax(times_get(report, kind, "mean_frame_time"), 0);
+    times->max_ms = fmax(times_get(report, kind, "max_frame_time"), times->max_ms);
 }
 
 static bool is_ours(const struct summary *summary, const cJSON *report, const char *session_id)
@@ -93,25 +75,25 @@ static bool add_event(void *context, const struct record *record)
     const cJSON *report = json_get(event, "properties");
     struct session *session =
         json_get_count(report, "samples_amount") ? session_of(context, event, report) : NULL;
-    for (size_t i = 0; session && i < COUNT_OF(families); i++)
-        add_times(&session->times[i], report, families[i].prefix);
+    for (int kind = 0; session && kind < TIMES_KINDS; kind++)
+        add_times(&session->times[kind], report, kind);
     cJSON_Delete(event);
     return true;
 }
 
 static void print_session(const struct session *session)
 {
-    const struct times *all = &session->times[PRESENT];
+    const struct times *all = &session->times[TIMES_FRAME];
     double played_s = all->sum_ms / 1000;
     cli_note("%s: %" PRIu64 " frame%s in %.1f s, %.1f fps", session->app, all->frames,
-             all->frames == 1 ? "" : "s", played_s,
-             played_s > 0 ? (double)all->frames / played_s : 0);
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        const struct times *times = &session->times[i];
+             PLURAL(all->frames), played_s, played_s > 0 ? (double)all->frames / played_s : 0);
+    for (int kind = 0; kind < TIMES_KINDS; kind++) {
+        const struct times *times = &session->times[kind];
         if (times->frames)
             cli_line(stderr, "  %-5s mean %7.2f ms, worst %7.2f ms, %" PRIu64 " hiccup%s",
-                     families[i].label, times->sum_ms / (double)times->frames, times->max_ms,
-                     times->hiccups, times->hiccups == 1 ? "" : "s");
+                     kind == TIMES_FRAME ? "frame" : times_label(kind),
+                     times->sum_ms / (double)times->frames, times->max_ms, times->hiccups,
+                     PLURAL(times->hiccups));
     }
 }
 

@@ -48,11 +48,6 @@ static void write_tiles(struct buffer *out, const struct game *game)
     html(out, "</dl>\n");
 }
 
-static const char *plural(double count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void begin_card(struct buffer *out, const char *title, const char *note)
 {
     html(out, "<section class='card'><h3>%s <small>%s</small></h3>", title, note);
@@ -69,8 +64,8 @@ static void write_game(struct buffer *out, struct game *game, size_t index, size
     double sessions = (double)game->plays.count;
     html(out, "<article id='game-%zu'><h2><bdi>%s</bdi></h2>", index, game->group.name);
     html(out, "<p class='faint'>%s session%s, %s frame%s and %s hiccup%s in %s of play</p>",
-         figure_count(sessions).text, plural(sessions), figure_count(totals->frames).text,
-         plural(totals->frames), figure_count(totals->hiccups).text, plural(totals->hiccups),
+         figure_count(sessions).text, PLURAL(sessions), figure_count(totals->frames).text,
+         PLURAL(totals->frames), figure_count(totals->hiccups).text, PLURAL(totals->hiccups),
          figure_duration(totals->played_s).text);
     write_tiles(out, game);
     if (game->group.count) {
@@ -114,7 +109,7 @@ void page_write(struct buffer *out, struct history *history)
 
     write_head(out, games);
     html(out, "<body><header><h1>hiccup report</h1><p class='faint'>%s event%s, %s to %s UTC</p>",
-         figure_count((double)history->events).text, plural((double)history->events),
+         figure_count((double)history->events).text, PLURAL((double)history->events),
          figure_time(history->first).text, figure_time(history->last).text);
     if (count > 1) {
         html(out, "<nav>");

@@ -138,7 +138,7 @@ static void write_ending(struct buffer *out, const struct play *play)
          strcmp(reason, "abnormal") != 0 ? "faint" : "alarm", reason);
     if (play->hangs)
         html(out, " <span class='alarm'>%zu hang%s</span>", (size_t)play->hangs,
-             play->hangs == 1 ? "" : "s");
+             PLURAL(play->hangs));
 }
 
 static void write_fact(struct buffer *out, const char *label, const char *value)

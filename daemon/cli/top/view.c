@@ -47,7 +47,7 @@ static void draw_tabs(struct area row, const struct view *view, const cJSON *liv
         put(&row, tab == view->tab ? CHOSEN : FAINT, " %u %s ", tab + 1, tabs[tab].name);
     int count = cJSON_GetArraySize(json_get(live, "games"));
     if (live && row.width > 10)
-        put_right(&row, FAINT, "%d game%s", count, count == 1 ? "" : "s");
+        put_right(&row, FAINT, "%d game%s", count, PLURAL(count));
 }
 
 static void put_state(struct area *row, const cJSON *game)
@@ -107,18 +107,6 @@ static void draw_games(struct area area, const cJSON *games, int chosen)
     }
 }
 
-/* The game's own destination, or else the default one. */
-static const cJSON *destination_of(const cJSON *live, const char *app)
-{
-    const cJSON *destination, *found = NULL;
-    cJSON_ArrayForEach (destination, json_get(live, "destinations")) {
-        const char *owner = json_get_text(destination, "app", "");
-        if (!strcmp(owner, app) || (!*owner && !found))
-            found = destination;
-    }
-    return found;
-}
-
 static void draw_delivery(struct area row, const cJSON *destination)
 {
     const char *state = json_get_text(destination, "state", "none");
@@ -157,7 +145,7 @@ static void draw_live(struct area area, struct view *view, const struct feed *fe
     int chosen = chosen_index(view, feed);
     const cJSON *game = cJSON_GetArrayItem(games, chosen);
     draw_delivery(take_last_rows(&area, 1),
-                  destination_of(feed->live, json_get_text(game, "app", "")));
+                  remote_destination(feed->live, json_get_text(game, "app", "")));
     if (!game) {
         draw_notice(area, "No game is running.",
                     "Start one that uses libhiccup, or any Vulkan game with 'hiccup run'.");
