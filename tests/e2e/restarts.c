@@ -189,6 +189,7 @@ static void *play_across_a_restart(void *unused)
 {
     (void)unused;
     hiccup_init("game", "1");
+    WAIT_UNTIL(hiccup_flush(1000) == 0);
     play_frames(150, MS(10));
     WAIT_UNTIL(access("restarted", F_OK) == 0);
     play_frames(20, MS(10));
@@ -205,8 +206,9 @@ static void play_without_the_first_thread(void *unused)
 
 START_TEST(a_restart_ends_no_game_that_proc_does_not_show_as_running)
 {
-    struct rig rig = rig_start("interval = 1s");
+    /* Before the receiver's threads: ThreadSanitizer allows no new one in a child of several. */
     pid_t game = process_fork(play_without_the_first_thread, NULL);
+    struct rig rig = rig_start("interval = 1s");
     rig_event(&rig, "performance_report", 0);
     rig_stop_daemon(&rig);
     rig_start_daemon(&rig);
