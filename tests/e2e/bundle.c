@@ -27,10 +27,15 @@ static void run_on_build_system(const char *command)
 static void make_bare_root(void)
 {
     RUN_OK("sh", "-ec",
-           "mkdir -p root/dev root/proc root/home/player root/run/host root/etc/pki/tls/certs\n"
+           "mkdir -p root/dev root/proc root/home/player root/run/host\n"
+           "mkdir -p root/etc/pki/tls/certs root/usr/lib/ssl\n"
            "cp -a /dev/null root/dev\n"
            "chown 1000:1000 root/home/player\n"
            "cp " RECEIVER_CA_FILE " root/etc/pki/tls/certs/ca-bundle.crt");
+    /* A bundled OpenSSL 1.1 reads the host's config, and knows no providers. */
+    test_write_file("root/usr/lib/ssl/openssl.cnf",
+                    "openssl_conf = init\nconfig_diagnostics = 1\n[init]\nproviders = all\n"
+                    "[all]\ndefault = built_in\n[built_in]\nactivate = 1\n");
     test_write_file("root/etc/os-release", "PRETTY_NAME=\"The container\"\n");
     test_write_file("root/run/host/os-release", "PRETTY_NAME=\"The host\"\n");
     run_on_build_system(
