@@ -41,6 +41,7 @@
 #include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -210,8 +211,13 @@ int hiccup_flush(int timeout_ms);
 #else
 
 /* Functions rather than macros, so that arguments keep their type checks and side effects. */
+#ifdef __GNUC__
 #define HICCUP_OFF_ static inline __attribute__((always_inline, unused))
 #define HICCUP_UNUSED_(parameter) parameter __attribute__((unused))
+#else
+#define HICCUP_OFF_ static inline
+#define HICCUP_UNUSED_(parameter) parameter
+#endif
 /* clang-format off */
 HICCUP_OFF_ int hiccup_init(HICCUP_UNUSED_(const char *n), HICCUP_UNUSED_(const char *v)) { return 0; }
 HICCUP_OFF_ void hiccup_shutdown(void) {}
@@ -239,7 +245,7 @@ HICCUP_OFF_ int hiccup_flush(HICCUP_UNUSED_(int timeout_ms)) { return -ENOTCONN;
 HICCUP_OFF_ int hiccup_window(hiccup_window_stats *out, size_t size)
 {
     if (out)
-        __builtin_memset(out, 0, size);
+        memset(out, 0, size);
     return -ENOTCONN;
 }
 #undef HICCUP_OFF_

@@ -68,6 +68,12 @@ START_TEST(games_build_against_an_installed_copy_and_report)
     RUN_OK("usr/bin/hiccupd", "--config", "usr/etc/hiccup/hiccupd.conf", "--check-config");
     rig_stop(&rig);
 
+    make("install PREFIX=/usr DESTDIR=\"$PWD/staged\"");
+    assert_lacks(shell("cat staged/usr/lib/pkgconfig/*.pc"), "rpath");
+    make("install HOME=\"$PWD\" PREFIX='~/own/'");
+    assert_contains(test_read_file("own/lib/pkgconfig/hiccup.pc"),
+                    test_printf("prefix=%s\n", sandbox_path("own")));
+
     make("uninstall");
     ck_assert_str_eq(shell("find usr ! -type d"), "");
 }

@@ -31,9 +31,10 @@ static void print_line(const json_t *event)
     } figures[] = {
         {"report_index", "#", "", 0},
         {"fps", "", " fps", 1},
-        {"present_frame_time_percentile_99", "p99 ", " ms", 1},
         {"present_max_frame_time", "max ", " ms", 1},
-        {"hiccups_in_thousand_frames", "hiccups: ", "", 0},
+        {"present_hiccups_in_thousand_frames", "hiccups: ", "", 0},
+        {"hiccups_in_thousand_frames", "cpu: ", "", 0},
+        {"gpu_hiccups_in_thousand_frames", "gpu: ", "", 0},
         {"system_used_memory", "", " MiB", 0},
         {"frames_total", "frames: ", "", 0},
         {"frames_lost", "lost: ", "", 0},
