@@ -13,8 +13,8 @@ static inline int proto_uuid_generate(uint8_t bytes[16])
 {
     if (getrandom(bytes, 16, GRND_NONBLOCK) < 0)
         return -errno;
-    bytes[6] = (bytes[6] & 0x0f) | 0x40;
-    bytes[8] = (bytes[8] & 0x3f) | 0x80;
+    bytes[6] = (uint8_t)((bytes[6] & 0x0f) | 0x40);
+    bytes[8] = (uint8_t)((bytes[8] & 0x3f) | 0x80);
     return 0;
 }
 
