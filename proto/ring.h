@@ -36,6 +36,11 @@ static inline void proto_gpu_write(struct proto_session *shm, uint64_t id, uint6
                   proto_gpu_tag(id) << PROTO_GPU_TIME_BITS | gpu_ns);
 }
 
+static inline void proto_gpu_erase(struct proto_session *shm, uint64_t id)
+{
+    proto_publish(&shm->gpu[id % PROTO_GPU_WORDS], 0);
+}
+
 static inline bool proto_gpu_read(const struct proto_session *shm, uint64_t id, uint64_t *gpu_ns)
 {
     uint64_t word = proto_observe(&shm->gpu[id % PROTO_GPU_WORDS]);

@@ -2,6 +2,7 @@
 #include <hiccup.h>
 
 #include "client/core/client.h"
+#include "proto/ring.h"
 
 #define DT_LATE_FRAMES 3
 
@@ -31,6 +32,8 @@ static void apply_reasons(struct client *client, unsigned add, unsigned remove)
             game->cuts++;
         }
         if (!after) {
+            /* The next frame takes the id of one that the pause may have cut off. */
+            proto_gpu_erase(client->shm, proto_peek(&game->head) + 1);
             proto_publish(&game->resume_ns, now_ns);
             proto_publish(&client->run, client_unique());
         }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/base/buffer.h"
+#include "daemon/cli/remote.h"
 
 static bool has_text(const cJSON *object, const char *key, const char *text)
 {
@@ -16,13 +17,6 @@ static const cJSON *find_by(const cJSON *list, const char *key, const char *text
         if (has_text(item, key, text))
             return item;
     return NULL;
-}
-
-static const cJSON *destination_of(const cJSON *status, const char *app)
-{
-    const cJSON *destinations = json_get(status, "destinations");
-    const cJSON *own = find_by(destinations, "app", app);
-    return own ? own : find_by(destinations, "app", "");
 }
 
 static const char *no_endpoint(const cJSON *status, struct buffer *out)
@@ -44,7 +38,7 @@ static const char *check_policy(const cJSON *status, const char *app, struct buf
         buffer_printf(out, "The player has denied consent, so %s makes no events.", app);
         return "consent_denied";
     }
-    if (json_get_bool(destination_of(status, app), "require_consent") &&
+    if (json_get_bool(remote_destination(status, app), "require_consent") &&
         !has_text(stored, "consent", "granted")) {
         buffer_printf(out, "The events of %s wait for consent: it must call hiccup_set_consent.",
                       app);
@@ -68,7 +62,7 @@ static const char *check_game(const cJSON *status, const cJSON *game, struct buf
         buffer_printf(out, "%s is turned off: remove 'enabled = false' from [app:%s].", app, app);
         return "disabled";
     }
-    if (has_text(destination_of(status, app), "state", "none"))
+    if (has_text(remote_destination(status, app), "state", "none"))
         return no_endpoint(status, out);
     const char *word = check_policy(status, app, out);
     if (word)

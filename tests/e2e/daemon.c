@@ -245,6 +245,14 @@ START_TEST(status_says_why_nothing_arrives)
 }
 END_TEST
 
+START_TEST(status_tells_a_socket_that_it_cannot_use_from_no_daemon)
+{
+    setenv("HICCUP_SOCKET", test_printf("/%200d", 1), 1);
+    assert_contains(RUN(HICCUP, "status").err,
+                    "cannot connect to $HICCUP_SOCKET: File name too long");
+}
+END_TEST
+
 START_TEST(wrong_usage_has_status_2)
 {
     ck_assert_int_eq(RUN(HICCUPD, "--nonsense").status, 2);
@@ -268,5 +276,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, another_user_gets_a_share_of_the_system_daemon_and_none_of_ours, 0,
                         2);
     tcase_add_test(quick, status_says_why_nothing_arrives);
+    tcase_add_test(quick, status_tells_a_socket_that_it_cannot_use_from_no_daemon);
     tcase_add_test(quick, wrong_usage_has_status_2);
 }

@@ -155,6 +155,19 @@ START_TEST(a_gpu_time_may_come_16_frames_late_and_no_later)
 }
 END_TEST
 
+START_TEST(the_gpu_time_of_a_frame_that_a_pause_cut_off_goes_to_no_other)
+{
+    start("");
+    uint64_t id = hiccup_frame_begin();
+    hiccup_pause(HICCUP_UNFOCUSED);
+    ck_assert_uint_eq(hiccup_frame_end(), 0);
+    hiccup_frame_gpu(id, MS(90));
+    hiccup_resume(HICCUP_UNFOCUSED);
+    ck_assert_uint_eq(hiccup_frame_submit(MS(10), MS(10)), id);
+    ck_assert_int_eq(get_int(finish(), "gpu_samples_amount"), 0);
+}
+END_TEST
+
 START_TEST(a_report_is_finished_when_frames_stop_coming)
 {
     start("interval = 100ms");
@@ -411,6 +424,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_window_closes_on_its_262144th_frame);
     tcase_add_test(quick, pause_discards_the_open_window);
     tcase_add_test(quick, a_gpu_time_may_come_16_frames_late_and_no_later);
+    tcase_add_test(quick, the_gpu_time_of_a_frame_that_a_pause_cut_off_goes_to_no_other);
     tcase_add_test(quick, a_report_is_finished_when_frames_stop_coming);
     tcase_add_test(quick, the_games_keys_keep_their_types);
     tcase_add_test(quick, a_refused_key_is_logged_once_and_overwrites_nothing);

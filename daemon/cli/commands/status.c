@@ -26,11 +26,16 @@ static cJSON *summary_without_daemon(void)
     return summary;
 }
 
-/* NULL if a daemon is there but does not answer. */
+/* NULL if a daemon may be there, but cannot be asked. */
 static cJSON *gather(struct buffer *why)
 {
     struct proto_address address = {0};
     int fd = remote_connect(&address);
+    if (fd < 0 && fd != -ENOENT && fd != -ECONNREFUSED) {
+        buffer_printf(why, "cannot connect to %s: %s",
+                      *address.name ? address.name : "$HICCUP_SOCKET", strerror(-fd));
+        return NULL;
+    }
     cJSON *status = fd < 0 ? cJSON_CreateObject()
                            : remote_ask_json(fd, remote_request("status"), REMOTE_TIMEOUT_MS, why);
     cJSON *summary = fd < 0 ? summary_without_daemon() : NULL;
