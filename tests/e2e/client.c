@@ -154,6 +154,8 @@ START_TEST(a_german_locale_changes_no_number)
     setenv("LC_ALL", "de_DE", 1);
     ck_assert_ptr_nonnull(setlocale(LC_ALL, ""));
     ck_assert_str_eq(test_printf("%.1f", 0.5), "0,5");
+    /* glibc leaks this path in every program that opens a locale, as libcurl's libraries do. */
+    unsetenv("LOCPATH");
 
     struct rig rig = rig_start("");
     ck_assert_int_eq(hiccup_init("game", "1"), 0);
