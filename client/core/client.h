@@ -118,6 +118,8 @@ uint32_t client_unique(void);
 int descriptor_adopt(struct descriptor *descriptor, int fd);
 bool descriptor_valid(const struct descriptor *descriptor);
 void descriptor_close(struct descriptor *descriptor);
+/* mmap for reading and writing, over `address` unless that is NULL. */
+void *map_over(void *address, size_t size, int flags, int fd);
 /* Maps a new sealed memfd, over `address` unless that is NULL. Returns NULL and sets errno. */
 void *descriptor_map_new(struct descriptor *descriptor, void *address, size_t size);
 

@@ -38,6 +38,27 @@ void descriptor_close(struct descriptor *descriptor)
     descriptor->fd = 0;
 }
 
+/*
+ * The kernel swaps a mapping atomically, so a call on another thread finds the old memory or the
+ * new. ThreadSanitizer would take the swap for a plain write to every byte.
+ */
+#ifdef __SANITIZE_THREAD__
+void AnnotateIgnoreWritesBegin(const char *file, int line);
+void AnnotateIgnoreWritesEnd(const char *file, int line);
+#else
+#define AnnotateIgnoreWritesBegin(file, line)
+#define AnnotateIgnoreWritesEnd(file, line)
+#endif
+
+void *map_over(void *address, size_t size, int flags, int fd)
+{
+    AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+    void *memory =
+        mmap(address, size, PROT_READ | PROT_WRITE, flags | (address ? MAP_FIXED : 0), fd, 0);
+    AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+    return memory;
+}
+
 void *descriptor_map_new(struct descriptor *descriptor, void *address, size_t size)
 {
     /* Growing a file past this limit raises SIGXFSZ, which would kill the game. */
@@ -56,8 +77,7 @@ void *descriptor_map_new(struct descriptor *descriptor, void *address, size_t si
     void *memory = MAP_FAILED;
     if (ftruncate(descriptor->fd, (off_t)size) == 0 &&
         fcntl(descriptor->fd, F_ADD_SEALS, PROTO_SEALS) == 0)
-        memory = mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | (address ? MAP_FIXED : 0),
-                      descriptor->fd, 0);
+        memory = map_over(address, size, MAP_SHARED, descriptor->fd);
     if (memory == MAP_FAILED) {
         descriptor_close(descriptor);
         return NULL;

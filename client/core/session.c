@@ -144,8 +144,7 @@ static void stop(struct client *client)
     link_stop(client);
     descriptor_close(&client->shm_file);
     /* Should this fail, the old mapping stays, which is as safe. */
-    (void)mmap(client->shm, sizeof *client->shm, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    map_over(client->shm, sizeof *client->shm, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     caller_restore(caller);
 }
 
