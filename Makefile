@@ -85,6 +85,35 @@ INSTALLS += $(call installs,$(addprefix $(BUILD)/lib/lib$1.,a so so.0 so.$(VERSI
 	$(call installs,$(BUILD)/gen/$1.pc,$(LIBDIR)/pkgconfig)
 endef
 
+# $(eval $(call archive,FOLDER,MODULES)): all of that folder but its main.c, for the programs and the
+# tests to take what they need from. MODULES are the pkg-config names of the libraries that it adds.
+define archive
+MODULES += $2
+$(BUILD)/obj/$1/%: PART_CPPFLAGS += $$(MODULE_CPPFLAGS)
+$(call objects,$(shell find $1 -name '*.c')): | $(call needs,$(MODULES) $2)
+$(BUILD)/obj/$1.a: $(call objects,$(sort $(shell find $1 -name '*.c' ! -name main.c)))
+	$$(call step,AR)
+	$Qrm -f $$@ && $$(AR) qcs $$@ $$^
+endef
+ARCHIVES := $(patsubst %,$(BUILD)/obj/%.a,cli daemon common)
+
+# $(eval $(call program,NAME,FOLDER)): a program from that folder's main.c.
+define program
+$(BUILD)/bin/$1: $(call objects,$2/main.c) $(BUILD)/obj/$2.a $(filter-out %/cli.a,$(ARCHIVES))
+	$$(call step,LINK)
+	$Q$$(LINK) -o $$@ $$^ $$(MODULE_LIBS)
+PROGRAMS += $(BUILD)/bin/$1
+ALL += $(BUILD)/bin/$1
+INSTALLS += $(call installs,$(BUILD)/bin/$1,$(BINDIR))
+endef
+
+# $(eval $(call registry,NAME,ENTRIES)): NAME.def, a header with ENTRY(x) for each of the entries.
+define registry
+GENERATED += $(BUILD)/gen/$1.def
+$(BUILD)/gen/$1.def: FORCE
+	@mkdir -p $$(@D) && echo '$(patsubst %,ENTRY(%),$(sort $2))' >$$@.new && { $$(keep_if_same); }
+endef
+
 PACKAGES := gcc g++ libc6-dev pkg-config
 CI_PACKAGES := clang clang-format clang-tidy shellcheck
 
@@ -100,10 +129,12 @@ $(AFTER_DEPS): deps
 	@:
 else
 
-include client/core/build.mk daemon/build.mk tests/build.mk
-include $(filter-out client/core/build.mk,$(wildcard client/*/build.mk daemon/*/build.mk \
-	daemon/cli/*/build.mk tests/*/build.mk config/*/build.mk systemd/build.mk debian/build.mk \
-	docs/build.mk))
+include client/core/build.mk common/build.mk daemon/build.mk cli/build.mk
+MODULE_CPPFLAGS += $(call cflags_of,$(MODULES))
+MODULE_LIBS := $(call libs_of,$(MODULES)) -lm -pthread
+include tests/build.mk
+include $(filter-out client/core/build.mk,$(wildcard client/*/build.mk cli/*/build.mk \
+	tests/*/build.mk tests/*/*/build.mk config/*/build.mk systemd/build.mk debian/build.mk docs/build.mk))
 
 deps:
 	@.ci/install-packages $(sort $(PACKAGES))
@@ -149,7 +180,7 @@ clean:
 	rm -rf build
 
 # `make lint FILES='a.c b.h'` checks those files alone.
-FILES ?= $(shell find $(wildcard .ci proto client daemon tests config systemd debian) -type f)
+FILES ?= $(shell find $(wildcard .ci proto client common daemon cli tests config systemd debian) -type f)
 C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
 SCRIPTS = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' /dev/null $(filter-out $(C_FILES),$(FILES)))
 lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter-out $(UNBUILDABLE),$(filter %.c,$(FILES))))

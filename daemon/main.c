@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "daemon/base/files.h"
-#include "daemon/base/log.h"
-#include "daemon/ingest/listener.h"
+#include "common/base/files.h"
+#include "daemon/ipc/listener.h"
+#include "daemon/log/log.h"
 #include "daemon/options.h"
 #include "daemon/service.h"
 #include "proto/address.h"

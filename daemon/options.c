@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/base/text.h"
+#include "common/base/text.h"
 
 static const char help[] =
     "Usage: hiccupd [OPTION]...\n"

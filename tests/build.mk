@@ -4,9 +4,9 @@ CI_PACKAGES += cmake $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 gcc-
 .PHONY: demo test soak bench coverage
 
 TEST_MODULES := check libmicrohttpd jansson
-TEST_CPPFLAGS := $(DAEMON_CPPFLAGS) $(call cflags_of,$(TEST_MODULES)) \
+TEST_CPPFLAGS := $(MODULE_CPPFLAGS) $(call cflags_of,$(TEST_MODULES)) \
 	-DSOURCE_DIR='"$(CURDIR)"' -DBUILD_DIR='"$(abspath $(BUILD))"'
-TEST_LIBS := $(call libs_of,$(TEST_MODULES)) $(DAEMON_LIBS)
+TEST_LIBS := $(call libs_of,$(TEST_MODULES)) $(MODULE_LIBS)
 $(BUILD)/obj/tests/%: PART_CPPFLAGS += $(TEST_CPPFLAGS)
 
 SUPPORT_ARCHIVE := $(BUILD)/obj/support.a
@@ -19,7 +19,7 @@ $(SUPPORT_ARCHIVE): $(SUPPORT_OBJECTS)
 # Each C file below is one program. A part adds archives or objects to its own programs as
 # prerequisites, and system libraries through PART_LIBS.
 programs_in = $(patsubst %.c,$(BUILD)/%,$(filter-out $(UNBUILDABLE),$(sort $(wildcard $1))))
-TEST_BASE := $(SUPPORT_ARCHIVE) $(DAEMON_ARCHIVE) $(BUILD)/lib/libhiccup.a
+TEST_BASE := $(SUPPORT_ARCHIVE) $(ARCHIVES) $(BUILD)/lib/libhiccup.a
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_BASE)
 	$(call step,LINK)
 	$Q$(LINK) -o $@ $(filter %.o,$^) $(filter-out $(TEST_BASE),$(filter %.a,$^)) $(TEST_BASE) \
@@ -27,7 +27,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_BASE)
 
 # T=PATTERN picks programs by name, as in `make test T=e2e/replay` or `make bench T='client daemon'`.
 picked = $(foreach program,$1,$(if $(if $(T),$(strip $(foreach part,$(T),$(findstring $(part),$(program)))),all),$(program)))
-TESTS = $(call picked,$(call programs_in,tests/unit/*.c tests/e2e/*.c))
+TESTS = $(call picked,$(call programs_in,tests/unit/*.c tests/e2e/*.c tests/compat/*.c))
 # In the order of the table; any other comes last.
 BENCH_ORDER := $(patsubst %,$(BUILD)/tests/bench/%,client profile layer vulkan daemon sender many_games store)
 ALL_BENCHES = $(call programs_in,tests/bench/*.c)
@@ -42,7 +42,7 @@ coverage:
 	@command -v gcovr >/dev/null || { echo "make coverage needs the package gcovr"; exit 1; }
 	@[ ! -d build/coverage ] || find build/coverage -name '*.gcda' -delete
 	@$(MAKE) test SAN=coverage
-	@gcovr --root . --filter '(proto|client|daemon)/' --exclude client/examples \
+	@gcovr --root . --filter '(proto|client|common|daemon|cli)/' --exclude client/examples \
 		--html-details build/coverage/index.html --txt - build/coverage/obj
 
 .SECONDEXPANSION:

@@ -4,7 +4,7 @@ CI_PACKAGES += vulkan-validationlayers
 # The library takes only the headers from Vulkan: the engine hands it the functions.
 VULKAN_SOURCES := $(wildcard client/vulkan/*.c)
 VULKAN_TESTS := $(wildcard tests/unit/vulkan_*.c tests/e2e/vulkan_*.c tests/bench/vulkan*.c)
-MOCK_GPU_SOURCES := $(wildcard tests/support/mock_gpu/*.c)
+MOCK_GPU_SOURCES := $(wildcard tests/mocks/gpu/*.c)
 VULKAN_SANITIZE := $(if $(SAN),$(call objects,tests/support/sanitize/vulkan.c))
 HAVE_VULKAN := $(call have,'vulkan >= 1.3')
 ifneq ($(HAVE_VULKAN),)

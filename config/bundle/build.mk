@@ -20,7 +20,7 @@ bundle:
 endif
 
 ifeq ($(MAKECMDGOALS),$(BUNDLE))
-$(BUILD)/bin/hiccupd: private DAEMON_LIBS += $(RPATH_FLAGS)
+$(BUILD)/bin/hiccupd: private MODULE_LIBS += $(RPATH_FLAGS)
 LAYER_FILES := $(filter $(BUILD)/lib/hiccup/% $(BUILD)/share/vulkan/%,$(ALL))
 $(BUNDLE): $(PROGRAMS) $(BUILD)/lib/libhiccup.so $(BUILD)/lib/libhiccup.a $(LAYER_FILES)
 	$Qconfig/bundle/assemble $(BUILD) $@ $(LAYER_FILES:$(BUILD)/%=%)

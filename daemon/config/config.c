@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/base/files.h"
-#include "daemon/base/lines.h"
-#include "daemon/base/text.h"
+#include "common/base/files.h"
+#include "common/base/lines.h"
+#include "common/base/text.h"
 #include "daemon/config/syntax.h"
 
 #define SYSTEM_CONFIG "/etc/hiccup/hiccupd.conf"

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 #include "daemon/report/settings.h"
 
 #define CONFIG_MAX_HEADERS 16

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/base/lines.h"
+#include "common/base/lines.h"
 #include "daemon/config/keys.h"
 
 #define DIGITS "0123456789"

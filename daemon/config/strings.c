@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/un.h>
 
-#include "daemon/base/lines.h"
-#include "daemon/base/text.h"
+#include "common/base/lines.h"
+#include "common/base/text.h"
 #include "daemon/config/keys.h"
 
 #define HIDDEN "***"

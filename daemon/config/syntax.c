@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/base/lines.h"
-#include "daemon/base/text.h"
+#include "common/base/lines.h"
+#include "common/base/text.h"
 #include "proto/session.h"
 
 struct reader {

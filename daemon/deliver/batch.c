@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/base/json.h"
-#include "daemon/store/pack.h"
+#include "common/base/compress.h"
+#include "common/base/json.h"
 
 #define SENT_AT ",\"sentAt\":\"%s\"}"
 #define ENDING "]}"

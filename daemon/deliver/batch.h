@@ -2,7 +2,7 @@
 #ifndef DAEMON_DELIVER_BATCH_H
 #define DAEMON_DELIVER_BATCH_H
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 
 /* Segment refuses 500 KB, and silently drops a batch of more than 2,500 events. */
 #define BATCH_MAX_BYTES 475000

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/base/log.h"
 #include "daemon/deliver/names.h"
 #include "daemon/deliver/sender.h"
+#include "daemon/log/log.h"
 
 #define NEVER UINT64_MAX
 

@@ -8,7 +8,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "daemon/deliver/trust.h"
+#include "common/http/trust.h"
 
 #define CONNECT_TIMEOUT_S 15L
 #define STALL_TIMEOUT_S 20L

@@ -2,7 +2,7 @@
 #ifndef DAEMON_DELIVER_NAMES_H
 #define DAEMON_DELIVER_NAMES_H
 
-#include "daemon/base/base.h"
+#include "common/base/base.h"
 
 struct names {
     char **items; /* NULL, or ending with NULL */

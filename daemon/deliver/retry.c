@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/base/json.h"
+#include "common/base/json.h"
 
 #define MAX_RETRY_AFTER_S 3600
 

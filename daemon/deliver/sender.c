@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "daemon/base/log.h"
+#include "daemon/log/log.h"
 
 /* When more than this many events in a row are refused, the rest are offered one a second. */
 #define UNPACED_REFUSALS 8

@@ -3,8 +3,8 @@
 #define DAEMON_DELIVER_SENDER_H
 
 #include "daemon/deliver/batch.h"
+#include "daemon/deliver/batch_bisect.h"
 #include "daemon/deliver/retry.h"
-#include "daemon/deliver/sieve.h"
 #include "daemon/store/store.h"
 
 /* The caller sets the first four, and the rest starts as zero. */

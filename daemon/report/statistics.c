@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "daemon/base/sort.h"
-#include "daemon/report/histogram.h"
+#include "common/base/sort.h"
+#include "common/events/histogram.h"
 
 static const struct {
     const char *prefix;

@@ -2,18 +2,11 @@
 #ifndef DAEMON_REPORT_WINDOW_H
 #define DAEMON_REPORT_WINDOW_H
 
-#include "daemon/base/buffer.h"
-#include "daemon/base/json.h"
-#include "proto/session.h"
+#include "common/base/buffer.h"
+#include "common/base/json.h"
+#include "common/events/fields.h"
 
 #define WINDOW_MAX_FRAMES 262144U
-
-enum family {
-    FAMILY_CPU,
-    FAMILY_GPU,
-    FAMILY_PRESENT,
-    FAMILIES,
-};
 
 enum window_end {
     WINDOW_OPEN,
@@ -54,11 +47,6 @@ static inline uint32_t window_frames(const struct window *window)
 static inline uint64_t window_played_ns(const struct window *window)
 {
     return window->series[FAMILY_PRESENT].summary.sum_ns;
-}
-
-static inline bool is_hiccup(uint64_t ns, double threshold_ns)
-{
-    return (double)ns > threshold_ns;
 }
 
 void window_add(struct window *window, enum family family, uint64_t ns);

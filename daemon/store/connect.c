@@ -4,7 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "daemon/base/log.h"
+#include "daemon/log/log.h"
 #include "daemon/store/private.h"
 
 static const char *database_path(const struct store *store)

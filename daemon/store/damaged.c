@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/base/log.h"
+#include "daemon/log/log.h"
 #include "daemon/store/private.h"
 
 #define DAMAGED ".damaged-"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 
 /* Only another program that has the file open can make us wait. */
 #define BUSY_TIMEOUT_MS 500

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <sqlite3.h>
 
-#include "daemon/base/base.h"
+#include "common/base/base.h"
 
 /* These errors call for a cure of their own. Any other is the disk's, and may pass. */
 #define DB_REFUSED (-EINVAL) /* the same work would fail again */

@@ -1,7 +1,7 @@
 /* Keeping the files under the size limit. Age is the order of ids, never a clock's reading. */
 #include <inttypes.h>
 
-#include "daemon/base/log.h"
+#include "daemon/log/log.h"
 #include "daemon/store/private.h"
 
 #define MAX_WAL_BYTES (2 * MIB)

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "daemon/base/base.h"
+#include "common/base/base.h"
 
 #define FOLDER_DATABASE_NAME "store.db"
 

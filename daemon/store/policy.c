@@ -1,6 +1,6 @@
 #include "daemon/store/policy.h"
 
-#include "daemon/base/hash.h"
+#include "common/base/hash.h"
 
 /* With SplitMix64's finalizer, so that ids such as "player-17" spread evenly too. */
 static uint64_t hash(const char *text)

@@ -2,7 +2,7 @@
 #ifndef DAEMON_STORE_POLICY_H
 #define DAEMON_STORE_POLICY_H
 
-#include "daemon/base/base.h"
+#include "common/base/base.h"
 
 /* The same in every release and on every machine. A lower rate selects a subset. */
 bool policy_in_sample(const char *anonymous_id, double rate);

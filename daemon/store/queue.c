@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/base/log.h"
+#include "daemon/log/log.h"
 #include "daemon/store/private.h"
 
 /* A transaction holds the store's lock, and all its pages must fit into the WAL. */

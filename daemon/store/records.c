@@ -3,8 +3,8 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "daemon/base/log.h"
-#include "daemon/store/pack.h"
+#include "common/base/compress.h"
+#include "daemon/log/log.h"
 #include "daemon/store/private.h"
 
 #define MAX_EVENT_BYTES 32000

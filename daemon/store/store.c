@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/base/log.h"
+#include "daemon/log/log.h"
 #include "daemon/store/private.h"
 
 #define DEFAULT_MAX_BYTES (64 * MIB)

@@ -9,8 +9,8 @@
 
 #include <sys/types.h>
 
-#include "daemon/base/buffer.h"
-#include "daemon/base/json.h"
+#include "common/base/buffer.h"
+#include "common/base/json.h"
 #include "proto/session.h"
 
 struct store;

@@ -1,7 +1,7 @@
 /* What a played hour sends: a linked game at about 60 fps, with GPU times and three keys. */
 #include <hiccup.h>
 
-#include "daemon/store/pack.h"
+#include "common/base/compress.h"
 #include "tests/support/rig.h"
 #include "tests/support/table.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "daemon/report/cause.h"
+#include "daemon/probes/causes/cause.h"
 #include "tests/support/headless.h"
 #include "tests/support/rig.h"
 #include "tests/support/stalls.h"

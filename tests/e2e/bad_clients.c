@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "daemon/base/message.h"
-#include "daemon/cli/remote.h"
+#include "cli/query/remote.h"
+#include "common/base/message.h"
 #include "proto/message.h"
 #include "proto/ring.h"
 #include "tests/support/rig.h"

@@ -4,8 +4,8 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include "daemon/cli/remote.h"
-#include "daemon/report/cause.h"
+#include "cli/query/remote.h"
+#include "daemon/probes/causes/cause.h"
 #include "tests/support/rig.h"
 #include "tests/support/stalls.h"
 

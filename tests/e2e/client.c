@@ -11,7 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "daemon/base/socket.h"
+#include "common/base/socket.h"
 #include "tests/support/rig.h"
 
 static void call_everything(void)

@@ -3,7 +3,7 @@
 #include <hiccup.h>
 #include <sys/resource.h>
 
-#include "daemon/base/socket.h"
+#include "common/base/socket.h"
 #include "tests/support/rig.h"
 
 static int lowest_free_descriptor(void)

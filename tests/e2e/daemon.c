@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include "daemon/cli/remote.h"
+#include "cli/query/remote.h"
 #include "daemon/store/private.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"

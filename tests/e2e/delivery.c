@@ -1,7 +1,7 @@
 /* Real games and the real daemon, against endpoints and networks that fail and then recover. */
 #include <hiccup.h>
 
-#include "daemon/cli/remote.h"
+#include "cli/query/remote.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
 
@@ -240,7 +240,7 @@ static void start_daemon_with_dead_dns(struct rig *rig)
 {
     unlink("dns-asked");
     setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
-    setenv("LD_PRELOAD", BUILD_DIR "/tests/support/preload/dead_dns.so", 1);
+    setenv("LD_PRELOAD", BUILD_DIR "/tests/mocks/preload/dead_dns.so", 1);
     rig_start_daemon(rig);
     unsetenv("LD_PRELOAD");
 }

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 #include "tests/support/playtest.h"
 #include "tests/support/responder.h"
 #include "tests/support/rig.h"

@@ -4,7 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "daemon/cli/remote.h"
+#include "cli/query/remote.h"
 #include "proto/layer.h"
 #include "proto/private.h"
 #include "tests/support/rig.h"

@@ -1,8 +1,9 @@
-/* The layer under the real loader, on lavapipe. The scenes are in tests/layer/real_game.c. */
+/* The layer under the real loader, on lavapipe. The scenes are in tests/support/vulkan/real_game.c.
+ */
 #include "tests/support/rig.h"
 #include "tests/support/screen.h"
 
-#define GAME BUILD_DIR "/tests/layer/real_game"
+#define GAME BUILD_DIR "/tests/support/vulkan/real_game"
 #define OUR_MANIFESTS BUILD_DIR "/share/vulkan/implicit_layer.d"
 #define SYSTEM_MANIFESTS "/usr/share/vulkan/explicit_layer.d"
 #define VALIDATION "VK_LAYER_KHRONOS_validation"

@@ -1,4 +1,5 @@
-/* The layer on a mock driver, where every GPU time is known. The scenes are in tests/layer/. */
+/* The layer on a mock driver, where every GPU time is known. The scenes are in tests/mocks/layer/.
+ */
 #include "tests/support/rig.h"
 
 #define NATIVE (8 * (int)sizeof(void *))
@@ -6,7 +7,7 @@
 static const char *const *mock_game(int bits, const char *scene)
 {
     static const char *argv[4];
-    argv[0] = test_printf(BUILD_DIR "/tests/layer/mock_game_%d", bits);
+    argv[0] = test_printf(BUILD_DIR "/tests/mocks/layer/mock_game_%d", bits);
     argv[1] = test_printf(BUILD_DIR "/lib/hiccup/libVkLayer_hiccup_%d.so", bits);
     argv[2] = scene;
     test_needs_file(argv[0]);

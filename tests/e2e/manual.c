@@ -42,7 +42,7 @@ static const char *complete(const char *line)
                   "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "
                   "_hiccup \"${COMP_WORDS[0]}\" \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"; "
                   "for word in \"${COMPREPLY[@]}\"; do echo \"$word\"; done | LC_ALL=C sort -u",
-                  SOURCE_DIR "/daemon/cli/completion/hiccup.bash", line);
+                  SOURCE_DIR "/cli/completion/hiccup.bash", line);
 }
 
 /* An option at the start of a line of --help, perhaps after its short form. */
@@ -54,7 +54,7 @@ START_TEST(every_subcommand_and_option_is_in_the_manual_and_completes)
 {
     const char *manual = page("hiccup.1"), *commands = complete("hiccup ");
     glob_t sources;
-    ck_assert_int_eq(glob(SOURCE_DIR "/daemon/cli/commands/*.c", 0, NULL, &sources), 0);
+    ck_assert_int_eq(glob(SOURCE_DIR "/cli/commands/*.c", 0, NULL, &sources), 0);
     for (size_t i = 0; i < sources.gl_pathc; i++) {
         const char *file = strrchr(sources.gl_pathv[i], '/') + 1;
         const char *name = test_printf("%.*s", (int)strlen(file) - 2, file);

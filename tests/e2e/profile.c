@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 
-#include "daemon/ingest/probe.h"
+#include "daemon/probes/probe.h"
 #include "proto/private.h"
 #include "proto/profile.h"
 #include "tests/support/stock.h"

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 #include "tests/support/playtest.h"
 #include "tests/support/rig.h"
 

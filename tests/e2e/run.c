@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "daemon/base/socket.h"
-#include "daemon/cli/remote.h"
+#include "cli/query/remote.h"
+#include "common/base/socket.h"
 #include "tests/support/rig.h"
 
 #define GAME BUILD_DIR "/tests/support/programs/short_game"
-#define MOCK_GAME BUILD_DIR "/tests/layer/mock_game_64"
+#define MOCK_GAME BUILD_DIR "/tests/mocks/layer/mock_game_64"
 #define LAYER BUILD_DIR "/lib/hiccup/libVkLayer_hiccup_64.so"
 #define CONFIG "config/hiccup/hiccupd.conf"
 #define PRIVATE HICCUP, "run", "--private", "--no-layer", "--config", CONFIG, "--"

@@ -14,7 +14,7 @@
 static struct rig rig;
 static size_t reports_played;
 
-/* See tests/support/preload/machine_faults.c. */
+/* See tests/mocks/preload/machine_faults.c. */
 static void set_fault(const char *name, long number)
 {
     ck_assert_int_eq(symlink(test_printf("%ld", number), "next-fault"), 0);

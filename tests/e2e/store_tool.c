@@ -2,8 +2,8 @@
 #include <hiccup.h>
 #include <sys/stat.h>
 
-#include "daemon/cli/filter.h"
-#include "daemon/cli/remote.h"
+#include "cli/query/filter.h"
+#include "cli/query/remote.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
 

@@ -3,10 +3,10 @@
 #include <poll.h>
 #include <sys/mman.h>
 
-#include "daemon/base/buffer.h"
-#include "daemon/base/files.h"
-#include "daemon/base/message.h"
-#include "daemon/base/socket.h"
+#include "common/base/buffer.h"
+#include "common/base/files.h"
+#include "common/base/message.h"
+#include "common/base/socket.h"
 #include "tests/support/rig.h"
 
 #define TMUX(...) RUN("tmux", "-u", "-S", "tmux.sock", __VA_ARGS__)

@@ -129,7 +129,7 @@ START_TEST(compiled_out_every_call_is_standard_c)
                               "#include \"calls\"\nreturn hiccup_init(\"game\", 0); }\n");
     shell("awk -F'[ @]' '/^hiccup(-dt|-vulkan)? / && !/_float|_private/ { print \"(void)\" $2 "
           "\";\" }' "
-          "'" SOURCE_DIR "/tests/support/interface/symbols.txt' >calls");
+          "'" SOURCE_DIR "/tests/compat/interface/symbols.txt' >calls");
     assert_contains(test_read_file("calls"), "(void)hiccup_vk_end;");
     shell("cc -std=c99 " STRICT " -DHICCUP_DISABLE -I'" SOURCE_DIR "/client/include' "
           "$(pkg-config --cflags vulkan) game.c && ./a.out");

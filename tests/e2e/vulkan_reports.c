@@ -1,8 +1,8 @@
 /* What the pool's results become in the real daemon. The mock driver makes the numbers exact. */
-#include "daemon/cli/remote.h"
+#include "cli/query/remote.h"
 #include "proto/gpu.h"
 #include "proto/private.h"
-#include "tests/support/mock_gpu.h"
+#include "tests/mocks/gpu/mock_gpu.h"
 #include "tests/support/rig.h"
 
 #define WINDOW_FRAMES 10

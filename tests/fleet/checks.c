@@ -1,6 +1,6 @@
 #include "tests/fleet/checks.h"
 
-#include "daemon/report/histogram.h"
+#include "common/events/histogram.h"
 #include "tests/support/playtest.h"
 #include "tests/support/rig.h"
 

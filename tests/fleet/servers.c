@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 
 static unsigned free_port(void)
 {

@@ -13,9 +13,9 @@ fuzz:
 else
 FUZZERS = $(call picked,$(call programs_in,tests/fuzz/*.c))
 
-$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(DAEMON_ARCHIVE) $(BUILD)/lib/libhiccup.a
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(ARCHIVES) $(BUILD)/lib/libhiccup.a
 	$(call step,LINK)
-	$Q$(LINK) -fsanitize=fuzzer -o $@ $^ $(PART_LIBS) $(DAEMON_LIBS)
+	$Q$(LINK) -fsanitize=fuzzer -o $@ $^ $(PART_LIBS) $(MODULE_LIBS)
 
 fuzz: $(FUZZERS)
 	@set -e; for fuzzer in $^; do \

@@ -1,7 +1,7 @@
 /* Any bytes as a capture: they give as many possible frames as they claim, or else a cause. */
 #include <assert.h>
 
-#include "daemon/cli/capture/summary.h"
+#include "cli/capture/summary.h"
 #include "proto/session.h"
 
 static int count_frame(void *context, const struct capture_frame *frame)

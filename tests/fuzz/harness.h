@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "daemon/ingest/connection.h"
+#include "daemon/ipc/connection.h"
 #include "proto/message.h"
 
 #define ADDON_BYTES (8 * MIB)

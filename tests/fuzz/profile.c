@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "daemon/report/pending_trace.h"
+#include "daemon/probes/profile/pending_trace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

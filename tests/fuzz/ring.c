@@ -1,6 +1,6 @@
 /* Any contents of a session's and its add-ons' memory, changing while the daemon reads it. */
 #include "proto/ring.h"
-#include "daemon/ingest/session.h"
+#include "daemon/session/session.h"
 #include "tests/fuzz/harness.h"
 
 static void write_word(struct input *input, const struct memory *memory, size_t from, size_t size)

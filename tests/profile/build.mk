@@ -48,10 +48,10 @@ UNBUILDABLE += tests/e2e/profile_game.c tests/profile/every_macro.c
 endif
 
 ifeq ($(and $(HAVE_TRACY),$(HAVE_VULKAN)),)
-UNBUILDABLE += tests/profile/fake_tracy.c
+UNBUILDABLE += tests/mocks/fake_tracy.c
 else
-$(BUILD)/obj/tests/profile/fake_tracy.%: PART_CPPFLAGS += $(PROFILE_FLAGS_tracy)
-FAKE_TRACY_NEEDS := $(call objects,tests/profile/fake_tracy.c) $(PROFILE_NEEDS)
+$(BUILD)/obj/tests/mocks/fake_tracy.%: PART_CPPFLAGS += $(PROFILE_FLAGS_tracy)
+FAKE_TRACY_NEEDS := $(call objects,tests/mocks/fake_tracy.c) $(PROFILE_NEEDS)
 FAKE_TRACY_LINK = $(PROFILE_FLAGS_tracy) -DTRACY_FIBERS -o $@ $< -x none $(filter %.o,$^)
 $(PROFILE_OUT)/fake_tracy/every_macro_c: tests/profile/every_macro.c $(FAKE_TRACY_NEEDS)
 	$(call step,CC)

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 #include "tests/support/test.h"
 
 static pid_t fork_child(void)

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <zlib.h>
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 #include "tests/support/ledger.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_RESPONDER_H
 #define TESTS_SUPPORT_RESPONDER_H
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 
 struct responder {
     /* Runs on the server's thread, and returns the status. `authorization` may be NULL. */

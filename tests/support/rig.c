@@ -3,7 +3,7 @@
 #include <hiccup.h>
 #include <sys/wait.h>
 
-#include "daemon/cli/remote.h"
+#include "cli/query/remote.h"
 
 struct rig rig_start(const char *settings)
 {
@@ -84,7 +84,7 @@ void rig_preload_faults(bool on)
         unsetenv("LD_PRELOAD");
         return;
     }
-    setenv("LD_PRELOAD", BUILD_DIR "/tests/support/preload/machine_faults.so", 1);
+    setenv("LD_PRELOAD", BUILD_DIR "/tests/mocks/preload/machine_faults.so", 1);
     setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
 }
 

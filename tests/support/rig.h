@@ -28,7 +28,7 @@ void rig_stop_daemon(struct rig *rig);
 void rig_kill_daemon(struct rig *rig);
 const char *rig_log(void);
 
-/* While on, a daemon that starts has the faults of tests/support/preload/machine_faults.c. */
+/* While on, a daemon that starts has the faults of tests/mocks/preload/machine_faults.c. */
 void rig_preload_faults(bool on);
 
 /* Waits for the event of that name and position, and returns its properties. */

@@ -1,6 +1,6 @@
 #include "tests/support/sample.h"
 
-#include "daemon/base/sort.h"
+#include "common/base/sort.h"
 #include "tests/support/table.h"
 #include "tests/support/test.h"
 

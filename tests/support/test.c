@@ -6,8 +6,8 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 
-#include "daemon/base/buffer.h"
-#include "daemon/base/files.h"
+#include "common/base/buffer.h"
+#include "common/base/files.h"
 
 static char folder[] = "/tmp/hiccup-test-XXXXXX";
 static pid_t folder_owner;

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/base/base.h"
+#include "common/base/base.h"
 
 #define HICCUPD BUILD_DIR "/bin/hiccupd"
 #define HICCUP BUILD_DIR "/bin/hiccup"

@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "daemon/base/json.h"
-#include "daemon/base/log.h"
-#include "daemon/base/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "daemon/log/log.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,5 @@
-#include "daemon/base/sort.h"
-#include "daemon/cli/capture/summary.h"
+#include "cli/capture/summary.h"
+#include "common/base/sort.h"
 #include "tests/support/test.h"
 
 #define PRESENTMON "Application,ProcessID,SwapChainAddress,MsBetweenPresents,Dropped\n"

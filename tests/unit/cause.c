@@ -1,7 +1,7 @@
 /* The decision, and the counts that a window gets from it. */
-#include "daemon/report/cause.h"
+#include "daemon/probes/causes/cause.h"
+#include "daemon/probes/causes/hiccup_list.h"
 #include "daemon/report/pace.h"
-#include "daemon/report/tally.h"
 #include "tests/support/test.h"
 
 #define assert_cause(evidence, name) ck_assert_str_eq(cause_name(cause_decide(&(evidence))), name)

@@ -1,6 +1,6 @@
 /* How often the gate is right, on simulated sessions. The soak case prints docs/compare.md's table.
  */
-#include "daemon/cli/compare/comparison.h"
+#include "cli/compare/comparison.h"
 
 #include <math.h>
 
@@ -72,7 +72,7 @@ static void simulate_session(struct side *side, uint64_t *seed, double spread, d
 /* Frees the sides. */
 static struct section compare(struct side sides[2], enum verdict *verdict)
 {
-    static const struct family family = {"present", "present_"};
+    static const struct compared_family family = {"present", "present_"};
     struct question question = {.family = &family};
     struct gate gate = {.min_change_percent = DEFAULT_MIN_CHANGE_PERCENT};
     for (size_t i = 0; i < 2; i++)

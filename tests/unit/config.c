@@ -1,6 +1,6 @@
 #include <sys/stat.h>
 
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 #include "daemon/config/config.h"
 #include "tests/support/test.h"
 

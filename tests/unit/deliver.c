@@ -3,7 +3,7 @@
 
 #include <glob.h>
 
-#include "daemon/deliver/sieve.h"
+#include "daemon/deliver/batch_bisect.h"
 #include "daemon/store/private.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"

@@ -1,10 +1,10 @@
 /* The parts of delivery that need no network: batches, the retry table, the sieve, trust. */
 #include <sys/stat.h>
 
+#include "common/http/trust.h"
 #include "daemon/deliver/batch.h"
+#include "daemon/deliver/batch_bisect.h"
 #include "daemon/deliver/retry.h"
-#include "daemon/deliver/sieve.h"
-#include "daemon/deliver/trust.h"
 #include "tests/support/test.h"
 
 START_TEST(a_batch_keeps_its_events_text_and_stamps_each)

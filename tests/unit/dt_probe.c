@@ -1,5 +1,5 @@
 /* The daemon's side of `hiccup dt`, with users and shared memory that no honest game gives it. */
-#include "daemon/ingest/probe.h"
+#include "daemon/probes/probe.h"
 #include "proto/dt.h"
 #include "tests/support/test.h"
 

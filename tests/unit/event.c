@@ -1,6 +1,6 @@
 /* Rendering events, and what is stored of an open session. */
 #include "daemon/report/event.h"
-#include "daemon/ingest/checkpoint.h"
+#include "daemon/session/checkpoint.h"
 #include "proto/keys.h"
 #include "tests/support/rig.h"
 

@@ -1,5 +1,5 @@
 /* Numbers as `hiccup top` and `hiccup report` write them. */
-#include "daemon/cli/figure.h"
+#include "cli/base/figure.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* When a freeze is a hang: the probe on made-up clocks, watching a real process. */
 #include <time.h>
 
-#include "daemon/ingest/probe.h"
-#include "daemon/ingest/thread.h"
+#include "daemon/probes/probe.h"
+#include "daemon/procfs/thread.h"
 #include "proto/ring.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"

@@ -1,9 +1,9 @@
-#include "daemon/report/histogram.h"
+#include "common/events/histogram.h"
 
 #include <errno.h>
 #include <math.h>
 
-#include "daemon/base/sort.h"
+#include "common/base/sort.h"
 #include "daemon/report/window.h"
 #include "tests/support/test.h"
 

@@ -1,8 +1,8 @@
 /* Reading /proc and /sys, from folders that stand for other machines. */
 #include <sys/prctl.h>
 
-#include "daemon/ingest/machine.h"
-#include "daemon/ingest/thread.h"
+#include "daemon/procfs/machine.h"
+#include "daemon/procfs/thread.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 

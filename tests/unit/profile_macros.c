@@ -1,5 +1,5 @@
 /* What the profiling macros compile to: nothing, or the right calls of Tracy. */
-#include "daemon/base/buffer.h"
+#include "common/base/buffer.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "daemon/report/pending_trace.h"
+#include "daemon/probes/profile/pending_trace.h"
 #include "tests/support/trace_file.h"
 
 #define SESSION 7

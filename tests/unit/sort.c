@@ -1,4 +1,4 @@
-#include "daemon/base/sort.h"
+#include "common/base/sort.h"
 
 #include "tests/support/test.h"
 

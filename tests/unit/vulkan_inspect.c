@@ -1,5 +1,5 @@
 /* Creating a pool, pipeline statistics and the barrier inspector, on the mock driver. */
-#include "tests/support/mock_gpu.h"
+#include "tests/mocks/gpu/mock_gpu.h"
 
 #define SCREEN ((VkExtent2D){100, 50})
 

@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "client/vulkan/ticks.h"
-#include "tests/support/mock_gpu.h"
+#include "tests/mocks/gpu/mock_gpu.h"
 
 #define LAP_36 (UINT64_C(1) << 36)
 

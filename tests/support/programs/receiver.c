@@ -4,7 +4,7 @@
 #include <getopt.h>
 #include <signal.h>
 
-#include "daemon/base/text.h"
+#include "common/base/text.h"
 #include "tests/support/test.h"
 
 static void print_json(const json_t *event)

@@ -1,0 +1,31 @@
+/* Rows of delimited text, and the numbers in them, as tools and spreadsheets write them. */
+#ifndef CLI_CAPTURE_CELLS_H
+#define CLI_CAPTURE_CELLS_H
+
+#include "common/base/buffer.h"
+
+/* All zero is empty. */
+struct cells {
+    char **at; /* without quotes and padding */
+    size_t count;
+    size_t capacity;
+    struct buffer text;
+};
+
+/* False if the row ends inside quotes, and so goes on in the next line. */
+bool cells_split(struct cells *cells, const char *row, char delimiter);
+
+/* "" past the last. */
+const char *cells_get(const struct cells *cells, size_t index);
+void cells_free(struct cells *cells);
+
+struct cell_number {
+    double value; /* NaN for an empty cell, NA and the like */
+    char mark;    /* the decimal point or comma, or 0 */
+    size_t decimals;
+};
+
+/* False if the cell holds anything else. */
+bool cell_number(const char *cell, struct cell_number *out);
+
+#endif

@@ -1,0 +1,107 @@
+#include "cli/capture/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/events/fields.h"
+
+/* The time at a rank is found one digit at a time, with a pass over the frames for each. */
+#define DIGIT_BITS 14
+#define TIME_BITS (3 * DIGIT_BITS)
+_Static_assert(PROTO_MAX_TIME_NS >> TIME_BITS == 0, "the digits hold any frame's time");
+
+enum {
+    PERCENTILE_50,
+    PERCENTILE_95,
+    PERCENTILE_99,
+    FASTEST_OF_SLOWEST,
+    SEARCHES,
+};
+
+struct tally {
+    struct search {
+        uint64_t rank; /* from 1, among the times that start with `found` */
+        uint64_t found;
+        uint64_t counts[1 << DIGIT_BITS];
+    } searches[SEARCHES];
+    int shift;
+
+    double threshold_ns, sum_ns;
+    double slowest_excess_ns; /* over the fastest of the slowest 1% */
+    struct capture_summary *summary;
+};
+
+static int count_digits(void *context, const struct capture_frame *frame)
+{
+    struct tally *tally = context;
+    uint64_t digits = frame->interval_ns >> tally->shift;
+    for (struct search *search = tally->searches; search < tally->searches + SEARCHES; search++)
+        if (digits >> DIGIT_BITS == search->found)
+            search->counts[digits % COUNT_OF(search->counts)]++;
+    return 0;
+}
+
+static void take_digit(struct search *search)
+{
+    size_t digit = 0;
+    while (digit < COUNT_OF(search->counts) - 1 && search->rank > search->counts[digit])
+        search->rank -= search->counts[digit++];
+    search->found = search->found << DIGIT_BITS | digit;
+    memset(search->counts, 0, sizeof search->counts);
+}
+
+static int add_up(void *context, const struct capture_frame *frame)
+{
+    struct tally *tally = context;
+    uint64_t ns = frame->interval_ns, slow_ns = tally->searches[FASTEST_OF_SLOWEST].found;
+    tally->sum_ns += (double)ns;
+    tally->slowest_excess_ns += (double)(max_u64(ns, slow_ns) - slow_ns);
+    tally->summary->max_ns = max_u64(tally->summary->max_ns, ns);
+    tally->summary->hiccups += is_hiccup(ns, tally->threshold_ns);
+    return 0;
+}
+
+static uint64_t percent_of(uint64_t count, uint64_t percent)
+{
+    return (count * percent + 99) / 100;
+}
+
+static double per_second(double count, double ns)
+{
+    return ns > 0 ? count * 1e9 / ns : 0;
+}
+
+int capture_summarize(const struct capture *capture, const struct capture_stream *stream,
+                      double threshold_ns, struct capture_summary *out)
+{
+    *out = (struct capture_summary){0};
+    struct tally *tally = xcalloc(1, sizeof *tally);
+    tally->threshold_ns = threshold_ns;
+    tally->summary = out;
+    struct search *searches = tally->searches;
+    uint64_t frames = stream->frames, slowest = percent_of(frames, 1);
+    searches[PERCENTILE_50].rank = percent_of(frames, 50);
+    searches[PERCENTILE_95].rank = percent_of(frames, 95);
+    searches[PERCENTILE_99].rank = percent_of(frames, 99);
+    searches[FASTEST_OF_SLOWEST].rank = frames - slowest + 1;
+
+    int error = 0;
+    for (int shift = TIME_BITS - DIGIT_BITS; shift >= 0 && !error; shift -= DIGIT_BITS) {
+        tally->shift = shift;
+        error = capture_each(capture, stream, count_digits, tally);
+        for (size_t i = 0; i < SEARCHES; i++)
+            take_digit(&searches[i]);
+    }
+    if (!error)
+        error = capture_each(capture, stream, add_up, tally);
+
+    out->played_s = tally->sum_ns / 1e9;
+    out->fps = per_second((double)frames, tally->sum_ns);
+    out->fps_1_percent_low = per_second(1, (double)searches[FASTEST_OF_SLOWEST].found +
+                                               tally->slowest_excess_ns / (double)slowest);
+    out->percentile_50_ns = searches[PERCENTILE_50].found;
+    out->percentile_95_ns = searches[PERCENTILE_95].found;
+    out->percentile_99_ns = searches[PERCENTILE_99].found;
+    free(tally);
+    return error;
+}

@@ -1,0 +1,271 @@
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/base/cli.h"
+#include "cli/base/figure.h"
+#include "cli/capture/playback.h"
+#include "cli/capture/summary.h"
+#include "proto/session.h"
+
+static const char help[] =
+    "Usage: hiccup replay [OPTION]... FILE\n"
+    "Send a capture from PresentMon, OCAT, FrameView, CapFrameX or MangoHud through the\n"
+    "client and the daemon, faster than real time. A FILE of - is standard input.\n"
+    "\n"
+    "      --app NAME             the game's name (default: the program's, else the file's)\n"
+    "      --app-version VERSION  its version\n"
+    "      --target-fps N         its frame cap, which can raise the hiccup threshold\n"
+    "      --json                 print the summary as one JSON object, or a stream a line\n"
+    "      --list                 list the streams, and send nothing\n"
+    "      --process NAME         choose among that program's streams\n"
+    "      --pid PID              choose among that process's streams\n"
+    "      --swap-chain ADDRESS   choose that swap chain\n"
+    "\n"
+    "Of several streams it takes the one with the most frames that is not the compositor.\n";
+
+struct request {
+    const char *path;
+    struct capture_choice choice;
+    struct playback playback;
+    bool list;
+    bool json;
+};
+
+static double ms(uint64_t ns)
+{
+    return (double)ns / 1e6;
+}
+
+static cJSON *stream_json(const struct capture_stream *stream)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_add_text(json, "process", *stream->process ? stream->process : NULL);
+    if (isdigit((unsigned char)*stream->pid))
+        json_add_int(json, "pid", strtoll(stream->pid, NULL, 10));
+    json_add_text(json, "swap_chain", *stream->swap_chain ? stream->swap_chain : NULL);
+    json_add_count(json, "frames", stream->frames);
+    return json;
+}
+
+static void list_streams(const struct capture *capture, const struct capture_stream *chosen,
+                         FILE *out)
+{
+    cli_line(out, "  %9s  %7s  %-18s  %s", "FRAMES", "PID", "SWAP CHAIN", "PROCESS");
+    for (size_t i = 0; i < capture->stream_count; i++) {
+        const struct capture_stream *stream = &capture->streams[i];
+        cli_line(out, "%c %9ju  %7s  %-18s  %s", stream == chosen ? '*' : ' ',
+                 (uintmax_t)stream->frames, stream->pid, stream->swap_chain, stream->process);
+    }
+}
+
+static void list_streams_as_json(const struct capture *capture, const struct capture_stream *chosen)
+{
+    for (size_t i = 0; i < capture->stream_count; i++) {
+        cJSON *json = stream_json(&capture->streams[i]);
+        json_add_bool(json, "chosen", &capture->streams[i] == chosen);
+        cli_print_json(json);
+        cJSON_Delete(json);
+    }
+}
+
+static void summarize_as_json(const struct capture *capture, const struct capture_stream *stream,
+                              const struct playback *playback,
+                              const struct capture_summary *summary)
+{
+    cJSON *json = stream_json(stream);
+    json_add_text(json, "format", capture->format);
+    json_add_count(json, "streams", capture->stream_count);
+    json_add_count(json, "rows_skipped", capture->rows_skipped);
+    json_add_bool(json, "cut_short", capture->cut_short);
+    json_add_bool(json, "has_cpu_times", stream->has_cpu);
+    json_add_bool(json, "has_gpu_times", stream->has_gpu);
+    json_add_float(json, "played_s", summary->played_s);
+    json_add_float(json, "fps", summary->fps);
+    json_add_float(json, "fps_1_percent_low", summary->fps_1_percent_low);
+    json_add_ms(json, "p50_ms", summary->percentile_50_ns);
+    json_add_ms(json, "p95_ms", summary->percentile_95_ns);
+    json_add_ms(json, "p99_ms", summary->percentile_99_ns);
+    json_add_ms(json, "worst_ms", summary->max_ns);
+    json_add_count(json, "hiccups", summary->hiccups);
+    json_add_float(json, "threshold_ms", playback->threshold_ns / 1e6);
+    json_add_text(json, "app", playback->app);
+    json_add_text(json, "session_id", playback->session_id);
+    json_add_count(json, "reports", playback->reports);
+    cli_print_json(json);
+    cJSON_Delete(json);
+}
+
+static void describe_stream(const struct capture *capture, const struct capture_stream *stream)
+{
+    struct buffer line = {0};
+    buffer_printf(&line, "%s", capture->format);
+    if (*stream->process)
+        buffer_printf(&line, " of %s", stream->process);
+    if (stream->has_cpu || stream->has_gpu)
+        buffer_printf(&line, ", with %s times",
+                      !stream->has_gpu  ? "CPU"
+                      : stream->has_cpu ? "CPU and GPU"
+                                        : "GPU");
+    cli_line(stdout, "Capture     %s", line.data);
+    buffer_free(&line);
+    if (capture->stream_count > 1)
+        cli_line(stdout, "Stream      pid %s, swap chain %s; --list shows all %zu", stream->pid,
+                 stream->swap_chain, capture->stream_count);
+}
+
+static void describe_events(const struct playback *playback)
+{
+    printf("Reports     %ju", (uintmax_t)playback->reports);
+    if (playback->frames_tail)
+        printf("; session_end holds the last %ju frame%s, too few for a whole interval",
+               (uintmax_t)playback->frames_tail, PLURAL(playback->frames_tail));
+    putchar('\n');
+    cli_line(stdout, "Session     %s, as %s", playback->session_id, playback->app);
+    if (!playback->events)
+        puts("The daemon kept no event of this session. `hiccupd --check-config` shows its "
+             "settings.");
+    else if (playback->events_local == playback->events)
+        puts("The events stay on this machine. `hiccup events` shows them.");
+    else
+        puts("`hiccup events` shows the events, and `hiccup status` their delivery.");
+}
+
+static void summarize(const struct capture *capture, const struct capture_stream *stream,
+                      const struct playback *playback, const struct capture_summary *summary)
+{
+    describe_stream(capture, stream);
+    printf("Frames      %ju in %.2f s: %.1f fps, 1%% low %.1f fps\n", (uintmax_t)stream->frames,
+           summary->played_s, summary->fps, summary->fps_1_percent_low);
+    printf("Frame time  median %.2f ms, 95th percentile %.2f, 99th %.2f, longest %.2f\n",
+           ms(summary->percentile_50_ns), ms(summary->percentile_95_ns),
+           ms(summary->percentile_99_ns), ms(summary->max_ns));
+    printf("Hiccups     %ju over %.5g ms\n", (uintmax_t)summary->hiccups,
+           playback->threshold_ns / 1e6);
+    describe_events(playback);
+}
+
+/* The program's name, or else the file's without its folder and ending. The caller frees it. */
+static char *default_app(const char *path, const struct capture_stream *stream)
+{
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    size_t length = dot && dot > name ? (size_t)(dot - name) : strlen(name);
+    if (*stream->process)
+        length = strlen(name = stream->process);
+    else if (strcmp(path, "-") == 0 || strncmp(path, "/dev/", strlen("/dev/")) == 0)
+        length = strlen(name = "replay");
+    return xprintf("%.*s", (int)min_u64(length, PROTO_NAME_SIZE - 1), name);
+}
+
+static int replay(const struct request *request, const struct capture *capture,
+                  const struct capture_stream *stream)
+{
+    char *app = default_app(request->path, stream);
+    struct playback playback = request->playback;
+    if (!playback.app)
+        playback.app = app;
+
+    int status = playback_run(&playback, capture, stream);
+    if (status == EXIT_DONE) {
+        struct capture_summary summary;
+        int error = capture_summarize(capture, stream, playback.threshold_ns, &summary);
+        if (error)
+            status = cli_fail("cannot read the temporary file: %s", strerror(-error));
+        else
+            (request->json ? summarize_as_json : summarize)(capture, stream, &playback, &summary);
+    }
+    free(app);
+    return status;
+}
+
+static int use_capture(const struct request *request, const struct capture *capture)
+{
+    if (capture->cut_short)
+        cli_note("left out the last row, which is cut short");
+    if (capture->rows_skipped)
+        cli_note("left out %ju row%s with no frame time from 0 to one hour",
+                 (uintmax_t)capture->rows_skipped, PLURAL(capture->rows_skipped));
+
+    const struct capture_stream *stream = capture_choose(capture, &request->choice);
+    if (!stream) {
+        cli_fail("no stream matches; the capture has these:");
+        list_streams(capture, NULL, stderr);
+        return EXIT_FAILED;
+    }
+    if (!request->list)
+        return replay(request, capture, stream);
+    if (request->json)
+        list_streams_as_json(capture, stream);
+    else
+        list_streams(capture, stream, stdout);
+    return EXIT_DONE;
+}
+
+static int use_file(struct request *request, FILE *file)
+{
+    /* Before reading, since a pipe cannot be read again. */
+    if (!request->list && playback_connect(&request->playback) != EXIT_DONE)
+        return EXIT_FAILED;
+
+    struct buffer why = {0};
+    struct capture *capture =
+        capture_read(file, file == stdin ? "standard input" : request->path, &why);
+    int status = capture ? use_capture(request, capture) : cli_fail("%s", buffer_text(&why));
+    capture_free(capture);
+    buffer_free(&why);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"list", no_argument, NULL, 'l'},
+        {"process", required_argument, NULL, 'p'},
+        {"pid", required_argument, NULL, 'i'},
+        {"swap-chain", required_argument, NULL, 's'},
+        {"app", required_argument, NULL, 'a'},
+        {"app-version", required_argument, NULL, 'v'},
+        {"target-fps", required_argument, NULL, 't'},
+        {"json", no_argument, NULL, 'j'},
+        {0},
+    };
+    struct request request = {.playback.daemon_fd = -1};
+    for (int option; (option = cli_option(argc, argv, "", options)) != -1;) {
+        if (option == 'l')
+            request.list = true;
+        else if (option == 'p')
+            request.choice.process = optarg;
+        else if (option == 'i')
+            request.choice.pid = optarg;
+        else if (option == 's')
+            request.choice.swap_chain = optarg;
+        else if (option == 'a')
+            request.playback.app = cli_name("--app", optarg);
+        else if (option == 'v')
+            request.playback.app_version = cli_name("--app-version", optarg);
+        else if (option == 't')
+            request.playback.target_fps = cli_number("--target-fps", optarg, 0, 100000);
+        else
+            request.json = true;
+    }
+    if (argc - optind != 1)
+        return cli_misuse("name one capture file, or - for standard input");
+
+    request.path = argv[optind];
+    FILE *file = strcmp(request.path, "-") == 0 ? stdin : fopen(request.path, "re");
+    if (!file)
+        return cli_fail("%s: cannot read it: %s", request.path, strerror(errno));
+    int status = use_file(&request, file);
+    fclose(file);
+    if (request.playback.daemon_fd >= 0)
+        close(request.playback.daemon_fd);
+    return status;
+}
+
+const struct command command_replay = {
+    .name = "replay",
+    .summary = "Send a frame-time capture through the client and the daemon",
+    .help = help,
+    .run = run,
+};

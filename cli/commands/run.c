@@ -1,0 +1,134 @@
+/* `hiccup run`: starts a game with the layer, and with a daemon to take its frames. */
+#include <poll.h>
+
+#include "cli/base/cli.h"
+#include "cli/launch/environment.h"
+#include "cli/launch/game.h"
+#include "cli/launch/keeper.h"
+#include "cli/launch/summary.h"
+#include "proto/layer.h"
+
+struct options {
+    const char *app;
+    const char *app_version;
+    const char *config_path;
+    double target_fps;
+    bool gl;
+    bool private;
+    bool no_layer;
+    char **command;
+};
+
+static struct options parse(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"app", required_argument, NULL, 'a'},        {"app-version", required_argument, NULL, 'v'},
+        {"target-fps", required_argument, NULL, 't'}, {"gl", no_argument, NULL, 'g'},
+        {"private", no_argument, NULL, 'p'},          {"no-layer", no_argument, NULL, 'n'},
+        {"config", required_argument, NULL, 'c'},     {0},
+    };
+    struct options options = {0};
+    for (int option; (option = cli_option(argc, argv, "+", known)) != -1;) {
+        if (option == 'a')
+            options.app = cli_name("--app", optarg);
+        if (option == 'v')
+            options.app_version = cli_name("--app-version", optarg);
+        if (option == 't')
+            options.target_fps = cli_number("--target-fps", optarg, 0, 100000);
+        if (option == 'c')
+            options.config_path = optarg;
+        options.gl |= option == 'g';
+        options.private |= option == 'p';
+        options.no_layer |= option == 'n';
+    }
+    if (optind == argc)
+        exit(cli_misuse("no command to run, as in: hiccup run -- ./game"));
+    if (options.no_layer && (options.gl || options.app_version || options.target_fps > 0))
+        exit(cli_misuse("--gl, --app-version and --target-fps need the layer, so not --no-layer"));
+    options.command = &argv[optind];
+    return options;
+}
+
+/* Whether the game will have the layer. */
+static bool instruct_layer(const struct options *options, const char *launch_id)
+{
+    if (options->no_layer) {
+        environment_disable_layer();
+        return false;
+    }
+    if (options->app)
+        setenv(PROTO_LAYER_ENV_APP, options->app, 1);
+    if (options->app_version)
+        setenv(PROTO_LAYER_ENV_APP_VERSION, options->app_version, 1);
+    if (options->target_fps > 0) {
+        char text[32];
+        snprintf(text, sizeof text, "%.6f", options->target_fps);
+        setenv(PROTO_LAYER_ENV_TARGET_FPS, text, 1);
+    }
+    setenv(PROTO_LAYER_ENV_LAUNCH_ID, launch_id, 1);
+    if (options->gl)
+        environment_use_zink();
+    return environment_enable_layer();
+}
+
+static void wait_for(struct game *game, struct keeper *keeper)
+{
+    while (!game_ended(game)) {
+        keeper_tend(keeper);
+        struct pollfd news[] = {{game->signal_fd, POLLIN, 0}, {keeper->connection, POLLIN, 0}};
+        poll(news, COUNT_OF(news), -1);
+    }
+}
+
+static int run(int argc, char **argv)
+{
+    struct options options = parse(argc, argv);
+    struct game game;
+    int error = game_prepare(&game);
+    if (error)
+        return cli_fail("cannot handle signals: %s", strerror(-error));
+
+    char launch_id[PROTO_UUID_SIZE];
+    uuid_random(launch_id);
+    int64_t since_ms = unix_ms();
+    bool layered = instruct_layer(&options, launch_id);
+    struct place place;
+    if (options.private)
+        place_private(&place, options.config_path, options.app, options.command[0]);
+    else
+        place_shared(&place, options.config_path);
+    struct keeper keeper;
+    keeper_start(&keeper, &place);
+
+    error = game_start(&game, options.command);
+    if (!error)
+        wait_for(&game, &keeper);
+
+    cJSON *status = keeper_sync(&keeper);
+    if (status && !error && !summary_print(launch_id, since_ms, status) && layered &&
+        !game_never_ran(&game))
+        summary_explain_none(status, options.app, options.gl);
+    keeper_stop(&keeper, status);
+    cJSON_Delete(status);
+    place_free(&place);
+    return error ? cli_fail("cannot start the game: %s", strerror(-error))
+                 : game_exit_status(&game);
+}
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "Measure an unmodified Vulkan game",
+    .help = "Usage: hiccup run [OPTION]... -- COMMAND [ARGUMENT]...\n"
+            "Run a game with hiccup's Vulkan layer, and start a daemon if none is running.\n"
+            "Signals, the standard streams and the exit status pass through.\n"
+            "As a Steam launch option: hiccup run -- %command%\n"
+            "\n"
+            "      --app NAME             the game's name (default: the program's)\n"
+            "      --app-version VERSION  its version\n"
+            "      --target-fps N         its frame cap, which can raise the hiccup threshold\n"
+            "      --gl                   measure an OpenGL game, through Mesa's Zink\n"
+            "      --private              use a daemon and a store for this game alone\n"
+            "      --no-layer             leave the layer out, for a game that links the client\n"
+            "      --config FILE          the config of a daemon that this command starts\n",
+    .run = run,
+};

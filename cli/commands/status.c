@@ -1,0 +1,186 @@
+/* `hiccup status`: what the daemon is doing, and why nothing arrives. */
+#include "cli/base/cli.h"
+#include "cli/query/remote.h"
+#include "cli/query/source.h"
+#include "cli/status/diagnosis.h"
+
+/* The store is asked apart from the rest and briefly, so that a stalled disk hides nothing else. */
+#define STORE_TIMEOUT_MS 3000
+
+/* The store's summary, or only an "error" that says why there is none. */
+static cJSON *summary_of(const struct buffer *answer, int error)
+{
+    cJSON *summary = error ? NULL : json_parse(buffer_text(answer), answer->size);
+    if (!summary)
+        json_add_text(summary = cJSON_CreateObject(), "error", buffer_text(answer));
+    return summary;
+}
+
+static void add_daemons_store(cJSON *status, int fd)
+{
+    cJSON *request = remote_request("summary");
+    struct buffer text = {0};
+    int error = remote_ask(fd, request, STORE_TIMEOUT_MS, &text);
+    json_add(status, "store", summary_of(&text, error));
+    buffer_free(&text);
+    cJSON_Delete(request);
+}
+
+static void add_own_store(cJSON *status)
+{
+    char *state_dir = source_own_dir();
+    cJSON *request = remote_request("summary");
+    struct store *store = NULL;
+    struct buffer text = {0};
+    int error = state_dir ? store_open(&store, state_dir, STORE_READ_ONLY, &text) : -ENOENT;
+    if (!error)
+        error = store_answer(store, geteuid(), request, &text);
+    if (error != -ENOENT)
+        json_add(status, "store", summary_of(&text, error));
+    store_close(store);
+    buffer_free(&text);
+    cJSON_Delete(request);
+    free(state_dir);
+}
+
+/* NULL if a daemon may be there, but cannot be asked. */
+static cJSON *gather(struct buffer *why)
+{
+    struct proto_address address = {0};
+    int fd = remote_connect(&address);
+    if (fd < 0 && fd != -ENOENT && fd != -ECONNREFUSED) {
+        buffer_printf(why, "cannot connect to %s: %s",
+                      *address.name ? address.name : "$HICCUP_SOCKET", strerror(-fd));
+        return NULL;
+    }
+    cJSON *status = fd < 0 ? cJSON_CreateObject()
+                           : remote_ask_json(fd, remote_request("status"), REMOTE_TIMEOUT_MS, why);
+    if (status)
+        json_add_bool(status, "running", fd >= 0);
+    if (fd < 0) {
+        add_own_store(status);
+        return status;
+    }
+    if (status) {
+        json_add_text(status, "socket", address.name);
+        add_daemons_store(status, fd);
+    }
+    close(fd);
+    return status;
+}
+
+static void print_game(const cJSON *game, const char *label)
+{
+    struct buffer state = {0};
+    const cJSON *reason;
+    cJSON_ArrayForEach (reason, json_get(game, "paused"))
+        buffer_printf(&state, "%s%s", state.size ? ", " : "paused: ", reason->valuestring);
+    if (!state.size)
+        buffer_printf(&state, "%.1f of %g s played", json_get_number(game, "played_s", 0),
+                      json_get_number(game, "interval_s", 0));
+    cli_line(stdout, "%-10s%s %s (pid %.0f, %s): %.0f frames, %.0f lost, %.0f reports; %s", label,
+             json_get_text(game, "app", ""), json_get_text(game, "app_version", ""),
+             json_get_number(game, "pid", 0), json_get_text(game, "source", ""),
+             json_get_number(game, "frames", 0), json_get_number(game, "frames_lost", 0),
+             json_get_number(game, "reports", 0), buffer_text(&state));
+    buffer_free(&state);
+}
+
+static void print_destination(const cJSON *destination, const char *label)
+{
+    const char *app = json_get_text(destination, "app", "");
+    const char *endpoint = json_get_text(destination, "endpoint", "");
+    const char *problem = json_get_text(destination, "problem", "");
+    char last[TIMESTAMP_SIZE] = "none yet";
+    uint64_t last_ms = json_get_count(destination, "last_delivery_unix_ms");
+    if (last_ms)
+        timestamp_format((int64_t)last_ms, last);
+    if (*endpoint)
+        cli_line(stdout, "%-10s%s%s%s; last delivery: %s", label, app, *app ? ": " : "", endpoint,
+                 last);
+    else
+        cli_line(stdout, "%-10s%s%sno endpoint", label, app, *app ? ": " : "");
+    if (*endpoint && *problem)
+        cli_line(stdout, "%-10s  %s (next try in %.0f s)", "", problem,
+                 json_get_number(destination, "retry_in_s", 0));
+}
+
+static void print_events(const cJSON *app, const char *label)
+{
+    cli_line(stdout, "%-10s%s: %.0f waiting, %.0f delivered, %.0f rejected, %.0f local only", label,
+             json_get_text(app, "app", ""), json_get_number(app, "waiting", 0),
+             json_get_number(app, "delivered", 0), json_get_number(app, "rejected", 0),
+             json_get_number(app, "local", 0));
+}
+
+static void print_list(const char *label, const cJSON *list,
+                       void (*print)(const cJSON *item, const char *label))
+{
+    if (!cJSON_GetArraySize(list))
+        cli_line(stdout, "%-10snone", label);
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list)
+        print(item, item == list->child ? label : "");
+}
+
+static void print_status(const cJSON *status)
+{
+    const cJSON *store = json_get(status, "store");
+    if (json_get_bool(status, "running")) {
+        const char *config = json_get_text(status, "config", "");
+        cli_line(stdout, "Daemon    hiccupd %s (pid %.0f) on %s",
+                 json_get_text(status, "version", ""), json_get_number(status, "pid", 0),
+                 json_get_text(status, "socket", ""));
+        cli_line(stdout, "Config    %s", *config ? config : "none; the defaults apply");
+        print_list("Games", json_get(status, "games"), print_game);
+        print_list("Delivery", json_get(status, "destinations"), print_destination);
+    } else {
+        cli_line(stdout, "Daemon    not running");
+    }
+    if (store && !json_get(store, "apps"))
+        cli_line(stdout, "Events    unknown: %s", json_get_text(store, "error", ""));
+    else
+        print_list("Events", json_get(store, "apps"), print_events);
+    if (json_get_count(store, "evicted_unsent"))
+        cli_line(stdout, "%-10s%.0f unsent events were dropped to stay within max_store_size", "",
+                 json_get_number(store, "evicted_unsent", 0));
+    putchar('\n');
+    cli_line(stdout, "%s", json_get_text(status, "explanation", ""));
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};
+    bool json = false;
+    while (cli_option(argc, argv, "", options) != -1)
+        json = true;
+    if (optind < argc)
+        return cli_misuse("unexpected argument '%s'", argv[optind]);
+
+    struct buffer why = {0};
+    cJSON *status = gather(&why);
+    int result = status ? EXIT_DONE : cli_fail("%s", buffer_text(&why));
+    buffer_free(&why);
+    if (!status)
+        return result;
+
+    diagnose(status);
+    if (json)
+        remote_print_overview(status);
+    else
+        print_status(status);
+    result = json_get_bool(status, "running") ? EXIT_DONE : EXIT_FAILED;
+    cJSON_Delete(status);
+    return result;
+}
+
+const struct command command_status = {
+    .name = "status",
+    .summary = "Games, waiting events and delivery, and why nothing arrives",
+    .help = "Usage: hiccup status [--json]\n"
+            "Show the connected games, the events that wait and the last delivery, and say in a\n"
+            "sentence what keeps reports from arriving. The exit status is 1 with no daemon.\n"
+            "\n"
+            "      --json                 print one JSON object\n",
+    .run = run,
+};

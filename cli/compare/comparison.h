@@ -1,0 +1,66 @@
+/* From two counted sides to verdicts. */
+#ifndef CLI_COMPARE_COMPARISON_H
+#define CLI_COMPARE_COMPARISON_H
+
+#include "cli/compare/metrics.h"
+#include "common/base/json.h"
+
+#define DEFAULT_MIN_CHANGE_PERCENT 5
+
+struct gate {
+    double min_change_percent;
+    bool has_budget[METRICS];
+    double budgets[METRICS];
+};
+
+enum verdict {
+    VERDICT_NO_CHANGE,
+    VERDICT_IMPROVEMENT,
+    VERDICT_TOO_LITTLE_DATA,
+    VERDICT_REGRESSION,
+};
+
+enum section_kind {
+    SECTION_ALL,
+    SECTION_VALUE,
+    SECTION_OTHER, /* the rarer values together */
+    SECTION_NONE,  /* events without the key */
+};
+
+struct section {
+    enum section_kind kind;
+    const char *value;
+    struct extent {
+        uint64_t sessions; /* 0 if not counted */
+        double hours;
+        double frames;
+        double fine_frames;
+    } extents[2];
+    struct finding findings[METRICS];
+    enum verdict verdicts[METRICS];
+};
+
+struct comparison {
+    const struct question *question;
+    const struct gate *gate;
+    const struct side *sides;
+    struct census groups;
+    struct section sections[MAX_GROUPS + 3]; /* all events, then the groups */
+    size_t section_count;
+    bool over_budget[METRICS];
+    enum verdict verdict;
+    cJSON *warnings; /* an array of sentences */
+};
+
+/* It keeps the three pointers. */
+struct comparison *comparison_make(const struct question *question, const struct gate *gate,
+                                   const struct side sides[2]);
+void comparison_free(struct comparison *comparison);
+
+/* Adds a warning for each way in which the sides were not measured alike. */
+void comparison_warn(struct comparison *comparison);
+
+void comparison_print(const struct comparison *comparison);
+void comparison_print_json(const struct comparison *comparison);
+
+#endif

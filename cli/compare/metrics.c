@@ -1,0 +1,294 @@
+#include "cli/compare/metrics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/sort.h"
+
+#define RESAMPLES 2000
+#define HOUR_S 3600
+/* Of a bucket's bounds: 2^(1/32), rounded up. */
+#define BUCKET_RATIO 1.0219
+
+#define PERCENTILE(text, percent)                                                                \
+    {                                                                                            \
+        .name = "p" text "_ms", .label = "Frame time p" #percent ", ms", .percentile = (percent) \
+    }
+#define CAUSE(text, measure)                                                                      \
+    {                                                                                             \
+        "cause_" text "_per_hour", "Cause " text ", per h", 0, measure, MEASURE_CAUSES_S, HOUR_S, \
+            measure                                                                               \
+    }
+
+const struct metric metrics[METRICS] = {
+    {"hiccups_per_hour", "Hiccups per hour", 0, MEASURE_HICCUPS, MEASURE_FAMILY_S, HOUR_S,
+     MEASURE_HICCUPS},
+    {"time_lost_s_per_hour", "Time lost, s per hour", 0, MEASURE_LOST_MS, MEASURE_FAMILY_S,
+     HOUR_S / 1e3, MEASURE_HICCUPS},
+    PERCENTILE("50", 50),
+    PERCENTILE("95", 95),
+    PERCENTILE("99", 99),
+    PERCENTILE("99_9", 99.9),
+    {"hangs_per_hour", "Hangs per hour", 0, MEASURE_HANGS, MEASURE_PLAYED_S, HOUR_S, MEASURE_HANGS},
+    {"abnormal_ends_percent", "Abnormal ends, %", 0, MEASURE_ABNORMAL_ENDS, MEASURE_ENDS, 100,
+     MEASURE_ABNORMAL_ENDS},
+    CAUSE("cpu", MEASURE_CPU),
+    CAUSE("scheduler", MEASURE_SCHEDULER),
+    CAUSE("io", MEASURE_IO),
+    CAUSE("blocked", MEASURE_BLOCKED),
+    CAUSE("gpu", MEASURE_GPU),
+    CAUSE("shader", MEASURE_SHADER),
+    CAUSE("unknown", MEASURE_UNKNOWN),
+};
+
+struct totals {
+    double sums[MEASURES];
+    struct histogram frames;
+};
+
+/* One side: what was seen, and each metric in each resample. */
+struct sample {
+    const struct cell_list *units;
+    struct totals totals;
+    double resampled[METRICS][RESAMPLES];
+};
+
+static void totals_add(struct totals *totals, const struct cell *unit, uint64_t times)
+{
+    for (size_t i = 0; i < MEASURES; i++)
+        totals->sums[i] += (double)times * (double)unit->sums[i] / MEASURE_ONE;
+    uint64_t frames = 0;
+    for (size_t i = 0; i < unit->slot_count; i++) {
+        totals->frames.counts[unit->first_slot + i] += times * unit->counts[i];
+        frames += unit->counts[i];
+    }
+    totals->frames.total += times * frames;
+}
+
+static double value_of(const struct metric *metric, const struct totals *totals)
+{
+    if (metric->percentile > 0)
+        return histogram_percentile_ms(&totals->frames, metric->percentile);
+    double per = totals->sums[metric->per];
+    return per > 0 ? metric->scale * totals->sums[metric->sum] / per : NAN;
+}
+
+static struct sample *resample(const struct cell_list *units, size_t size, unsigned short seed[3])
+{
+    struct sample *sample = xcalloc(1, sizeof *sample);
+    sample->units = units;
+    for (size_t i = 0; i < units->count; i++)
+        totals_add(&sample->totals, units->items[i], 1);
+
+    for (size_t round = 0; round < RESAMPLES; round++) {
+        uint64_t *draws = xcalloc(units->count, sizeof *draws);
+        for (size_t i = 0; i < size; i++)
+            draws[(size_t)(erand48(seed) * (double)units->count)]++;
+        struct totals totals = {0};
+        for (size_t i = 0; i < units->count; i++)
+            if (draws[i] > 0)
+                totals_add(&totals, units->items[i], draws[i]);
+        for (size_t i = 0; i < METRICS; i++)
+            sample->resampled[i][round] = value_of(&metrics[i], &totals);
+        free(draws);
+    }
+    return sample;
+}
+
+static double units_with(const struct sample *sample, enum measure measure)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < sample->units->count; i++)
+        count += sample->units->items[i]->sums[measure] > 0;
+    return (double)count;
+}
+
+/* The normal quantile that leaves half the rest on each side. */
+static double normal_z(int confidence_percent)
+{
+    return confidence_percent == 95 ? 1.959964 : 2.575829;
+}
+
+/*
+ * Resampling few units gives too narrow an interval. This is how much wider Student's is, with his
+ * quantile from Fisher's expansion.
+ */
+static double widening(int confidence_percent, double freedom, double units)
+{
+    double zz = pow(normal_z(confidence_percent), 2);
+    double t_over_z = 1 + (zz + 1) / (4 * freedom) +
+                      ((5 * zz + 16) * zz + 3) / (96 * pow(freedom, 2)) +
+                      (((3 * zz + 19) * zz + 17) * zz - 15) / (384 * pow(freedom, 3));
+    return t_over_z * sqrt(units / (units - 1));
+}
+
+static struct estimate interval(double value, const double resampled[RESAMPLES],
+                                int confidence_percent, double widen)
+{
+    double sorted[RESAMPLES];
+    size_t count = 0;
+    for (size_t i = 0; i < RESAMPLES; i++)
+        if (!isnan(resampled[i]))
+            sorted[count++] = resampled[i];
+    if (count == 0)
+        return (struct estimate){value, NAN, NAN};
+    sort_doubles(sorted, count);
+    size_t tail = count * (size_t)(100 - confidence_percent) / 200;
+    return (struct estimate){value, value - widen * fmax(0, value - sorted[tail]),
+                             value + widen * fmax(0, sorted[count - 1 - tail] - value)};
+}
+
+static void include(struct estimate *estimate, double low, double high)
+{
+    estimate->low = fmin(estimate->low, low);
+    estimate->high = fmax(estimate->high, high);
+}
+
+/* The score interval for the mean of a Poisson count; `sign` picks the end. */
+static double poisson_bound(double count, double z, double sign)
+{
+    return count + z * z / 2 + sign * z * sqrt(count + z * z / 4);
+}
+
+static struct estimate estimate_side(size_t index, const struct sample *sample, double units,
+                                     int confidence_percent)
+{
+    const struct metric *metric = &metrics[index];
+    double value = value_of(metric, &sample->totals);
+    /* Where nothing was seen, a count has a bound, but a sum of lengths has none. */
+    if (units < MIN_SESSIONS || (value == 0 && metric->sum != metric->events))
+        return (struct estimate){value, NAN, NAN};
+    struct estimate estimate = interval(value, sample->resampled[index], confidence_percent,
+                                        widening(confidence_percent, units - 1, units));
+    if (metric->percentile > 0) {
+        include(&estimate, value / sqrt(BUCKET_RATIO), value * sqrt(BUCKET_RATIO));
+    } else if (metric->sum == metric->events) {
+        double count = sample->totals.sums[metric->sum], z = normal_z(confidence_percent);
+        double each = metric->scale / sample->totals.sums[metric->per];
+        include(&estimate, each * poisson_bound(count, z, -1), each * poisson_bound(count, z, 1));
+    }
+    estimate.low = fmax(0, estimate.low);
+    if (index == METRIC_ABNORMAL_ENDS)
+        estimate.high = fmin(100, estimate.high);
+    return estimate;
+}
+
+/* It rises with b / a, from -1 to 1, and stays finite when either is zero. */
+static double contrast(double a, double b)
+{
+    return a + b == 0 ? 0 : (b - a) / (a + b);
+}
+
+static double ratio_of(double of_contrast)
+{
+    return of_contrast >= 1    ? INFINITY
+           : of_contrast <= -1 ? 0
+                               : (1 + of_contrast) / (1 - of_contrast);
+}
+
+/*
+ * Resampling knows nothing of events that were not seen: no hang in five sessions would pass for
+ * certainty. So an interval is at least as wide as Wilson's is for the two counts alone.
+ */
+static void include_counting_error(struct estimate *ratio, const struct metric *metric,
+                                   struct sample *const samples[2], double z)
+{
+    double a = samples[0]->totals.sums[metric->events], b = samples[1]->totals.sums[metric->events];
+    double scale;
+    if (a > 0 && b > 0) {
+        scale = ratio->value * a / b;
+    } else {
+        /* Events come in bursts, so against none at all a session counts once. */
+        a = units_with(samples[0], metric->events);
+        b = units_with(samples[1], metric->events);
+        scale = samples[0]->totals.sums[metric->per] / samples[1]->totals.sums[metric->per];
+    }
+    double spread = z * sqrt((a + b > 0 ? a * b / (a + b) : 0) + z * z / 4), pull = z * z / 2;
+    include(ratio, b > 0 ? scale * (b + pull - spread) / (a + pull + spread) : 0,
+            a > 0 ? scale * (b + pull + spread) / (a + pull - spread) : INFINITY);
+}
+
+static struct estimate estimate_ratio(size_t index, struct sample *const samples[2],
+                                      const double units[2], int confidence_percent)
+{
+    const struct metric *metric = &metrics[index];
+    double seen =
+        contrast(value_of(metric, &samples[0]->totals), value_of(metric, &samples[1]->totals));
+    double a = units[0], b = units[1];
+    if (fmin(a, b) < MIN_SESSIONS)
+        return (struct estimate){ratio_of(seen), NAN, NAN};
+
+    double resampled[RESAMPLES];
+    for (size_t i = 0; i < RESAMPLES; i++)
+        resampled[i] = contrast(samples[0]->resampled[index][i], samples[1]->resampled[index][i]);
+    /* Welch's, for sides whose units vary alike. */
+    double freedom = pow(1 / a + 1 / b, 2) / (1 / (a * a * (a - 1)) + 1 / (b * b * (b - 1)));
+    struct estimate found = interval(seen, resampled, confidence_percent,
+                                     widening(confidence_percent, freedom, fmin(a, b)));
+    struct estimate ratio = {ratio_of(seen), ratio_of(found.low), ratio_of(found.high)};
+
+    if (metric->percentile > 0) {
+        /* Each side's time may be anywhere in its bucket. */
+        include(&ratio, ratio.value / BUCKET_RATIO, ratio.value * BUCKET_RATIO);
+    } else {
+        include_counting_error(&ratio, metric, samples, normal_z(confidence_percent));
+    }
+    return ratio;
+}
+
+/*
+ * Ten sessions seldom include the slow machines that make the tail of a hundred. So the smaller
+ * side may be off by as much as that few of the larger side's units are: those are `borrowed`.
+ */
+static void include_missed_tail(struct estimate *ratio, size_t index, const struct sample *borrowed,
+                                size_t smaller_side, int confidence_percent)
+{
+    double value = value_of(&metrics[index], &borrowed->totals);
+    struct estimate few = interval(value, borrowed->resampled[index], confidence_percent, 1);
+    if (smaller_side == 0)
+        include(ratio, ratio->value * few.low / value, ratio->value * few.high / value);
+    else
+        include(ratio, ratio->value * value / few.high, ratio->value * value / few.low);
+}
+
+static double units_behind(const struct metric *metric, const struct sample *sample)
+{
+    if (metric->percentile == 0)
+        return units_with(sample, metric->per);
+    size_t count = 0;
+    for (size_t i = 0; i < sample->units->count; i++)
+        count += sample->units->items[i]->slot_count > 0;
+    return (double)count;
+}
+
+void metrics_estimate(const struct cell_list units[2], bool headline,
+                      struct finding findings[METRICS])
+{
+    unsigned short seed[3] = {0x6869, 0x6363, 0x7570};
+    struct sample *samples[2];
+    for (size_t side = 0; side < 2; side++)
+        samples[side] = resample(&units[side], units[side].count, seed);
+    size_t smaller = units[1].count < units[0].count;
+    struct sample *borrowed = NULL;
+    if (units[smaller].count < units[!smaller].count)
+        borrowed = resample(&units[!smaller], units[smaller].count, seed);
+
+    for (size_t i = 0; i < METRICS; i++) {
+        /* Each figure is one more chance of a false alarm, so all but one must be surer. */
+        int confidence = headline && i == METRIC_HICCUPS ? 95 : 99;
+        double counts[2];
+        for (size_t side = 0; side < 2; side++) {
+            counts[side] = units_behind(&metrics[i], samples[side]);
+            findings[i].sides[side] = estimate_side(i, samples[side], counts[side], confidence);
+        }
+        struct estimate ratio = estimate_ratio(i, samples, counts, confidence);
+        if (borrowed && !isnan(ratio.low))
+            include_missed_tail(&ratio, i, borrowed, smaller, confidence);
+        findings[i].change_percent = (struct estimate){
+            100 * (ratio.value - 1), 100 * (ratio.low - 1), 100 * (ratio.high - 1)};
+        findings[i].confidence_percent = confidence;
+    }
+    free(borrowed);
+    free(samples[0]);
+    free(samples[1]);
+}

@@ -1,0 +1,251 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/base/cli.h"
+#include "cli/base/figure.h"
+#include "cli/compare/comparison.h"
+
+#define ROW_FORMAT "%-23s %-21s %-21s %-*s%s"
+#define CHANGE_WIDTH 26
+
+static const struct {
+    const char *name;
+    const char *mark;
+} verdicts[] = {
+    [VERDICT_NO_CHANGE] = {"no_change", ""},
+    [VERDICT_IMPROVEMENT] = {"improvement", " better"},
+    [VERDICT_TOO_LITTLE_DATA] = {"too_little_data", ""},
+    [VERDICT_REGRESSION] = {"regression", " WORSE"},
+};
+
+static const char *const section_names[] = {[SECTION_OTHER] = "other", [SECTION_NONE] = "none"};
+
+/* Three significant digits or more, and never an exponent. */
+static void add_number(struct buffer *out, double value)
+{
+    int decimals = value == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : value >= 0.9995 ? 2 : 3;
+    buffer_printf(out, "%.*f", decimals, value);
+}
+
+static void add_change(struct buffer *out, double percent)
+{
+    if (isinf(percent))
+        buffer_add_text(out, "+inf");
+    else
+        buffer_printf(out, "%+.*f%%", fabs(percent) < 9.95 ? 1 : 0, percent);
+}
+
+static void add_estimate(struct buffer *out, const struct estimate *estimate,
+                         void (*add)(struct buffer *, double), const char *between)
+{
+    if (isnan(estimate->value)) {
+        buffer_add_text(out, "-");
+        return;
+    }
+    add(out, estimate->value);
+    if (isnan(estimate->low))
+        return;
+    buffer_add_text(out, " (");
+    add(out, estimate->low);
+    buffer_add_text(out, between);
+    add(out, estimate->high);
+    buffer_add_text(out, ")");
+}
+
+static bool was_seen(const struct finding *finding)
+{
+    return finding->sides[0].value > 0 || finding->sides[1].value > 0;
+}
+
+static void print_finding(const struct section *section, size_t metric)
+{
+    const struct finding *finding = &section->findings[metric];
+    struct buffer a = {0}, b = {0}, change = {0};
+    add_estimate(&a, &finding->sides[0], add_number, "-");
+    add_estimate(&b, &finding->sides[1], add_number, "-");
+    if (was_seen(finding))
+        add_estimate(&change, &finding->change_percent, add_change, " to ");
+    else
+        buffer_add_text(&change, "-");
+    const char *mark = verdicts[section->verdicts[metric]].mark;
+    cli_line(stdout, ROW_FORMAT, metrics[metric].label, a.data, b.data, *mark ? CHANGE_WIDTH : 0,
+             change.data, mark);
+    buffer_free(&a);
+    buffer_free(&b);
+    buffer_free(&change);
+}
+
+static void add_extent(struct buffer *out, const struct extent *extent)
+{
+    if (extent->sessions > 0)
+        buffer_printf(out, "%ju session%s, ", (uintmax_t)extent->sessions,
+                      PLURAL(extent->sessions));
+    double minutes = extent->hours * 60;
+    add_number(out, minutes < 1 ? minutes * 60 : minutes < 60 ? minutes : extent->hours);
+    buffer_add_text(out, minutes < 1 ? " s" : minutes < 60 ? " min" : " h");
+}
+
+static void print_all(const struct comparison *comparison)
+{
+    const struct section *all = &comparison->sections[0];
+    for (size_t i = 0; i < 2; i++) {
+        struct buffer extent = {0};
+        add_extent(&extent, &all->extents[i]);
+        cli_line(stdout, "%c: %s %s, %s, %.0f frames", "AB"[i],
+                 comparison -> sides[i].is_file ? "file" : "version", comparison->sides[i].name,
+                 extent.data, all->extents[i].frames);
+        buffer_free(&extent);
+    }
+    putchar('\n');
+    char *title = xprintf("%s times", comparison->question->family->name);
+    cli_line(stdout, ROW_FORMAT, title, "A", "B", 0, "Change", "");
+    free(title);
+    for (size_t i = 0; i < METRICS; i++)
+        if (i < METRIC_FIRST_CAUSE || was_seen(&all->findings[i]))
+            print_finding(all, i);
+}
+
+/* The two main figures, and whatever else changed. */
+static void print_group(const struct comparison *comparison, const struct section *section)
+{
+    struct buffer line = {0};
+    if (section->kind == SECTION_VALUE)
+        buffer_printf(&line, "%s = %s: A ", comparison->question->by, section->value);
+    else
+        buffer_printf(&line, "%s (%s): A ", comparison->question->by, section_names[section->kind]);
+    add_extent(&line, &section->extents[0]);
+    buffer_add_text(&line, "; B ");
+    add_extent(&line, &section->extents[1]);
+    if (section->verdicts[METRIC_HICCUPS] == VERDICT_TOO_LITTLE_DATA)
+        buffer_add_text(&line, "; too little data");
+    putchar('\n');
+    cli_line(stdout, "%s", line.data);
+    buffer_free(&line);
+    for (size_t i = 0; i < METRICS; i++)
+        if (i == METRIC_HICCUPS || i == METRIC_P99 || *verdicts[section->verdicts[i]].mark)
+            print_finding(section, i);
+}
+
+/* Names the metrics that decided the verdict. */
+static void print_deciding(const struct comparison *comparison, const char *opening)
+{
+    bool any = false;
+    for (size_t i = 0; i < METRIC_FIRST_CAUSE; i++) {
+        if (comparison->sections[0].verdicts[i] == comparison->verdict) {
+            printf("%s%s", any ? ", " : opening, metrics[i].name);
+            any = true;
+        }
+    }
+    if (any)
+        puts(".");
+}
+
+/* Finding nothing is worth only as much as what it rules out. */
+static void print_no_change(const struct comparison *comparison)
+{
+    double least = comparison->gate->min_change_percent;
+    const struct finding *hiccups = &comparison->sections[0].findings[METRIC_HICCUPS];
+    printf("No regression found: no change of %g%% or more stands out from chance.\n", least);
+    if (!was_seen(hiccups) || hiccups->change_percent.high < least)
+        return;
+    if (isinf(hiccups->change_percent.high))
+        puts("It would take more sessions to put a limit on a rise in hiccups per hour.");
+    else
+        printf("It would take more sessions to rule out up to %.0f%% more hiccups per hour.\n",
+               hiccups->change_percent.high);
+}
+
+static void print_verdict(const struct comparison *comparison)
+{
+    const struct section *all = &comparison->sections[0];
+    for (size_t i = 0; i < METRICS; i++) {
+        double value = all->findings[i].sides[1].value;
+        if (comparison->over_budget[i])
+            printf("Over budget: B's %s is %g, and the budget is %g.\n", metrics[i].name, value,
+                   comparison->gate->budgets[i]);
+        else if (comparison->gate->has_budget[i] && isnan(value))
+            printf("Too little data: B has no %s to hold against its budget.\n", metrics[i].name);
+    }
+    if (all->verdicts[METRIC_HICCUPS] == VERDICT_TOO_LITTLE_DATA)
+        printf("Too little data to tell a change from chance: each side needs %d sessions with %s "
+               "times.\n",
+               MIN_SESSIONS, comparison->question->family->name);
+    if (comparison->verdict == VERDICT_REGRESSION)
+        print_deciding(comparison, "Regression: B is worse than A in ");
+    else if (comparison->verdict == VERDICT_IMPROVEMENT)
+        print_deciding(comparison, "No regression found. B is better than A in ");
+    else if (comparison->verdict == VERDICT_NO_CHANGE)
+        print_no_change(comparison);
+}
+
+void comparison_print(const struct comparison *comparison)
+{
+    print_all(comparison);
+    for (size_t i = 1; i < comparison->section_count; i++)
+        print_group(comparison, &comparison->sections[i]);
+    putchar('\n');
+    if (comparison->sections[0].verdicts[METRIC_HICCUPS] != VERDICT_TOO_LITTLE_DATA)
+        puts("In brackets: 95% confidence for the first line, and 99% for the rest.");
+    for (const cJSON *warning = comparison->warnings->child; warning; warning = warning->next)
+        cli_line(stdout, "Warning: %s.", warning->valuestring);
+    print_verdict(comparison);
+}
+
+static void add_estimate_json(cJSON *parent, const char *key, const struct estimate *estimate)
+{
+    cJSON *json = json_child(parent, key);
+    json_add_float(json, "value", estimate->value);
+    json_add_float(json, "low", estimate->low);
+    json_add_float(json, "high", estimate->high);
+}
+
+static void add_section_json(cJSON *json, const struct section *section)
+{
+    static const char *const side_keys[] = {"a", "b"};
+    for (size_t side = 0; side < 2; side++) {
+        cJSON *extent = json_child(json, side_keys[side]);
+        if (section->kind == SECTION_ALL || section->kind == SECTION_VALUE)
+            json_add_count(extent, "sessions", section->extents[side].sessions);
+        json_add_float(extent, "hours", section->extents[side].hours);
+        json_add_count(extent, "frames", (uint64_t)section->extents[side].frames);
+    }
+    for (size_t i = 0; i < METRICS; i++) {
+        const struct finding *finding = &section->findings[i];
+        cJSON *metric = json_child(json_child(json, "metrics"), metrics[i].name);
+        for (size_t side = 0; side < 2; side++)
+            add_estimate_json(metric, side_keys[side], &finding->sides[side]);
+        add_estimate_json(metric, "change_percent", &finding->change_percent);
+        json_add_int(metric, "confidence_percent", finding->confidence_percent);
+        json_add_text(metric, "verdict", verdicts[section->verdicts[i]].name);
+    }
+}
+
+void comparison_print_json(const struct comparison *comparison)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_add_text(json, "verdict", verdicts[comparison->verdict].name);
+    json_add_text(json, "family", comparison->question->family->name);
+    json_add_float(json, "min_change_percent", comparison->gate->min_change_percent);
+    json_add(json, "warnings", cJSON_Duplicate(comparison->warnings, true));
+    cJSON *over_budget = json_add(json, "over_budget", cJSON_CreateArray());
+    for (size_t i = 0; i < METRICS; i++)
+        if (comparison->over_budget[i])
+            json_add_text(over_budget, NULL, metrics[i].name);
+    json_add_text(json_child(json, "a"), "name", comparison->sides[0].name);
+    json_add_text(json_child(json, "b"), "name", comparison->sides[1].name);
+    add_section_json(json, &comparison->sections[0]);
+
+    json_add_text(json, "by", comparison->question->by);
+    cJSON *groups = json_add(json, "groups", cJSON_CreateArray());
+    for (size_t i = 1; i < comparison->section_count; i++) {
+        const struct section *section = &comparison->sections[i];
+        cJSON *group = json_add(groups, NULL, cJSON_CreateObject());
+        if (section->kind == SECTION_VALUE)
+            json_add_text(group, "value", section->value);
+        else
+            json_add_text(group, "rest", section_names[section->kind]);
+        add_section_json(group, section);
+    }
+    cli_print_json(json);
+    cJSON_Delete(json);
+}

@@ -1,0 +1,103 @@
+#include <math.h>
+
+#include "cli/compare/comparison.h"
+
+/* How much of a mix may differ beyond what chance alone would move. */
+#define MIX_TOLERANCE 0.1
+#define VALUES_SHOWN 3
+
+static const struct {
+    enum facet facet;
+    bool any_difference; /* a value that only one side has is enough */
+    const char *subject;
+} checks[] = {
+    {FACET_APP, true, "The games differ"},
+    {FACET_THRESHOLD, true, "The hiccup thresholds (ms) differ"},
+    {FACET_SOURCE, true, "The sources differ"},
+    {FACET_CPU_TIME_SOURCE, true, "The sources of CPU time differ"},
+    {FACET_GPU, false, "The mix of hardware differs, in GPUs"},
+    {FACET_CPU, false, "The mix of hardware differs, in CPUs"},
+    {FACET_DEVICE, false, "The mix of hardware differs, in devices"},
+};
+
+static void warn(struct comparison *comparison, struct buffer *sentence)
+{
+    json_add_text(comparison->warnings, NULL, buffer_text(sentence));
+    buffer_free(sentence);
+}
+
+static void add_shares(struct buffer *out, const struct census *census)
+{
+    double total = (double)census_total(census);
+    for (size_t i = 0; i < census->count && i < VALUES_SHOWN; i++) {
+        buffer_printf(out, "%s%s", i ? ", " : "", census->entries[i].value);
+        if (census->count > 1)
+            buffer_printf(out, " (%.0f%%)", 100 * (double)census->entries[i].sessions / total);
+    }
+    if (census->count > VALUES_SHOWN)
+        buffer_printf(out, " and %zu more", census->count - VALUES_SHOWN);
+}
+
+/* By the share of sessions that would have to change value to make the two alike. */
+static bool mixes_differ(const struct census *const mixes[2], bool any_difference)
+{
+    double totals[2] = {(double)census_total(mixes[0]), (double)census_total(mixes[1])};
+    if (totals[0] == 0 || totals[1] == 0)
+        return false;
+    double distance = 0, by_chance = 0;
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t i = 0; i < mixes[side]->count; i++) {
+            double here = (double)mixes[side]->entries[i].sessions;
+            double there = (double)census_sessions(mixes[!side], mixes[side]->entries[i].value);
+            if (there == 0 && any_difference)
+                return true;
+            if (there > 0 && side == 1)
+                continue;
+            double share = (here + there) / (totals[0] + totals[1]);
+            distance += fabs(here / totals[side] - there / totals[!side]) / 2;
+            by_chance += sqrt(share * (1 - share) * (1 / totals[0] + 1 / totals[1]) / (2 * M_PI));
+        }
+    }
+    return distance > by_chance + MIX_TOLERANCE;
+}
+
+static void warn_of_side(struct comparison *comparison, size_t side)
+{
+    struct buffer sentence = {0};
+    const struct census *versions = &comparison->sides[side].census[FACET_VERSION];
+    if (versions->count > 1) {
+        buffer_printf(&sentence, "%c holds several versions: ", "AB"[side]);
+        add_shares(&sentence, versions);
+        warn(comparison, &sentence);
+    }
+    const struct extent *extent = &comparison->sections[0].extents[side];
+    if (extent->fine_frames < extent->frames) {
+        buffer_printf(&sentence,
+                      "%.3g%% of %c's frames have a coarse histogram or none, so its percentiles "
+                      "may be off by more than 1.1%%",
+                      100 * (1 - extent->fine_frames / extent->frames), "AB"[side]);
+        warn(comparison, &sentence);
+    }
+}
+
+void comparison_warn(struct comparison *comparison)
+{
+    struct buffer sentence = {0};
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        const struct census *mixes[2] = {&comparison->sides[0].census[checks[i].facet],
+                                         &comparison->sides[1].census[checks[i].facet]};
+        if (!mixes_differ(mixes, checks[i].any_difference))
+            continue;
+        buffer_printf(&sentence, "%s: A has ", checks[i].subject);
+        add_shares(&sentence, mixes[0]);
+        buffer_add_text(&sentence, "; B has ");
+        add_shares(&sentence, mixes[1]);
+        warn(comparison, &sentence);
+    }
+    warn_of_side(comparison, 0);
+    warn_of_side(comparison, 1);
+    if (comparison->question->by && comparison->groups.count == 0) {
+        buffer_printf(&sentence, "No event has the key %s", comparison->question->by);
+        warn(comparison, &sentence);
+    }
+}

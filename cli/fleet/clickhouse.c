@@ -1,0 +1,284 @@
+#include "cli/fleet/clickhouse.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/base/cli.h"
+#include "daemon/deliver/http.h"
+
+#define CONNECT_TIMEOUT_S 10L
+#define QUICK_TIMEOUT_S 30L
+#define INSERT_TIMEOUT_S 300L
+#define SELECT_TIMEOUT_S 3600L
+#define MAX_ANSWER_BYTES (256 * MIB)
+#define MAX_ERROR_LENGTH 400
+
+static bool is_table_name(const char *name)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+    size_t first = strspn(name, letters);
+    size_t second = name[first] == '.' ? strspn(name + first + 1, letters) : 0;
+    return first > 0 && name[second ? first + 1 + second : first] == '\0';
+}
+
+bool clickhouse_take_option(struct clickhouse_options *options, int option)
+{
+    if (option == 'U')
+        options->url = optarg;
+    else if (option == 'T')
+        options->table = optarg;
+    else if (option == 'C')
+        options->ca_file = optarg;
+    else
+        return false;
+    return true;
+}
+
+void clickhouse_finish_options(struct clickhouse_options *options, const char *default_table)
+{
+    if (!options->url && (options->table || options->ca_file))
+        exit(cli_misuse("--table and --ca-file need --clickhouse"));
+    if (!options->table)
+        options->table = default_table;
+    if (!is_table_name(options->table))
+        exit(
+            cli_misuse("--table takes a name such as %s, not '%s'", default_table, options->table));
+}
+
+/* "" if the URL has no such part. The caller frees it. */
+static char *url_part(CURLU *url, CURLUPart which)
+{
+    char *part = NULL;
+    curl_url_get(url, which, &part, CURLU_DEFAULT_PORT);
+    char *copy = xstrdup(part ? part : "");
+    curl_free(part);
+    return copy;
+}
+
+/* No message repeats the URL, which may hold a password in spite of all. */
+static int set_url(struct clickhouse *clickhouse, const char *text)
+{
+    CURLU *url = curl_url();
+    bool parsed = curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
+    /* Without it, an error that comes after the first rows would arrive under status 200. */
+    curl_url_set(url, CURLUPART_QUERY, "wait_end_of_query=1", CURLU_APPENDQUERY);
+    char *scheme = url_part(url, CURLUPART_SCHEME), *host = url_part(url, CURLUPART_HOST);
+    char *port = url_part(url, CURLUPART_PORT), *password = url_part(url, CURLUPART_PASSWORD);
+    char *query = url_part(url, CURLUPART_QUERY), *user = url_part(url, CURLUPART_USER);
+    curl_url_set(url, CURLUPART_FRAGMENT, NULL, 0);
+
+    int status = EXIT_DONE;
+    if (!parsed || (strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0))
+        status = cli_misuse("--clickhouse takes a URL such as http://localhost:8123");
+    else if (*password || strstr(query, "password="))
+        status = cli_misuse("every user of this machine can read a password in a command line: "
+                            "take it out of the URL, and set CLICKHOUSE_PASSWORD");
+
+    const char *login = *user ? user : getenv("CLICKHOUSE_USER");
+    const char *secret = getenv("CLICKHOUSE_PASSWORD");
+    if (login || secret) {
+        curl_easy_setopt(clickhouse->curl, CURLOPT_USERNAME, login && *login ? login : "default");
+        curl_easy_setopt(clickhouse->curl, CURLOPT_PASSWORD, secret ? secret : "");
+    }
+    curl_url_set(url, CURLUPART_USER, NULL, 0);
+    curl_url_set(url, CURLUPART_PASSWORD, NULL, 0);
+    clickhouse->url = url_part(url, CURLUPART_URL);
+    clickhouse->server = xprintf("%s:%s", host, port);
+
+    char *parts[] = {scheme, host, port, password, query, user};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        free(parts[i]);
+    curl_url_cleanup(url);
+    return status;
+}
+
+static size_t keep_answer(const char *bytes, size_t one, size_t size, void *context)
+{
+    struct buffer *answer = context;
+    if (answer->size + size > MAX_ANSWER_BYTES)
+        return 0;
+    buffer_add(answer, bytes, one * size);
+    return size;
+}
+
+static int fail_with_answer(const struct clickhouse *clickhouse, long code, struct buffer *answer)
+{
+    /* Newer servers answer with an error in the format that was asked for. */
+    cJSON *json = json_parse(buffer_text(answer), answer->size);
+    char *text = xstrdup(json_get_text(json, "exception", buffer_text(answer)));
+    const char *secret = getenv("CLICKHOUSE_PASSWORD");
+    for (char *at = text; secret && *secret && (at = strstr(at, secret)); at += strlen(secret))
+        memset(at, '*', strlen(secret));
+    for (char *at = text; (at = strpbrk(at, "\r\n\t"));)
+        *at = ' ';
+
+    bool refused = code == 401 || code == 403;
+    cli_fail("%s answered %ld%s: %.*s", clickhouse->server, code,
+             refused ? " (check CLICKHOUSE_USER and CLICKHOUSE_PASSWORD)" : "", MAX_ERROR_LENGTH,
+             text);
+    free(text);
+    cJSON_Delete(json);
+    return EXIT_FAILED;
+}
+
+static int post(struct clickhouse *clickhouse, const char *settings, const char *body,
+                long timeout_s, struct buffer *answer)
+{
+    char *url = xprintf("%s%s", clickhouse->url, settings);
+    char error[CURL_ERROR_SIZE] = "";
+    CURL *curl = clickhouse->curl;
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, timeout_s);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error);
+    CURLcode result = curl_easy_perform(curl);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+    free(url);
+
+    if (result == CURLE_WRITE_ERROR)
+        return cli_fail("%s answered with over %u MiB", clickhouse->server, MAX_ANSWER_BYTES / MIB);
+    if (result != CURLE_OK)
+        return cli_fail("no answer from ClickHouse at %s: %s", clickhouse->server,
+                        *error ? error : curl_easy_strerror(result));
+    long code = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
+    return code == 200 ? EXIT_DONE : fail_with_answer(clickhouse, code, answer);
+}
+
+static cJSON *select_within(struct clickhouse *clickhouse, const char *sql, long timeout_s)
+{
+    char *body = xprintf("%s FORMAT JSONCompact", sql);
+    struct buffer answer = {0};
+    cJSON *rows = NULL;
+    if (post(clickhouse, "", body, timeout_s, &answer) == EXIT_DONE) {
+        cJSON *json = json_parse(buffer_text(&answer), answer.size);
+        if (json_get(json, "exception"))
+            fail_with_answer(clickhouse, 200, &answer);
+        else if (!cJSON_IsArray(json_get(json, "data")))
+            cli_fail("%s answered, but not with ClickHouse's rows", clickhouse->server);
+        else
+            rows = cJSON_DetachItemFromObjectCaseSensitive(json, "data");
+        cJSON_Delete(json);
+    }
+    buffer_free(&answer);
+    free(body);
+    return rows;
+}
+
+cJSON *clickhouse_select(struct clickhouse *clickhouse, const char *sql)
+{
+    return select_within(clickhouse, sql, SELECT_TIMEOUT_S);
+}
+
+int clickhouse_insert(struct clickhouse *clickhouse, const struct buffer *rows)
+{
+    char *body =
+        xprintf("INSERT INTO %s FORMAT JSONEachRow\n%s", clickhouse->table, buffer_text(rows));
+    struct buffer answer = {0};
+    int status = post(clickhouse, "&insert_distributed_sync=1", body, INSERT_TIMEOUT_S, &answer);
+    buffer_free(&answer);
+    free(body);
+    return status;
+}
+
+static enum column_kind kind_of(const char *type)
+{
+    /* The first that the type contains, so as to see through Nullable and LowCardinality. */
+    static const struct {
+        const char *part;
+        enum column_kind kind;
+    } kinds[] = {
+        {"Array(", COLUMN_ARRAY},  {"Map(", COLUMN_OTHER},    {"FixedString", COLUMN_OTHER},
+        {"String", COLUMN_TEXT},   {"DateTime", COLUMN_TIME}, {"Float", COLUMN_FLOAT},
+        {"UInt8", COLUMN_BOOL},    {"Bool", COLUMN_BOOL},     {"UInt", COLUMN_OTHER},
+        {"Int64", COLUMN_INTEGER},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strstr(type, kinds[i].part))
+            return kinds[i].kind;
+    return COLUMN_OTHER;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct column *)a)->name, ((const struct column *)b)->name);
+}
+
+static int read_columns(struct clickhouse *clickhouse)
+{
+    char *sql = xprintf("DESCRIBE TABLE %s", clickhouse->table);
+    cJSON *rows = select_within(clickhouse, sql, QUICK_TIMEOUT_S);
+    free(sql);
+    if (!rows)
+        return EXIT_FAILED;
+
+    clickhouse->columns = xcalloc((size_t)cJSON_GetArraySize(rows), sizeof *clickhouse->columns);
+    for (const cJSON *row = rows->child; row; row = row->next) {
+        const char *name = cJSON_GetStringValue(cJSON_GetArrayItem(row, 0));
+        const char *type = cJSON_GetStringValue(cJSON_GetArrayItem(row, 1));
+        if (name && type)
+            clickhouse->columns[clickhouse->column_count++] =
+                (struct column){xstrdup(name), kind_of(type)};
+    }
+    cJSON_Delete(rows);
+    qsort(clickhouse->columns, clickhouse->column_count, sizeof *clickhouse->columns, by_name);
+
+    static const char *const needed[] = {"id", "event", "session_id", "context_app_version"};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (!clickhouse_column(clickhouse, needed[i]))
+            return cli_fail("%s is no table of events: it has no column %s", clickhouse->table,
+                            needed[i]);
+    return EXIT_DONE;
+}
+
+int clickhouse_open(struct clickhouse *clickhouse, const struct clickhouse_options *options)
+{
+    *clickhouse = (struct clickhouse){.curl = curl_easy_init(), .table = options->table};
+    if (!clickhouse->curl)
+        return cli_fail("cannot start libcurl");
+    int status = set_url(clickhouse, options->url);
+    if (status != EXIT_DONE)
+        return status;
+
+    curl_easy_setopt(clickhouse->curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+    curl_easy_setopt(clickhouse->curl, CURLOPT_WRITEFUNCTION, keep_answer);
+    http_set_proxy_and_trust(clickhouse->curl, clickhouse->url, "",
+                             options->ca_file ? options->ca_file : "");
+    return read_columns(clickhouse);
+}
+
+void clickhouse_close(struct clickhouse *clickhouse)
+{
+    for (size_t i = 0; i < clickhouse->column_count; i++)
+        free(clickhouse->columns[i].name);
+    free(clickhouse->columns);
+    free(clickhouse->server);
+    free(clickhouse->url);
+    curl_easy_cleanup(clickhouse->curl);
+}
+
+const struct column *clickhouse_column(const struct clickhouse *clickhouse, const char *name)
+{
+    return bsearch(&(struct column){.name = (char *)name}, clickhouse->columns,
+                   clickhouse->column_count, sizeof *clickhouse->columns, by_name);
+}
+
+uint64_t clickhouse_count(const cJSON *value)
+{
+    if (cJSON_IsString(value))
+        return strtoull(value->valuestring, NULL, 10);
+    double number = cJSON_GetNumberValue(value);
+    return number >= 0 && number < 0x1p64 ? (uint64_t)number : 0;
+}
+
+void clickhouse_quote(struct buffer *sql, const char *text)
+{
+    buffer_add_text(sql, "'");
+    for (; *text; text++) {
+        if (*text == '\'' || *text == '\\')
+            buffer_add_text(sql, "\\");
+        buffer_add(sql, text, 1);
+    }
+    buffer_add_text(sql, "'");
+}

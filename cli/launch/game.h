@@ -1,0 +1,31 @@
+/* The game as our child: it gets our streams and signals, and we get its exit status. */
+#ifndef CLI_LAUNCH_GAME_H
+#define CLI_LAUNCH_GAME_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct game {
+    pid_t pid;
+    int signal_fd; /* readable when game_ended has something to do */
+    int wait_status;
+    sigset_t inherited_mask;
+    struct sigaction inherited_sigchld;
+};
+
+/* Comes before any other child or descriptor. Returns 0 or -errno. */
+int game_prepare(struct game *game);
+
+/* Returns 0 or -errno. A command that cannot run ends with 126 or 127, as in a shell. */
+int game_start(struct game *game, char **argv);
+
+/* Passes on the signals that have come. It never waits. */
+bool game_ended(struct game *game);
+
+bool game_never_ran(const struct game *game);
+
+/* The game's, or 128 and its signal. After a SIGINT it does not return. */
+int game_exit_status(const struct game *game);
+
+#endif

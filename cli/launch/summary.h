@@ -1,0 +1,16 @@
+/* The few lines on stderr with which a launch ends. */
+#ifndef CLI_LAUNCH_SUMMARY_H
+#define CLI_LAUNCH_SUMMARY_H
+
+#include "common/base/json.h"
+
+/*
+ * Sums up the stored reports of the layer's sessions with that launch id, and of the linked games
+ * that began after `since_ms` and are no longer in the daemon's `status`. False if there are none.
+ */
+bool summary_print(const char *launch_id, int64_t since_ms, const cJSON *status);
+
+/* Says why a game under the layer may have left none. `app` is NULL if the layer chose the name. */
+void summary_explain_none(const cJSON *status, const char *app, bool gl);
+
+#endif

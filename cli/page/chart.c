@@ -1,0 +1,155 @@
+#include "cli/page/chart.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "common/events/fields.h"
+
+#define LEAST_MS 0.01
+#define MAX_DEPTH 10
+#define MIN_RULE_GAP 15
+
+#define CURVE_POINTS 81
+/* The axis ends at 99.99%. */
+#define CURVE_NINES 4.0
+
+/* Step 0 is 1, and they run 0.5, 1, 2, 5, 10. */
+static double round_number(int step)
+{
+    int decade = (int)floor(step / 3.0);
+    return pow(10, decade) * (const double[]){1, 2, 5}[step - 3 * decade];
+}
+
+static int step_at_or_above(double value)
+{
+    int step = 3 * (int)floor(log10(value));
+    while (round_number(step) < value)
+        step++;
+    return step;
+}
+
+void plot_fit_times(struct plot *plot, double least_ms, double median_ms, double most_ms)
+{
+    double floor_ms = fmax(median_ms / MAX_DEPTH, LEAST_MS);
+    plot->logarithmic = true;
+    plot->low = round_number(step_at_or_above(fmax(least_ms * 0.95, floor_ms)) - 1);
+    plot->clipped = least_ms < plot->low;
+    plot->high = round_number(step_at_or_above(fmax(most_ms * 1.05, plot->low * 3)));
+}
+
+void plot_fit_amounts(struct plot *plot, double most)
+{
+    plot->low = 0;
+    plot->high = round_number(step_at_or_above(fmax(most, 1)));
+}
+
+double plot_y(const struct plot *plot, double value)
+{
+    value = fmin(fmax(value, plot->low), plot->high);
+    double share = plot->logarithmic ? log(value / plot->low) / log(plot->high / plot->low)
+                                     : value / plot->high;
+    return plot->bottom - share * (plot->bottom - plot->top);
+}
+
+void plot_rule(struct buffer *out, const struct plot *plot, double value, const char *label)
+{
+    double y = plot_y(plot, value);
+    html(out, "<path class='rule' d='M%g %.1fH%g'/><text class='end' x='%g' y='%.1f'>%s</text>",
+         plot->left, y, plot->right, plot->left - 8, y + 4, label);
+}
+
+void plot_time_rules(struct buffer *out, const struct plot *plot)
+{
+    double decade_height = (plot->bottom - plot->top) / log10(plot->high / plot->low);
+    bool crowded = decade_height * log10(2) < MIN_RULE_GAP;
+    for (int step = step_at_or_above(plot->low); round_number(step) <= plot->high; step++) {
+        double ms = round_number(step);
+        char label[32];
+        bool lowest = ms == plot->low;
+        snprintf(label, sizeof label, "%s%g %s", lowest && plot->clipped ? "≤ " : "",
+                 ms < 1000 ? ms : ms / 1000, ms < 1000 ? "ms" : "s");
+        if (lowest || !crowded ||
+            (step % 3 == 0 && plot->bottom - plot_y(plot, ms) >= MIN_RULE_GAP))
+            plot_rule(out, plot, ms, label);
+    }
+}
+
+void chart_key(struct buffer *out, const char *shape, const char *class, const char *label)
+{
+    html(out, "<span><i class='%s %s'></i>%s</span>", shape, class, label);
+}
+
+const char *times_class(int kind)
+{
+    return (const char *[TIMES_KINDS]){"frame-time", "cpu-time", "gpu-time"}[kind];
+}
+
+/* Each nine takes the same width, which gives the slow frames most of the chart. */
+static double percent_x(const struct plot *plot, double percent)
+{
+    return plot->left - log10(1 - percent / 100) / CURVE_NINES * (plot->right - plot->left);
+}
+
+static void draw_curve(struct buffer *out, const struct plot *plot, int kind,
+                       const double *percents, const double *ms)
+{
+    html(out, "<polyline class='line %s' points='", times_class(kind));
+    for (size_t i = 0; i < CURVE_POINTS; i++)
+        html(out, "%.1f,%.1f ", percent_x(plot, percents[i]), plot_y(plot, ms[i]));
+    html(out, "'/>");
+}
+
+void chart_percentiles(struct buffer *out, const struct group *group)
+{
+    static const double marks[] = {50, 90, 99, 99.9, 99.99};
+    const double first_nines = log10(1 / 0.95);
+    double percents[CURVE_POINTS], ms[TIMES_KINDS][CURVE_POINTS], least_ms = NAN, most_ms = NAN;
+    for (int i = 0; i < CURVE_POINTS; i++) {
+        double nines = first_nines + (CURVE_NINES - first_nines) * i / (CURVE_POINTS - 1);
+        percents[i] = 100 - 100 * pow(10, -nines);
+    }
+    html(out, "<p class='legend'>");
+    for (int kind = 0; kind < TIMES_KINDS; kind++) {
+        group_percentiles(group, kind, percents, CURVE_POINTS, ms[kind]);
+        least_ms = fmin(least_ms, ms[kind][0]);
+        most_ms = fmax(most_ms, ms[kind][CURVE_POINTS - 1]);
+        if (!isnan(ms[kind][0]))
+            chart_key(out, "dash", times_class(kind), times_label(kind));
+    }
+
+    struct plot plot = {.left = 58, .right = 516, .top = 10, .bottom = 196};
+    double median_ms;
+    group_percentiles(group, TIMES_FRAME, &(double){50}, 1, &median_ms);
+    plot_fit_times(&plot, least_ms, median_ms, most_ms);
+    html(out, "</p><svg viewBox='0 0 540 220' role='img' aria-label='Times by percentile'>");
+    plot_time_rules(out, &plot);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        double x = percent_x(&plot, marks[i]);
+        html(out, "<path class='rule' d='M%.1f %gV%g'/>", x, plot.top, plot.bottom);
+        html(out, "<text class='middle' x='%.1f' y='%g'>%g%%</text>", x, plot.bottom + 18,
+             marks[i]);
+    }
+    for (int kind = TIMES_KINDS - 1; kind >= 0; kind--)
+        if (!isnan(ms[kind][0]))
+            draw_curve(out, &plot, kind, percents, ms[kind]);
+    html(out, "</svg>");
+}
+
+void chart_cause_bar(struct buffer *out, const double counts[PROTO_CAUSES], double share)
+{
+    double total = 0, x = 0;
+    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++)
+        total += counts[cause];
+    html(out, "<svg class='bar'>");
+    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++) {
+        if (counts[cause] <= 0)
+            continue;
+        double width = 100 * share * counts[cause] / total;
+        html(
+            out,
+            "<rect class='%s' x='%.1f%%' width='%.1f%%' height='100%%'><title>%s %s</title></rect>",
+            cause_name(cause), x, width, figure_count(counts[cause]).text, cause_name(cause));
+        x += width;
+    }
+    html(out, "</svg>");
+}

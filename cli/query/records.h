@@ -1,0 +1,33 @@
+/* Stored events and traces, from the daemon, or with none running from the user's own store. */
+#ifndef CLI_QUERY_RECORDS_H
+#define CLI_QUERY_RECORDS_H
+
+#include "common/base/base.h"
+
+/* All zero is every event that this user may see. */
+struct records_filter {
+    const char *state_dir; /* read this store, whatever daemon is running */
+    bool traces;
+    const char *app;
+    const char *app_version;
+    const char *session_id;
+    const char *name;
+    int64_t since_ms;
+    uint64_t last; /* only the newest so many */
+};
+
+struct record {
+    int64_t id;
+    const char *state; /* waiting, delivered, rejected or local */
+    const char *json;  /* as stored, ending with a NUL */
+    size_t size;
+};
+
+/*
+ * Visits them oldest first, in bounded memory, until `visit` returns false. No store yet is no
+ * records. Returns the exit status, having printed the cause of a failure.
+ */
+int records_each(const struct records_filter *filter,
+                 bool (*visit)(void *context, const struct record *record), void *context);
+
+#endif

@@ -1,0 +1,164 @@
+/* One game's open window, as a debug HUD shows it. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/top/panels.h"
+
+#define TIMES_WIDTH 52
+#define HICCUPS_WIDTH 35
+#define MAX_GRAPH_ROWS 14
+
+void draw_heading(struct area *area, const char *title, const char *note)
+{
+    struct area row = take_rows(area, 1);
+    put(&row, FAINT, "─ ");
+    put(&row, STRONG, "%s", title);
+    put(&row, PLAIN, " ");
+    if (*note)
+        put_right(&row, FAINT, " %s ─", note);
+    put_repeated(&row, FAINT, "─");
+}
+
+enum style cause_style(const char *cause)
+{
+    static const enum style styles[PROTO_CAUSES] = {
+        [PROTO_CAUSE_UNKNOWN] = FAINT,     [PROTO_CAUSE_CPU] = RED,
+        [PROTO_CAUSE_SCHEDULER] = MAGENTA, [PROTO_CAUSE_IO] = BLUE,
+        [PROTO_CAUSE_BLOCKED] = YELLOW,    [PROTO_CAUSE_GPU] = GREEN,
+        [PROTO_CAUSE_SHADER] = CYAN,
+    };
+    for (enum proto_cause i = 0; i < PROTO_CAUSES; i++)
+        if (!strcmp(cause, cause_name(i)))
+            return styles[i];
+    return FAINT;
+}
+
+static void put_fact(struct area *row, const char *label, const char *value)
+{
+    if (!value)
+        return;
+    put(row, FAINT, "   %s ", label);
+    put(row, PLAIN, "%s", value);
+}
+
+static void draw_headline(struct area row, const cJSON *window)
+{
+    put(&row, STRONG, "%7s fps", figure_rate(figure_get(window, "fps")).text);
+    put_fact(&row, "1% low", figure_rate(figure_get(window, "fps_1_percent_low")).text);
+    put_fact(&row, "bottleneck", json_get_text(window, "bottleneck", NULL));
+    put_fact(&row, "quality", json_get_text(window, "quality_level", NULL));
+    put_fact(&row, "scene", json_get_text(window, "scene", NULL));
+}
+
+static void draw_times(struct area area, const cJSON *window)
+{
+    static const struct {
+        const char *title;
+        const char *name;
+    } columns[] = {
+        {"MEAN", "mean_frame_time"},         {"P50", "frame_time_percentile_50"},
+        {"P95", "frame_time_percentile_95"}, {"P99", "frame_time_percentile_99"},
+        {"MAX", "max_frame_time"},
+    };
+    double threshold_ms = figure_get(window, "hiccups_threshold");
+    struct area row = take_rows(&area, 1);
+    put_cell(&row, 7, FAINT, "ms");
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        put_cell(&row, 6, FAINT, columns[i].title);
+    put_cell(&row, 8, FAINT, "HICCUPS");
+
+    for (int kind = 0; kind < TIMES_KINDS; kind++) {
+        row = take_rows(&area, 1);
+        put_cell(&row, 7, FAINT, times_label(kind));
+        for (size_t i = 0; i < COUNT_OF(columns); i++) {
+            double ms = times_get(window, kind, columns[i].name);
+            put_cell(&row, 6, ms > threshold_ms ? RED : PLAIN, figure_rate(ms).text);
+        }
+        put_cell(&row, 8, PLAIN,
+                 figure_count(times_get(window, kind, "hiccups_in_thousand_frames")).text);
+    }
+}
+
+static void draw_memory(struct area area, const cJSON *game)
+{
+    static const struct {
+        const char *label;
+        const char *key;
+    } sizes[] = {
+        {"Resident", "system_used_memory"},
+        {"Peak", "peak_used_memory"},
+        {"GPU memory", "gpu_used_memory"},
+        {"Available", "system_available_memory"},
+    };
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        double mib = figure_get(json_get(game, "window"), sizes[i].key);
+        if (isnan(mib))
+            mib = figure_get(json_get(game, "last_report"), sizes[i].key);
+        struct area row = take_rows(&area, 1);
+        put_cell(&row, 14, FAINT, sizes[i].label);
+        put_cell(&row, 10, PLAIN, figure_memory(mib).text);
+    }
+}
+
+static void draw_cause_counts(struct area row, const cJSON *window)
+{
+    struct area start = row;
+    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++) {
+        double count = cause_count(window, cause);
+        if (count > 0)
+            put(&row, cause_style(cause_name(cause)), "  %s %s", figure_count(count).text,
+                cause_name(cause));
+    }
+    if (row.x == start.x)
+        put(&row, FAINT, "  none in this window");
+}
+
+static void draw_hiccups(struct area area, const cJSON *game)
+{
+    const cJSON *hiccups = json_get(game, "recent_hiccups");
+    draw_heading(&area, "Hiccups", "");
+    struct area row = take_rows(&area, 1);
+    if (!hiccups) {
+        put(&row, FAINT, "  Causes are not being recorded.");
+        return;
+    }
+    draw_cause_counts(row, json_get(game, "window"));
+    for (int i = cJSON_GetArraySize(hiccups) - 1; i >= 0; i--) {
+        const cJSON *hiccup = cJSON_GetArrayItem(hiccups, i);
+        const char *cause = json_get_text(hiccup, "cause", "");
+        row = take_rows(&area, 1);
+        put(&row, PLAIN, "%7s ms ", figure_rate(figure_get(hiccup, "interval_ms")).text);
+        put(&row, cause_style(cause), "● %s", cause);
+        put_right(&row, FAINT, " %s ago", figure_duration(ceil(figure_get(hiccup, "age_s"))).text);
+    }
+}
+
+void draw_overview(struct area area, const cJSON *game)
+{
+    const cJSON *window = json_get(game, "window");
+    int gap = area.height >= ROOMY_ROWS;
+    char note[100];
+    snprintf(note, sizeof note, "%swindow: %.1f of %g s",
+             json_get_bool(game, "held") ? "previous " : "",
+             json_get_number(window, "total_time", 0), json_get_number(game, "interval_s", 0));
+    draw_heading(&area, json_get_text(game, "app", ""), note);
+    draw_headline(take_rows(&area, 1 + gap), window);
+
+    struct area times = {.height = 1 + TIMES_KINDS};
+    int graph_rows = (area.height - times.height - 2 * gap) / 2;
+    graph_rows = graph_rows > MAX_GRAPH_ROWS ? MAX_GRAPH_ROWS : graph_rows;
+    draw_graph(take_rows(&area, graph_rows < 3 ? 0 : graph_rows), game);
+    take_rows(&area, gap);
+    times = take_rows(&area, times.height);
+    take_rows(&area, gap);
+    draw_times(take_columns(&times, TIMES_WIDTH), window);
+    if (times.width >= 25)
+        draw_memory(times, game);
+
+    bool beside = area.width >= 2 * HICCUPS_WIDTH;
+    draw_hiccups(beside ? take_columns(&area, HICCUPS_WIDTH) : area, game);
+    take_columns(&area, 2);
+    if (beside)
+        draw_passes(area, game);
+}

@@ -1,0 +1,150 @@
+#include "common/base/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/text.h"
+
+static void *allocate(size_t size)
+{
+    return xreallocarray(NULL, size, 1);
+}
+
+__attribute__((constructor)) static void never_return_null(void)
+{
+    cJSON_InitHooks(&(cJSON_Hooks){allocate, free});
+}
+
+cJSON *json_add(cJSON *parent, const char *key, cJSON *item)
+{
+    if (key) {
+        cJSON_DeleteItemFromObjectCaseSensitive(parent, key);
+        cJSON_AddItemToObject(parent, key, item);
+    } else {
+        cJSON_AddItemToArray(parent, item);
+    }
+    return item;
+}
+
+void json_add_int(cJSON *parent, const char *key, int64_t value)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, value);
+    json_add(parent, key, cJSON_CreateRaw(digits));
+}
+
+void json_add_count(cJSON *parent, const char *key, uint64_t value)
+{
+    json_add_int(parent, key, (int64_t)min_u64(value, INT64_MAX));
+}
+
+void json_add_float(cJSON *parent, const char *key, double value)
+{
+    if (!isfinite(value))
+        return;
+    char digits[40];
+    double size = fabs(value);
+    if (size >= 1e15 || (size > 0 && size < 1e-3)) {
+        snprintf(digits, sizeof digits, "%.*e", size > 1 ? 16 : 8, value);
+    } else {
+        int length = snprintf(digits, sizeof digits, "%.6f", value);
+        while (digits[length - 1] == '0' && digits[length - 2] != '.')
+            digits[--length] = '\0';
+    }
+    json_add(parent, key, cJSON_CreateRaw(digits));
+}
+
+void json_add_ms(cJSON *parent, const char *key, uint64_t ns)
+{
+    json_add_float(parent, key, (double)ns / 1e6);
+}
+
+void json_add_mib(cJSON *parent, const char *key, uint64_t bytes)
+{
+    json_add_float(parent, key, (double)bytes / MIB);
+}
+
+void json_add_bool(cJSON *parent, const char *key, bool value)
+{
+    json_add(parent, key, cJSON_CreateBool(value));
+}
+
+void json_add_text(cJSON *parent, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    char *valid = text_valid(value);
+    json_add(parent, key, cJSON_CreateString(valid));
+    free(valid);
+}
+
+cJSON *json_child(cJSON *parent, const char *key)
+{
+    cJSON *child = json_get(parent, key);
+    return cJSON_IsObject(child) ? child : json_add(parent, key, cJSON_CreateObject());
+}
+
+void json_move_members(cJSON *to, cJSON *from)
+{
+    while (from && from->child)
+        cJSON_AddItemToArray(to, cJSON_DetachItemViaPointer(from, from->child));
+}
+
+cJSON *json_get(const cJSON *object, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+const char *json_get_text(const cJSON *object, const char *key, const char *otherwise)
+{
+    const char *text = cJSON_GetStringValue(json_get(object, key));
+    return text ? text : otherwise;
+}
+
+double json_get_number(const cJSON *object, const char *key, double otherwise)
+{
+    const cJSON *item = json_get(object, key);
+    if (cJSON_IsRaw(item))
+        return strtod(item->valuestring, NULL);
+    return cJSON_IsNumber(item) ? item->valuedouble : otherwise;
+}
+
+uint64_t json_get_count(const cJSON *object, const char *key)
+{
+    double value = json_get_number(object, key, 0);
+    return value >= 0 && value <= 0x1p63 ? (uint64_t)value : 0;
+}
+
+bool json_get_bool(const cJSON *object, const char *key)
+{
+    return cJSON_IsTrue(json_get(object, key));
+}
+
+char *json_print(const cJSON *item)
+{
+    char *text = cJSON_PrintUnformatted(item);
+    return text ? text : xstrdup("null");
+}
+
+cJSON *json_parse(const char *text, size_t size)
+{
+    /* cJSON's parser writes its last error to a global. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    const char *end = NULL;
+    pthread_mutex_lock(&lock);
+    cJSON *item = cJSON_ParseWithLengthOpts(text, size, &end, false);
+    pthread_mutex_unlock(&lock);
+
+    /* It also accepts anything after the value. */
+    for (; item && end < text + size; end++) {
+        if (!*end || !strchr(" \t\r\n", *end)) {
+            cJSON_Delete(item);
+            return NULL;
+        }
+    }
+    return item;
+}

@@ -1,5 +1,0 @@
-# Steam starts `hiccup run` with old copies of libcurl and others on LD_LIBRARY_PATH. Only DT_RPATH
-# is searched before that. Empty leaves it out, and a bundle names its own folder here.
-LAUNCHER_RPATH ?= $(shell $(PKG_CONFIG) --variable=libdir libcurl 2>/dev/null)
-RPATH_FLAGS = -Wl,--disable-new-dtags,-rpath,'$(LAUNCHER_RPATH)'
-$(BUILD)/bin/hiccup: private DAEMON_LIBS += $(if $(LAUNCHER_RPATH),$(RPATH_FLAGS))

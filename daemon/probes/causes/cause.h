@@ -1,0 +1,53 @@
+/* Where most of a slow frame's lost time went. docs/causes.md explains the rules. */
+#ifndef DAEMON_PROBES_CAUSES_CAUSE_H
+#define DAEMON_PROBES_CAUSES_CAUSE_H
+
+#include "common/events/fields.h"
+
+/* A stretch of the frame thread's life. For the rest of it, the thread was asleep. */
+struct thread_times {
+    uint64_t total_ns;
+    uint64_t running_ns;
+    uint64_t queued_ns; /* runnable, without a core */
+};
+
+/* The game's frames that are no hiccups. All zero until there were some. */
+struct usual_frame {
+    uint64_t interval_ns;
+    uint64_t wait_ns;
+    struct thread_times thread; /* only its proportions matter */
+};
+
+/* The thread's state while the frame was overdue. Each look counts with the time it stands for. */
+struct looks {
+    uint32_t count;
+    uint64_t sleeping_ns;
+    uint64_t disk_ns;
+    uint64_t stopped_ns;
+};
+
+/* What is not known is zero. */
+struct evidence {
+    uint64_t interval_ns;
+    uint64_t cpu_ns;
+    uint64_t wait_ns;
+    struct usual_frame usual;
+    uint64_t noted_ns[PROTO_CAUSES];
+
+    bool has_gpu;
+    uint64_t gpu_ns; /* of the slowest frame that this one can have waited for */
+
+    /* From some time before the frame until some time after it, and the frames that ended then. */
+    struct thread_times thread;
+    uint64_t frames;
+
+    struct looks looks;
+    /* For a frame that no look caught asleep. Both reach up to a second further back. */
+    uint64_t major_faults;
+    bool disks_idle; /* no thread on the machine waited for a disk */
+};
+
+/* The cause that explains more than half of the lost time, or else PROTO_CAUSE_UNKNOWN. */
+enum proto_cause cause_decide(const struct evidence *evidence);
+
+#endif

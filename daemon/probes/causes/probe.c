@@ -1,0 +1,172 @@
+/*
+ * Why each hiccup happened. A game's live object gains the open window's counts in "window", and
+ *
+ *     "recent_hiccups": [{"frame", "interval_ms", "cause", "age_s"}]
+ *         The newest 16, oldest first. A late GPU time can change a cause.
+ */
+#include <stdlib.h>
+
+#include "daemon/probes/causes/hiccup_list.h"
+#include "daemon/probes/causes/thread_sampler.h"
+#include "daemon/report/windower.h"
+
+/* A frame can wait for its own GPU work, or for that of the three before it. */
+#define FRAMES_IN_FLIGHT 4U
+
+struct recent_frame {
+    uint64_t id;
+    bool hiccup;
+    bool has_gpu;
+    uint64_t gpu_ns; /* 0 once it has been blamed for a hiccup */
+};
+
+struct causes {
+    struct probe_host *host;
+    struct witness witness;
+    struct tally tally;
+    struct recent_frame recent[WINDOWER_UNSETTLED];
+    struct evidence evidence[WINDOWER_UNSETTLED]; /* of those that are hiccups */
+};
+
+static void *start(struct probe_host *host, void *memory)
+{
+    (void)memory;
+    struct causes *causes = xcalloc(1, sizeof *causes);
+    causes->host = host;
+    witness_init(&causes->witness, host);
+    return causes;
+}
+
+static void stop(void *state)
+{
+    struct causes *causes = state;
+    witness_close(&causes->witness);
+    tally_free(&causes->tally);
+    free(causes);
+}
+
+static void read_notes(const struct proto_session *shm, uint64_t frame, struct evidence *evidence)
+{
+    uint64_t count = proto_observe(&shm->game.stall_count);
+    for (uint64_t back = 1; back <= min_u64(count, PROTO_STALLS); back++) {
+        struct proto_stall stall;
+        if (!proto_record_read(shm->stalls[(count - back) % PROTO_STALLS], &stall, sizeof stall) ||
+            stall.frame > frame)
+            continue;
+        if (stall.frame == frame)
+            memcpy(evidence->noted_ns, stall.ns, sizeof stall.ns);
+        return;
+    }
+}
+
+static struct recent_frame *recent_frame(struct causes *causes, uint64_t id)
+{
+    struct recent_frame *recent = &causes->recent[id % WINDOWER_UNSETTLED];
+    return id && recent->id == id ? recent : NULL;
+}
+
+/* With `final`, a slow GPU frame that is blamed now cannot be blamed again. */
+static enum proto_cause decide(struct causes *causes, uint64_t id, bool final)
+{
+    struct recent_frame *slowest = NULL;
+    for (uint64_t back = 0; back < FRAMES_IN_FLIGHT; back++) {
+        struct recent_frame *recent = recent_frame(causes, id - back);
+        if (recent && recent->has_gpu && (!slowest || recent->gpu_ns >= slowest->gpu_ns))
+            slowest = recent;
+    }
+    struct evidence *evidence = &causes->evidence[id % WINDOWER_UNSETTLED];
+    evidence->has_gpu = slowest;
+    evidence->gpu_ns = slowest ? slowest->gpu_ns : 0;
+    enum proto_cause cause = cause_decide(evidence);
+    if (final && slowest && cause == PROTO_CAUSE_GPU)
+        slowest->gpu_ns = 0;
+    return cause;
+}
+
+static void frame_read(void *state, const struct frame *frame)
+{
+    struct causes *causes = state;
+    if (!causes->host->config.causes)
+        return;
+    bool hiccup = is_hiccup(frame->interval_ns, frame->threshold_ns);
+    causes->recent[frame->id % WINDOWER_UNSETTLED] =
+        (struct recent_frame){frame->id, hiccup, frame->has_gpu, frame->gpu_ns};
+    if (!hiccup) {
+        witness_learn(&causes->witness, frame);
+        return;
+    }
+    struct evidence *evidence = &causes->evidence[frame->id % WINDOWER_UNSETTLED];
+    *evidence = (struct evidence){
+        .interval_ns = frame->interval_ns,
+        .cpu_ns = frame->cpu_ns,
+        .wait_ns = frame->wait_ns,
+    };
+    read_notes(causes->host->shm, frame->id, evidence);
+    witness_testify(&causes->witness, frame->id, evidence);
+    tally_add(&causes->tally, (struct hiccup){frame->id, frame->interval_ns, monotonic_ns(),
+                                              decide(causes, frame->id, false)});
+}
+
+static void frame_settled(void *state, const struct frame *frame)
+{
+    struct causes *causes = state;
+    struct recent_frame *recent = recent_frame(causes, frame->id);
+    if (!recent)
+        return;
+    recent->has_gpu = frame->has_gpu;
+    recent->gpu_ns = frame->gpu_ns;
+    if (recent->hiccup)
+        tally_revise(&causes->tally, frame->id, decide(causes, frame->id, true));
+}
+
+static uint64_t after_read(void *state, uint64_t now_ns)
+{
+    struct causes *causes = state;
+    if (causes->host->config.causes)
+        return witness_watch(&causes->witness, now_ns);
+    /* A reload may turn it on again, and all that it knew would be stale. */
+    witness_close(&causes->witness);
+    witness_init(&causes->witness, causes->host);
+    return 0;
+}
+
+static void window_finished(void *state, const struct window *window, struct probe_output *out)
+{
+    struct causes *causes = state;
+    if (out && causes->host->config.causes)
+        tally_describe(&causes->tally, window, out->properties);
+    tally_forget(&causes->tally, window->last_frame);
+}
+
+static void add_live(void *state, const struct window *open, cJSON *game)
+{
+    const struct causes *causes = state;
+    if (!causes->host->config.causes)
+        return;
+    tally_describe(&causes->tally, open, json_child(game, "window"));
+    tally_list_recent(&causes->tally, monotonic_ns(),
+                      json_add(game, "recent_hiccups", cJSON_CreateArray()));
+}
+
+static void describe_freeze(void *state, struct probe_freeze *freeze)
+{
+    struct causes *causes = state;
+    const struct progress *progress = &causes->witness.progress;
+    if (!freeze->properties || !progress->playing)
+        return;
+    struct evidence evidence = {.interval_ns = monotonic_ns() - progress->since_ns};
+    read_notes(causes->host->shm, progress->last_frame + 1, &evidence);
+    witness_testify(&causes->witness, progress->last_frame + 1, &evidence);
+    freeze->cause = cause_decide(&evidence);
+}
+
+const struct probe probe_causes = {
+    .start = start,
+    .stop = stop,
+    .frame_read = frame_read,
+    .after_read = after_read,
+    .frame_settled = frame_settled,
+    .window_finished = window_finished,
+    .add_live = add_live,
+    .describe_freeze = describe_freeze,
+};

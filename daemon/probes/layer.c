@@ -1,0 +1,138 @@
+/* What the Vulkan layer adds to a session: the GPU, the swapchain and pipeline creation. */
+#include <stdlib.h>
+
+#include "daemon/probes/probe.h"
+#include "proto/layer.h"
+
+struct layer_probe {
+    const struct proto_layer *shm;
+    struct proto_layer_frame last; /* a width of 0 before the first */
+    uint64_t window_pipelines;
+    uint64_t window_pipeline_ns;
+};
+
+/* The names of VkPresentModeKHR, without Vulkan's headers. */
+static const char *present_mode_name(uint32_t mode)
+{
+    static const struct {
+        uint32_t mode;
+        const char *name;
+    } modes[] = {
+        {0, "immediate"},
+        {1, "mailbox"},
+        {2, "fifo"},
+        {3, "fifo_relaxed"},
+        {1000111000, "shared_demand_refresh"},
+        {1000111001, "shared_continuous_refresh"},
+        {1000361000, "fifo_latest_ready"},
+    };
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (modes[i].mode == mode)
+            return modes[i].name;
+    return "other";
+}
+
+/* Asked each time: the daemon may get the memory before the layer has filled it in. */
+static bool understood(const struct layer_probe *probe)
+{
+    return proto_observe(&probe->shm->version) == PROTO_LAYER_VERSION;
+}
+
+static void *start(struct probe_host *host, void *memory)
+{
+    if (host->source != PROTO_SOURCE_LAYER)
+        return NULL;
+    struct layer_probe *probe = xcalloc(1, sizeof *probe);
+    probe->shm = memory;
+    return probe;
+}
+
+static void frame_settled(void *state, const struct frame *frame)
+{
+    struct layer_probe *probe = state;
+    const proto_u64 *record = probe->shm->frames[frame->id % PROTO_LAYER_FRAMES];
+    struct proto_layer_frame more;
+    if (!understood(probe) || proto_record_read(record, &more, sizeof more) != frame->id)
+        return;
+    probe->last = more;
+    probe->window_pipelines += more.pipelines;
+    probe->window_pipeline_ns += min_u64(more.pipeline_ns, PROTO_MAX_TIME_NS);
+}
+
+static void describe_window(const struct layer_probe *probe, cJSON *properties)
+{
+    if (!probe->last.width)
+        return;
+    json_add_count(properties, "present_width", probe->last.width);
+    json_add_count(properties, "present_height", probe->last.height);
+    json_add_text(properties, "present_mode", present_mode_name(probe->last.present_mode));
+    json_add_count(properties, "gpu_pipelines_created", probe->window_pipelines);
+    json_add_ms(properties, "gpu_pipeline_creation_time", probe->window_pipeline_ns);
+}
+
+static void name_launch(const struct layer_probe *probe, cJSON *properties)
+{
+    char id[PROTO_UUID_SIZE] = "";
+    if (understood(probe))
+        memcpy(id, probe->shm->launch_id, sizeof id - 1);
+    if (*id)
+        json_add_text(properties, "session_launch_id", id);
+}
+
+static void window_finished(void *state, const struct window *window, struct probe_output *out)
+{
+    (void)window;
+    struct layer_probe *probe = state;
+    if (out) {
+        describe_window(probe, out->properties);
+        name_launch(probe, out->properties);
+    }
+    probe->window_pipelines = probe->window_pipeline_ns = 0;
+}
+
+static void session_ended(void *state, cJSON *properties)
+{
+    const struct layer_probe *probe = state;
+    if (!understood(probe))
+        return;
+    json_add_count(properties, "session_pipelines_created", proto_peek(&probe->shm->pipelines));
+    json_add_ms(properties, "session_pipeline_creation_time", proto_peek(&probe->shm->pipeline_ns));
+    name_launch(probe, properties);
+}
+
+static void add_context(void *state, cJSON *context)
+{
+    const struct layer_probe *probe = state;
+    struct proto_gpu_device gpu;
+    if (!understood(probe) || !proto_record_read(probe->shm->gpu, &gpu, sizeof gpu))
+        return;
+    gpu.name[sizeof gpu.name - 1] = gpu.driver[sizeof gpu.driver - 1] = '\0';
+    cJSON *object = json_child(context, "gpu");
+    json_add_text(object, "name", gpu.name);
+    json_add_text(object, "driver", gpu.driver);
+}
+
+static void add_live(void *state, const struct window *open, cJSON *game)
+{
+    (void)open;
+    describe_window(state, json_child(game, "window"));
+}
+
+static void describe_freeze(void *state, struct probe_freeze *freeze)
+{
+    const struct layer_probe *probe = state;
+    freeze->in_vulkan_call = understood(probe) && proto_peek(&probe->shm->calls);
+}
+
+const struct probe probe_layer = {
+    .addon = PROTO_ADDON_LAYER,
+    .memory_size = sizeof(struct proto_layer),
+    .start = start,
+    .stop = free,
+    .frame_settled = frame_settled,
+    .window_finished = window_finished,
+    .session_ended = session_ended,
+    .add_context = add_context,
+    .add_live = add_live,
+    .describe_freeze = describe_freeze,
+};

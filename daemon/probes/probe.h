@@ -1,0 +1,103 @@
+/*
+ * A probe adds one kind of knowledge to a session's events. Each is a file in probes/ that defines
+ * `const struct probe probe_FILENAME`. All hooks run on the loop and must not block; all but
+ * `start` and `stop` are optional. Shared memory is the game's: copy it, then check the copy.
+ */
+#ifndef DAEMON_PROBES_PROBE_H
+#define DAEMON_PROBES_PROBE_H
+
+#include <sys/types.h>
+#include <uv.h>
+
+#include "daemon/procfs/machine.h"
+#include "daemon/report/frame.h"
+#include "daemon/report/settings.h"
+#include "daemon/report/window.h"
+#include "daemon/session/checkpoint.h"
+#include "proto/message.h"
+
+/* What a probe may know of its session. It outlives the probe, and `config` follows reloads. */
+struct probe_host {
+    const char *app;
+    const char *app_version;
+    const char *session_id;
+    enum proto_source source;
+    uid_t uid;
+    pid_t pid; /* in the daemon's PID namespace; 0 if the game is outside it */
+    struct report_config config;
+    const struct proto_session *shm;
+    uint64_t last_frame;   /* the id of the last frame read */
+    struct frozen *frozen; /* in the checkpoint, so that it outlasts the daemon */
+    uv_loop_t *loop;
+    struct machine *machine;
+};
+
+/* Where a probe puts its part of an event. When an event is too big, `detail` is left out. */
+struct probe_output {
+    cJSON *properties;
+    cJSON *detail;
+};
+
+/* What the probes know of a game that has stopped making frames. */
+struct probe_freeze {
+    bool in_vulkan_call;
+    enum proto_cause cause;
+    cJSON *properties; /* for the `hang` event */
+};
+
+struct probe {
+    /* With an add-on, the probe starts when the game shares at least `memory_size` bytes for it. */
+    enum proto_addon addon;
+    size_t memory_size;
+
+    /* Returns the probe's state, or NULL to stay out of this session. */
+    void *(*start)(struct probe_host *host, void *memory);
+    void (*stop)(void *state);
+
+    /* Before each reading of the ring, which follows a wake-up or a timer. */
+    void (*before_read)(void *state, uint64_t now_ns);
+    /* A frame has just been read. Its GPU time may be still to come. */
+    void (*frame_read)(void *state, const struct frame *frame);
+    /* After each reading. Returns how soon it wants the next one, in ns, or 0 for no wish. */
+    uint64_t (*after_read)(void *state, uint64_t now_ns);
+
+    /*
+     * The frame has its GPU time or will get none. Frames settle in order, and a window is
+     * finished right after its last one, so one accumulator is enough.
+     */
+    void (*frame_settled)(void *state, const struct frame *frame);
+    /* Every window with a frame ends here. `out` is NULL if it is not reported. */
+    void (*window_finished)(void *state, const struct window *window, struct probe_output *out);
+
+    /* Adds to the properties of `session_end`, after the last window. */
+    void (*session_ended)(void *state, cJSON *properties);
+    /* Adds to the `context` of each event. */
+    void (*add_context)(void *state, cJSON *context);
+    /* Adds to this game's object in the answer to a "live" request. */
+    void (*add_live)(void *state, const struct window *open, cJSON *game);
+    void (*describe_freeze)(void *state, struct probe_freeze *freeze);
+
+    /*
+     * Answers {"command":COMMAND, "session_id":…} from a user who may see the session. Returns 0,
+     * or -errno with a sentence in reply.error. `tool` stands for the asker's connection.
+     */
+    const char *command;
+    int (*answer)(void *state, const void *tool, uid_t uid, const cJSON *request, cJSON *reply);
+    /* Some tool's connection has closed. */
+    void (*tool_left)(void *state, const void *tool);
+};
+
+/* Stores and sends an event at once, with the game's strings added. Takes over `properties`. */
+void probe_emit_event(struct probe_host *host, const char *name, cJSON *properties);
+
+/* Has a sealed trace written and stored, off the loop. Takes it over. */
+struct pending_trace;
+void probe_emit_trace(struct probe_host *host, struct pending_trace *trace);
+
+/* Stores the checkpoint, as an event also does. */
+void probe_save_state(struct probe_host *host);
+
+/* Asks every probe of the session. */
+void probe_describe_freeze(struct probe_host *host, struct probe_freeze *freeze);
+
+#endif

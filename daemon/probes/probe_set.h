@@ -1,0 +1,37 @@
+/* The probes of one session, for the rest of ingest. A probe itself includes probe.h. */
+#ifndef DAEMON_PROBES_PROBE_SET_H
+#define DAEMON_PROBES_PROBE_SET_H
+
+#include "daemon/probes/probe.h"
+#include "daemon/session/mapping.h"
+
+struct probes {
+    struct running_probe {
+        const struct probe *probe;
+        void *state;
+    } * running;
+    size_t count;
+    struct mapping addons[PROTO_ADDONS];
+};
+
+/* Starts those that need no add-on. */
+void probes_start(struct probes *probes, struct probe_host *host);
+
+/* Starts that add-on's, and ignores an unknown one. Returns NULL, or as mapping_open does. */
+const char *probes_attach(struct probes *probes, struct probe_host *host, uint32_t addon, int fd);
+
+void probes_stop(struct probes *probes);
+
+/* Calls that hook of each probe that has it. */
+#define PROBES_CALL(probes, hook, ...)              \
+    for (size_t i_ = 0; i_ < (probes)->count; i_++) \
+        if ((probes)->running[i_].probe->hook)      \
+    (probes)->running[i_].probe->hook((probes)->running[i_].state, __VA_ARGS__)
+
+/* Calls after_read, and returns the shortest of their wishes and `longest_ns`. */
+uint64_t probes_after_read(struct probes *probes, uint64_t now_ns, uint64_t longest_ns);
+
+/* The running probe that answers that command, or NULL. */
+const struct running_probe *probes_find(const struct probes *probes, const char *command);
+
+#endif

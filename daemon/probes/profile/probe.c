@@ -1,0 +1,339 @@
+/* The flight recorder: the zone that made a hiccup, a trace around it, and allocations. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/probes/probe.h"
+#include "daemon/probes/profile/pending_trace.h"
+#include "daemon/probes/profile/tick_clock.h"
+#include "daemon/report/windower.h"
+
+#define RECENT_FRAMES WINDOWER_UNSETTLED
+#define TRACE_POLL_NS (10 * NS_PER_MS)
+
+/* A burst at once, and then one in each period. These keep a stuttering game's cost down. */
+struct allowance {
+    unsigned burst;
+    uint64_t period_ns;
+    uint64_t spent_until_ns;
+};
+static const struct allowance blame_allowance = {.burst = 12, .period_ns = 50 * NS_PER_MS};
+static const struct allowance trace_allowance = {.burst = 5, .period_ns = 180 * NS_PER_S};
+
+/* Of all games together, so that no number of sessions can keep the loop from the rings. */
+static struct allowance all_blames = {.burst = 48, .period_ns = 10 * NS_PER_MS};
+static struct allowance all_traces = {.burst = 12, .period_ns = 2 * NS_PER_S};
+
+struct blame {
+    uint64_t frame_ns; /* 0 unless the frame was looked into */
+    uint64_t self_ns;  /* 0 if no zone is to blame */
+    char zone[PROFILE_TEXT_SIZE];
+};
+
+struct recent_frame {
+    struct trace_frame frame;
+    struct blame blame;
+};
+
+/* Of the settled frames of one window. */
+struct window_sums {
+    uint32_t frames;
+    uint64_t longest_ns;
+    struct blame worst;
+    bool has_allocations;
+    struct allocations allocations;
+};
+
+struct profile {
+    struct probe_host *host;
+    struct recorder recorder;
+    struct tick_clock clock;
+    uint64_t now_ns;
+
+    struct recent_frame recent[RECENT_FRAMES];
+    struct window_sums sums;
+    uint64_t losses;           /* since the last window */
+    uint32_t game_losses_seen; /* of those that the game counts itself */
+
+    struct allowance blames;
+    struct allowance spare_blames; /* for frames that may be their window's worst */
+    struct allowance traces;
+    struct pending_trace *pending;
+    uint64_t longest_blamed_ns; /* since the last window */
+    uint64_t longest_traced_ns;
+    uint64_t trace_count;
+};
+
+static bool allowance_take(struct allowance *allowance, uint64_t now_ns)
+{
+    uint64_t until_ns = max_u64(allowance->spent_until_ns, now_ns) + allowance->period_ns;
+    if (until_ns > now_ns + allowance->burst * allowance->period_ns)
+        return false;
+    allowance->spent_until_ns = until_ns;
+    return true;
+}
+
+static uint32_t frame_tid(const struct profile *profile)
+{
+    return proto_peek(&profile->host->shm->game.frame_tid);
+}
+
+static const struct recorder *recorder_now(struct profile *profile)
+{
+    tick_clock_read(&profile->clock, &profile->recorder);
+    return &profile->recorder;
+}
+
+/* Plays back the focus thread's track alone. False if it has none. */
+static bool play_thread(struct profile *profile, const struct timeline_focus *focus,
+                        struct timeline *out)
+{
+    int index = recorder_find_thread(&profile->recorder, focus->tid);
+    if (index < 0)
+        return false;
+    struct recording recording = {0};
+    recording_copy(&recording, recorder_now(profile), (uint32_t)index, PROFILE_RING_WORDS);
+    timeline_play(out, &recording, &profile->recorder, focus);
+    recording_free(&recording);
+    return true;
+}
+
+static void finish_trace(struct profile *profile)
+{
+    if (!profile->pending)
+        return;
+    pending_trace_seal(profile->pending, recorder_now(profile));
+    probe_emit_trace(profile->host, profile->pending);
+    profile->pending = NULL;
+    profile->trace_count++;
+}
+
+static void add_blame(cJSON *object, const char *zone_key, const char *time_key,
+                      const struct blame *blame)
+{
+    if (!blame->self_ns)
+        return;
+    json_add_text(object, zone_key, blame->zone);
+    json_add_ms(object, time_key, blame->self_ns);
+}
+
+static cJSON *describe_hiccup(const struct profile *profile, const struct recent_frame *hiccup)
+{
+    char timestamp[TIMESTAMP_SIZE];
+    int64_t age_ns = (int64_t)monotonic_ns() - hiccup->frame.end_ns;
+    timestamp_format(unix_ms() - age_ns / (int64_t)NS_PER_MS, timestamp);
+
+    cJSON *about = cJSON_CreateObject();
+    json_add_text(about, "timestamp", timestamp);
+    json_add_text(about, "app", profile->host->app);
+    json_add_text(about, "app_version", profile->host->app_version);
+    json_add_text(about, "session_id", profile->host->session_id);
+    json_add_count(about, "frame", hiccup->frame.id);
+    json_add_ms(about, "frame_time", hiccup->blame.frame_ns);
+    add_blame(about, "zone", "zone_time", &hiccup->blame);
+    return about;
+}
+
+static void start_trace(struct profile *profile, const struct recent_frame *hiccup)
+{
+    uint64_t id = hiccup->frame.id, frame_ns = hiccup->blame.frame_ns;
+    /* However many came before, the one that dwarfs them all is worth keeping. */
+    bool record = profile->longest_traced_ns && frame_ns / 2 >= profile->longest_traced_ns;
+    bool covered = profile->pending && id <= profile->pending->last_frame;
+    bool wanted = record || (!covered && allowance_take(&profile->traces, profile->now_ns));
+    if (!wanted || !allowance_take(&all_traces, profile->now_ns))
+        return;
+    finish_trace(profile);
+    profile->longest_traced_ns = max_u64(profile->longest_traced_ns, frame_ns);
+
+    struct trace_frame frames[TRACE_FRAMES_BEFORE + 1];
+    for (size_t i = 0; i < COUNT_OF(frames); i++)
+        frames[i] = profile->recent[(id - TRACE_FRAMES_BEFORE + i) % RECENT_FRAMES].frame;
+    profile->pending = pending_trace_start(recorder_now(profile), frame_tid(profile), frames,
+                                           describe_hiccup(profile, hiccup));
+}
+
+static uint64_t length_ns(const struct frame *frame)
+{
+    return max_u64(frame->interval_ns, frame->cpu_ns);
+}
+
+static bool may_blame(struct profile *profile, uint64_t frame_ns)
+{
+    bool longest = frame_ns > profile->longest_blamed_ns;
+    profile->longest_blamed_ns = max_u64(profile->longest_blamed_ns, frame_ns);
+    bool wanted = allowance_take(&profile->blames, profile->now_ns) ||
+                  (longest && allowance_take(&profile->spare_blames, profile->now_ns));
+    if (wanted && allowance_take(&all_blames, profile->now_ns))
+        return true;
+    profile->losses += longest;
+    return false;
+}
+
+/* False if there is no telling when the frame was, or what the recorder's memory means. */
+static bool look_into(struct profile *profile, struct recent_frame *recent,
+                      const struct frame *frame)
+{
+    recent->blame.frame_ns = length_ns(frame);
+    if (!recent->frame.end_ns || !recorder_ready(profile->recorder.shm))
+        return false;
+    struct timeline_focus focus = {.tid = frame_tid(profile)};
+    focus.to_ns = focus.frame_end_ns = recent->frame.end_ns;
+    focus.from_ns = focus.frame_begin_ns = recent->frame.begin_ns;
+
+    struct timeline timeline;
+    if (may_blame(profile, length_ns(frame)) && play_thread(profile, &focus, &timeline)) {
+        uint64_t self_ns;
+        const char *zone = timeline_blame(&timeline, &self_ns);
+        recent->blame.self_ns = zone ? self_ns : 0;
+        snprintf(recent->blame.zone, sizeof recent->blame.zone, "%s", zone ? zone : "");
+        profile->losses += timeline.full_rings + timeline.unbalanced;
+        timeline_free(&timeline);
+    }
+    return true;
+}
+
+static void frame_read(void *state, const struct frame *frame)
+{
+    struct profile *profile = state;
+    struct recent_frame *recent = &profile->recent[frame->id % RECENT_FRAMES];
+    *recent = (struct recent_frame){.frame.id = frame->id};
+    if (frame->end_ns >= length_ns(frame) && frame->end_ns <= profile->now_ns + NS_PER_S) {
+        recent->frame.begin_ns = (int64_t)(frame->end_ns - length_ns(frame));
+        recent->frame.end_ns = (int64_t)frame->end_ns;
+    }
+    recent->frame.has_allocations =
+        recorder_ready(profile->recorder.shm) &&
+        recorder_allocations(&profile->recorder, frame->id, &recent->frame.allocations);
+    recent->frame.hiccup = is_hiccup(length_ns(frame), frame->threshold_ns);
+
+    if (profile->pending)
+        pending_trace_add_frame(profile->pending, &recent->frame);
+    if (recent->frame.hiccup && look_into(profile, recent, frame))
+        start_trace(profile, recent);
+}
+
+static void frame_settled(void *state, const struct frame *frame)
+{
+    struct profile *profile = state;
+    struct window_sums *sums = &profile->sums;
+    struct recent_frame *recent = &profile->recent[frame->id % RECENT_FRAMES];
+    if (recent->frame.id != frame->id)
+        return;
+    /* This gets no trace of its own: it is in that of the later frame which waits for it. */
+    if (!recent->frame.hiccup && frame->has_gpu && is_hiccup(frame->gpu_ns, frame->threshold_ns))
+        look_into(profile, recent, frame);
+    if (recent->blame.frame_ns > sums->worst.frame_ns)
+        sums->worst = recent->blame;
+    sums->frames++;
+    sums->has_allocations |= recent->frame.has_allocations;
+    sums->allocations.count += recent->frame.allocations.count;
+    sums->allocations.frees += recent->frame.allocations.frees;
+    sums->allocations.bytes += recent->frame.allocations.bytes;
+}
+
+/* A daemon that came in the middle of a window, or a threshold that rose, can rule a field out. */
+static void add_fields(const struct window_sums *sums, const struct window *window,
+                       cJSON *properties)
+{
+    uint64_t longest_ns = max_u64(window->series[FAMILY_CPU].summary.max_ns,
+                                  window->series[FAMILY_PRESENT].summary.max_ns);
+    if (is_hiccup(longest_ns, window->threshold_ns)
+            ? sums->worst.frame_ns == longest_ns
+            : is_hiccup(window->series[FAMILY_GPU].summary.max_ns, window->threshold_ns))
+        add_blame(properties, "worst_hiccup_zone", "worst_hiccup_zone_time", &sums->worst);
+    if (sums->has_allocations && sums->frames == window_frames(window)) {
+        json_add_count(properties, "frame_allocations", sums->allocations.count);
+        json_add_count(properties, "frame_frees", sums->allocations.frees);
+        json_add_mib(properties, "frame_allocated_memory", sums->allocations.bytes);
+    }
+}
+
+static void window_finished(void *state, const struct window *window, struct probe_output *out)
+{
+    struct profile *profile = state;
+    if (out) {
+        const struct proto_profile *shm = profile->recorder.shm;
+        uint32_t game_losses = proto_peek(&shm->names_lost) + proto_peek(&shm->threads_lost);
+        profile->losses += game_losses - profile->game_losses_seen;
+        profile->game_losses_seen = game_losses;
+        add_fields(&profile->sums, window, out->properties);
+        if (profile->losses)
+            json_add_count(out->properties, "hiccup_profile_losses", profile->losses);
+        profile->losses = 0;
+    }
+    profile->sums = (struct window_sums){0};
+    profile->longest_blamed_ns = 0;
+}
+
+static void before_read(void *state, uint64_t now_ns)
+{
+    ((struct profile *)state)->now_ns = now_ns;
+}
+
+static uint64_t after_read(void *state, uint64_t now_ns)
+{
+    (void)now_ns;
+    struct profile *profile = state;
+    if (profile->pending &&
+        !pending_trace_poll(profile->pending, recorder_now(profile), profile->host->last_frame))
+        return TRACE_POLL_NS;
+    finish_trace(profile);
+    return 0;
+}
+
+static void add_live(void *state, const struct window *open, cJSON *game)
+{
+    (void)open;
+    struct profile *profile = state;
+    cJSON *live = json_child(game, "profile");
+    json_add_count(live, "threads", recorder_tracks(&profile->recorder));
+    json_add_count(live, "traces", profile->trace_count);
+    add_blame(live, "worst_hiccup_zone", "worst_hiccup_zone_time", &profile->sums.worst);
+}
+
+static void describe_freeze(void *state, struct probe_freeze *freeze)
+{
+    struct profile *profile = state;
+    struct timeline_focus focus = {.from_ns = INT64_MAX, .tid = frame_tid(profile)};
+    struct timeline timeline;
+    if (!freeze->properties || !recorder_ready(profile->recorder.shm) ||
+        !play_thread(profile, &focus, &timeline))
+        return;
+    if (timeline.open_zone)
+        json_add_text(freeze->properties, "hiccup_zone",
+                      timeline_text(&timeline, timeline.open_zone));
+    timeline_free(&timeline);
+}
+
+static void *start(struct probe_host *host, void *memory)
+{
+    struct profile *profile = xcalloc(1, sizeof *profile);
+    profile->host = host;
+    profile->clock = tick_clock_now();
+    profile->now_ns = profile->clock.ns;
+    profile->blames = profile->spare_blames = blame_allowance;
+    profile->traces = trace_allowance;
+    profile->recorder.shm = memory;
+    profile->recorder.session = profile_session_tag(host->session_id);
+    return profile;
+}
+
+static void stop(void *state)
+{
+    finish_trace(state);
+    free(state);
+}
+
+const struct probe probe_profile = {
+    .addon = PROTO_ADDON_PROFILE,
+    .memory_size = sizeof(struct proto_profile),
+    .start = start,
+    .stop = stop,
+    .before_read = before_read,
+    .frame_read = frame_read,
+    .after_read = after_read,
+    .frame_settled = frame_settled,
+    .window_finished = window_finished,
+    .add_live = add_live,
+    .describe_freeze = describe_freeze,
+};

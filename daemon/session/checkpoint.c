@@ -1,0 +1,104 @@
+#include "daemon/session/checkpoint.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MEMBER(name, member, is_text)                                                              \
+    {                                                                                              \
+        name, offsetof(struct checkpoint, member), sizeof((struct checkpoint *)0)->member, is_text \
+    }
+
+/* Those that are not text are unsigned, of 4 or 8 bytes. */
+static const struct field {
+    const char *name;
+    size_t offset;
+    size_t size;
+    bool is_text;
+} fields[] = {
+    MEMBER("session_id", session_id, true),
+    MEMBER("app", app, true),
+    MEMBER("app_version", app_version, true),
+    MEMBER("source", source, false),
+    MEMBER("pid", pid, false),
+    MEMBER("start_ticks", start_ticks, false),
+    MEMBER("boot_id", boot_id, true),
+    MEMBER("reports", account.reports, false),
+    MEMBER("reported", account.reported, false),
+    MEMBER("discarded", account.discarded, false),
+    MEMBER("lost", account.lost, false),
+    MEMBER("invalid", account.invalid, false),
+    MEMBER("missed", account.missed, false),
+    MEMBER("cuts", cuts, false),
+    MEMBER("user_id", user_id, true),
+    MEMBER("anonymous_id", anonymous_id, true),
+    MEMBER("consent", consent, false),
+    MEMBER("denials", denials, false),
+    MEMBER("denied_through", denied_through, false),
+    MEMBER("frozen_frame", frozen.frame, false),
+    MEMBER("frozen_since_ns", frozen.since_ns, false),
+    MEMBER("frozen_seen_ns", frozen.seen_ns, false),
+};
+
+void checkpoint_describe_end(const struct checkpoint *checkpoint, const char *reason,
+                             uint64_t frames_total, cJSON *properties)
+{
+    const struct frozen *frozen = &checkpoint->frozen;
+    json_add_text(properties, "end_reason", reason);
+    account_describe(&checkpoint->account, frames_total, properties);
+    if (frozen->since_ns)
+        json_add_float(properties, "hung_for", (double)(frozen->seen_ns - frozen->since_ns) / 1e9);
+}
+
+char *checkpoint_print(const struct checkpoint *checkpoint)
+{
+    cJSON *root = cJSON_CreateObject();
+    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+        const void *value = (const char *)checkpoint + field->offset;
+        if (field->is_text)
+            json_add_text(root, field->name, value);
+        else if (field->size == sizeof(uint32_t))
+            json_add_count(root, field->name, *(const uint32_t *)value);
+        else
+            json_add_count(root, field->name, *(const uint64_t *)value);
+    }
+    json_add_bool(root, "announced", checkpoint->announced);
+    json_add_float(root, "sample_rate", checkpoint->sample_rate);
+
+    /* As text, because a counter can pass the 53 bits that a parsed number holds. */
+    struct buffer totals = {0};
+    for (uint32_t i = 0; i < checkpoint->totals.count; i++)
+        buffer_printf(&totals, "%s%" PRIu64, i ? " " : "", checkpoint->totals.bytes[i]);
+    json_add_text(root, "totals", buffer_text(&totals));
+    buffer_free(&totals);
+
+    char *text = json_print(root);
+    cJSON_Delete(root);
+    return text;
+}
+
+bool checkpoint_parse(struct checkpoint *checkpoint, uid_t uid, const char *json)
+{
+    cJSON *root = json_parse(json, strlen(json));
+    *checkpoint = (struct checkpoint){
+        .uid = uid,
+        .announced = json_get_bool(root, "announced"),
+        .sample_rate = json_get_number(root, "sample_rate", 1),
+    };
+    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+        void *value = (char *)checkpoint + field->offset;
+        if (field->is_text)
+            snprintf(value, field->size, "%s", json_get_text(root, field->name, ""));
+        else if (field->size == sizeof(uint32_t))
+            *(uint32_t *)value = (uint32_t)json_get_count(root, field->name);
+        else
+            *(uint64_t *)value = json_get_count(root, field->name);
+    }
+
+    struct key_totals *totals = &checkpoint->totals;
+    const char *rest = json_get_text(root, "totals", "");
+    for (char *end; *rest && totals->count < PROTO_KEYS; rest = end)
+        totals->bytes[totals->count++] = strtoull(rest, &end, 10);
+    cJSON_Delete(root);
+    return checkpoint->session_id[0] && checkpoint->app[0] && checkpoint->source < PROTO_SOURCES;
+}

@@ -1,0 +1,332 @@
+#include "daemon/session/session.h"
+
+#include <stdlib.h>
+
+#include "common/base/text.h"
+#include "daemon/log/log.h"
+#include "daemon/session/orphan.h"
+#include "proto/ring.h"
+#include "proto/text.h"
+
+#define READ_PERIOD_NS NS_PER_S
+#define HUD_READ_PERIOD_NS (250 * NS_PER_MS)
+#define HUD_LINGER_NS (2 * NS_PER_S)
+#define GPU_PATIENCE_NS (5 * NS_PER_S)
+
+/* So that the end of a crashed game still has a figure. */
+#define MEMORY_PERIOD_NS (5 * NS_PER_S)
+
+/* `session_start` waits for the first frame, so that it has the ids and the consent set before. */
+#define ANNOUNCE_PATIENCE_NS (2 * NS_PER_S)
+
+/* No game gets there, and every count stays exact in JSON. */
+#define MAX_FRAME_ID (UINT64_C(1) << 49)
+
+/* Replacement characters are longer than what they replace, so the name may need cutting again. */
+static void copy_name(char out[PROTO_NAME_SIZE], char *name)
+{
+    name[PROTO_NAME_SIZE - 1] = '\0';
+    char *valid = text_valid(name);
+    proto_text_copy(out, PROTO_NAME_SIZE, valid);
+    free(valid);
+}
+
+static const char *read_identity(struct session *session, const struct ucred *peer)
+{
+    struct proto_identity identity = session->shm->identity;
+    if (identity.magic == PROTO_MAGIC && identity.version > PROTO_VERSION)
+        return "speaks a newer protocol; upgrade hiccup";
+    if (identity.magic != PROTO_MAGIC || !identity.version || identity.source >= PROTO_SOURCES ||
+        !identity.app_name[0])
+        return "sent memory that does not hold a session";
+
+    struct checkpoint *state = &session->state;
+    *state = (struct checkpoint){.uid = peer->uid, .source = identity.source, .sample_rate = 1};
+    proto_uuid_format(identity.session_id, state->session_id);
+    copy_name(state->app, identity.app_name);
+    copy_name(state->app_version, identity.app_version);
+    session->start_unix_ms = (int64_t)(identity.start_unix_ns / NS_PER_MS);
+    return NULL;
+}
+
+static const char *check_admission(struct session *session)
+{
+    /* The game's hello may have been under way by then. Its last frames would count twice. */
+    if (proto_observe(&session->shm->feedback.dismissed))
+        return "sent a session that has ended";
+    LIST_EACH (struct session, other, &session->ingest->sessions)
+        if (other->state.uid == session->state.uid &&
+            !strcmp(other->state.session_id, session->state.session_id))
+            return "has the session id of a game that is connected";
+    if (!outlet_user_has_room(session->ingest, session->state.uid))
+        return "came while the queue to the store is full";
+    return NULL;
+}
+
+/* One process is counted once, by its own client rather than by the layer. */
+static void prefer_client_to_layer(struct session *session)
+{
+    LIST_EACH (struct session, other, &session->ingest->sessions) {
+        if (!session->state.pid || other->state.pid != session->state.pid)
+            continue;
+        enum proto_source ours = session->state.source, theirs = other->state.source;
+        session->superseded |= ours == PROTO_SOURCE_LAYER && theirs == PROTO_SOURCE_CLIENT;
+        other->superseded |= theirs == PROTO_SOURCE_LAYER && ours == PROTO_SOURCE_CLIENT;
+    }
+}
+
+/* True if the game's receipt is ahead of the store, which has then been damaged or replaced. */
+static bool resume_from_receipt(struct session *session)
+{
+    struct proto_receipt receipt;
+    if (!proto_record_read(session->shm->feedback.receipt, &receipt, sizeof receipt) ||
+        (receipt.reports | receipt.reported | receipt.discarded | receipt.lost | receipt.invalid) >=
+            MAX_FRAME_ID)
+        return false;
+    session->state.announced = true;
+    struct account account = {
+        .reports = receipt.reports,
+        .reported = receipt.reported,
+        .discarded = receipt.discarded,
+        .lost = receipt.lost,
+        .invalid = receipt.invalid,
+    };
+    if (account_frames(&account) <= account_frames(&session->state.account))
+        return false;
+    session->state.account = account;
+    return true;
+}
+
+static void publish_window(struct session *session)
+{
+    struct proto_feedback *feedback = &session->shm->feedback;
+    struct window *open = session->windower.open;
+    window_recount(open);
+    double target_fps = proto_to_double(proto_observe(&session->shm->game.target_fps));
+    double threshold_ns =
+        window_frames(open) ? open->threshold_ns : threshold_for(&session->host.config, target_fps);
+    struct proto_window window = {
+        .threshold_ns = proto_from_double(threshold_ns),
+        .cpu = open->series[FAMILY_CPU].summary,
+        .gpu = open->series[FAMILY_GPU].summary,
+        .present = open->series[FAMILY_PRESENT].summary,
+    };
+    uint64_t stamp = ++session->window_stamp;
+    proto_record_write(feedback->window[stamp % 2], stamp, &window, sizeof window);
+    proto_publish(&feedback->threshold_ns, (uint64_t)threshold_ns);
+    proto_publish(&feedback->read, session->windower.position);
+}
+
+static void start(struct session *session, const struct ucred *peer)
+{
+    struct ingest *ingest = session->ingest;
+    struct checkpoint *state = &session->state;
+    struct proto_session *shm = session->shm;
+    struct orphan *orphan = orphan_claim(ingest, state->uid, state->session_id);
+    if (orphan)
+        *state = orphan->state;
+    else
+        session_recall_grant(session);
+    if (resume_from_receipt(session) && orphan) {
+        window_free(orphan->open);
+        orphan->open = NULL;
+    }
+    state->pid = peer->pid;
+    state->start_ticks = process_start_ticks(peer->pid);
+    memcpy(state->boot_id, ingest->machine.boot_id, sizeof state->boot_id);
+
+    session->opened_ns = session->now_ns = session->last_frame_ns = monotonic_ns();
+    session->flushes = proto_peek(&shm->feedback.flushes_done);
+    session->window_stamp =
+        max_u64(proto_peek(&shm->feedback.window[0][0]), proto_peek(&shm->feedback.window[1][0]));
+    session->keys.shm = shm;
+    session->keys.app = state->app;
+    session->outlet = outlet_open(ingest, state, &shm->feedback);
+    windower_init(&session->windower, &session_hooks, &session->host.config,
+                  account_frames(&state->account), state->cuts, orphan ? orphan->open : NULL);
+    session->frames_total = session->windower.position;
+    session->host = (struct probe_host){
+        .app = state->app,
+        .app_version = state->app_version,
+        .session_id = state->session_id,
+        .source = state->source,
+        .uid = state->uid,
+        .pid = state->pid,
+        .shm = shm,
+        .frozen = &state->frozen,
+        .last_frame = session->windower.position,
+        .loop = ingest->loop,
+        .machine = &ingest->machine,
+    };
+    session_configure(session);
+    probes_start(&session->probes, &session->host);
+    prefer_client_to_layer(session);
+    list_append(&ingest->sessions, &session->link);
+    publish_window(session);
+
+    /* A denial made while no daemon ran must hold the backlog before the orphan lets go of it. */
+    session_read_player(session, session->frames_total);
+    if (orphan) {
+        orphan->open = NULL;
+        orphan_free(ingest, orphan);
+    }
+    log_info("%s (pid %d): session %s %s", state->app, state->pid, state->session_id,
+             state->announced ? "goes on" : "starts");
+}
+
+const char *session_open(struct session **out, struct ingest *ingest, const struct ucred *peer,
+                         int memory_fd)
+{
+    struct session *session = xcalloc(1, sizeof *session);
+    session->ingest = ingest;
+    const char *refusal = mapping_open(&session->mapping, memory_fd, sizeof *session->shm);
+    session->shm = session->mapping.memory;
+    if (!refusal)
+        refusal = read_identity(session, peer);
+    if (!refusal)
+        refusal = check_admission(session);
+    if (refusal) {
+        mapping_close(&session->mapping);
+        free(session);
+        return refusal;
+    }
+    start(session, peer);
+    *out = session;
+    return NULL;
+}
+
+void session_configure(struct session *session)
+{
+    const struct app_config *app = config_for_app(session->ingest->config, session->state.app);
+    session->host.config = app->report;
+    session->enabled = app->enabled;
+}
+
+void session_read_memory(struct session *session, uint64_t max_age_ns)
+{
+    if (session->state.source == PROTO_SOURCE_REPLAY ||
+        (session->memory_read_ns && session->now_ns - session->memory_read_ns <= max_age_ns))
+        return;
+    process_read_memory(session->state.pid, &session->memory);
+    session->memory_read_ns = session->now_ns;
+}
+
+/* The game cuts its window at a grant only if it knows of the denial. */
+static void cut_after_denial(struct session *session)
+{
+    struct windower *windower = &session->windower;
+    uint64_t denied_through = session->state.denied_through;
+    if (window_frames(windower->open) && windower->open->first_frame <= denied_through &&
+        windower->position >= denied_through)
+        windower_discard(windower);
+}
+
+static void read_frames(struct session *session, uint64_t head)
+{
+    struct windower *windower = &session->windower;
+    session->frames_total = head;
+    if (head > windower->position)
+        session->last_frame_ns = session->now_ns;
+    windower_collect(windower);
+    if (head - windower->position > PROTO_RING_FRAMES)
+        windower_lose(windower, head - windower->position - PROTO_RING_FRAMES);
+    while (windower->position < head) {
+        struct proto_frame slot;
+        cut_after_denial(session);
+        session->host.last_frame = windower->position + 1;
+        if (proto_ring_read(session->shm, windower->position + 1, &slot))
+            windower_add(windower, &slot);
+        else
+            windower_lose(windower, 1);
+    }
+}
+
+static uint64_t time_to_next_read(struct session *session)
+{
+    uint32_t window_reads = proto_peek(&session->shm->game.window_reads);
+    if (window_reads != session->window_reads)
+        session->last_window_read_ns = session->now_ns;
+    session->window_reads = window_reads;
+
+    bool hud = window_reads && session->now_ns - session->last_window_read_ns < HUD_LINGER_NS;
+    uint64_t period_ns =
+        min_u64(hud ? HUD_READ_PERIOD_NS : READ_PERIOD_NS, session->host.config.interval_ns);
+    /* All games share one grid, and so one wake-up. A timer that is a little early is on time. */
+    uint64_t ahead_ns = session->now_ns + 2 * NS_PER_MS;
+    return ahead_ns - ahead_ns % period_ns + period_ns - session->now_ns;
+}
+
+const char *session_read(struct session *session, uint64_t *again_in_ns)
+{
+    const struct proto_game *game = &session->shm->game;
+    struct windower *windower = &session->windower;
+    uint64_t now_ns = session->now_ns = monotonic_ns();
+
+    /* The head comes last, so that it covers every frame from before that flush and that cut. */
+    uint32_t flushes = proto_observe(&game->flushes), cuts = proto_observe(&game->cuts);
+    uint64_t head = proto_observe(&game->head);
+    if (head < windower->position || head >= MAX_FRAME_ID)
+        return "damaged its ring: the count of frames is impossible";
+    bool flushing = flushes != session->flushes;
+
+    session_read_player(session, head);
+    keys_refresh(&session->keys);
+    session_read_memory(session, MEMORY_PERIOD_NS);
+    PROBES_CALL(&session->probes, before_read, now_ns);
+    if (head || flushing || now_ns - session->opened_ns >= ANNOUNCE_PATIENCE_NS)
+        session_announce(session);
+
+    read_frames(session, head);
+    windower_cut(windower, cuts);
+    if (windower->newest_closed && now_ns - session->last_frame_ns >= GPU_PATIENCE_NS)
+        windower_expire(windower, windower->newest_closed->last_frame);
+    /* A game that flushes after the 16th later frame has given that GPU time if it ever will. */
+    if (flushing && windower->newest_closed && head > PROTO_GPU_LAG_FRAMES)
+        windower_expire(windower,
+                        min_u64(head - PROTO_GPU_LAG_FRAMES, windower->newest_closed->last_frame));
+    publish_window(session);
+    *again_in_ns = probes_after_read(&session->probes, now_ns, time_to_next_read(session));
+    if (flushing)
+        outlet_answer_flush(session->outlet, session->flushes = flushes);
+    return NULL;
+}
+
+bool session_is_over(const struct session *session)
+{
+    return session->superseded || proto_observe(&session->shm->game.said_goodbye);
+}
+
+static void free_session(struct session *session)
+{
+    list_remove(&session->link);
+    probes_stop(&session->probes);
+    windower_free(&session->windower);
+    outlet_close(session->outlet);
+    mapping_close(&session->mapping);
+    cJSON_Delete(session->last_report);
+    free(session);
+}
+
+void session_end(struct session *session)
+{
+    proto_publish(&session->shm->feedback.dismissed, 1);
+    bool over = session_is_over(session);
+    uint64_t ignored_ns;
+    bool damaged = session_read(session, &ignored_ns);
+    session->end_reason = over && !damaged ? "exit" : "abnormal";
+    session_announce(session);
+    windower_end(&session->windower);
+    log_info("%s (pid %d): session %s ends: %s", session->state.app, session->state.pid,
+             session->state.session_id, session->superseded ? "superseded" : session->end_reason);
+    free_session(session);
+}
+
+void session_suspend(struct session *session)
+{
+    uint64_t ignored_ns;
+    session_read(session, &ignored_ns);
+    windower_expire(&session->windower, UINT64_MAX);
+    session->state.cuts = session->windower.cuts;
+    outlet_save_window(session->outlet, session->windower.open);
+    free_session(session);
+}
