@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/sort.h"
 #include "common/events/fields.h"
 
 /* The time at a rank is found one digit at a time, with a pass over the frames for each. */
@@ -18,7 +19,7 @@ enum {
     SEARCHES,
 };
 
-struct tally {
+struct radix_select {
     struct search {
         uint64_t rank; /* from 1, among the times that start with `found` */
         uint64_t found;
@@ -33,9 +34,9 @@ struct tally {
 
 static int count_digits(void *context, const struct capture_frame *frame)
 {
-    struct tally *tally = context;
-    uint64_t digits = frame->interval_ns >> tally->shift;
-    for (struct search *search = tally->searches; search < tally->searches + SEARCHES; search++)
+    struct radix_select *state = context;
+    uint64_t digits = frame->interval_ns >> state->shift;
+    for (struct search *search = state->searches; search < state->searches + SEARCHES; search++)
         if (digits >> DIGIT_BITS == search->found)
             search->counts[digits % COUNT_OF(search->counts)]++;
     return 0;
@@ -52,18 +53,13 @@ static void take_digit(struct search *search)
 
 static int add_up(void *context, const struct capture_frame *frame)
 {
-    struct tally *tally = context;
-    uint64_t ns = frame->interval_ns, slow_ns = tally->searches[FASTEST_OF_SLOWEST].found;
-    tally->sum_ns += (double)ns;
-    tally->slowest_excess_ns += (double)(max_u64(ns, slow_ns) - slow_ns);
-    tally->summary->max_ns = max_u64(tally->summary->max_ns, ns);
-    tally->summary->hiccups += is_hiccup(ns, tally->threshold_ns);
+    struct radix_select *state = context;
+    uint64_t ns = frame->interval_ns, slow_ns = state->searches[FASTEST_OF_SLOWEST].found;
+    state->sum_ns += (double)ns;
+    state->slowest_excess_ns += (double)(max_u64(ns, slow_ns) - slow_ns);
+    state->summary->max_ns = max_u64(state->summary->max_ns, ns);
+    state->summary->hiccups += is_hiccup(ns, state->threshold_ns);
     return 0;
-}
-
-static uint64_t percent_of(uint64_t count, uint64_t percent)
-{
-    return (count * percent + 99) / 100;
 }
 
 static double per_second(double count, double ns)
@@ -75,33 +71,33 @@ int capture_summarize(const struct capture *capture, const struct capture_stream
                       double threshold_ns, struct capture_summary *out)
 {
     *out = (struct capture_summary){0};
-    struct tally *tally = xcalloc(1, sizeof *tally);
-    tally->threshold_ns = threshold_ns;
-    tally->summary = out;
-    struct search *searches = tally->searches;
-    uint64_t frames = stream->frames, slowest = percent_of(frames, 1);
-    searches[PERCENTILE_50].rank = percent_of(frames, 50);
-    searches[PERCENTILE_95].rank = percent_of(frames, 95);
-    searches[PERCENTILE_99].rank = percent_of(frames, 99);
+    struct radix_select *state = xcalloc(1, sizeof *state);
+    state->threshold_ns = threshold_ns;
+    state->summary = out;
+    struct search *searches = state->searches;
+    uint64_t frames = stream->frames, slowest = nearest_rank(frames, 1, 100);
+    searches[PERCENTILE_50].rank = nearest_rank(frames, 50, 100);
+    searches[PERCENTILE_95].rank = nearest_rank(frames, 95, 100);
+    searches[PERCENTILE_99].rank = nearest_rank(frames, 99, 100);
     searches[FASTEST_OF_SLOWEST].rank = frames - slowest + 1;
 
     int error = 0;
     for (int shift = TIME_BITS - DIGIT_BITS; shift >= 0 && !error; shift -= DIGIT_BITS) {
-        tally->shift = shift;
-        error = capture_each(capture, stream, count_digits, tally);
+        state->shift = shift;
+        error = capture_each(capture, stream, count_digits, state);
         for (size_t i = 0; i < SEARCHES; i++)
             take_digit(&searches[i]);
     }
     if (!error)
-        error = capture_each(capture, stream, add_up, tally);
+        error = capture_each(capture, stream, add_up, state);
 
-    out->played_s = tally->sum_ns / 1e9;
-    out->fps = per_second((double)frames, tally->sum_ns);
+    out->played_s = state->sum_ns / 1e9;
+    out->fps = per_second((double)frames, state->sum_ns);
     out->fps_1_percent_low = per_second(1, (double)searches[FASTEST_OF_SLOWEST].found +
-                                               tally->slowest_excess_ns / (double)slowest);
+                                               state->slowest_excess_ns / (double)slowest);
     out->percentile_50_ns = searches[PERCENTILE_50].found;
     out->percentile_95_ns = searches[PERCENTILE_95].found;
     out->percentile_99_ns = searches[PERCENTILE_99].found;
-    free(tally);
+    free(state);
     return error;
 }

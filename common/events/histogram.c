@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/sort.h"
+
 #define LETTERS 26U
 /* Enough for a window's 262,144 frames. */
 #define MAX_LETTERS 4
@@ -157,12 +159,7 @@ double histogram_slot_ms(size_t slot)
 
 double histogram_percentile_ms(const struct histogram *histogram, double percent)
 {
-    /* In integers, and in two parts so that a fleet's total can't overflow. */
-    const uint64_t whole = 100000;
-    uint64_t share = (uint64_t)llround(percent * 1000);
-    uint64_t rank =
-        histogram->total / whole * share + (histogram->total % whole * share + whole - 1) / whole;
-
+    uint64_t rank = nearest_rank(histogram->total, (uint64_t)llround(percent * 1000), 100000);
     uint64_t seen = 0;
     for (size_t slot = 0; slot < HISTOGRAM_SLOTS; slot++) {
         seen += histogram->counts[slot];
