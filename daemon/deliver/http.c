@@ -1,14 +1,11 @@
 #include "daemon/deliver/http.h"
 
-#include <arpa/inet.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
-
-#include "common/http/trust.h"
 
 #define CONNECT_TIMEOUT_S 15L
 #define STALL_TIMEOUT_S 20L
@@ -133,40 +130,6 @@ static bool set_headers(struct http *http)
         curl_easy_setopt(http->easy, CURLOPT_PASSWORD, "");
     }
     return added;
-}
-
-static bool is_loopback(const char *url)
-{
-    char *host = NULL;
-    CURLU *parsed = curl_url();
-    if (parsed && curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK)
-        curl_url_get(parsed, CURLUPART_HOST, &host, 0);
-    curl_url_cleanup(parsed);
-
-    struct in_addr address;
-    bool loopback = host && (!strcasecmp(host, "localhost") || !strcmp(host, "[::1]") ||
-                             (inet_pton(AF_INET, host, &address) == 1 &&
-                              ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET));
-    curl_free(host);
-    return loopback;
-}
-
-void http_set_proxy_and_trust(CURL *easy, const char *url, const char *proxy, const char *ca_file)
-{
-    /* Otherwise the environment decides, and its proxies would apply to loopback too. */
-    if (*proxy || is_loopback(url)) {
-        curl_easy_setopt(easy, CURLOPT_PROXY, proxy);
-        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-    }
-
-    const curl_version_info_data *library = curl_version_info(CURLVERSION_NOW);
-    struct trust trust = trust_find(ca_file, library->cainfo, library->capath);
-    if (!trust.file && !trust.folder)
-        return;
-    curl_easy_setopt(easy, CURLOPT_CAINFO, trust.file);
-    curl_easy_setopt(easy, CURLOPT_CAPATH, trust.folder);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, trust.file);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, trust.folder);
 }
 
 static void start_libcurl(void)

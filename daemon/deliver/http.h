@@ -2,8 +2,7 @@
 #ifndef DAEMON_DELIVER_HTTP_H
 #define DAEMON_DELIVER_HTTP_H
 
-#include <curl/curl.h>
-
+#include "common/http/proxy.h"
 #include "daemon/config/config.h"
 
 #define HTTP_MAX_ANSWER_BYTES (64 * KIB)
@@ -39,8 +38,5 @@ void http_resume(struct http *http);
  * POST may take long to return, but it will send nothing. If false, it returns promptly.
  */
 bool http_is_looking_up(const struct http *http);
-
-/* For any libcurl handle: the rules of docs/delivery.md. `proxy` and `ca_file` may be "". */
-void http_set_proxy_and_trust(CURL *easy, const char *url, const char *proxy, const char *ca_file);
 
 #endif
