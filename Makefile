@@ -180,7 +180,7 @@ clean:
 	rm -rf build
 
 # `make lint FILES='a.c b.h'` checks those files alone.
-FILES ?= $(shell find $(wildcard .ci proto client common daemon cli tests config systemd debian) -type f)
+FILES ?= $(shell find $(wildcard .ci proto client common daemon cli tests config systemd debian docs/man) -type f)
 C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
 SCRIPTS = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' /dev/null $(filter-out $(C_FILES),$(FILES)))
 lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter-out $(UNBUILDABLE),$(filter %.c,$(FILES))))

@@ -1,23 +1,21 @@
-CI_PACKAGES += man-db gawk
+PACKAGES += lowdown
+CI_PACKAGES += man-db
 MANDIR ?= $(DATADIR)/man
 
-# The pages take their text from the programs' --help, the docs and the header: see roff.awk.
-MAN_PAGES := $(patsubst docs/man/%.in,$(BUILD)/gen/man/%,$(wildcard docs/man/*.in))
+# The pages take their text from the programs' --help, the docs and the header: see docs/man/expand.
+MAN_PAGES := $(patsubst docs/man/%.md,$(BUILD)/gen/man/%,$(wildcard docs/man/*.md))
 $(BUILD)/gen/man/hiccup.1: $(BUILD)/bin/hiccup
 $(BUILD)/gen/man/hiccup.3: client/include/hiccup.h
 $(BUILD)/gen/man/hiccupd.conf.5: docs/configuring.md
 $(BUILD)/gen/man/hiccupd.8: $(BUILD)/bin/hiccupd docs/service.md
-write_page = sed -f $(BUILD)/gen/paths.sed $< | $1 -v bin=$(BUILD)/bin -f docs/man/roff.awk >$@
-$(MAN_PAGES): $(BUILD)/gen/man/%: docs/man/%.in docs/man/roff.awk $(BUILD)/gen/paths.sed
+# The last sed turns off justification and hyphenation, which would break options across lines.
+$(MAN_PAGES): $(BUILD)/gen/man/%: docs/man/%.md docs/man/expand $(BUILD)/gen/paths.sed
 	$(call step,MAN)
-	$Q$(call write_page,awk)
-
-# gawk finds most faults only while it runs, so it writes each page again. FILES is still empty
-# here unless the command line sets it.
-lint: $(if $(filter docs/man/%,$(or $(FILES),docs/man/)),$(MAN_PAGES:%=%.lint))
-$(BUILD)/gen/man/%.lint: docs/man/%.in $(BUILD)/gen/man/%
-	$(call step,GAWK)
-	$Q$(call write_page,gawk --posix --lint=fatal)
+	$Qdocs/man/expand $(BUILD)/bin $< >$@.md && sed -i -f $(BUILD)/gen/paths.sed $@.md
+	$Qlowdown -s -Tman --out-no-smarty --parse-no-intraemph --parse-no-autolink -o $@ \
+		-M title=$$(echo $(basename $*) | tr a-z A-Z) -M section=$(subst .,,$(suffix $*)) \
+		-M source='hiccup $(VERSION)' $@.md
+	$Qsed -i '/^\.TH/a .ad l\n.nr HY 0\n.nh' $@
 
 # So that `man hiccup_init` finds hiccup(3).
 MAN_LINKS := $(patsubst %,$(BUILD)/gen/man/%.3,$(shell sed -n \
@@ -25,6 +23,10 @@ MAN_LINKS := $(patsubst %,$(BUILD)/gen/man/%.3,$(shell sed -n \
 $(MAN_LINKS):
 	$Qmkdir -p $(@D) && echo '.so man3/hiccup.3' >$@
 
+ifneq ($(shell command -v lowdown),)
 ALL += $(MAN_PAGES) $(MAN_LINKS)
 INSTALLS += $(foreach page,$(MAN_PAGES) $(MAN_LINKS),\
 	$(call installs,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page)))))
+else ifneq ($(filter install,$(MAKECMDGOALS)),)
+$(info lowdown is missing, so the man pages are left out.)
+endif

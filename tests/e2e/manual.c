@@ -9,6 +9,7 @@
 /* As a reader sees it, and with no warning from the formatter. */
 static const char *page(const char *name)
 {
+    test_needs_program("lowdown");
     test_needs_program("man");
     setenv("LC_ALL", "C.UTF-8", 1);
     setenv("MANWIDTH", "160", 1);
@@ -103,13 +104,12 @@ START_TEST(in_a_cross_build_the_pages_point_to_the_programs_help)
     /* The start of a program for no machine. */
     test_write_file(name, "\177ELF\2\1\1");
     RUN_OK("chmod", "+x", name);
-    struct outcome awk =
-        RUN("env", "-C", SOURCE_DIR, "awk", "-v", test_printf("bin=%s", getenv("HOME")), "-f",
-            "docs/man/roff.awk", test_printf("docs/man/%s.%s.in", name, programs[_i][1]));
-    ck_assert_int_eq(awk.status, 0);
-    assert_contains(awk.err, test_printf("%s cannot run here", name));
-    assert_contains(awk.out, test_printf("See\n.BR \"%s \\-\\-help\"", name));
-    assert_contains(awk.out, ".SH SEE ALSO");
+    struct outcome expand = RUN("env", "-C", SOURCE_DIR, "docs/man/expand", getenv("HOME"),
+                                test_printf("docs/man/%s.%s.md", name, programs[_i][1]));
+    ck_assert_int_eq(expand.status, 0);
+    assert_contains(expand.err, test_printf("%s cannot run here", name));
+    assert_contains(expand.out, test_printf("See `%s --help`.", name));
+    assert_contains(expand.out, "# SEE ALSO");
 }
 END_TEST
 
