@@ -11,6 +11,10 @@
 
 #define SETTINGS "interval = 1h\npartial = true"
 
+/* Each kind of stall is played this often, and this many must get their true cause. */
+#define STALLS 8
+#define MIN_RIGHT 6
+
 /* A parent sleeps uninterruptibly until such a child ends, whatever the file system. */
 static void stall_uninterruptibly(uint64_t ns)
 {
@@ -22,19 +26,39 @@ static void stall_uninterruptibly(uint64_t ns)
     process_wait(child);
 }
 
-static void play_window(void (*stall)(uint64_t ns))
+struct thread_clocks {
+    uint64_t total_ns;
+    uint64_t running_ns;
+    uint64_t queued_ns;
+};
+
+static struct thread_clocks read_own_clocks(void)
+{
+    struct thread_clocks now = {.total_ns = monotonic_ns()};
+    char *rest;
+    now.running_ns = strtoull(test_read_file("/proc/thread-self/schedstat"), &rest, 10);
+    now.queued_ns = strtoull(rest, NULL, 10);
+    return now;
+}
+
+/* Plays a window with one stall, and returns how the thread spent that stall. */
+static struct thread_clocks play_window(void (*stall)(uint64_t ns))
 {
     for (int i = 0; i < 4; i++) {
         usleep(5000);
         hiccup_frame_end();
         hiccup_flush(PATIENCE_S * 1000);
     }
+    struct thread_clocks start = read_own_clocks();
     stall(MS(200));
+    struct thread_clocks end = read_own_clocks();
     hiccup_frame_end();
     hiccup_flush(PATIENCE_S * 1000);
     hiccup_end_window();
     for (unsigned i = 0; i <= PROTO_GPU_LAG_FRAMES; i++)
         hiccup_frame_submit(MS(5), MS(5));
+    return (struct thread_clocks){end.total_ns - start.total_ns, end.running_ns - start.running_ns,
+                                  end.queued_ns - start.queued_ns};
 }
 
 static void assert_counts_add_up(const json_t *report)
@@ -45,30 +69,68 @@ static void assert_counts_add_up(const json_t *report)
     ck_assert_int_eq(sum, get_int(report, "present_hiccups_in_thousand_frames"));
 }
 
-static bool worst_is(const struct rig *rig, size_t index, const char *cause)
+static const char *worst_cause(const struct rig *rig, size_t index)
 {
     json_t *report = rig_event(rig, "performance_report", index);
     assert_counts_add_up(report);
-    return !strcmp(get_text(report, "worst_hiccup_cause"), cause);
+    return get_text(report, "worst_hiccup_cause");
 }
 
-/* On a busy machine the scheduler can truly take most of a stall, so each is tried until it holds.
+/*
+ * On a busy machine a spinning thread truly waits for the scheduler, so the truth comes from the
+ * thread's own clocks. The daemon needs more than half of the stall for a cause. Its clocks are
+ * read at other moments, so between a third and two thirds either answer is right.
  */
-START_TEST(real_stalls_get_their_cause)
+static bool is_true_cause(const char *cause, struct thread_clocks spent, const char *sleep_cause)
 {
-    static const struct {
-        void (*stall)(uint64_t ns);
+    uint64_t awake_ns = min_u64(spent.running_ns + spent.queued_ns, spent.total_ns);
+    const struct {
         const char *cause;
-    } kinds[] = {
-        {stall_sleeping, "blocked"},
-        {stall_uninterruptibly, "io"},
-        {stall_in_crowd, "scheduler"},
+        uint64_t ns;
+    } parts[] = {
+        {"cpu", spent.running_ns},
+        {"scheduler", spent.queued_ns},
+        {sleep_cause, spent.total_ns - awake_ns},
     };
+    uint64_t longest_ns = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!strcmp(cause, parts[i].cause))
+            return parts[i].ns > spent.total_ns / 3;
+        longest_ns = max_u64(longest_ns, parts[i].ns);
+    }
+    return !strcmp(cause, "unknown") && longest_ns < spent.total_ns * 2 / 3;
+}
+
+static const struct stall_kind {
+    const char *name;
+    void (*stall)(uint64_t ns);
+    const char *sleep_cause; /* of whatever time the thread is asleep */
+} stall_kinds[] = {
+    {"spinning", stall_spinning, "blocked"},
+    {"sleeping", stall_sleeping, "blocked"},
+    {"uninterruptible", stall_uninterruptibly, "io"},
+    {"crowded", stall_in_crowd, "blocked"},
+};
+
+START_TEST(most_real_stalls_get_their_true_cause)
+{
+    test_needs_file("/proc/thread-self/schedstat");
+    const struct stall_kind *kind = &stall_kinds[_i];
     struct rig rig = rig_start(SETTINGS);
     hiccup_init("game", "1");
-    size_t reports = 0;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        WAIT_UNTIL((play_window(kinds[i].stall), worst_is(&rig, reports++, kinds[i].cause)));
+    unsigned right = 0;
+    const char *wrong = "";
+    for (size_t i = 0; i < STALLS; i++) {
+        struct thread_clocks spent = play_window(kind->stall);
+        const char *cause = worst_cause(&rig, i);
+        if (is_true_cause(cause, spent, kind->sleep_cause))
+            right++;
+        else
+            wrong = test_printf("%s\n%s for %.0f ms, of which %.0f running and %.0f queued", wrong,
+                                cause, (double)spent.total_ns / 1e6, (double)spent.running_ns / 1e6,
+                                (double)spent.queued_ns / 1e6);
+    }
+    ck_assert_msg(right >= MIN_RIGHT, "%s stalls got the wrong cause:%s", kind->name, wrong);
     hiccup_shutdown();
     rig_event(&rig, "session_end", 0);
     assert_events_match_schema(receiver_events(rig.receiver, NULL));
@@ -104,8 +166,10 @@ START_TEST(a_frame_thread_is_found_in_another_pid_namespace)
         test_skip("needs user namespaces");
     struct rig rig = rig_start(SETTINGS);
     pid_t outside = process_fork(play_in_a_pid_namespace, &rig);
-    size_t reports = 0;
-    WAIT_UNTIL(worst_is(&rig, reports++, "blocked"));
+    unsigned right = 0;
+    for (size_t i = 0; i < STALLS; i++)
+        right += !strcmp(worst_cause(&rig, i), "blocked");
+    ck_assert_uint_ge(right, MIN_RIGHT);
     kill(outside, SIGKILL);
     process_wait(outside);
     rig_stop(&rig);
@@ -218,7 +282,7 @@ END_TEST
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
-    tcase_add_test(quick, real_stalls_get_their_cause);
+    tcase_add_loop_test(quick, most_real_stalls_get_their_true_cause, 0, COUNT_OF(stall_kinds));
     tcase_add_test(quick, a_frame_thread_is_found_in_another_pid_namespace);
     tcase_add_test(quick, a_late_gpu_time_explains_one_hiccup);
     tcase_add_test(quick, counts_add_up_across_a_restart_and_a_rising_threshold);
