@@ -1,7 +1,8 @@
 PACKAGES += check libmicrohttpd-dev libjansson-dev python3-jsonschema locales openssl
-CI_PACKAGES += cmake $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 gcc-aarch64-linux-gnu \
-	libc6-dev-arm64-cross qemu-user lib32gcc-$(shell gcc -dumpversion 2>/dev/null)-dev)
-.PHONY: demo test soak bench coverage
+CI_PACKAGES += cmake mypy $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 \
+	gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
+	lib32gcc-$(shell gcc -dumpversion 2>/dev/null)-dev)
+.PHONY: demo test soak bench coverage lint-python
 
 TEST_MODULES := check libmicrohttpd jansson
 TEST_CPPFLAGS := $(MODULE_CPPFLAGS) $(call cflags_of,$(TEST_MODULES)) \
@@ -44,6 +45,17 @@ coverage:
 	@$(MAKE) test SAN=coverage
 	@gcovr --root . --filter '(proto|client|common|daemon|cli)/' --exclude client/examples \
 		--html-details build/coverage/index.html --txt - build/coverage/obj
+
+# Debian 12 has no ruff, so .ci/run installs it into build/ruff.
+PYTHON_FILES = $(filter %.py,$(FILES))
+RUFF = $(firstword $(wildcard build/ruff/bin/ruff) $(shell command -v ruff))
+RUFF_FLAGS = --quiet --no-cache --config tests/support/ruff.toml $(PYTHON_FILES)
+RUN_RUFF = $(if $(RUFF),$(RUFF) check $(RUFF_FLAGS) && $(RUFF) format --diff $(RUFF_FLAGS),\
+	echo "ruff is missing, so its checks are skipped: .ci/install-conda ruff build/ruff")
+lint: lint-python
+lint-python:
+	$Q$(if $(PYTHON_FILES),$(RUN_RUFF))
+	$Q$(if $(PYTHON_FILES),mypy --strict --no-error-summary --cache-dir build/mypy $(PYTHON_FILES))
 
 .SECONDEXPANSION:
 test: all $$(TESTS) $$(HELPERS)

@@ -5,7 +5,7 @@
 
 #include "tests/support/rig.h"
 
-#define ORACLE SHARED_DIR "/tools/expected_reports.py"
+#define ORACLE SOURCE_DIR "/tests/support/expected_reports.py"
 #define GAMES 2
 
 static const struct scenario {
@@ -196,7 +196,6 @@ static void run_scenario(unsigned seed, bool with_oracle)
 
 START_TEST(reports_agree_with_the_independent_computation)
 {
-    test_needs_file(ORACLE);
     run_scenario((unsigned)_i, true);
 }
 END_TEST
