@@ -1,5 +1,4 @@
-PACKAGES += libvulkan-dev mesa-vulkan-drivers glslang-tools
-CI_PACKAGES += vulkan-validationlayers
+PACKAGES += libvulkan-dev mesa-vulkan-drivers glslang-tools vulkan-validationlayers
 
 # The library takes only the headers from Vulkan: the engine hands it the functions.
 VULKAN_SOURCES := $(wildcard client/vulkan/*.c)
