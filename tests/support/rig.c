@@ -47,8 +47,13 @@ static bool daemon_answers(pid_t pid)
 
 void rig_start_daemon(struct rig *rig)
 {
+    rig_start_daemon_at(rig, HICCUPD);
+}
+
+void rig_start_daemon_at(struct rig *rig, const char *program)
+{
     const char *log = sandbox_path("hiccupd.log");
-    rig->daemon = process_start(ARGV(HICCUPD), log, log);
+    rig->daemon = process_start(ARGV(program), log, log);
     WAIT_UNTIL(daemon_answers(rig->daemon));
 }
 

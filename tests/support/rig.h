@@ -24,6 +24,7 @@ void rig_configure(const struct rig *rig, const char *settings);
 
 /* Returns once the daemon answers. Its log is appended to hiccupd.log. */
 void rig_start_daemon(struct rig *rig);
+void rig_start_daemon_at(struct rig *rig, const char *program);
 void rig_stop_daemon(struct rig *rig);
 void rig_kill_daemon(struct rig *rig);
 const char *rig_log(void);
