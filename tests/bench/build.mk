@@ -3,3 +3,13 @@ $(BUILD)/tests/bench/client: $(BUILD)/obj/tests/bench/client.o $(BUILD)/lib/libh
 		$(SUPPORT_ARCHIVE) $(ARCHIVES)
 	$(call step,LINK)
 	$Q$(LINK) -o $@ $^ -Wl,-rpath,$(abspath $(BUILD))/lib $(TEST_LIBS)
+
+# The confusion table plants GPU work and pipeline creation too, with a shader of the Vulkan example.
+CAUSES_BENCH := tests/bench/causes
+ifeq ($(and $(call have,'vulkan >= 1.3'),$(shell command -v glslangValidator)),)
+UNBUILDABLE += $(CAUSES_BENCH).c
+else
+$(call objects,$(CAUSES_BENCH).c): $(BUILD)/gen/vulkan_game/particles.comp.h
+$(call objects,$(CAUSES_BENCH).c): PART_CPPFLAGS += $(call cflags_of,vulkan)
+$(BUILD)/$(CAUSES_BENCH): PART_LIBS += $(call libs_of,vulkan)
+endif

@@ -4,7 +4,7 @@
 #include "tests/support/table.h"
 #include "tests/support/test.h"
 
-#define PROGRAM(back_end) BUILD_DIR "/tests/profile/" back_end "/zone_cost"
+#define PROGRAM(back_end) BUILD_DIR "/tests/support/profile/" back_end "/zone_cost"
 #define ROUNDS 5
 #define MAX_MEMORY_MIB 4
 

@@ -191,7 +191,7 @@ START_TEST(new_and_delete_are_counted)
     if (SANITIZED)
         test_skip("a sanitizer brings its own operator new");
     struct rig rig = rig_start("interval = 1s");
-    RUN_OK(BUILD_DIR "/tests/profile/recorder/new_delete");
+    RUN_OK(BUILD_DIR "/tests/support/profile/recorder/new_delete");
     json_t *report = rig_event(&rig, "performance_report", 0);
     ck_assert_int_eq(get_int(report, "frame_allocations"), 8);
     ck_assert_int_eq(get_int(report, "frame_frees"), 8);
@@ -306,7 +306,7 @@ END_TEST
 START_TEST(a_name_outlives_its_library_and_is_not_added_twice)
 {
     struct rig rig = start();
-    const char *path = BUILD_DIR "/tests/profile/recorder/plugin.so";
+    const char *path = BUILD_DIR "/tests/support/profile/recorder/plugin.so";
     for (int i = 0; i < 3; i++) {
         void *library = dlopen(path, RTLD_NOW);
         ck_assert_msg(library, "%s", dlerror());

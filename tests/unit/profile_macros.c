@@ -3,8 +3,8 @@
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
-#define EVERY_MACRO SOURCE_DIR "/tests/profile/every_macro.c"
-#define PROGRAMS BUILD_DIR "/tests/profile/"
+#define EVERY_MACRO SOURCE_DIR "/tests/support/profile/every_macro.c"
+#define PROGRAMS BUILD_DIR "/tests/support/profile/"
 
 static const struct compiler {
     const char *program;

@@ -28,7 +28,7 @@
 #ifdef WITH_LTTNG
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
-#include "tests/profile/lttng_zone.h"
+#include "tests/support/profile/lttng_zone.h"
 #endif
 
 #define THREADS 8
