@@ -8,14 +8,15 @@ $(BUILD)/gen/man/hiccup.1: $(BUILD)/bin/hiccup
 $(BUILD)/gen/man/hiccup.3: client/include/hiccup.h
 $(BUILD)/gen/man/hiccupd.conf.5: docs/configuring.md
 $(BUILD)/gen/man/hiccupd.8: $(BUILD)/bin/hiccupd docs/service.md
-# The last sed turns off justification and hyphenation, which would break options across lines.
+# The last sed removes the empty volume name, so that man shows its own. It also turns off
+# justification and hyphenation, which would break options across lines.
 $(MAN_PAGES): $(BUILD)/gen/man/%: docs/man/%.md docs/man/expand $(BUILD)/gen/paths.sed
 	$(call step,MAN)
 	$Qdocs/man/expand $(BUILD)/bin $< >$@.md && sed -i -f $(BUILD)/gen/paths.sed $@.md
 	$Qlowdown -s -Tman --out-no-smarty --parse-no-intraemph --parse-no-autolink -o $@ \
 		-M title=$$(echo $(basename $*) | tr a-z A-Z) -M section=$(subst .,,$(suffix $*)) \
 		-M source='hiccup $(VERSION)' $@.md
-	$Qsed -i '/^\.TH/a .ad l\n.nr HY 0\n.nh' $@
+	$Qsed -i -e '/^\.TH/s/ ""$$//' -e '/^\.TH/a .ad l\n.nr HY 0\n.nh' $@
 
 # So that `man hiccup_init` finds hiccup(3).
 MAN_LINKS := $(patsubst %,$(BUILD)/gen/man/%.3,$(shell sed -n \
