@@ -1,6 +1,6 @@
 # The Vulkan layer: one library and one manifest for each word size. Each library has its own
 # hidden copy of the client, so that a game which links the client keeps a session of its own.
-LAYER_SOURCES := $(wildcard client/layer/*.c)
+LAYER_SOURCES := $(wildcard client/layer/*.c client/layer/vulkan/*.c)
 
 ifeq ($(call have,'vulkan >= 1.3'),yes)
 LAYER_CPPFLAGS := $(call cflags_of,vulkan)
@@ -13,17 +13,17 @@ $(call objects,$(LAYER_SOURCES)): PART_CFLAGS += $(LAYER_CFLAGS)
 MANIFESTS := vulkan/implicit_layer.d
 write_manifest = sed -e 's|@BITS@|$*|; s|@LIBRARY@|$1/hiccup/libVkLayer_hiccup_$*.so|' \
 	-f $(BUILD)/gen/paths.sed $< >$@
-$(BUILD)/share/$(MANIFESTS)/hiccup_%.json: client/layer/manifest.json.in $(BUILD)/gen/paths.sed
+$(BUILD)/share/$(MANIFESTS)/hiccup_%.json: client/layer/vulkan/manifest.json.in $(BUILD)/gen/paths.sed
 	$(call step,GEN)
 	$Q$(call write_manifest,../../../lib)
-$(BUILD)/gen/hiccup_%.json: client/layer/manifest.json.in $(BUILD)/gen/paths.sed
+$(BUILD)/gen/hiccup_%.json: client/layer/vulkan/manifest.json.in $(BUILD)/gen/paths.sed
 	$Q$(call write_manifest,$(shell realpath -ms --relative-to='$(DATADIR)/$(MANIFESTS)' '$(LIBDIR)'))
 
 # $(eval $(call layer,BITS,OBJECTS,FLAGS)). It is never unloaded: the session outlasts an instance.
 define layer
-$(BUILD)/lib/hiccup/libVkLayer_hiccup_$1.so: $2 client/layer/layer.map
+$(BUILD)/lib/hiccup/libVkLayer_hiccup_$1.so: $2 client/layer/vulkan/layer.map
 	$$(call step,LINK)
-	$Q$$(LINK) $3 -shared -Wl,--version-script=client/layer/layer.map,-z,nodelete,-z,now -o $$@ \
+	$Q$$(LINK) $3 -shared -Wl,--version-script=client/layer/vulkan/layer.map,-z,nodelete,-z,now -o $$@ \
 		$$(filter %.o,$$^) -pthread
 ALL += $(BUILD)/lib/hiccup/libVkLayer_hiccup_$1.so $(BUILD)/share/$(MANIFESTS)/hiccup_$1.json
 INSTALLS += $(call installs,$(BUILD)/lib/hiccup/libVkLayer_hiccup_$1.so,$(LIBDIR)/hiccup) \

@@ -1,15 +1,17 @@
-/* Turning presents into frames, and booking the time between them. The lock guards all of it. */
+/* Frame accounting: turns presents into frames, and splits their time into work and waits. */
 #include <hiccup.h>
 #include <pthread.h>
 
-#include "client/layer/layer.h"
+#include "client/layer/interposer.h"
 #include "proto/private.h"
 
-/* A window that has presented nothing for this long gives way to a smaller one. */
+/* If the primary window presents nothing for this long, a smaller window may take over. */
 #define HANDOVER_NS (2 * NS_PER_S)
 
-/* A shorter call has not waited, and is not worth the system call that reads a thread's clock. */
+/* A shorter call did not block, so reading the thread's CPU clock (a system call) is skipped. */
 #define MIN_WAIT_NS 10000
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct frames {
     bool tried_session;
@@ -18,24 +20,45 @@ static struct frames {
     uint64_t pipelines;
     uint64_t pipeline_ns;
 
-    /* The window whose presents are the frames. */
-    struct device *device;
-    const struct swapchain *swapchain; /* NULL once it is destroyed */
-    VkSurfaceKHR surface;
+    /* The primary window. Its context stays when the window is destroyed, as in a resize. */
+    const struct window *window;
+    struct gpu_context *context;
 
-    /* The frame under way, since the last of those presents. */
+    /* The current frame, which began with the primary window's last present. */
     pthread_t presenter;
     uint64_t start_ns;
-    uint64_t start_cpu_ns; /* on the presenter's clock, moved on by what it burnt while waiting */
+    uint64_t start_cpu_ns; /* the presenter's CPU clock, plus what it spent spinning in waits */
     uint64_t wait_ns;
-    uint64_t own_pipeline_ns; /* the presenter's */
+    uint64_t presenter_pipeline_ns;
     uint64_t worker_pipeline_ns;
-    struct proto_layer_frame more;
+    struct proto_layer_frame details;
 } frames;
+
+void layer_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void layer_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A forked child inherits neither the session nor its memory. If it presents, it starts its own. */
+static void after_fork_in_child(void)
+{
+    frames = (struct frames){0};
+    layer_unlock();
+}
+
+__attribute__((constructor)) static void register_fork_handlers(void)
+{
+    pthread_atfork(layer_lock, layer_unlock, after_fork_in_child);
+}
 
 static bool is_presenter(void)
 {
-    return frames.device && pthread_equal(frames.presenter, pthread_self());
+    return frames.context && pthread_equal(frames.presenter, pthread_self());
 }
 
 static struct call enter(void)
@@ -70,7 +93,7 @@ struct call call_enter_wait(void)
     return call;
 }
 
-void call_leave_wait(const struct call *call, struct device *device)
+void call_leave_wait(const struct call *call, struct gpu_context *context)
 {
     uint64_t wait_ns = call->by_presenter ? clock_ns(CLOCK_MONOTONIC) - call->start_ns : 0;
     /* Some drivers spin while they wait. */
@@ -81,7 +104,8 @@ void call_leave_wait(const struct call *call, struct device *device)
         frames.wait_ns += wait_ns;
         frames.start_cpu_ns += spun_ns;
     }
-    gpu_time_collect(device);
+    if (context->collect_gpu_times)
+        context->collect_gpu_times(context);
     layer_unlock();
     call_leave(call);
 }
@@ -98,14 +122,14 @@ void call_leave_pipelines(const struct call *call, uint32_t count)
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     frames.pipelines += count;
     frames.pipeline_ns += now_ns - call->start_ns;
-    frames.more.pipelines += count;
-    frames.more.pipeline_ns += now_ns - call->start_ns;
+    frames.details.pipelines += count;
+    frames.details.pipeline_ns += now_ns - call->start_ns;
     if (frames.shm)
         publish_pipelines();
-    /* What was compiled during earlier frames did not hold up this one. */
+    /* Count only the part of the call that overlaps the current frame. */
     uint64_t since_ns = call->start_ns > frames.start_ns ? call->start_ns : frames.start_ns;
     if (is_presenter())
-        frames.own_pipeline_ns += now_ns - since_ns;
+        frames.presenter_pipeline_ns += now_ns - since_ns;
     else
         frames.worker_pipeline_ns += now_ns - since_ns;
     layer_unlock();
@@ -113,115 +137,108 @@ void call_leave_pipelines(const struct call *call, uint32_t count)
 }
 
 /*
- * Only as a frame ends, since a takeover would leave the note to the next one. Other threads
- * compile all the time, and held the frame up only if the presenter sat idle.
+ * Runs when a frame ends: after a window takeover, an earlier note would go to the wrong frame.
+ * Workers compile all the time, so their time counts only as far as the presenter was idle.
  */
-static void blame_pipelines(uint64_t interval_ns, uint64_t busy_ns)
+static void note_pipeline_stall(uint64_t interval_ns, uint64_t busy_ns)
 {
     uint64_t idle_ns = interval_ns > busy_ns ? interval_ns - busy_ns : 0;
     uint64_t stall_ns = idle_ns < frames.worker_pipeline_ns ? idle_ns : frames.worker_pipeline_ns;
-    stall_ns += frames.own_pipeline_ns;
+    stall_ns += frames.presenter_pipeline_ns;
     if (stall_ns)
         hiccup_note_stall(HICCUP_CAUSE_SHADER, stall_ns);
 }
 
-static void end_frame(const struct call *present, const struct swapchain *swapchain)
+static void end_frame(const struct call *present, const struct window *window)
 {
     uint64_t id = hiccup_private_v1.last_frame() + 1;
-    frames.more.present_mode = (uint32_t)swapchain->mode;
-    frames.more.width = swapchain->extent.width;
-    frames.more.height = swapchain->extent.height;
-    proto_record_write(frames.shm->frames[id % PROTO_LAYER_FRAMES], id, &frames.more,
-                       sizeof frames.more);
+    frames.details.present_mode = window->present_mode;
+    frames.details.width = window->width;
+    frames.details.height = window->height;
+    proto_record_write(frames.shm->frames[id % PROTO_LAYER_FRAMES], id, &frames.details,
+                       sizeof frames.details);
 
-    /* One thread's clock says nothing of a frame that another began. */
+    /* CPU time is known only if the same thread presented at both ends of the frame. */
     uint64_t interval_ns = present->start_ns - frames.start_ns, cpu_ns = interval_ns;
     bool measured = is_presenter() && present->start_cpu_ns >= frames.start_cpu_ns;
     if (measured && present->start_cpu_ns - frames.start_cpu_ns < interval_ns)
         cpu_ns = present->start_cpu_ns - frames.start_cpu_ns;
-    blame_pipelines(interval_ns, frames.wait_ns + (measured ? cpu_ns : 0));
+    note_pipeline_stall(interval_ns, frames.wait_ns + (measured ? cpu_ns : 0));
     hiccup_private_v1.submit(cpu_ns, interval_ns, frames.wait_ns, present->start_ns,
                              measured ? PROTO_FRAME_CPU_MEASURED : 0);
     if (hiccup_private_v1.connected())
         frames.connected_frame = id;
 }
 
-static void begin_frame(const struct call *present, struct device *device,
-                        const struct swapchain *swapchain)
+static void begin_frame(const struct call *present, const struct window *window)
 {
-    if (device != frames.device)
-        proto_record_write(frames.shm->gpu, present->start_ns, &device->description,
-                           sizeof device->description);
-    frames.device = device;
-    frames.swapchain = swapchain;
-    frames.surface = swapchain->surface;
+    if (window->context != frames.context)
+        proto_record_write(frames.shm->gpu, present->start_ns, &window->context->description,
+                           sizeof window->context->description);
+    frames.window = window;
+    frames.context = window->context;
     frames.presenter = pthread_self();
     frames.start_ns = present->start_ns;
     frames.start_cpu_ns = present->start_cpu_ns;
-    frames.wait_ns = frames.own_pipeline_ns = frames.worker_pipeline_ns = 0;
-    frames.more = (struct proto_layer_frame){0};
+    frames.wait_ns = frames.presenter_pipeline_ns = frames.worker_pipeline_ns = 0;
+    frames.details = (struct proto_layer_frame){0};
 }
 
-/* Two windows that are each drawn once a frame would double the frame rate, so one leads. */
-static void count_present(const struct call *present, struct device *device,
-                          const struct swapchain *swapchain)
+/* Counting every window's presents would multiply the frame rate, so only the largest counts. */
+static void count_present(const struct call *present, const struct window *window)
 {
-    const struct swapchain *lead = frames.swapchain;
-    bool goes_on = device == frames.device && (!lead || swapchain->surface == frames.surface);
-    bool takes_over = !lead || swapchain_area(swapchain) > swapchain_area(lead) ||
+    const struct window *primary = frames.window;
+    bool continues =
+        window->context == frames.context && (!primary || window->surface == primary->surface);
+    bool takes_over = !primary || window_area(window) > window_area(primary) ||
                       present->start_ns - frames.start_ns > HANDOVER_NS;
-    if (!goes_on && !takes_over)
+    if (!continues && !takes_over)
         return;
-    /* A takeover voids the frame under way, and its id goes to the new window's first. */
-    if (goes_on)
-        end_frame(present, swapchain);
-    else if (frames.device)
-        gpu_time_drop(frames.device, hiccup_private_v1.last_frame() + 1);
-    begin_frame(present, device, swapchain);
+    /* A takeover discards the current frame. The new window's first frame reuses its id. */
+    if (continues)
+        end_frame(present, window);
+    else if (frames.context && frames.context->drop_gpu_time)
+        frames.context->drop_gpu_time(frames.context, hiccup_private_v1.last_frame() + 1);
+    begin_frame(present, window);
 }
 
-struct call call_enter_present(struct device *device, const struct swapchain *swapchain)
+struct call call_enter_present(const struct window *window)
 {
     layer_lock();
-    /* Only now, so that a launcher or a helper that never presents makes no session. */
-    if (swapchain && !frames.tried_session) {
+    /* The session starts at the first present, so that launchers and helpers never get one. */
+    if (window && !frames.tried_session) {
         frames.tried_session = true;
         frames.shm = session_start();
         if (frames.shm)
             publish_pipelines();
     }
     struct call call = enter();
-    if (swapchain && frames.shm) {
+    if (window && frames.shm) {
         call.start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        count_present(&call, device, swapchain);
+        count_present(&call, window);
         call.by_presenter = is_presenter();
     }
     layer_unlock();
     return call;
 }
 
-/* Once a whole ring has gone unread, as after a dismissal, the game's batches are left alone. */
-uint64_t frames_to_time(const struct device *device)
+/* GPU timing stops after a whole ring of frames without a daemon, since nobody would read it. */
+uint64_t frames_id_to_time(const struct gpu_context *context)
 {
     uint64_t id = hiccup_private_v1.last_frame() + 1;
-    return device == frames.device && id - frames.connected_frame <= PROTO_RING_FRAMES ? id : 0;
+    return context == frames.context && id - frames.connected_frame <= PROTO_RING_FRAMES ? id : 0;
 }
 
-void frames_forget_swapchain(const struct swapchain *swapchain)
+void frames_forget_window(const struct window *window)
 {
-    if (swapchain == frames.swapchain)
-        frames.swapchain = NULL;
+    if (window == frames.window)
+        frames.window = NULL;
 }
 
-void frames_forget_device(const struct device *device)
+void frames_forget_context(const struct gpu_context *context)
 {
-    if (device != frames.device)
+    if (context != frames.context)
         return;
-    frames.device = NULL;
-    frames.swapchain = NULL;
-}
-
-void frames_forget_all(void)
-{
-    frames = (struct frames){0};
+    frames.context = NULL;
+    frames.window = NULL;
 }

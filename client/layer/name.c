@@ -4,7 +4,7 @@
 
 #include "proto/text.h"
 
-/* Programs that run somebody else's, and how to tell that one among their arguments. */
+/* Runtimes that host a game, and the suffix that marks the game among their arguments. */
 static const struct {
     char prefix[8];
     char suffix[8];
@@ -18,7 +18,7 @@ struct word {
     size_t length;
 };
 
-/* No folder is ever sent, Unix's or Windows'. Some programs rewrite all their arguments as one. */
+/* Strips Unix and Windows folders, and the options that some programs join to argv[0]. */
 static struct word file_name(const char *argument)
 {
     const char *options = strstr(argument, " --"), *start = argument;
@@ -41,7 +41,7 @@ static bool drop_suffix(struct word *word, const char *suffix)
 
 static struct word find_name(const char *arguments, size_t size)
 {
-    /* Wine replaces its own name with the program's once that has started. */
+    /* Once a program has started, Wine sets argv[0] to that program's path. */
     struct word program = file_name(arguments);
     if (drop_suffix(&program, ".exe"))
         return program;

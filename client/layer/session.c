@@ -2,7 +2,7 @@
 #include <hiccup.h>
 #include <stdlib.h>
 
-#include "client/layer/layer.h"
+#include "client/layer/interposer.h"
 #include "client/layer/name.h"
 #include "proto/private.h"
 #include "proto/text.h"
@@ -29,7 +29,7 @@ static void find_own_name(char out[PROTO_NAME_SIZE])
     free(arguments);
 }
 
-/* strtod would follow the game's locale. Anything but a plain decimal number is 0. */
+/* Replaces strtod(), which follows the game's locale. Returns 0 unless `text` is a decimal. */
 static double parse_number(const char *text)
 {
     double digits = 0, divisor = 0;

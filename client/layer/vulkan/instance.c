@@ -1,7 +1,7 @@
-/* The layer's one export, and the instances through which the loader finds the rest. */
+/* The layer's only export, its instance hooks, and the lookup of hooks by name. */
 #include <stdlib.h>
 
-#include "client/layer/layer.h"
+#include "client/layer/vulkan/layer.h"
 
 static VkLayerInstanceCreateInfo *find_link(const VkInstanceCreateInfo *info)
 {
@@ -12,7 +12,7 @@ static VkLayerInstanceCreateInfo *find_link(const VkInstanceCreateInfo *info)
     return (VkLayerInstanceCreateInfo *)link;
 }
 
-/* The name under which this instance may call it, or NULL. */
+/* The name of vkGetPhysicalDeviceProperties2 on this instance, or NULL if it has none. */
 static const char *properties2_name(const VkInstanceCreateInfo *info)
 {
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
@@ -79,7 +79,7 @@ static PFN_vkVoidFunction find_hook(const struct hook *hooks, size_t count, cons
 static PFN_vkVoidFunction hook_GetDeviceProcAddr(VkDevice handle, const char *name);
 
 /* A function that the driver lacks must stay missing: games test for it. */
-static PFN_vkVoidFunction in_place_of(PFN_vkVoidFunction next, const char *name)
+static PFN_vkVoidFunction hook_or_next(PFN_vkVoidFunction next, const char *name)
 {
     static const struct hook hooks[] = {HOOK(GetDeviceProcAddr) DEVICE_HOOKS(HOOK)};
     PFN_vkVoidFunction ours = next ? find_hook(hooks, COUNT_OF(hooks), name) : NULL;
@@ -89,7 +89,7 @@ static PFN_vkVoidFunction in_place_of(PFN_vkVoidFunction next, const char *name)
 static PFN_vkVoidFunction hook_GetDeviceProcAddr(VkDevice handle, const char *name)
 {
     struct device *device = handle ? device_of(handle) : NULL;
-    return device ? in_place_of(device->next.GetDeviceProcAddr(handle, name), name) : NULL;
+    return device ? hook_or_next(device->next.GetDeviceProcAddr(handle, name), name) : NULL;
 }
 
 static PFN_vkVoidFunction hook_GetInstanceProcAddr(VkInstance handle, const char *name)
@@ -98,7 +98,7 @@ static PFN_vkVoidFunction hook_GetInstanceProcAddr(VkInstance handle, const char
                                             HOOK(DestroyInstance) HOOK(CreateDevice)};
     PFN_vkVoidFunction ours = find_hook(hooks, COUNT_OF(hooks), name);
     struct instance *instance = handle && !ours ? instance_of(handle) : NULL;
-    return instance ? in_place_of(instance->next.GetInstanceProcAddr(handle, name), name) : ours;
+    return instance ? hook_or_next(instance->next.GetInstanceProcAddr(handle, name), name) : ours;
 }
 
 __attribute__((visibility("default"))) VkResult

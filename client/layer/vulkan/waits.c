@@ -1,12 +1,12 @@
 /* The calls that are only timed: waits for the GPU or the display, and compiling pipelines. */
-#include "client/layer/layer.h"
+#include "client/layer/vulkan/layer.h"
 
 /* The whole body of a hook. `handle` is its first argument. */
 #define WAIT(name, handle, ...)                                 \
     struct device *device = device_of(handle);                  \
     struct call call = call_enter_wait();                       \
     VkResult result = device->next.name(handle, ##__VA_ARGS__); \
-    call_leave_wait(&call, device);                             \
+    call_leave_wait(&call, &device->context);                   \
     return result
 
 #define COMPILE(name, count, handle, ...)                            \

@@ -1,13 +1,12 @@
 /* The Vulkan layer's state in the game's process. docs/layer.md says what it measures. */
-#ifndef CLIENT_LAYER_LAYER_H
-#define CLIENT_LAYER_LAYER_H
+#ifndef CLIENT_LAYER_VULKAN_LAYER_H
+#define CLIENT_LAYER_VULKAN_LAYER_H
 
 #include <vulkan/vk_layer.h>
 
-#include "client/base.h"
+#include "client/layer/interposer.h"
 #include "client/vulkan/readback.h"
 #include "client/vulkan/ticks.h"
-#include "proto/layer.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -35,7 +34,7 @@
     X(WaitSemaphores)               \
     X(WaitSemaphoresKHR)
 
-/* Those that we only call. */
+/* The device functions that we call but do not intercept. */
 #define DEVICE_CALLS(X)        \
     X(AllocateCommandBuffers)  \
     X(BeginCommandBuffer)      \
@@ -61,10 +60,10 @@
 
 #define DECLARE_POINTER(name) PFN_vk##name name;
 
-/* The start of an instance and of a device. */
+/* The first member of an instance and of a device, which links it into the registry. */
 struct entry {
     const void *key; /* the loader's dispatch table, which all the handles under it share */
-    struct entry *older;
+    struct entry *next;
 };
 
 struct instance {
@@ -76,48 +75,42 @@ struct instance {
     } next;
 };
 
-/* Two command buffers that go around one batch, and are used again and again. */
-struct stopwatch {
+/* Two reusable command buffers that write a timestamp before and after one batch. */
+struct batch_timer {
     VkCommandBuffer begin;
     VkCommandBuffer end;
     struct queue *queue;
     uint32_t index;
-    uint64_t frame;          /* 0 if its time is not wanted */
-    struct stopwatch *later; /* among the queue's idle ones, or the device's running ones */
+    uint64_t frame;           /* 0 if its time is not wanted */
+    struct batch_timer *next; /* in the queue's idle list or the device's running list */
 };
 
 /* A queue whose batches can be timed. */
 struct queue {
     VkQueue handle;
     uint32_t family;
-    struct queue *older;
+    struct queue *next;
 
     VkCommandPool commands;
     VkQueryPool queries;
-    struct readback readings;
-    uint32_t stopwatch_count;
-    struct stopwatch *idle;
+    struct readback results;
+    uint32_t timer_count;
+    struct batch_timer *idle;
 
-    /* For our copy of a submission. The game lets one thread at a time use a queue. */
+    /* Holds our copy of a submission. Vulkan lets only one thread at a time use a queue. */
     void *scratch;
     size_t scratch_size;
 };
 
 struct swapchain {
     VkSwapchainKHR handle;
-    VkSurfaceKHR surface;
-    VkExtent2D extent;
-    VkPresentModeKHR mode;
-    struct swapchain *older;
+    struct window window;
+    struct swapchain *next;
 };
-
-static inline uint64_t swapchain_area(const struct swapchain *swapchain)
-{
-    return (uint64_t)swapchain->extent.width * swapchain->extent.height;
-}
 
 struct device {
     struct entry entry;
+    struct gpu_context context;
     VkDevice handle;
     PFN_vkSetDeviceLoaderData set_loader_data;
     struct {
@@ -127,24 +120,20 @@ struct device {
     } next;
 
     struct readback_device readback_device;
-    struct proto_gpu_device description;
-    uint32_t timed_families; /* a bit for each */
+    uint32_t timed_families; /* a bit for each queue family that has timestamps */
     struct tick_rate rate;
-    bool one_clock; /* whether the timestamps of different queues compare */
+    bool shared_clock; /* whether timestamps from different queues are comparable */
 
     /* The lock guards the rest. */
     struct queue *queues;
     struct swapchain *swapchains;
-    struct stopwatch *running;      /* in the order of submission */
-    struct stopwatch **running_end; /* the last `later` */
-    uint64_t spoiled_frame;         /* the last one with a batch that found no stopwatch */
-    bool failed;                    /* for good: no more GPU times */
+    struct batch_timer *running;      /* in the order of submission */
+    struct batch_timer **running_end; /* the running list's last `next` */
+    uint64_t incomplete_frame;        /* the last frame with a batch that got no timer */
+    bool failed;                      /* permanent: no more GPU times */
 };
 
-/* ---- registry.c. Nobody waits for the GPU, the display or the daemon while holding the lock. */
-
-void layer_lock(void);
-void layer_unlock(void);
+/* ---- registry.c */
 
 /* These take the lock. `handle` is any dispatchable handle under the instance or device. */
 void registry_add(struct entry *entry, const void *handle);
@@ -161,60 +150,28 @@ struct queue *device_queue(const struct device *device, VkQueue handle);
 
 /* ---- hardware.c */
 
-/* Fills in what the hardware says. Returns an extension that `one_clock` still needs, or NULL. */
-const char *hardware_examine(struct device *device, const struct instance *instance,
-                             VkPhysicalDevice physical, const VkDeviceCreateInfo *info);
+/* Fills in the device's properties. Returns an extension to enable for `shared_clock`, or NULL. */
+const char *hardware_query(struct device *device, const struct instance *instance,
+                           VkPhysicalDevice physical, const VkDeviceCreateInfo *info);
 
-/* ---- stopwatch.c. The caller holds the lock. */
+/* ---- batch_timer.c. The caller holds the lock. */
 
-/* NULL if the queue has too many running, or on failure, which also marks the device. */
-struct stopwatch *stopwatch_take(struct device *device, struct queue *queue);
+/* NULL if the queue has too many running, or on failure, which also sets `device->failed`. */
+struct batch_timer *batch_timer_take(struct device *device, struct queue *queue);
 /* False until the GPU has finished the batch. */
-bool stopwatch_read(const struct stopwatch *stopwatch, uint64_t ticks[2]);
-void stopwatch_put_back(struct stopwatch *stopwatch);
-/* Frees the idle stopwatches and all that the queue made for them. */
-void stopwatch_release_all(struct device *device, struct queue *queue);
+bool batch_timer_read(const struct batch_timer *timer, uint64_t ticks[2]);
+void batch_timer_recycle(struct batch_timer *timer);
+/* Frees the queue's idle timers and the Vulkan objects behind them. */
+void batch_timer_free_all(struct device *device, struct queue *queue);
 
 /* ---- gpu_time.c. The caller holds the lock. */
 
-/* A stopwatch for one more batch of that frame, or NULL to leave the batch alone. */
-struct stopwatch *gpu_time_batch(struct device *device, struct queue *queue, uint64_t frame);
-/* Makes the batches of that frame so far count for none. */
-void gpu_time_drop(struct device *device, uint64_t frame);
-/* Reports the presented frames whose batches have all finished. It never waits. */
-void gpu_time_collect(struct device *device);
-/* For a device that is idle or lost: puts back every stopwatch. */
-void gpu_time_abandon(struct device *device);
-
-/* ---- frames.c */
-
-/* One call of the game's, from entering the layer to leaving it. */
-struct call {
-    struct proto_layer *shm;
-    uint64_t start_ns;
-    uint64_t start_cpu_ns;
-    bool by_presenter;
-};
-
-/* These take the lock. Each call ends with just one of the three ways to leave. */
-struct call call_enter(void);
-struct call call_enter_wait(void);
-/* Also ends the frame, if this swapchain leads. It is NULL if we do not know it. */
-struct call call_enter_present(struct device *device, const struct swapchain *swapchain);
-void call_leave(const struct call *call);
-void call_leave_wait(const struct call *call, struct device *device);
-void call_leave_pipelines(const struct call *call, uint32_t count);
-
-/* The caller holds the lock. */
-uint64_t frames_to_time(const struct device *device); /* the id for its batches, or 0 for none */
-void frames_forget_swapchain(const struct swapchain *swapchain);
-void frames_forget_device(const struct device *device);
-void frames_forget_all(void);
-
-/* ---- session.c */
-
-/* Returns the memory for the daemon's probe, or NULL if there is no session. */
-struct proto_layer *session_start(void);
+/* Sets up the list of running timers and the callbacks in `device->context`. Needs no lock. */
+void gpu_time_init(struct device *device);
+/* Returns a timer for one more batch of that frame, or NULL to leave the batch untimed. */
+struct batch_timer *gpu_time_batch(struct device *device, struct queue *queue, uint64_t frame);
+/* For a device that is idle or lost: reports the finished frames, and recycles every timer. */
+void gpu_time_finish(struct device *device);
 
 /* ---- The hooks: device.c, present.c, submit.c and waits.c */
 

@@ -1,5 +1,5 @@
 /* What the layer asks of a physical device. */
-#include "client/layer/layer.h"
+#include "client/layer/vulkan/layer.h"
 #include "client/vulkan/physical.h"
 
 /* Returns how many queues can be timed. */
@@ -23,14 +23,14 @@ static uint32_t find_queues(struct device *device, const struct instance *instan
     return queue_count;
 }
 
-const char *hardware_examine(struct device *device, const struct instance *instance,
-                             VkPhysicalDevice physical, const VkDeviceCreateInfo *info)
+const char *hardware_query(struct device *device, const struct instance *instance,
+                           VkPhysicalDevice physical, const VkDeviceCreateInfo *info)
 {
     VkPhysicalDeviceProperties properties;
     instance->next.GetPhysicalDeviceProperties(physical, &properties);
     PFN_vkEnumerateDeviceExtensionProperties list =
         instance->next.EnumerateDeviceExtensionProperties;
-    physical_describe(&device->description, physical, &properties, list,
+    physical_describe(&device->context.description, physical, &properties, list,
                       instance->next.GetPhysicalDeviceProperties2);
     instance->next.GetPhysicalDeviceMemoryProperties(physical, &device->readback_device.memory);
     uint32_t queue_count =
@@ -40,11 +40,11 @@ const char *hardware_examine(struct device *device, const struct instance *insta
     device->failed = !queue_count || (group && group->physicalDeviceCount > 1);
 
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
-        device->one_clock |=
+        device->shared_clock |=
             strstr(info->ppEnabledExtensionNames[i], "_calibrated_timestamps") != NULL;
     const char *extension = VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME;
     bool helps =
-        !device->one_clock && !device->failed && queue_count > 1 &&
+        !device->shared_clock && !device->failed && queue_count > 1 &&
         instance->next.GetPhysicalDeviceProperties2 &&
         physical_supports(list, physical, extension) &&
         ticks_can_calibrate(instance->next.GetPhysicalDeviceCalibrateableTimeDomainsEXT, physical);

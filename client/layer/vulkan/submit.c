@@ -1,12 +1,12 @@
 /*
- * Putting a stopwatch inside each of the game's batches. There it starts after the batch's
- * semaphores, which a submission of our own would not.
+ * Inserts a timer into each of the game's batches. Inside a batch, it starts after the batch's
+ * semaphore waits, which a separate submission would not.
  */
 #include <stdlib.h>
 
-#include "client/layer/layer.h"
+#include "client/layer/vulkan/layer.h"
 
-/* What one submission needs for its timed copy. A NULL `copy` leaves it as it is. */
+/* The state for submitting a timed copy. If `copy` is NULL, the original is submitted. */
 struct timing {
     struct device *device;
     struct queue *queue;
@@ -17,7 +17,8 @@ struct timing {
 /* The caller holds the lock. */
 static struct timing prepare(struct device *device, VkQueue handle, size_t size)
 {
-    struct timing timing = {device, device_queue(device, handle), frames_to_time(device), NULL};
+    struct timing timing = {device, device_queue(device, handle),
+                            frames_id_to_time(&device->context), NULL};
     struct queue *queue = timing.queue;
     if (!queue || !timing.frame || device->failed)
         return timing;
@@ -32,10 +33,10 @@ static struct timing prepare(struct device *device, VkQueue handle, size_t size)
 }
 
 /*
- * Whether to submit again without us. Running out of memory leaves all as it was, and may be our
- * doing. After any error the stopwatches that we took may never finish.
+ * Whether to resubmit without timers: they may have caused an out-of-memory error, which has no
+ * side effects. Any error ends GPU timing, because the timers taken may never finish.
  */
-static bool gives_up(const struct timing *timing, VkResult result)
+static bool should_resubmit(const struct timing *timing, VkResult result)
 {
     if (result == VK_SUCCESS)
         return false;
@@ -45,7 +46,7 @@ static bool gives_up(const struct timing *timing, VkResult result)
     return result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
-/* A protected batch may hold no query, and a group's has a mask for each command buffer. */
+/* Protected batches allow no queries, and a device group's need a mask per command buffer. */
 static bool can_time(const VkSubmitInfo *batch)
 {
     const VkProtectedSubmitInfo *protection =
@@ -60,17 +61,17 @@ static void copy_timed(const struct timing *timing, uint32_t count, const VkSubm
     VkCommandBuffer *buffers = (VkCommandBuffer *)&copies[count];
     for (uint32_t i = 0; i < count; i++) {
         copies[i] = batches[i];
-        const struct stopwatch *stopwatch =
+        const struct batch_timer *timer =
             can_time(&batches[i]) ? gpu_time_batch(timing->device, timing->queue, timing->frame)
                                   : NULL;
-        if (!stopwatch)
+        if (!timer)
             continue;
         copies[i].pCommandBuffers = buffers;
         copies[i].commandBufferCount += 2;
-        *buffers++ = stopwatch->begin;
+        *buffers++ = timer->begin;
         for (uint32_t j = 0; j < batches[i].commandBufferCount; j++)
             *buffers++ = batches[i].pCommandBuffers[j];
-        *buffers++ = stopwatch->end;
+        *buffers++ = timer->end;
     }
 }
 
@@ -89,7 +90,7 @@ VkResult hook_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *bat
 
     PFN_vkQueueSubmit submit = device->next.QueueSubmit;
     VkResult result = submit(queue, count, timing.copy ? timing.copy : batches, fence);
-    if (timing.copy && gives_up(&timing, result))
+    if (timing.copy && should_resubmit(&timing, result))
         result = submit(queue, count, batches, fence);
     call_leave(&call);
     return result;
@@ -109,16 +110,16 @@ static void copy_timed2(const struct timing *timing, uint32_t count, const VkSub
         copies[i] = batches[i];
         if (!batches[i].commandBufferInfoCount || batches[i].flags & VK_SUBMIT_PROTECTED_BIT)
             continue;
-        const struct stopwatch *stopwatch =
+        const struct batch_timer *timer =
             gpu_time_batch(timing->device, timing->queue, timing->frame);
-        if (!stopwatch)
+        if (!timer)
             continue;
         copies[i].pCommandBufferInfos = infos;
         copies[i].commandBufferInfoCount += 2;
-        *infos++ = info_for(stopwatch->begin);
+        *infos++ = info_for(timer->begin);
         for (uint32_t j = 0; j < batches[i].commandBufferInfoCount; j++)
             *infos++ = batches[i].pCommandBufferInfos[j];
-        *infos++ = info_for(stopwatch->end);
+        *infos++ = info_for(timer->end);
     }
 }
 
@@ -137,7 +138,7 @@ static VkResult submit2(struct device *device, PFN_vkQueueSubmit2 submit, VkQueu
     layer_unlock();
 
     VkResult result = submit(queue, count, timing.copy ? timing.copy : batches, fence);
-    if (timing.copy && gives_up(&timing, result))
+    if (timing.copy && should_resubmit(&timing, result))
         result = submit(queue, count, batches, fence);
     call_leave(&call);
     return result;

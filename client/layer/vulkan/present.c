@@ -1,7 +1,7 @@
 /* Swapchains, and presenting to them. */
 #include <stdlib.h>
 
-#include "client/layer/layer.h"
+#include "client/layer/vulkan/layer.h"
 
 VkResult hook_CreateSwapchainKHR(VkDevice handle, const VkSwapchainCreateInfoKHR *info,
                                  const VkAllocationCallbacks *allocator, VkSwapchainKHR *out)
@@ -12,21 +12,22 @@ VkResult hook_CreateSwapchainKHR(VkDevice handle, const VkSwapchainCreateInfoKHR
     call_leave(&call);
     struct swapchain *swapchain = result == VK_SUCCESS ? malloc(sizeof *swapchain) : NULL;
     if (swapchain) {
+        struct window window = {&device->context, (uint64_t)info->surface, info->imageExtent.width,
+                                info->imageExtent.height, (uint32_t)info->presentMode};
         layer_lock();
-        *swapchain = (struct swapchain){*out, info->surface, info->imageExtent, info->presentMode,
-                                        device->swapchains};
+        *swapchain = (struct swapchain){*out, window, device->swapchains};
         device->swapchains = swapchain;
         layer_unlock();
     }
     return result;
 }
 
-/* The link that holds it, or the list's end. */
+/* The list pointer that points to this swapchain, or the list's last, which is NULL. */
 static struct swapchain **link_to(struct device *device, VkSwapchainKHR handle)
 {
     struct swapchain **link = &device->swapchains;
     while (*link && (*link)->handle != handle)
-        link = &(*link)->older;
+        link = &(*link)->next;
     return link;
 }
 
@@ -37,8 +38,8 @@ void hook_DestroySwapchainKHR(VkDevice handle, VkSwapchainKHR swapchain,
     layer_lock();
     struct swapchain **link = link_to(device, swapchain), *ours = *link;
     if (ours) {
-        *link = ours->older;
-        frames_forget_swapchain(ours);
+        *link = ours->next;
+        frames_forget_window(&ours->window);
     }
     layer_unlock();
     free(ours);
@@ -47,29 +48,29 @@ void hook_DestroySwapchainKHR(VkDevice handle, VkSwapchainKHR swapchain,
     call_leave(&call);
 }
 
-static void note_new_mode(struct swapchain *swapchain, const VkPresentInfoKHR *info, uint32_t index)
+static void update_present_mode(struct window *window, const VkPresentInfoKHR *info, uint32_t index)
 {
 #ifdef VK_EXT_swapchain_maintenance1
     const VkSwapchainPresentModeInfoEXT *modes =
         chain_find(info->pNext, VK_STRUCTURE_TYPE_SWAPCHAIN_PRESENT_MODE_INFO_EXT);
     if (modes)
-        swapchain->mode = modes->pPresentModes[index];
+        window->present_mode = (uint32_t)modes->pPresentModes[index];
 #else
-    (void)swapchain, (void)info, (void)index;
+    (void)window, (void)info, (void)index;
 #endif
 }
 
-/* One call is one frame, however many windows it serves. */
-static const struct swapchain *largest(struct device *device, const VkPresentInfoKHR *info)
+/* One present is one frame, however many windows it updates. The largest stands for them. */
+static const struct window *largest(struct device *device, const VkPresentInfoKHR *info)
 {
-    const struct swapchain *best = NULL;
+    const struct window *best = NULL;
     for (uint32_t i = 0; i < info->swapchainCount; i++) {
         struct swapchain *swapchain = *link_to(device, info->pSwapchains[i]);
         if (!swapchain)
             continue;
-        note_new_mode(swapchain, info, i);
-        if (!best || swapchain_area(swapchain) > swapchain_area(best))
-            best = swapchain;
+        update_present_mode(&swapchain->window, info, i);
+        if (!best || window_area(&swapchain->window) > window_area(best))
+            best = &swapchain->window;
     }
     return best;
 }
@@ -78,10 +79,10 @@ VkResult hook_QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info)
 {
     struct device *device = device_of(queue);
     layer_lock();
-    const struct swapchain *swapchain = largest(device, info);
+    const struct window *window = largest(device, info);
     layer_unlock();
-    struct call call = call_enter_present(device, swapchain);
+    struct call call = call_enter_present(window);
     VkResult result = device->next.QueuePresentKHR(queue, info);
-    call_leave_wait(&call, device);
+    call_leave_wait(&call, &device->context);
     return result;
 }

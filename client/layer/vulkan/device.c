@@ -1,7 +1,7 @@
 /* Devices and their queues. */
 #include <stdlib.h>
 
-#include "client/layer/layer.h"
+#include "client/layer/vulkan/layer.h"
 
 static VkLayerDeviceCreateInfo *find_link(const VkDeviceCreateInfo *info, VkLayerFunction function)
 {
@@ -38,14 +38,14 @@ VkResult hook_CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *
     struct device *device = calloc(1, sizeof *device);
     if (!device)
         return VK_ERROR_OUT_OF_HOST_MEMORY;
-    const char *extension = hardware_examine(device, instance, physical, info);
+    const char *extension = hardware_query(device, instance, physical, info);
 
-    /* Each layer moves the link on, so a second attempt must set it again. */
+    /* The layers below advance the link, so a second attempt must reset it. */
     const VkLayerDeviceLink *below = link->u.pLayerInfo;
     link->u.pLayerInfo = below->pNext;
     VkResult result = VK_SUCCESS;
     if (extension && create_with(extension, instance, physical, *info, allocator, handle)) {
-        device->one_clock = true;
+        device->shared_clock = true;
     } else {
         link->u.pLayerInfo = below->pNext;
         result = instance->next.CreateDevice(physical, info, allocator, handle);
@@ -64,7 +64,7 @@ VkResult hook_CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *
     device->failed |= !device->set_loader_data;
     device->failed |= !readback_load(&device->readback_device, *handle, get);
     device->handle = *handle;
-    device->running_end = &device->running;
+    gpu_time_init(device);
     registry_add(&device->entry, *handle);
     return VK_SUCCESS;
 }
@@ -76,19 +76,18 @@ void hook_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator)
     struct device *device = device_of(handle);
     registry_remove(&device->entry);
 
-    /* The game has waited for its batches, and our command buffers are inside them. */
+    /* Our command buffers are idle: they are inside batches that the game has waited for. */
     layer_lock();
-    gpu_time_collect(device);
-    gpu_time_abandon(device);
-    frames_forget_device(device);
+    gpu_time_finish(device);
+    frames_forget_context(&device->context);
     layer_unlock();
     for (struct queue *queue; (queue = device->queues); free(queue)) {
-        device->queues = queue->older;
-        stopwatch_release_all(device, queue);
+        device->queues = queue->next;
+        batch_timer_free_all(device, queue);
         free(queue->scratch);
     }
     for (struct swapchain *swapchain; (swapchain = device->swapchains); free(swapchain))
-        device->swapchains = swapchain->older;
+        device->swapchains = swapchain->next;
     device->next.DestroyDevice(handle, allocator);
     free(device);
 }
@@ -97,11 +96,11 @@ struct queue *device_queue(const struct device *device, VkQueue handle)
 {
     struct queue *queue = device->queues;
     while (queue && queue->handle != handle)
-        queue = queue->older;
+        queue = queue->next;
     return queue;
 }
 
-/* We never ask for a queue ourselves: only the game knows the flags that it takes. */
+/* Queues are learnt from the game's calls, because only the game knows their creation flags. */
 static void add_queue(struct device *device, VkQueue handle, uint32_t family)
 {
     if (!handle || family >= 32 || !(device->timed_families >> family & 1))
@@ -110,7 +109,7 @@ static void add_queue(struct device *device, VkQueue handle, uint32_t family)
     if (!device_queue(device, handle)) {
         struct queue *queue = malloc(sizeof *queue);
         if (queue) {
-            *queue = (struct queue){.handle = handle, .family = family, .older = device->queues};
+            *queue = (struct queue){.handle = handle, .family = family, .next = device->queues};
             device->queues = queue;
         }
         device->failed |= !queue;
@@ -129,7 +128,7 @@ void hook_GetDeviceQueue2(VkDevice handle, const VkDeviceQueueInfo2 *info, VkQue
 {
     struct device *device = device_of(handle);
     device->next.GetDeviceQueue2(handle, info, queue);
-    /* A later flag may lift the rule of one thread at a time. */
+    /* Skip a queue with unknown flags: they may let several threads use it at once. */
     if (!(info->flags & ~(VkFlags)VK_DEVICE_QUEUE_CREATE_PROTECTED_BIT))
         add_queue(device, *queue, info->queueFamilyIndex);
 }
