@@ -1,6 +1,7 @@
 #include <hiccup.h>
 #include <math.h>
 
+#include "cli/compare/tally.h"
 #include "tests/support/playtest.h"
 #include "tests/support/responder.h"
 #include "tests/support/rig.h"
