@@ -12,7 +12,7 @@
 #include "daemon/config/syntax.h"
 
 #define SYSTEM_CONFIG "/etc/hiccup/hiccupd.conf"
-#define LONGEST_REPEATED_VALUE 16
+#define MAX_QUOTED_BYTES 16
 
 struct loader {
     struct document document;
@@ -38,18 +38,18 @@ static void apply(struct loader *loader, struct app_config *app, const struct se
     char *text = is_path ? resolve_path(loader->config, setting->value) : xstrdup(setting->value);
     struct buffer why = {0};
     if (!key->type->parse(key, text, key_field(key, loader->config, app), &why)) {
-        /* Anything longer may be a secret that landed on the wrong line. */
-        if (key->type->is_text || strlen(text) > LONGEST_REPEATED_VALUE || strpbrk(text, "=:"))
-            document_fault(&loader->document, setting->line, "%s %s", key->name, why.data);
+        /* Quote only a short value: a longer one may be a secret pasted on the wrong line. */
+        if (key->type->is_text || strlen(text) > MAX_QUOTED_BYTES || strpbrk(text, "=:"))
+            document_error(&loader->document, setting->line, "%s %s", key->name, why.data);
         else
-            document_fault(&loader->document, setting->line, "%s \"%s\" %s", key->name, text,
+            document_error(&loader->document, setting->line, "%s \"%s\" %s", key->name, text,
                            why.data);
     }
     buffer_free(&why);
     free(text);
 }
 
-/* The setting that counts for that key in a game's section, or with NULL in the other sections. */
+/* The last setting of `key` in that game's section, or for a NULL `app` in the global ones. */
 static const struct setting *last_setting(const struct document *document, const char *app,
                                           const char *key)
 {
@@ -68,7 +68,7 @@ static void replace_text(char **field, const char *text)
     *field = copy;
 }
 
-/* Returns a descriptor or -errno. It refuses a pipe, which would hold up a reload for good. */
+/* Returns a descriptor or -errno. It refuses a pipe, which could block a reload forever. */
 static int open_regular(const char *path)
 {
     struct stat status;
@@ -80,7 +80,7 @@ static int open_regular(const char *path)
     return fd < 0 ? -errno : fd;
 }
 
-/* Takes the file's one line that is not blank, if it has one. Returns the cause of a failure. */
+/* Reads the file's only non-blank line into `key`. Returns NULL, or the cause of a failure. */
 static const char *read_key_file(const char *path, char **key)
 {
     int fd = open_regular(path);
@@ -113,7 +113,7 @@ static bool read_credential(struct loader *loader, const char *app, char **key)
     char *path = xprintf("%s/write_key%s%s", folder, *app ? "." : "", app), *found = xstrdup("");
     const char *cause = access(path, F_OK) == 0 ? read_key_file(path, &found) : NULL;
     if (cause)
-        document_fault(&loader->document, 0, "cannot use the credential %s: %s", path, cause);
+        document_error(&loader->document, 0, "cannot use the credential %s: %s", path, cause);
     bool given = *found;
     if (given)
         replace_text(key, found);
@@ -122,8 +122,8 @@ static bool read_credential(struct loader *loader, const char *app, char **key)
     return given;
 }
 
-/* `section` is as for last_setting. No message has the path: people put the key itself there. */
-static void settle_write_key(struct loader *loader, struct app_config *app, const char *section)
+/* `section` is the game's name or NULL. Errors omit the path, which may be a pasted key. */
+static void resolve_write_key(struct loader *loader, struct app_config *app, const char *section)
 {
     struct document *document = &loader->document;
     struct segment_config *segment = &app->segment;
@@ -131,19 +131,19 @@ static void settle_write_key(struct loader *loader, struct app_config *app, cons
     const struct setting *file = last_setting(document, section, "write_key_file");
     bool has_key = key && *key->value, has_file = file && *file->value;
     if (has_key && has_file) {
-        document_fault(document, file->line, "write_key_file and write_key (line %u) are both set",
+        document_error(document, file->line, "write_key_file and write_key (line %u) are both set",
                        key->line);
     } else if (has_file && loader->opens_files) {
         const char *cause = read_key_file(segment->write_key_file, &segment->write_key);
         if (cause || !*segment->write_key)
-            document_fault(document, file->line, "cannot use write_key_file: %s",
+            document_error(document, file->line, "cannot use write_key_file: %s",
                            cause ? cause : "it is empty");
     } else if (!has_key && !has_file && !read_credential(loader, app->name, &segment->write_key) &&
                !key && !file) {
-        const struct segment_config *usual = &loader->config->defaults.segment;
-        if (section && strcmp(segment->endpoint, usual->endpoint) == 0) {
-            replace_text(&segment->write_key, usual->write_key);
-            replace_text(&segment->write_key_file, usual->write_key_file);
+        const struct segment_config *global = &loader->config->defaults.segment;
+        if (section && strcmp(segment->endpoint, global->endpoint) == 0) {
+            replace_text(&segment->write_key, global->write_key);
+            replace_text(&segment->write_key_file, global->write_key_file);
         }
     }
 }
@@ -153,7 +153,7 @@ static void check_ca_file(struct loader *loader, const struct app_config *app, c
     const struct setting *setting = last_setting(&loader->document, section, "ca_file");
     const char *path = app->segment.ca_file;
     if (loader->opens_files && setting && *path && access(path, R_OK) != 0)
-        document_fault(&loader->document, setting->line, "cannot read ca_file %s: %s", path,
+        document_error(&loader->document, setting->line, "cannot read ca_file %s: %s", path,
                        strerror(errno));
 }
 
@@ -163,8 +163,8 @@ static bool is_credential(const struct config_key *key)
 }
 
 /*
- * In layers, so that the order of the sections is no matter. A game takes the write key and the
- * headers only if it has none of its own and sends to the endpoint that they were meant for.
+ * Applies the defaults, then the global sections, then the game's own, whatever their order in the
+ * file. A game inherits the write key and headers only if it sets none and uses the same endpoint.
  */
 static void build_app(struct loader *loader, struct app_config *app, const char *section)
 {
@@ -183,13 +183,13 @@ static void build_app(struct loader *loader, struct app_config *app, const char 
         if (document->settings[i].app == section)
             apply(loader, app, &document->settings[i]);
 
-    struct segment_config *segment = &app->segment, *usual = &loader->config->defaults.segment;
-    if (section && strcmp(segment->endpoint, usual->endpoint) == 0 &&
+    struct segment_config *segment = &app->segment, *global = &loader->config->defaults.segment;
+    if (section && strcmp(segment->endpoint, global->endpoint) == 0 &&
         !last_setting(document, section, "header"))
-        for (; segment->header_count < usual->header_count; segment->header_count++)
+        for (; segment->header_count < global->header_count; segment->header_count++)
             segment->headers[segment->header_count] =
-                xstrdup(usual->headers[segment->header_count]);
-    settle_write_key(loader, app, section);
+                xstrdup(global->headers[segment->header_count]);
+    resolve_write_key(loader, app, section);
     check_ca_file(loader, app, section);
 }
 
@@ -226,7 +226,7 @@ struct config *config_parse(FILE *file, const char *path, struct buffer *errors)
     return build(file, path, false, errors);
 }
 
-/* The last is where `make install` puts it under a prefix of one's own. The caller frees it. */
+/* The last candidate is where `make install` puts it under a custom PREFIX. The caller frees it. */
 static char *find_file(void)
 {
     char *prefix = program_prefix(), *found = NULL;
@@ -255,7 +255,7 @@ struct config *config_load(const char *path, struct buffer *errors)
         fclose(file);
     } else {
         struct document document = {.path = found};
-        document_fault(&document, 0, "cannot read it: %s", strerror(errno));
+        document_error(&document, 0, "cannot read it: %s", strerror(errno));
         document_close(&document, errors);
     }
     free(found);

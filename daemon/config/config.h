@@ -41,18 +41,18 @@ struct config {
     char *state_dir;
     uint64_t max_store_bytes;
     struct app_config defaults;
-    struct app_config *apps; /* each is whole: the defaults with its own section on top */
+    struct app_config *apps; /* each holds the defaults, overridden by its own section */
     size_t app_count;
 };
 
 /*
- * Loads `path`, or with NULL the first file found in the usual places, or else the defaults.
- * On failure it returns NULL, and `errors` has a line "file:line: cause" for each fault.
+ * Loads `path`. With NULL, loads the first file found in the usual places, or else the defaults. On
+ * failure it returns NULL, and `errors` has a line "file:line: cause" for each error.
  */
 struct config *config_load(const char *path, struct buffer *errors);
 void config_free(struct config *config);
 
-/* The same for the text in `file`, without opening the files or credentials that it calls for. */
+/* Like config_load for the text in `file`, but opens no key file, CA file or credential. */
 struct config *config_parse(FILE *file, const char *path, struct buffer *errors);
 
 /* That game's settings, or the defaults. */
@@ -61,7 +61,7 @@ const struct app_config *config_for_app(const struct config *config, const char 
 /* In the config's own syntax, with secrets hidden. */
 void config_print(const struct config *config, FILE *out);
 
-/* With *** for the user, password and query. The caller frees it. */
+/* Returns `url` with *** in place of its user, password and query. The caller frees it. */
 ALLOCATES char *config_url_hidden(const char *url);
 
 #endif

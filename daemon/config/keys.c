@@ -43,12 +43,12 @@ const size_t config_key_count = COUNT_OF(config_keys);
 
 const char *const config_section_names[] = {"report", "segment", "daemon", "app:NAME"};
 
-#define LONGEST_NAME 32
+#define MAX_NAME_BYTES 32
 
 /* Levenshtein's distance. */
-static size_t edits_between(const char *typed, const char *known)
+static size_t edit_distance(const char *typed, const char *known)
 {
-    size_t length = strlen(known), row[LONGEST_NAME + 1] = {0};
+    size_t length = strlen(known), row[MAX_NAME_BYTES + 1] = {0};
     for (size_t i = 0; i <= length; i++)
         row[i] = i;
     for (; *typed; typed++) {
@@ -68,8 +68,8 @@ const struct config_key *nearest_key(const char *name, size_t *edits)
     const struct config_key *nearest = config_keys;
     size_t best = SIZE_MAX;
     for (const struct config_key *key = config_keys; key < config_keys + config_key_count; key++) {
-        size_t distance = edits_between(name, key->name);
-        /* Part of a name, as "floor" or "interval_ms", says more than its many edits suggest. */
+        size_t distance = edit_distance(name, key->name);
+        /* Rank a substring match, such as "floor" or "interval_ms", like a small typo. */
         bool overlaps = strcasestr(name, key->name) || strcasestr(key->name, name);
         size_t rank = overlaps && strlen(name) > 2 ? (size_t)min_u64(distance, 2) : distance;
         if (rank < best) {
@@ -86,7 +86,7 @@ enum config_section nearest_section(const char *name, size_t *edits)
     enum config_section nearest = SECTION_APP;
     *edits = SIZE_MAX;
     for (enum config_section section = 0; section < SECTION_APP; section++) {
-        size_t distance = edits_between(name, config_section_names[section]);
+        size_t distance = edit_distance(name, config_section_names[section]);
         if (distance < *edits) {
             *edits = distance;
             nearest = section;

@@ -7,11 +7,12 @@
 struct config_key;
 
 struct value_type {
-    /* False, with the cause in `why`, leaves `field` as it was. No cause repeats the text. */
+    /* On failure leaves `field` unchanged, and puts the cause, never the text, in `why`. */
     bool (*parse)(const struct config_key *key, const char *text, void *field, struct buffer *why);
     void (*print)(const struct config_key *key, const void *field, FILE *out);
     /* The value is free text, which may hold # or ; and may be a secret. */
     bool is_text;
+    const struct quantity *quantity; /* the units of a number; NULL for other types */
 };
 
 extern const struct value_type type_bool, type_count, type_duration, type_factor, type_frame_time,
@@ -32,9 +33,9 @@ struct config_key {
     const char *name;
     const struct value_type *type;
     size_t offset;       /* in struct config for [daemon], otherwise in struct app_config */
-    const char *initial; /* these three as they would be typed */
-    const char *least;
-    const char *most;
+    const char *initial; /* these three are written as in a config file */
+    const char *min;
+    const char *max;
 };
 
 extern const struct config_key config_keys[];
@@ -53,8 +54,8 @@ static inline bool key_fits_section(const struct config_key *key, enum config_se
 }
 
 /*
- * The key or section whose name is the fewest edits away, and how many those are. Letter case is no
- * difference, nor is a hyphen or space for an underscore.
+ * Return the key or section with the smallest edit distance from `name`, and that distance. They
+ * ignore case, and treat a hyphen or a space as an underscore.
  */
 const struct config_key *nearest_key(const char *name, size_t *edits);
 enum config_section nearest_section(const char *name, size_t *edits);

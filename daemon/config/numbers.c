@@ -9,7 +9,7 @@
 #define DIGITS "0123456789"
 
 struct unit {
-    const char *names; /* between spaces; the first is the one printed */
+    const char *names; /* separated by spaces; the first is the one printed */
     double scale;
 };
 
@@ -61,7 +61,7 @@ static double read_decimal(const char **text)
     return end == number || (**text && strchr(DIGITS ".,", **text)) ? NAN : value;
 }
 
-/* Terms add up, as in "1min 30s". NaN if the text is no such quantity. */
+/* Sums the terms, as in "1min 30s". Returns NaN for a syntax error or an unknown unit. */
 static double read_quantity(const struct quantity *quantity, const char *text)
 {
     double sum = 0, last_scale = INFINITY;
@@ -91,41 +91,41 @@ static bool may_be_thousands(const char *text, char separator)
            strspn(text + lead + 1, DIGITS) == 3;
 }
 
-static bool parse_quantity(const struct quantity *quantity, const struct config_key *key,
-                           const char *text, double *out, struct buffer *why)
+static bool parse_double(const struct config_key *key, const char *text, void *field,
+                         struct buffer *why)
 {
+    const struct quantity *quantity = key->type->quantity;
     double value = read_quantity(quantity, text);
     if (may_be_thousands(text, ',') || (quantity == &counts && may_be_thousands(text, '.')))
         buffer_printf(why, "may or may not mean thousands; write it without a separator");
     else if (isnan(value))
         buffer_printf(why, "must be %s", quantity->example);
-    else if (value < read_quantity(quantity, key->least) ||
-             value > read_quantity(quantity, key->most))
-        buffer_printf(why, "must be from %s to %s", key->least, key->most);
+    else if (value < read_quantity(quantity, key->min) || value > read_quantity(quantity, key->max))
+        buffer_printf(why, "must be from %s to %s", key->min, key->max);
     else
-        *out = value + 0.0; /* never -0 */
+        *(double *)field = value + 0.0; /* never -0 */
     return !why->size;
 }
 
-static bool parse_whole(const struct quantity *quantity, const struct config_key *key,
-                        const char *text, uint64_t *field, struct buffer *why)
+static bool parse_integer(const struct config_key *key, const char *text, void *field,
+                          struct buffer *why)
 {
     double value = 0;
-    if (!parse_quantity(quantity, key, text, &value, why))
+    if (!parse_double(key, text, &value, why))
         return false;
-    if (quantity == &counts && fabs(value - round(value)) > 1e-6) {
-        buffer_printf(why, "must be %s", quantity->example);
+    if (key->type->quantity == &counts && fabs(value - round(value)) > 1e-6) {
+        buffer_printf(why, "must be %s", counts.example);
         return false;
     }
-    *field = (uint64_t)llround(value);
+    *(uint64_t *)field = (uint64_t)llround(value);
     return true;
 }
 
 /* In the largest unit that gives a whole number, or else the smallest. */
-static void print_whole(const struct quantity *quantity, const struct config_key *key,
-                        uint64_t value, FILE *out)
+static void print_with_unit(const struct config_key *key, const void *field, FILE *out)
 {
-    const struct unit *unit = quantity->units;
+    uint64_t value = *(const uint64_t *)field;
+    const struct unit *unit = key->type->quantity->units;
     while (unit[1].names && value % (uint64_t)unit->scale)
         unit++;
     fprintf(out, "%s = %.15g%.*s\n", key->name, (double)value / unit->scale,
@@ -150,13 +150,7 @@ static bool parse_bool(const struct config_key *key, const char *text, void *fie
     return true;
 }
 
-static bool parse_duration(const struct config_key *key, const char *text, void *field,
-                           struct buffer *why)
-{
-    return parse_whole(&durations, key, text, field, why);
-}
-
-/* Frame times are spoken of in ms, so a bare 50 is unlikely to mean seconds. */
+/* Requires a unit: people give frame times in ms, so a bare 50 is unlikely to mean seconds. */
 static bool parse_frame_time(const struct config_key *key, const char *text, void *field,
                              struct buffer *why)
 {
@@ -165,7 +159,7 @@ static bool parse_frame_time(const struct config_key *key, const char *text, voi
         buffer_printf(why, "needs a unit, as in 50ms");
         return false;
     }
-    return parse_duration(key, text, field, why);
+    return parse_integer(key, text, field, why);
 }
 
 static bool parse_timeout(const struct config_key *key, const char *text, void *field,
@@ -175,49 +169,15 @@ static bool parse_timeout(const struct config_key *key, const char *text, void *
         *(uint64_t *)field = 0;
         return true;
     }
-    if (parse_duration(key, text, field, why))
+    if (parse_integer(key, text, field, why))
         return true;
     buffer_printf(why, ", or 0 for off");
     return false;
 }
 
-static bool parse_size(const struct config_key *key, const char *text, void *field,
-                       struct buffer *why)
-{
-    return parse_whole(&sizes, key, text, field, why);
-}
-
-static bool parse_count(const struct config_key *key, const char *text, void *field,
-                        struct buffer *why)
-{
-    return parse_whole(&counts, key, text, field, why);
-}
-
-static bool parse_factor(const struct config_key *key, const char *text, void *field,
-                         struct buffer *why)
-{
-    return parse_quantity(&factors, key, text, field, why);
-}
-
-static bool parse_share(const struct config_key *key, const char *text, void *field,
-                        struct buffer *why)
-{
-    return parse_quantity(&shares, key, text, field, why);
-}
-
 static void print_bool(const struct config_key *key, const void *field, FILE *out)
 {
     fprintf(out, "%s = %s\n", key->name, *(const bool *)field ? "true" : "false");
-}
-
-static void print_duration(const struct config_key *key, const void *field, FILE *out)
-{
-    print_whole(&durations, key, *(const uint64_t *)field, out);
-}
-
-static void print_size(const struct config_key *key, const void *field, FILE *out)
-{
-    print_whole(&sizes, key, *(const uint64_t *)field, out);
 }
 
 static void print_count(const struct config_key *key, const void *field, FILE *out)
@@ -230,11 +190,11 @@ static void print_double(const struct config_key *key, const void *field, FILE *
     fprintf(out, "%s = %.15g\n", key->name, *(const double *)field);
 }
 
-const struct value_type type_bool = {parse_bool, print_bool, false};
-const struct value_type type_count = {parse_count, print_count, false};
-const struct value_type type_duration = {parse_duration, print_duration, false};
-const struct value_type type_factor = {parse_factor, print_double, false};
-const struct value_type type_frame_time = {parse_frame_time, print_duration, false};
-const struct value_type type_share = {parse_share, print_double, false};
-const struct value_type type_size = {parse_size, print_size, false};
-const struct value_type type_timeout = {parse_timeout, print_duration, false};
+const struct value_type type_bool = {parse_bool, print_bool, false, NULL};
+const struct value_type type_count = {parse_integer, print_count, false, &counts};
+const struct value_type type_duration = {parse_integer, print_with_unit, false, &durations};
+const struct value_type type_factor = {parse_double, print_double, false, &factors};
+const struct value_type type_frame_time = {parse_frame_time, print_with_unit, false, &durations};
+const struct value_type type_share = {parse_double, print_double, false, &shares};
+const struct value_type type_size = {parse_integer, print_with_unit, false, &sizes};
+const struct value_type type_timeout = {parse_timeout, print_with_unit, false, &durations};

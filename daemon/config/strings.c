@@ -87,8 +87,8 @@ static bool parse_proxy(const struct config_key *key, const char *text, void *fi
     return (!*text || is_url(text, why)) && parse_text(key, text, field, why);
 }
 
-/* With any of these, the receiver would misread the body. */
-static bool frames_the_body(const char *name, size_t length)
+/* Overriding one of these headers would make the receiver misread the body. */
+static bool is_framing_header(const char *name, size_t length)
 {
     static const char *const names[] = {"Content-Encoding", "Content-Length", "Transfer-Encoding"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -115,7 +115,7 @@ static bool parse_header(const struct config_key *key, const char *text, void *f
         buffer_printf(why, "has a name that HTTP does not allow; use A to Z, digits and -");
     else if (!length || !*value)
         buffer_printf(why, "must have the form Name: value");
-    else if (frames_the_body(text, length))
+    else if (is_framing_header(text, length))
         buffer_printf(why, "cannot set %.*s, which depends on the body", (int)length, text);
     else if (segment->header_count == CONFIG_MAX_HEADERS)
         buffer_printf(why, "can be given at most %d times", CONFIG_MAX_HEADERS);
@@ -124,7 +124,7 @@ static bool parse_header(const struct config_key *key, const char *text, void *f
     return !why->size;
 }
 
-/* Goes by the text, and hides too much when in doubt: people leave / ? # in passwords unescaped. */
+/* Does not use a URL parser, as people leave / ? # unescaped in passwords. Hides more in doubt. */
 char *config_url_hidden(const char *url)
 {
     size_t scheme = strspn(url, LETTERS_AND_DIGITS);
@@ -174,9 +174,9 @@ static void print_headers(const struct config_key *key, const void *field, FILE 
     }
 }
 
-const struct value_type type_endpoint = {parse_endpoint, print_url, true};
-const struct value_type type_header = {parse_header, print_headers, true};
-const struct value_type type_path = {parse_text, print_text, true};
-const struct value_type type_proxy = {parse_proxy, print_url, true};
-const struct value_type type_secret = {parse_text, print_secret, true};
-const struct value_type type_socket = {parse_socket, print_text, true};
+const struct value_type type_endpoint = {parse_endpoint, print_url, true, NULL};
+const struct value_type type_header = {parse_header, print_headers, true, NULL};
+const struct value_type type_path = {parse_text, print_text, true, NULL};
+const struct value_type type_proxy = {parse_proxy, print_url, true, NULL};
+const struct value_type type_secret = {parse_text, print_secret, true, NULL};
+const struct value_type type_socket = {parse_socket, print_text, true, NULL};

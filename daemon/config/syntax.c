@@ -1,11 +1,6 @@
-/*
- * inih's limits are fixed when a distribution builds it: 200 bytes a line, 50 a section's name, and
- * an indented line continues the one above. So it is handed each line unindented and cut to fit,
- * and the value and the section's name are taken from the whole line.
- */
 #include "daemon/config/syntax.h"
 
-#include <ini.h>
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,37 +12,36 @@
 struct reader {
     struct document *document;
     struct lines lines;
-    char *pending; /* the line with inih, until it calls back */
     enum {
         BEFORE_SECTIONS,
         IN_SECTION,
-        IN_FAULTY_SECTION
+        IN_BAD_SECTION
     } place;
     enum config_section section;
     const char *app;
 };
 
-#define FAULT(reader, ...) \
-    document_fault((reader)->document, (unsigned)(reader)->lines.number, __VA_ARGS__)
+#define LINE_ERROR(reader, ...) \
+    document_error((reader)->document, (unsigned)(reader)->lines.number, __VA_ARGS__)
 
-void document_fault(struct document *document, unsigned line, const char *format, ...)
+void document_error(struct document *document, unsigned line, const char *format, ...)
 {
-    struct fault *faults = document->faults;
+    struct line_error *errors = document->errors;
     size_t at = 0;
-    while (at < document->fault_count && faults[at].line < line)
+    while (at < document->error_count && errors[at].line < line)
         at++;
-    if (at == MAX_FAULTS || (at < document->fault_count && faults[at].line == line))
+    if (at == MAX_ERRORS || (at < document->error_count && errors[at].line == line))
         return;
-    if (document->fault_count == MAX_FAULTS)
-        free(faults[--document->fault_count].cause);
-    memmove(faults + at + 1, faults + at, (document->fault_count++ - at) * sizeof *faults);
+    if (document->error_count == MAX_ERRORS)
+        free(errors[--document->error_count].cause);
+    memmove(errors + at + 1, errors + at, (document->error_count++ - at) * sizeof *errors);
 
     char cause[512];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    faults[at] = (struct fault){line, text_printable(cause)};
+    errors[at] = (struct line_error){line, text_printable(cause)};
 }
 
 static bool is_comment(const char *text)
@@ -55,13 +49,13 @@ static bool is_comment(const char *text)
     return *text == '#' || *text == ';' || strncmp(text, "//", 2) == 0;
 }
 
-static bool is_spent(const char *rest)
+static bool is_blank_or_comment(const char *rest)
 {
     rest = skip_blanks(rest);
     return !*rest || is_comment(rest);
 }
 
-/* Cuts `text` down to what its quotes hold. It stays whole without any; NULL if one is open. */
+/* Strips quotes in place. Returns `text` if it has none, and NULL if one is not closed. */
 static char *unquote(char *text)
 {
     static const char *const pairs[][2] = {
@@ -72,7 +66,7 @@ static char *unquote(char *text)
         if (strncmp(text, open, strlen(open)) != 0)
             continue;
         char *inside = text + strlen(open), *end = strstr(inside, close);
-        while (end && !is_spent(end + strlen(close)))
+        while (end && !is_blank_or_comment(end + strlen(close)))
             end = strstr(end + 1, close);
         if (!end)
             return NULL;
@@ -82,7 +76,7 @@ static char *unquote(char *text)
     return text;
 }
 
-/* In free text, only a mark after a blank starts a comment: URLs and keys may hold # and ; too. */
+/* Strips quotes or a comment. In free text a comment must follow a blank: URLs may hold # or ;. */
 static char *cut_value(char *text, bool is_text)
 {
     char *start = skip_blanks(text), *inside = unquote(start);
@@ -103,15 +97,15 @@ static bool enter_app(struct reader *reader, const char *name)
 {
     struct document *document = reader->document;
     if (!name || !*name || strlen(name) >= PROTO_NAME_SIZE) {
-        FAULT(reader, "a game's section is [app:NAME], with a name of 1 to %d bytes",
-              PROTO_NAME_SIZE - 1);
+        LINE_ERROR(reader, "a game's section is [app:NAME], with a name of 1 to %d bytes",
+                   PROTO_NAME_SIZE - 1);
         return false;
     }
     size_t i = 0;
     while (i < document->app_count && strcmp(document->apps[i], name) != 0)
         i++;
     if (i == CONFIG_MAX_APPS) {
-        FAULT(reader, "at most %d games can have a section", CONFIG_MAX_APPS);
+        LINE_ERROR(reader, "at most %d games can have a section", CONFIG_MAX_APPS);
         return false;
     }
     if (i == document->app_count)
@@ -124,10 +118,10 @@ static bool enter_app(struct reader *reader, const char *name)
 static bool enter_section(struct reader *reader, char *line)
 {
     char *end = strchr(line, ']');
-    while (end && !is_spent(end + 1))
+    while (end && !is_blank_or_comment(end + 1))
         end = strchr(end + 1, ']');
     if (!end) {
-        FAULT(reader, "a section's line must end with ]");
+        LINE_ERROR(reader, "a section's line must end with ]");
         return false;
     }
     *end = '\0';
@@ -139,88 +133,81 @@ static bool enter_section(struct reader *reader, char *line)
     reader->section = nearest_section(name, &edits);
     reader->app = NULL;
     if (edits)
-        FAULT(reader, "unknown section [%.40s]; did you mean [%s]?", name,
-              config_section_names[reader->section]);
+        LINE_ERROR(reader, "unknown section [%.40s]; did you mean [%s]?", name,
+                   config_section_names[reader->section]);
     return !edits;
 }
 
-/* A pasted secret with = or : in it parses as a key, so only what reads like a key is repeated. */
-static void fault_unknown_key(struct reader *reader, const char *name, const char *value,
-                              const struct config_key *nearest, size_t edits)
+/*
+ * A pasted secret that contains = or : parses as a key. So the message quotes the name only if it
+ * is close to a known key, or if the line looks like an ordinary assignment.
+ */
+static void report_unknown_key(struct reader *reader, const char *name, bool is_assignment,
+                               const struct config_key *nearest, size_t edits)
 {
     bool is_words = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")] && strlen(name) <= 24;
-    if (edits <= 2 || (is_words && *value == '=' && value[1] && value[1] != '='))
-        FAULT(reader, "unknown key \"%s\"; did you mean %s?", name, nearest->name);
+    if (edits <= 2 || (is_words && is_assignment))
+        LINE_ERROR(reader, "unknown key \"%s\"; did you mean %s?", name, nearest->name);
     else
-        FAULT(reader, "unknown key; did you mean %s?", nearest->name);
+        LINE_ERROR(reader, "unknown key; did you mean %s?", nearest->name);
 }
 
-static int take_setting(void *context, const char *section, const char *name, const char *value)
+/* Returns the = or : that ends the key, or NULL if a ; comment or the line's end comes first. */
+static char *find_separator(char *line)
 {
-    (void)section;
-    struct reader *reader = context;
-    struct document *document = reader->document;
-    if (!name || !value || !*name || !reader->pending)
-        return 1;
-    char *line = reader->pending, *separator = strpbrk(line + strlen(name), "=:");
-    reader->pending = NULL;
-    if (reader->place == IN_FAULTY_SECTION)
-        return 1;
+    for (; *line && !(isspace((unsigned char)*line) && line[1] == ';'); line++)
+        if (*line == '=' || *line == ':')
+            return line;
+    return NULL;
+}
 
+static void read_setting(struct reader *reader, char *line)
+{
+    struct document *document = reader->document;
+    char *separator = find_separator(line), *text;
+    if (!separator || separator == line) {
+        LINE_ERROR(reader, "expected key = value, a [section] or a # comment");
+        return;
+    }
+    if (reader->place == IN_BAD_SECTION)
+        return;
+
+    bool is_assignment = *separator == '=' && separator[1] && separator[1] != '=';
+    char *name_end = separator;
+    while (isspace((unsigned char)name_end[-1]))
+        name_end--;
+    *name_end = '\0';
+    const char *name = trim_blanks(line);
     size_t edits;
-    char *copy = xstrdup(name), *typed = trim_blanks(copy), *text;
-    const struct config_key *key = nearest_key(typed, &edits);
+    const struct config_key *key = nearest_key(name, &edits);
     if (edits) {
-        fault_unknown_key(reader, typed, separator, key, edits);
+        report_unknown_key(reader, name, is_assignment, key, edits);
     } else if (reader->place == BEFORE_SECTIONS || !key_fits_section(key, reader->section)) {
-        FAULT(reader, "%s belongs under [%s]", key->name, config_section_names[key->section]);
+        LINE_ERROR(reader, "%s belongs under [%s]", key->name, config_section_names[key->section]);
     } else if (!(text = cut_value(separator + 1, key->type->is_text))) {
-        FAULT(reader, "%s starts with a quote but does not end with one", key->name);
+        LINE_ERROR(reader, "%s starts with a quote but does not end with one", key->name);
     } else {
         document->settings =
             xreallocarray(document->settings, document->setting_count + 1, sizeof(struct setting));
         document->settings[document->setting_count++] =
             (struct setting){key, reader->app, xstrdup(text), (unsigned)reader->lines.number};
     }
-    free(copy);
-    return 1;
 }
 
-/* NULL at the end, and after a fault that ends the reading. */
+/* Returns NULL at the end of the file, and after an error that stops the reading. */
 static char *next_line(struct reader *reader)
 {
     int result = lines_next(&reader->lines);
     if (result == -E2BIG)
-        FAULT(reader, "the line is longer than %d bytes", CONFIG_MAX_LINE_BYTES);
+        LINE_ERROR(reader, "the line is longer than %d bytes", CONFIG_MAX_LINE_BYTES);
     else if (result == -EILSEQ)
-        FAULT(reader, "this is not a text file");
+        LINE_ERROR(reader, "this is not a text file");
     else if (result < 0)
-        document_fault(reader->document, 0, "cannot read it: %s", strerror(-result));
+        document_error(reader->document, 0, "cannot read it: %s", strerror(-result));
     else if (result && reader->lines.number > CONFIG_MAX_LINES)
-        FAULT(reader, "the file has more than %d lines", CONFIG_MAX_LINES);
+        LINE_ERROR(reader, "the file has more than %d lines", CONFIG_MAX_LINES);
     else if (result)
         return trim_blanks(reader->lines.line.data);
-    return NULL;
-}
-
-static char *feed_inih(char *out, int size, void *context)
-{
-    struct reader *reader = context;
-    if (reader->pending)
-        FAULT(reader, "expected key = value, a [section] or a # comment");
-    reader->pending = NULL;
-
-    for (char *line; (line = next_line(reader));) {
-        /* inih would skip these two as well, and so start its key elsewhere. */
-        line += strspn(line, " \t\f\v");
-        if (*line == '[') {
-            reader->place = enter_section(reader, line) ? IN_SECTION : IN_FAULTY_SECTION;
-        } else if (!is_spent(line)) {
-            reader->pending = line;
-            snprintf(out, (size_t)size, "%.*s\n", size - 3, line);
-            return out;
-        }
-    }
     return NULL;
 }
 
@@ -230,22 +217,27 @@ void document_read(struct document *document, FILE *file)
         .document = document,
         .lines = {.file = file, .max_bytes = CONFIG_MAX_LINE_BYTES},
     };
-    /* It names only the first line that it cannot parse; feed_inih notices each. */
-    if (ini_parse_stream(feed_inih, &reader, take_setting, &reader) < 0)
-        document_fault(document, 0, "cannot read it: %s", strerror(ENOMEM));
+    for (char *line; (line = next_line(&reader));) {
+        while (isspace((unsigned char)*line))
+            line++;
+        if (*line == '[')
+            reader.place = enter_section(&reader, line) ? IN_SECTION : IN_BAD_SECTION;
+        else if (!is_blank_or_comment(line))
+            read_setting(&reader, line);
+    }
     lines_free(&reader.lines);
 }
 
 bool document_close(struct document *document, struct buffer *errors)
 {
     char *path = text_printable(document->path);
-    for (size_t i = 0; i < document->fault_count; i++) {
-        const struct fault *fault = &document->faults[i];
-        if (fault->line)
-            buffer_printf(errors, "%s:%u: %s\n", path, fault->line, fault->cause);
+    for (size_t i = 0; i < document->error_count; i++) {
+        const struct line_error *error = &document->errors[i];
+        if (error->line)
+            buffer_printf(errors, "%s:%u: %s\n", path, error->line, error->cause);
         else
-            buffer_printf(errors, "%s: %s\n", path, fault->cause);
-        free(fault->cause);
+            buffer_printf(errors, "%s: %s\n", path, error->cause);
+        free(error->cause);
     }
     free(path);
     for (size_t i = 0; i < document->setting_count; i++)
@@ -253,5 +245,5 @@ bool document_close(struct document *document, struct buffer *errors)
     free(document->settings);
     for (size_t i = 0; i < document->app_count; i++)
         free(document->apps[i]);
-    return !document->fault_count;
+    return !document->error_count;
 }

@@ -11,7 +11,7 @@ struct setting {
     unsigned line;
 };
 
-#define MAX_FAULTS 20
+#define MAX_ERRORS 20
 
 /* Set `path`, and zero the rest. */
 struct document {
@@ -21,20 +21,20 @@ struct document {
     char *apps[CONFIG_MAX_APPS];
     size_t app_count;
 
-    struct fault {
+    struct line_error {
         unsigned line;
         char *cause;
-    } faults[MAX_FAULTS]; /* in the order of their lines */
-    size_t fault_count;
+    } errors[MAX_ERRORS]; /* sorted by line */
+    size_t error_count;
 };
 
 void document_read(struct document *document, FILE *file);
 
-/* Line 0 is the file as a whole. A line keeps its first fault, and the file MAX_FAULTS. */
+/* Line 0 means the whole file. Keeps the first error of each line, and MAX_ERRORS in all. */
 PRINTF_LIKE(3, 4)
-void document_fault(struct document *document, unsigned line, const char *format, ...);
+void document_error(struct document *document, unsigned line, const char *format, ...);
 
-/* Adds a line to `errors` for each fault, and frees the rest. False if there was any. */
+/* Appends a line to `errors` for each error and frees the document. False if there was any. */
 bool document_close(struct document *document, struct buffer *errors);
 
 #endif
