@@ -9,8 +9,8 @@ static const struct {
     int window_bits;
     int memory_level;
 } formats[] = {
-    [PACK_ZLIB] = {13, 5},
-    [PACK_GZIP] = {MAX_WBITS + GZIP_WRAPPER, 6},
+    [COMPRESS_ZLIB] = {13, 5},
+    [COMPRESS_GZIP] = {MAX_WBITS + GZIP_WRAPPER, 6},
 };
 
 static void *allocate(void *context, uInt count, uInt size)
@@ -19,10 +19,10 @@ static void *allocate(void *context, uInt count, uInt size)
     return xreallocarray(NULL, count, size);
 }
 
-struct buffer pack_bytes(enum pack_format format, const void *bytes, size_t size)
+struct buffer compress_bytes(enum compress_format format, const void *bytes, size_t size)
 {
     z_stream stream = {.next_in = (Bytef *)bytes, .avail_in = (uInt)size, .zalloc = allocate};
-    struct buffer packed = {0};
+    struct buffer compressed = {0};
     int result =
         deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, formats[format].window_bits,
                      formats[format].memory_level, Z_DEFAULT_STRATEGY);
@@ -31,11 +31,11 @@ struct buffer pack_bytes(enum pack_format format, const void *bytes, size_t size
         stream.next_out = chunk;
         stream.avail_out = sizeof chunk;
         result = deflate(&stream, Z_FINISH);
-        buffer_add(&packed, chunk, sizeof chunk - stream.avail_out);
+        buffer_add(&compressed, chunk, sizeof chunk - stream.avail_out);
     }
-    /* With memory assured, only a zlib that does not match its header can fail. */
+    /* allocate() never fails, so only a zlib that does not match its header can get here. */
     if (result != Z_STREAM_END)
         abort();
     deflateEnd(&stream);
-    return packed;
+    return compressed;
 }

@@ -4,12 +4,12 @@
 
 #include "common/base/buffer.h"
 
-enum pack_format {
-    PACK_ZLIB, /* with a window that suits one event, which keeps zlib from growing the heap */
-    PACK_GZIP,
+enum compress_format {
+    COMPRESS_ZLIB, /* with a window that suits one event, which keeps zlib from growing the heap */
+    COMPRESS_GZIP,
 };
 
 /* The caller frees the buffer. */
-struct buffer pack_bytes(enum pack_format format, const void *bytes, size_t size);
+struct buffer compress_bytes(enum compress_format format, const void *bytes, size_t size);
 
 #endif

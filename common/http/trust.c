@@ -27,7 +27,7 @@ struct trust trust_find(const char *ca_file, const char *built_in_file, const ch
     if (chosen && *chosen)
         return (struct trust){.file = chosen};
 
-    /* From a folder OpenSSL reads the one certificate it needs; a bundle it parses and keeps. */
+    /* Prefer a folder: OpenSSL loads from it on demand, but keeps a whole bundle in memory. */
     if (is_hashed(built_in_folder))
         return (struct trust){.folder = built_in_folder};
 

@@ -1,8 +1,8 @@
-/* Where the trusted certificates are. A bundled libcurl was built for another system's places. */
+/* Finds the CA certificates. A bundled libcurl has another distribution's paths built in. */
 #ifndef COMMON_HTTP_TRUST_H
 #define COMMON_HTTP_TRUST_H
 
-/* At most one is set. With neither, libcurl's own defaults are all there is. */
+/* At most one is set. With neither, libcurl's defaults apply. */
 struct trust {
     const char *file;
     const char *folder;

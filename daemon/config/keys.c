@@ -43,6 +43,17 @@ const size_t config_key_count = COUNT_OF(config_keys);
 
 const char *const config_section_names[] = {"report", "segment", "daemon", "app:NAME"};
 
+bool is_one_of(const char *word, size_t length, const char *names)
+{
+    while (*names) {
+        size_t name_length = strcspn(names, " ");
+        if (name_length == length && strncasecmp(word, names, length) == 0)
+            return true;
+        names += name_length + (names[name_length] == ' ');
+    }
+    return false;
+}
+
 #define MAX_NAME_BYTES 32
 
 /* Levenshtein's distance. */

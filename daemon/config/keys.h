@@ -53,6 +53,9 @@ static inline bool key_fits_section(const struct config_key *key, enum config_se
     return key->section == section || (section == SECTION_APP && key->section != SECTION_DAEMON);
 }
 
+/* Whether `word` is one of the space-separated `names`, ignoring case. */
+bool is_one_of(const char *word, size_t length, const char *names);
+
 /*
  * Return the key or section with the smallest edit distance from `name`, and that distance. They
  * ignore case, and treat a hyphen or a space as an underscore.

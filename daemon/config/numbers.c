@@ -37,17 +37,6 @@ static const struct quantity factors = {"a number such as 2 or 1.5", 1, {{"x", 1
 static const struct quantity shares = {"a share such as 0.1 or 10%", 1, {{"%", 0.01}}};
 static const struct quantity counts = {"a whole number such as 1000", 1, {{"k", 1000}}};
 
-static bool is_one_of(const char *word, size_t length, const char *names)
-{
-    while (*names) {
-        size_t name_length = strcspn(names, " ");
-        if (name_length == length && strncasecmp(word, names, length) == 0)
-            return true;
-        names += name_length + (names[name_length] == ' ');
-    }
-    return false;
-}
-
 /* Reads a number with a decimal point or comma, and moves past it. NaN if there is none. */
 static double read_decimal(const char **text)
 {

@@ -55,19 +55,16 @@ static bool is_url(const char *text, struct buffer *why)
     return false;
 }
 
-static bool has_scheme(const char *url, const char *const *schemes)
+static bool has_scheme(const char *url, const char *schemes)
 {
-    for (; *schemes; schemes++)
-        if (strncasecmp(url, *schemes, strlen(*schemes)) == 0)
-            return true;
-    return false;
+    const char *end = strstr(url, "://");
+    return end && is_one_of(url, (size_t)(end - url), schemes);
 }
 
 static bool parse_endpoint(const struct config_key *key, const char *text, void *field,
                            struct buffer *why)
 {
-    static const char *const schemes[] = {"http://", "https://", NULL};
-    if (*text && !has_scheme(text, schemes)) {
+    if (*text && !has_scheme(text, "http https")) {
         buffer_printf(why, "must be a full URL that starts with https:// or http://");
         return false;
     }
@@ -77,9 +74,7 @@ static bool parse_endpoint(const struct config_key *key, const char *text, void 
 static bool parse_proxy(const struct config_key *key, const char *text, void *field,
                         struct buffer *why)
 {
-    static const char *const schemes[] = {"http://",   "https://",   "socks4://", "socks4a://",
-                                          "socks5://", "socks5h://", NULL};
-    if (strstr(text, "://") && !has_scheme(text, schemes)) {
+    if (strstr(text, "://") && !has_scheme(text, "http https socks4 socks4a socks5 socks5h")) {
         buffer_printf(why, "must start with http://, https://, socks4://, socks4a://, socks5:// or "
                            "socks5h://");
         return false;
@@ -88,14 +83,7 @@ static bool parse_proxy(const struct config_key *key, const char *text, void *fi
 }
 
 /* Overriding one of these headers would make the receiver misread the body. */
-static bool is_framing_header(const char *name, size_t length)
-{
-    static const char *const names[] = {"Content-Encoding", "Content-Length", "Transfer-Encoding"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strlen(names[i]) == length && strncasecmp(name, names[i], length) == 0)
-            return true;
-    return false;
-}
+#define FRAMING_HEADERS "Content-Encoding Content-Length Transfer-Encoding"
 
 /* Adds to the list. An empty value empties it. */
 static bool parse_header(const struct config_key *key, const char *text, void *field,
@@ -115,7 +103,7 @@ static bool parse_header(const struct config_key *key, const char *text, void *f
         buffer_printf(why, "has a name that HTTP does not allow; use A to Z, digits and -");
     else if (!length || !*value)
         buffer_printf(why, "must have the form Name: value");
-    else if (is_framing_header(text, length))
+    else if (is_one_of(text, length, FRAMING_HEADERS))
         buffer_printf(why, "cannot set %.*s, which depends on the body", (int)length, text);
     else if (segment->header_count == CONFIG_MAX_HEADERS)
         buffer_printf(why, "can be given at most %d times", CONFIG_MAX_HEADERS);

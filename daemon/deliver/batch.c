@@ -33,7 +33,7 @@ bool batch_add(struct batch *batch, int64_t id, const char *json, size_t size)
     }
     if (batch->count)
         buffer_add_text(&batch->body, ",");
-    /* sentAt replaces the closing brace. A damaged event is found as any other bad one is. */
+    /* sentAt replaces the closing brace. A corrupt event is refused and found by bisection. */
     buffer_add(&batch->body, json, size ? size - 1 : 0);
     buffer_printf(&batch->body, SENT_AT, batch->sent_at);
 
@@ -47,7 +47,7 @@ void batch_finish(struct batch *batch, bool gzip)
     buffer_add_text(&batch->body, ENDING);
     if (!gzip)
         return;
-    struct buffer zipped = pack_bytes(PACK_GZIP, batch->body.data, batch->body.size);
+    struct buffer zipped = compress_bytes(COMPRESS_GZIP, batch->body.data, batch->body.size);
     buffer_free(&batch->body);
     batch->body = zipped;
 }

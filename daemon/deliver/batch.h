@@ -12,7 +12,7 @@ struct batch {
     struct buffer body;
     int64_t *ids;
     size_t count;
-    bool full; /* an event had to stay behind */
+    bool full; /* an event did not fit */
 
     size_t max_events;
     char sent_at[TIMESTAMP_SIZE];

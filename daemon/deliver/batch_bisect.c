@@ -2,43 +2,43 @@
 
 #include "daemon/deliver/batch.h"
 
-void sieve_halve(struct sieve *sieve, size_t count)
+void batch_bisect_halve(struct batch_bisect *bisect, size_t count)
 {
-    sieve->max_events = count > 1 ? count / 2 : 1;
+    bisect->max_events = count > 1 ? count / 2 : 1;
 }
 
-static void clear_suspects(struct sieve *sieve)
+static void clear_suspects(struct batch_bisect *bisect)
 {
-    sieve->suspect_id = 0;
-    sieve->rounds = 0;
+    bisect->suspect_id = 0;
+    bisect->rounds = 0;
 }
 
-bool sieve_accepted(struct sieve *sieve, int64_t last_id)
+bool batch_bisect_accepted(struct batch_bisect *bisect, int64_t last_id)
 {
-    sieve->max_events = sieve->max_events < BATCH_MAX_EVENTS ? 2 * sieve->max_events : 0;
-    /* If a suspect gets through, the fault was not in the events. */
-    if (last_id <= sieve->suspect_id)
-        clear_suspects(sieve);
-    if (!sieve->passed_id)
+    bisect->max_events = bisect->max_events < BATCH_MAX_EVENTS ? 2 * bisect->max_events : 0;
+    /* A suspect was accepted, so the events were not the cause of the refusals. */
+    if (last_id <= bisect->suspect_id)
+        clear_suspects(bisect);
+    if (!bisect->skipped_id)
         return false;
-    if (last_id > sieve->passed_id && sieve->rounds++ == 0)
-        sieve->suspect_id = sieve->passed_id;
-    sieve->passed_id = 0;
+    if (last_id > bisect->skipped_id && bisect->rounds++ == 0)
+        bisect->suspect_id = bisect->skipped_id;
+    bisect->skipped_id = 0;
     return true;
 }
 
-enum sieve_step sieve_refused(struct sieve *sieve, int64_t last_id, size_t count,
-                              unsigned enough_rounds)
+enum batch_bisect_step batch_bisect_refused(struct batch_bisect *bisect, int64_t last_id,
+                                            size_t count, unsigned enough_rounds)
 {
-    sieve_halve(sieve, count);
+    batch_bisect_halve(bisect, count);
     if (count > 1)
-        return SIEVE_HALVED;
-    if (last_id <= sieve->suspect_id && sieve->rounds >= enough_rounds)
-        return SIEVE_SET_ASIDE;
-    /* The oldest that waits is no suspect, so none is left. */
-    if (last_id > sieve->suspect_id && !sieve->passed_id)
-        clear_suspects(sieve);
-    if (last_id > sieve->passed_id)
-        sieve->passed_id = last_id;
-    return SIEVE_PASSED_OVER;
+        return BATCH_BISECT_HALVED;
+    if (last_id <= bisect->suspect_id && bisect->rounds >= enough_rounds)
+        return BATCH_BISECT_REJECTED;
+    /* The oldest waiting event is newer than every suspect, so no suspect is left. */
+    if (last_id > bisect->suspect_id && !bisect->skipped_id)
+        clear_suspects(bisect);
+    if (last_id > bisect->skipped_id)
+        bisect->skipped_id = last_id;
+    return BATCH_BISECT_SKIPPED;
 }

@@ -34,16 +34,16 @@ static struct destination *destination_of(const struct destinations *list, const
     return list->count ? list->items[0] : NULL;
 }
 
-static bool sends_alike(const struct segment_config *a, const struct segment_config *b)
+static bool same_destination(const struct segment_config *a, const struct segment_config *b)
 {
-    bool alike = !strcmp(a->endpoint, b->endpoint) && !strcmp(a->write_key, b->write_key) &&
-                 !strcmp(a->ca_file, b->ca_file) && !strcmp(a->proxy, b->proxy) &&
-                 a->header_count == b->header_count && a->gzip == b->gzip &&
-                 a->flush_interval_ns == b->flush_interval_ns &&
-                 a->require_consent == b->require_consent;
-    for (size_t i = 0; alike && i < a->header_count; i++)
-        alike = !strcmp(a->headers[i], b->headers[i]);
-    return alike;
+    bool same = !strcmp(a->endpoint, b->endpoint) && !strcmp(a->write_key, b->write_key) &&
+                !strcmp(a->ca_file, b->ca_file) && !strcmp(a->proxy, b->proxy) &&
+                a->header_count == b->header_count && a->gzip == b->gzip &&
+                a->flush_interval_ns == b->flush_interval_ns &&
+                a->require_consent == b->require_consent;
+    for (size_t i = 0; same && i < a->header_count; i++)
+        same = !strcmp(a->headers[i], b->headers[i]);
+    return same;
 }
 
 struct deliver *deliver_open(struct store *store)
@@ -70,14 +70,14 @@ void deliver_configure(struct deliver *deliver, const struct config *config)
         destination_end_by(append(&deliver->retired, before.items[i]), 0);
 
     *current = (struct destinations){0};
-    struct destination *usual =
+    struct destination *fallback =
         append(current, destination_open(deliver->store, &config->defaults));
     for (size_t i = 0; i < config->app_count; i++) {
         const struct app_config *app = &config->apps[i];
-        if (sends_alike(&app->segment, &config->defaults.segment))
+        if (same_destination(&app->segment, &config->defaults.segment))
             continue;
         append(current, destination_open(deliver->store, app));
-        destination_exclude(usual, app->name);
+        destination_exclude(fallback, app->name);
     }
     for (size_t i = 0; i < deliver->held.count; i++) {
         const char *app = deliver->held.items[i];

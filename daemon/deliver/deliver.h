@@ -1,6 +1,7 @@
 /*
- * Sends the store's waiting events to their games' destinations, on threads of its own. With
- * nothing to send, none of them wakes. Call these from one thread; only deliver_close waits.
+ * Sends the store's waiting events to their games' destinations, with a thread for each. The
+ * threads sleep while there is nothing to send. Call these from one thread; only deliver_close
+ * blocks.
  */
 #ifndef DAEMON_DELIVER_DELIVER_H
 #define DAEMON_DELIVER_DELIVER_H
@@ -13,7 +14,7 @@ struct deliver;
 /* It sends nothing before the first deliver_configure. */
 struct deliver *deliver_open(struct store *store);
 
-/* Copies what it needs, and tries every backlog at once. */
+/* Copies what it needs from `config`, and immediately tries to send all waiting events. */
 void deliver_configure(struct deliver *deliver, const struct config *config);
 
 /*
@@ -38,8 +39,8 @@ void deliver_release(struct deliver *deliver, const char *app);
 cJSON *deliver_status(struct deliver *deliver);
 
 /*
- * Goes on sending for up to `linger_ms` while anything waits, then abandons what is under way,
- * a stuck name look-up too. After it the store is no longer used.
+ * Keeps sending waiting events for up to `linger_ms`, then abandons any request in flight, even one
+ * stuck in a DNS lookup. The store is not used after this returns.
  */
 void deliver_close(struct deliver *deliver, unsigned linger_ms);
 

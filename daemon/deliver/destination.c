@@ -15,20 +15,20 @@
 struct destination {
     char *app, *shown_endpoint, *label;
     struct segment_config settings;
-    struct sender sender; /* the thread's alone */
+    struct sender sender; /* used only by the thread */
     pthread_t thread;
     bool started;
 
-    /* The lock is never held across the disk or the network. */
+    /* Guards the members below. It is never held during disk or network I/O. */
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct names excluded;
-    uint64_t due_ns;        /* when events want sending */
+    uint64_t due_ns;        /* when waiting events are due to be sent */
     uint64_t not_before_ns; /* the end of the back-off */
     uint64_t deadline_ns;
-    bool ended, left_behind;
+    bool ended, detached;
 
-    /* The sender's, as of its last attempt. */
+    /* Copied from `sender` after each attempt. */
     struct retry_verdict verdict;
     uint64_t recheck_ns;
     int64_t last_delivery_ms;
@@ -111,15 +111,14 @@ static uint64_t next_attempt_ns(const struct destination *self)
     return max_u64(min_u64(self->due_ns, recheck_ns), self->not_before_ns);
 }
 
-/* It lets go of the lock meanwhile. */
+/* Releases the lock during the request. */
 static void attempt(struct destination *self)
 {
     struct names except = {0};
     for (size_t i = 0; i < self->excluded.count; i++)
         names_add(&except, self->excluded.items[i]);
-    static const char *const none[] = {NULL};
     struct store_route route = {.app = *self->app ? self->app : NULL,
-                                .except = except.count ? (const char *const *)except.items : none,
+                                .except = (const char *const *)except.items,
                                 .require_consent = self->settings.require_consent};
     /* From here on, a new event makes it due again and a new exclusion cancels the request. */
     self->due_ns = NEVER;
@@ -154,11 +153,11 @@ static void *run(void *context)
         else
             attempt(self);
     }
-    bool left_behind = self->left_behind;
+    bool detached = self->detached;
     pthread_mutex_unlock(&self->lock);
 
-    /* The process is exiting, and its TLS library may be gone. No signal will end this. */
-    if (left_behind)
+    /* The process is exiting and the TLS library may be gone. Signals are blocked: wait forever. */
+    if (detached)
         pause();
     http_disconnect(self->sender.http);
 
@@ -169,7 +168,7 @@ static void *run(void *context)
     return NULL;
 }
 
-/* With every signal blocked: SIGPIPE then does no harm, and the others go to the loop. */
+/* The thread blocks every signal, so SIGPIPE is harmless and the others go to the event loop. */
 static void start_thread(struct destination *self)
 {
     if (self->started || !*self->settings.endpoint)
@@ -227,7 +226,7 @@ cJSON *destination_status(struct destination *self)
 {
     static const char *const states[] = {[RETRY_NONE] = "ok",
                                          [RETRY_SOON] = "retrying",
-                                         [RETRY_HALVES] = "fault",
+                                         [RETRY_BISECT] = "fault",
                                          [RETRY_UNSURE] = "retrying",
                                          [RETRY_SLOWLY] = "fault"};
     cJSON *status = cJSON_CreateObject();
@@ -277,11 +276,11 @@ void destination_close(struct destination *self)
         wait_until(self, self->deadline_ns);
     self->deadline_ns = 0;
     http_cancel(self->sender.http);
-    bool stuck = self->left_behind = http_is_looking_up(self->sender.http);
+    bool stuck = self->detached = http_is_resolving(self->sender.http);
     pthread_cond_broadcast(&self->changed);
     pthread_mutex_unlock(&self->lock);
 
-    /* Its POST will come back as cancelled, if ever, so it is done with the store. */
+    /* The thread is stuck in DNS. Its POST is cancelled, so it will not use the store again. */
     if (stuck) {
         pthread_detach(self->thread);
         return;

@@ -10,10 +10,10 @@
 
 struct destination;
 
-/* For that game's events, or with the defaults for every game's. It copies the settings. */
+/* `config` is one game's, or the defaults for all other games. The settings are copied. */
 struct destination *destination_open(struct store *store, const struct app_config *config);
 
-/* Tries the backlog at once. `before` is the one that it replaces, or NULL. */
+/* Immediately tries to send waiting events. `before` is the destination it replaces, or NULL. */
 void destination_start(struct destination *self, struct destination *before);
 
 /* "" for the default one. */
@@ -21,14 +21,14 @@ const char *destination_app(const struct destination *self);
 
 void destination_notify(struct destination *self, bool urgent);
 
-/* Exclusions nest. A new one abandons the request under way. */
+/* Stop and resume sending a game's events. Exclusions nest; each cancels the current request. */
 void destination_exclude(struct destination *self, const char *app);
 void destination_include(struct destination *self, const char *app);
 
 /* Its entry in deliver_status. */
 cJSON *destination_status(struct destination *self);
 
-/* Tells it to send what it can before that time and then end. With 0 it ends at once. */
+/* Tells the thread to send what it can before the deadline and then end. With 0 it ends at once. */
 void destination_end_by(struct destination *self, uint64_t deadline_ns);
 bool destination_has_ended(struct destination *self);
 

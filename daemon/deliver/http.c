@@ -19,15 +19,15 @@ struct http {
     char message[CURL_ERROR_SIZE];
 
     int cancel_fd;
-    /* Each side sets its flag before it reads the other's, so one of them sees both. */
-    atomic_bool cancelled, looking_up;
+    /* Each thread sets its own flag before it reads the other's, so at least one sees both. */
+    atomic_bool cancelled, resolving;
 };
 
 struct http *http_open(const struct segment_config *settings)
 {
     struct http *http = xcalloc(1, sizeof *http);
     http->settings = settings;
-    /* Without it, a cancelled POST ends within a second instead of at once. */
+    /* If this fails, a cancelled POST ends within a second instead of at once. */
     http->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return http;
 }
@@ -64,16 +64,16 @@ void http_resume(struct http *http)
         eventfd_read(http->cancel_fd, &ignored);
 }
 
-bool http_is_looking_up(const struct http *http)
+bool http_is_resolving(const struct http *http)
 {
-    return http->looking_up;
+    return http->resolving;
 }
 
-static int on_look_up(void *resolver, void *reserved, void *context)
+static int on_resolve(void *resolver, void *reserved, void *context)
 {
     (void)resolver, (void)reserved;
     struct http *http = context;
-    http->looking_up = true;
+    http->resolving = true;
     return http->cancelled;
 }
 
@@ -81,19 +81,19 @@ static curl_socket_t on_socket(void *context, curlsocktype purpose, struct curl_
 {
     (void)purpose;
     struct http *http = context;
-    http->looking_up = false;
+    http->resolving = false;
     if (http->cancelled)
         return CURL_SOCKET_BAD;
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-static size_t on_answer(char *bytes, size_t one, size_t size, void *context)
+static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 {
     (void)one;
-    struct http_answer *answer = context;
-    size_t kept = (size_t)min_u64(size, HTTP_MAX_ANSWER_BYTES - answer->body.size);
-    buffer_add(&answer->body, bytes, kept);
-    answer->cut_short = kept < size;
+    struct http_response *response = context;
+    size_t kept = (size_t)min_u64(size, HTTP_MAX_RESPONSE_BYTES - response->body.size);
+    buffer_add(&response->body, bytes, kept);
+    response->truncated = kept < size;
     return kept;
 }
 
@@ -105,7 +105,7 @@ static bool add_header(struct http *http, const char *header)
     return longer;
 }
 
-/* The config's header of the same name takes its place. */
+/* Adds `header` unless the config has one of the same name. */
 static bool add_default_header(struct http *http, const char *header)
 {
     for (size_t i = 0; i < http->settings->header_count; i++)
@@ -160,8 +160,8 @@ static CURLcode set_up(struct http *http)
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, STALL_TIMEOUT_S);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT, TOTAL_TIMEOUT_S);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, http->message);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_answer);
-    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, on_look_up);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, on_resolve);
     curl_easy_setopt(easy, CURLOPT_RESOLVER_START_DATA, http);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, on_socket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, http);
@@ -181,49 +181,49 @@ static CURLcode transfer(struct http *http)
     const CURLMsg *done = curl_multi_info_read(http->multi, &queued);
     CURLcode error = done ? done->data.result : CURLE_ABORTED_BY_CALLBACK;
     curl_multi_remove_handle(http->multi, http->easy);
-    http->looking_up = false;
+    http->resolving = false;
     return error;
 }
 
-static void read_outcome(const struct http *http, struct http_answer *answer)
+static void read_outcome(const struct http *http, struct http_response *response)
 {
     long tunnel_status = 0, os_error = 0;
     curl_off_t retry_after_s = 0;
-    curl_easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &answer->status);
+    curl_easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &response->status);
     curl_easy_getinfo(http->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
     curl_easy_getinfo(http->easy, CURLINFO_OS_ERRNO, &os_error);
     curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
-    answer->retry_after_s = retry_after_s;
-    answer->from_proxy = answer->error && tunnel_status >= 300;
-    if (answer->from_proxy)
-        answer->status = tunnel_status;
-    if (answer->from_proxy || answer->cut_short)
-        answer->error = CURLE_OK;
+    response->retry_after_s = retry_after_s;
+    response->from_proxy = response->error && tunnel_status >= 300;
+    if (response->from_proxy)
+        response->status = tunnel_status;
+    if (response->from_proxy || response->truncated)
+        response->error = CURLE_OK;
 
     /* libcurl's messages on other errors can quote the proxy's URL, password and all. */
     char text[128];
     const char *detail = "";
-    if (answer->error == CURLE_PEER_FAILED_VERIFICATION ||
-        answer->error == CURLE_SSL_CACERT_BADFILE)
+    if (response->error == CURLE_PEER_FAILED_VERIFICATION ||
+        response->error == CURLE_SSL_CACERT_BADFILE)
         detail = http->message;
-    else if (answer->error == CURLE_COULDNT_CONNECT && os_error)
+    else if (response->error == CURLE_COULDNT_CONNECT && os_error)
         detail = strerror_r((int)os_error, text, sizeof text);
-    snprintf(answer->detail, sizeof answer->detail, "%s", detail);
+    snprintf(response->detail, sizeof response->detail, "%s", detail);
 }
 
-bool http_post(struct http *http, const struct buffer *body, struct http_answer *answer)
+bool http_post(struct http *http, const struct buffer *body, struct http_response *response)
 {
-    *answer = (struct http_answer){.error = http->easy ? CURLE_OK : set_up(http)};
-    if (answer->error)
+    *response = (struct http_response){.error = http->easy ? CURLE_OK : set_up(http)};
+    if (response->error)
         return true;
     curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
     curl_easy_setopt(http->easy, CURLOPT_POSTFIELDS, body->data);
-    curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, answer);
-    answer->error = transfer(http);
-    if (answer->error && http->cancelled) {
-        buffer_free(&answer->body);
+    curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, response);
+    response->error = transfer(http);
+    if (response->error && http->cancelled) {
+        buffer_free(&response->body);
         return false;
     }
-    read_outcome(http, answer);
+    read_outcome(http, response);
     return true;
 }

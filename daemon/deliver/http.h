@@ -1,20 +1,20 @@
-/* POSTs to one endpoint through libcurl, one at a time, on a connection that is kept. */
+/* POSTs to one endpoint through libcurl, one at a time, on a persistent connection. */
 #ifndef DAEMON_DELIVER_HTTP_H
 #define DAEMON_DELIVER_HTTP_H
 
 #include "common/http/proxy.h"
 #include "daemon/config/config.h"
 
-#define HTTP_MAX_ANSWER_BYTES (64 * KIB)
+#define HTTP_MAX_RESPONSE_BYTES (64 * KIB)
 
-struct http_answer {
+struct http_response {
     CURLcode error;               /* CURLE_OK if there is a status */
     char detail[CURL_ERROR_SIZE]; /* of the error; it holds no secret */
     long status;
     bool from_proxy; /* the status is a proxy's refusal to open a tunnel */
     int64_t retry_after_s;
     struct buffer body; /* the caller's to free */
-    bool cut_short;     /* the body went on past HTTP_MAX_ANSWER_BYTES */
+    bool truncated;     /* the body exceeded HTTP_MAX_RESPONSE_BYTES */
 };
 
 struct http;
@@ -23,8 +23,8 @@ struct http;
 struct http *http_open(const struct segment_config *settings);
 void http_close(struct http *http);
 
-/* Waits for the answer. False if it was cancelled, and then there is none. */
-bool http_post(struct http *http, const struct buffer *body, struct http_answer *answer);
+/* Blocks until the response arrives. Returns false, with no response, if it was cancelled. */
+bool http_post(struct http *http, const struct buffer *body, struct http_response *response);
 
 /* Drops the connection and libcurl's memory. */
 void http_disconnect(struct http *http);
@@ -34,9 +34,9 @@ void http_cancel(struct http *http);
 void http_resume(struct http *http);
 
 /*
- * From any thread, after http_cancel. libcurl cannot leave a name look-up, so if this is true the
+ * From any thread, after http_cancel. libcurl cannot abort a DNS lookup, so if this is true the
  * POST may take long to return, but it will send nothing. If false, it returns promptly.
  */
-bool http_is_looking_up(const struct http *http);
+bool http_is_resolving(const struct http *http);
 
 #endif

@@ -1,4 +1,4 @@
-/* A list of games' names, in which one may stand more than once. All zero is empty. */
+/* A list of game names that allows duplicates. All zero is empty. */
 #ifndef DAEMON_DELIVER_NAMES_H
 #define DAEMON_DELIVER_NAMES_H
 

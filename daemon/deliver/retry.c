@@ -9,9 +9,9 @@
 
 #define CHECK_NETWORK "Check the network and the endpoint in the config."
 #define WAIT "If this lasts, ask whoever runs the endpoint."
-#define MEND(what) "Check " what " in the config, then reload hiccupd."
+#define CHECK(what) "Check " what " in the config, then reload hiccupd."
 
-/* The first row that holds the code applies, and the last holds all. */
+/* The first row whose range contains the code applies. The last row is the default. */
 struct row {
     long first, last;
     enum retry_action action;
@@ -37,44 +37,46 @@ static const struct row errors[] = {
     {ONLY(CURLE_SSL_CACERT_BADFILE), RETRY_SLOWLY, "the trusted certificates cannot be read",
      "Install ca-certificates, or set ca_file to a PEM file that hiccupd can read, and reload it."},
     {ONLY(CURLE_UNSUPPORTED_PROTOCOL), RETRY_SLOWLY, "the endpoint does not speak HTTP or HTTPS",
-     MEND("endpoint")},
-    {ONLY(CURLE_URL_MALFORMAT), RETRY_SLOWLY, "the endpoint is not a valid URL", MEND("endpoint")},
+     CHECK("endpoint")},
+    {ONLY(CURLE_URL_MALFORMAT), RETRY_SLOWLY, "the endpoint is not a valid URL", CHECK("endpoint")},
     {ONLY(0), RETRY_SOON, "the connection to the endpoint broke", CHECK_NETWORK},
 };
 
 static const struct row statuses[] = {
     {200, 299, RETRY_NONE, "delivered", ""},
     {300, 399, RETRY_SLOWLY, "the endpoint redirects, and redirects are not followed",
-     MEND("that endpoint is the final URL")},
-    {ONLY(400), RETRY_HALVES, "the endpoint refuses events", MEND("write_key and endpoint")},
-    {ONLY(422), RETRY_HALVES, "the endpoint refuses events", MEND("write_key and endpoint")},
-    {ONLY(413), RETRY_HALVES, "the endpoint refuses events as too large",
+     CHECK("that endpoint is the final URL")},
+    {ONLY(400), RETRY_BISECT, "the endpoint refuses events", CHECK("write_key and endpoint")},
+    {ONLY(422), RETRY_BISECT, "the endpoint refuses events", CHECK("write_key and endpoint")},
+    {ONLY(413), RETRY_BISECT, "the endpoint refuses events as too large",
      "Raise the endpoint's limit, or set samples = false in the config."},
-    {ONLY(401), RETRY_SLOWLY, "the endpoint refuses the write key", MEND("write_key")},
-    {ONLY(403), RETRY_SLOWLY, "the endpoint refuses the write key", MEND("write_key")},
+    {ONLY(401), RETRY_SLOWLY, "the endpoint refuses the write key", CHECK("write_key")},
+    {ONLY(403), RETRY_SLOWLY, "the endpoint refuses the write key", CHECK("write_key")},
     {404, 405, RETRY_SLOWLY, "the endpoint takes no events at that path",
-     MEND("that endpoint is the full URL, with a path such as /v1/batch,")},
-    {ONLY(407), RETRY_SLOWLY, "the proxy wants a user name and password", MEND("proxy")},
+     CHECK("that endpoint is the full URL, with a path such as /v1/batch,")},
+    {ONLY(407), RETRY_SLOWLY, "the proxy wants a user name and password", CHECK("proxy")},
     {ONLY(408), RETRY_SOON, "the request was too slow for the endpoint", CHECK_NETWORK},
     {ONLY(429), RETRY_SOON, "the endpoint asks for fewer requests", WAIT},
     {ONLY(410), RETRY_SOON, "the endpoint is unavailable", WAIT},
     {ONLY(460), RETRY_SOON, "the endpoint is unavailable", WAIT},
-    {400, 499, RETRY_SLOWLY, "the endpoint refuses the request", MEND("endpoint, header and gzip")},
+    {400, 499, RETRY_SLOWLY, "the endpoint refuses the request",
+     CHECK("endpoint, header and gzip")},
     {ONLY(0), RETRY_SOON, "the endpoint is unavailable", WAIT},
 };
 
-static const struct row tunnel_refused = {
-    .action = RETRY_SLOWLY, .problem = "the proxy refuses the connection", .advice = MEND("proxy")};
+static const struct row tunnel_refused = {.action = RETRY_SLOWLY,
+                                          .problem = "the proxy refuses the connection",
+                                          .advice = CHECK("proxy")};
 static const struct row tunnel_failed = {.action = RETRY_SOON,
                                          .problem = "the proxy cannot reach the endpoint",
                                          .advice = CHECK_NETWORK};
-static const struct row body_denies = {
+static const struct row body_reports_failure = {
     .action = RETRY_UNSURE,
     .problem = "the endpoint's answer says that it failed",
     .advice = "Check write_key in the config, and the endpoint's own log."};
-/* Such an answer lists something for each event, so a smaller batch gets one that can be read. */
+/* Such a response has an entry for each event, so a smaller batch gets a shorter one. */
 static const struct row body_too_long = {
-    .action = RETRY_HALVES, .problem = "the endpoint's answer is too long to read", .advice = WAIT};
+    .action = RETRY_BISECT, .problem = "the endpoint's answer is too long to read", .advice = WAIT};
 
 static const struct row *find_row(const struct row *rows, size_t count, long code)
 {
@@ -85,35 +87,35 @@ static const struct row *find_row(const struct row *rows, size_t count, long cod
 }
 
 /* Jitsu answers 200 with "ok": false if any event fails, by its own fault or by the server's. */
-static bool denies_success(const struct buffer *body)
+static bool reports_failure(const struct buffer *body)
 {
     cJSON *json = json_parse(buffer_text(body), body->size);
-    bool denies = cJSON_IsFalse(json_get(json, "ok")) || cJSON_IsFalse(json_get(json, "success"));
+    bool failed = cJSON_IsFalse(json_get(json, "ok")) || cJSON_IsFalse(json_get(json, "success"));
     cJSON_Delete(json);
-    return denies;
+    return failed;
 }
 
-static const struct row *row_for_status(const struct http_answer *answer)
+static const struct row *row_for_status(const struct http_response *response)
 {
-    const struct row *row = find_row(statuses, COUNT_OF(statuses), answer->status);
-    if (answer->from_proxy)
+    const struct row *row = find_row(statuses, COUNT_OF(statuses), response->status);
+    if (response->from_proxy)
         return row->action == RETRY_SOON ? &tunnel_failed : &tunnel_refused;
     if (row->action != RETRY_NONE)
         return row;
-    const char *text = buffer_text(&answer->body);
-    if (answer->cut_short)
+    const char *text = buffer_text(&response->body);
+    if (response->truncated)
         return text[strspn(text, " \t\r\n")] == '{' ? &body_too_long : row;
-    return denies_success(&answer->body) ? &body_denies : row;
+    return reports_failure(&response->body) ? &body_reports_failure : row;
 }
 
-struct retry_verdict retry_judge(const struct http_answer *answer)
+struct retry_verdict retry_classify(const struct http_response *response)
 {
-    const struct row *row =
-        answer->error ? find_row(errors, COUNT_OF(errors), answer->error) : row_for_status(answer);
+    const struct row *row = response->error ? find_row(errors, COUNT_OF(errors), response->error)
+                                            : row_for_status(response);
     struct retry_verdict verdict = {.action = row->action, .advice = row->advice};
     char status[32];
-    snprintf(status, sizeof status, "HTTP %ld", answer->status);
-    const char *detail = answer->error ? answer->detail : status;
+    snprintf(status, sizeof status, "HTTP %ld", response->status);
+    const char *detail = response->error ? response->detail : status;
     snprintf(verdict.problem, sizeof verdict.problem, *detail ? "%s (%s)" : "%s", row->problem,
              detail);
     return verdict;

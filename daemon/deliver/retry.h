@@ -1,4 +1,4 @@
-/* The retry table: what an answer means, in deeds and in words, and how long to wait. Pure. */
+/* The retry policy: the action and message for each response, and the backoff. No I/O. */
 #ifndef DAEMON_DELIVER_RETRY_H
 #define DAEMON_DELIVER_RETRY_H
 
@@ -6,22 +6,22 @@
 
 enum retry_action {
     RETRY_NONE,   /* delivered */
-    RETRY_SOON,   /* it should pass by itself */
-    RETRY_HALVES, /* something in the batch was refused */
-    RETRY_UNSURE, /* either of those two */
+    RETRY_SOON,   /* a transient error */
+    RETRY_BISECT, /* something in the batch was refused */
+    RETRY_UNSURE, /* either of the two above */
     RETRY_SLOWLY, /* a fault in the configuration */
 };
 
-/* The words quote nothing from the config or from the answer's body, so they hold no secret. */
+/* The texts quote nothing from the config or the response body, so they hold no secret. */
 struct retry_verdict {
     enum retry_action action;
     char problem[400];
     const char *advice;
 };
 
-struct retry_verdict retry_judge(const struct http_answer *answer);
+struct retry_verdict retry_classify(const struct http_response *response);
 
-/* `failures` came in a row before this one. Any `random` will do. */
+/* `failures` counts the consecutive failures before this one. `random` supplies the jitter. */
 uint64_t retry_delay_ns(enum retry_action action, unsigned failures, int64_t retry_after_s,
                         uint32_t random);
 

@@ -5,7 +5,7 @@
 
 #include "daemon/log/log.h"
 
-/* When more than this many events in a row are refused, the rest are offered one a second. */
+/* After this many refused events in a row, the rest are sent at one a second. */
 #define UNPACED_REFUSALS 8
 
 static const struct retry_verdict store_failed = {
@@ -22,19 +22,19 @@ static uint64_t delay_ns(enum retry_action action, unsigned failures, int64_t re
 
 static void note_problem(struct sender *sender, const struct retry_verdict *verdict)
 {
-    bool news = strcmp(sender->verdict.problem, verdict->problem) != 0;
+    bool changed = strcmp(sender->verdict.problem, verdict->problem) != 0;
     sender->verdict = *verdict;
-    /* Two places, so that a network that comes and goes cannot crowd a fault out of the log. */
-    if (news && (verdict->action == RETRY_SOON || verdict->action == RETRY_UNSURE))
+    /* The log is rate-limited by call site. With two, a flaky network cannot hide an error. */
+    if (changed && (verdict->action == RETRY_SOON || verdict->action == RETRY_UNSURE))
         log_warning("%s: %s; trying again", sender->label, verdict->problem);
-    else if (news)
+    else if (changed)
         log_error("%s: %s. %s", sender->label, verdict->problem, verdict->advice);
 }
 
 static void clear_problem(struct sender *sender)
 {
     sender->verdict = (struct retry_verdict){0};
-    sender->failures = sender->passed_over = sender->rechecks = 0;
+    sender->failures = sender->skipped = sender->rechecks = 0;
     sender->recheck_ns = 0;
 }
 
@@ -46,7 +46,7 @@ static struct sender_next back_off(struct sender *sender, const struct retry_ver
     return (struct sender_next){true, delay_ns(verdict->action, sender->failures++, retry_after_s)};
 }
 
-/* If the store cannot note the outcome the ids are kept, or the events would be sent for ever. */
+/* If the store fails, keep the ids and mark them later. Otherwise they would be resent forever. */
 static struct sender_next mark(struct sender *sender, enum store_outcome outcome, bool more)
 {
     sender->outcome = outcome;
@@ -64,30 +64,31 @@ static struct sender_next on_accepted(struct sender *sender, int64_t last_id)
         log_info("%s: delivering again", sender->label);
     clear_problem(sender);
     sender->last_delivery_ms = unix_ms();
-    bool more = sieve_accepted(&sender->sieve, last_id) || sender->batch.full;
+    bool more = batch_bisect_accepted(&sender->bisect, last_id) || sender->batch.full;
     if (!more)
-        sender->sieve = (struct sieve){0};
+        sender->bisect = (struct batch_bisect){0};
     return mark(sender, STORE_DELIVERED, more);
 }
 
 static struct sender_next on_refused(struct sender *sender, int64_t last_id,
                                      const struct retry_verdict *verdict)
 {
-    unsigned rounds = verdict->action == RETRY_UNSURE ? SIEVE_ROUNDS_IF_UNSURE : 1;
-    enum sieve_step step = sieve_refused(&sender->sieve, last_id, sender->batch.count, rounds);
-    if (step == SIEVE_SET_ASIDE) {
+    unsigned rounds = verdict->action == RETRY_UNSURE ? BATCH_BISECT_ROUNDS_IF_UNSURE : 1;
+    enum batch_bisect_step step =
+        batch_bisect_refused(&sender->bisect, last_id, sender->batch.count, rounds);
+    if (step == BATCH_BISECT_REJECTED) {
         log_warning("%s: one event is set aside, because %s but takes others", sender->label,
                     verdict->problem);
         return mark(sender, STORE_REJECTED, true);
     }
     batch_free(&sender->batch);
-    if (step == SIEVE_HALVED)
+    if (step == BATCH_BISECT_HALVED)
         return (struct sender_next){.more = true};
 
     note_problem(sender, verdict);
     if (!sender->recheck_ns)
         sender->recheck_ns = monotonic_ns() + delay_ns(RETRY_SOON, sender->rechecks++, 0);
-    bool paced = ++sender->passed_over > UNPACED_REFUSALS;
+    bool paced = ++sender->skipped > UNPACED_REFUSALS;
     return (struct sender_next){true, paced ? delay_ns(RETRY_SOON, 0, 0) : 0};
 }
 
@@ -105,21 +106,21 @@ static int fill_batch(struct sender *sender, const struct store_route *route, in
     return store_each_waiting(sender->store, route, after_id, add_event, &sender->batch);
 }
 
-/* With nothing newer to send, the events that were passed over take turns at being offered. */
+/* When there is nothing newer to send, resends the skipped events one at a time, in turn. */
 static int choose_batch(struct sender *sender, const struct store_route *route)
 {
-    struct sieve *sieve = &sender->sieve;
-    int error = fill_batch(sender, route, sieve->passed_id, sieve->max_events);
+    struct batch_bisect *bisect = &sender->bisect;
+    int error = fill_batch(sender, route, bisect->skipped_id, bisect->max_events);
     if (error || sender->batch.count || monotonic_ns() < sender->recheck_ns)
         return error;
     sender->recheck_ns = 0;
-    if (sieve->passed_id)
+    if (bisect->skipped_id)
         error = fill_batch(sender, route, sender->rechecked_id, 1);
-    if (sieve->passed_id && !error && !sender->batch.count)
+    if (bisect->skipped_id && !error && !sender->batch.count)
         error = fill_batch(sender, route, 0, 1);
     sender->rechecked_id = sender->batch.count ? sender->batch.ids[0] : 0;
     if (!error && !sender->batch.count) {
-        *sieve = (struct sieve){0};
+        *bisect = (struct batch_bisect){0};
         clear_problem(sender);
     }
     return error;
@@ -133,30 +134,30 @@ struct sender_next sender_attempt(struct sender *sender, const struct store_rout
     if (choose_batch(sender, route) != 0)
         return back_off(sender, &store_failed, 0);
 
-    struct http_answer answer;
+    struct http_response response;
     bool any = batch->count;
     batch_finish(batch, any && sender->settings->gzip);
-    if (!any || !http_post(sender->http, &batch->body, &answer)) {
+    if (!any || !http_post(sender->http, &batch->body, &response)) {
         batch_free(batch);
         return (struct sender_next){.more = any};
     }
-    struct retry_verdict verdict = retry_judge(&answer);
-    buffer_free(&answer.body);
+    struct retry_verdict verdict = retry_classify(&response);
+    buffer_free(&response.body);
     buffer_free(&batch->body);
 
     int64_t last_id = batch->ids[batch->count - 1];
     if (verdict.action == RETRY_NONE)
         return on_accepted(sender, last_id);
-    if (verdict.action == RETRY_HALVES || verdict.action == RETRY_UNSURE) {
+    if (verdict.action == RETRY_BISECT || verdict.action == RETRY_UNSURE) {
         struct sender_next next = on_refused(sender, last_id, &verdict);
-        if (answer.retry_after_s > 0) {
+        if (response.retry_after_s > 0) {
             note_problem(sender, &verdict);
-            next.pause_ns = delay_ns(RETRY_SOON, 0, answer.retry_after_s);
+            next.pause_ns = delay_ns(RETRY_SOON, 0, response.retry_after_s);
         }
         return next;
     }
     /* On a slow link a full batch might never get through. */
-    if (answer.error == CURLE_OPERATION_TIMEDOUT || answer.status == 408)
-        sieve_halve(&sender->sieve, batch->count);
-    return back_off(sender, &verdict, answer.retry_after_s);
+    if (response.error == CURLE_OPERATION_TIMEDOUT || response.status == 408)
+        batch_bisect_halve(&sender->bisect, batch->count);
+    return back_off(sender, &verdict, response.retry_after_s);
 }

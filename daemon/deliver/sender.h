@@ -1,4 +1,4 @@
-/* One thread's attempts: from the store to the endpoint, and the outcome back. */
+/* One delivery attempt: read a batch from the store, POST it, and record the outcome. */
 #ifndef DAEMON_DELIVER_SENDER_H
 #define DAEMON_DELIVER_SENDER_H
 
@@ -14,25 +14,25 @@ struct sender {
     const struct segment_config *settings;
     const char *label; /* for the log */
 
-    struct sieve sieve;
+    struct batch_bisect bisect;
     struct batch batch; /* between attempts, only the ids that the store has yet to mark */
     enum store_outcome outcome;
     unsigned failures;    /* in a row */
-    unsigned passed_over; /* since the last delivery */
+    unsigned skipped;     /* since the last delivery */
     unsigned rechecks;    /* likewise */
-    uint64_t recheck_ns;  /* when to offer an event that was passed over again; 0 with none */
-    int64_t rechecked_id; /* the one that was offered so last */
+    uint64_t recheck_ns;  /* when to resend a skipped event; 0 if there is none */
+    int64_t rechecked_id; /* the skipped event that was resent last */
 
-    struct retry_verdict verdict; /* how things stand */
+    struct retry_verdict verdict; /* of the last attempt */
     int64_t last_delivery_ms;     /* 0 before the first */
 };
 
 struct sender_next {
     bool more;         /* events still wait */
-    uint64_t pause_ns; /* no attempt may come sooner */
+    uint64_t pause_ns; /* the minimum delay before the next attempt */
 };
 
-/* Makes at most one request. It waits for the disk and for the network. */
+/* Makes at most one request. It blocks on the disk and the network. */
 struct sender_next sender_attempt(struct sender *sender, const struct store_route *route);
 
 #endif

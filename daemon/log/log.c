@@ -22,7 +22,7 @@ static bool writes_to_journal(void)
     return !strcmp(stream, ours);
 }
 
-/* False if the line is to be left out. Otherwise, how many were before it. */
+/* Returns false to suppress the line. `left_out` gets the number suppressed before it. */
 static bool admit(struct log_site *site, unsigned *left_out)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -40,7 +40,7 @@ static bool admit(struct log_site *site, unsigned *left_out)
 
 void log_write(struct log_site *site, int priority, const char *format, ...)
 {
-    /* A reader that has stalled must not stall the draining of rings. */
+    /* Drop the line if stderr would block: a stalled reader must not stall the event loop. */
     struct pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
     unsigned left_out;
     if (!admit(site, &left_out) || poll(&stream, 1, 0) == 0)

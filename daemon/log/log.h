@@ -1,7 +1,7 @@
 /*
- * The daemon's log: one line a message on stderr, with a priority prefix when that is the journal.
- * Safe from any thread and for any text. A place in the code logs at most LOG_BURST lines a minute,
- * and its next line says how many were left out.
+ * The daemon's log: one line for each message on stderr, with a priority prefix under journald.
+ * Safe from any thread and for any text. Each call site logs at most LOG_BURST lines a minute, and
+ * its next line says how many were suppressed.
  */
 #ifndef DAEMON_LOG_LOG_H
 #define DAEMON_LOG_LOG_H

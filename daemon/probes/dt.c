@@ -10,9 +10,9 @@
 struct dt_probe {
     const struct probe_host *host;
     struct proto_dt *memory;
-    const void *tool; /* NULL while nobody waits for a run */
+    const void *tool; /* the connection that started the run, or NULL */
     uint64_t request;
-    struct proto_dt_status status; /* the last whole copy that belongs to `request` */
+    struct proto_dt_status status; /* the last consistent copy that belongs to `request` */
 };
 
 static void *start(struct probe_host *host, void *memory)
@@ -20,14 +20,14 @@ static void *start(struct probe_host *host, void *memory)
     struct dt_probe *probe = xcalloc(1, sizeof *probe);
     probe->host = host;
     probe->memory = memory;
-    /* The game may have found us before it missed a daemon that died during a run. */
+    /* Clear any request left by a daemon that died during a run. The game may not have noticed. */
     proto_publish(&probe->memory->request[0], 0);
     return probe;
 }
 
 static void withdraw(struct dt_probe *probe)
 {
-    /* The memory outlives a session, so the request may be that of the game's next one. */
+    /* Clear only our own request: the memory outlives a session, and the next may be using it. */
     if (probe->tool && proto_peek(&probe->memory->request[0]) == probe->request)
         proto_publish(&probe->memory->request[0], 0);
     probe->tool = NULL;
@@ -75,7 +75,7 @@ static int start_run(struct dt_probe *probe, const void *tool, const cJSON *requ
         !read_setting(request, "rounds", 1, PROTO_DT_MAX_ROUNDS, &settings.rounds))
         return refuse(reply, EINVAL, "samples, warmup or rounds is no whole number in its range");
     probe->tool = tool;
-    /* The clock keeps ids apart across restarts of the daemon. */
+    /* Ids come from the clock, so that they stay unique across restarts of the daemon. */
     probe->request = max_u64(monotonic_ns(), probe->request + 1);
     probe->status = (struct proto_dt_status){0};
     proto_record_write(probe->memory->request, probe->request, &settings, sizeof settings);
@@ -102,9 +102,7 @@ static void add_row(cJSON *results, struct proto_dt_row row, bool baseline)
 
 static void add_table(const struct dt_probe *probe, cJSON *reply, const char *key)
 {
-    size_t length = strnlen(probe->memory->table, PROTO_DT_TABLE_SIZE - 1);
-    char *copy = xcalloc(length + 1, 1);
-    memcpy(copy, probe->memory->table, length);
+    char *copy = xprintf("%.*s", (int)PROTO_DT_TABLE_SIZE - 1, probe->memory->table);
     json_add_text(reply, key, copy);
     free(copy);
 }
@@ -122,7 +120,7 @@ static void add_report(const struct dt_probe *probe, cJSON *reply)
     cJSON *results = json_add(report, "results", cJSON_CreateArray());
     for (size_t i = 0; i < min_u64(status->row_count, PROTO_DT_MAX_ROWS); i++)
         add_row(results, probe->memory->rows[i], i == 0);
-    /* As text: parsed and printed again by the tool, 15.0 would turn into an integer. */
+    /* Sent as a string: if the tool parsed and printed it again, 15.0 would become 15. */
     char *text = json_print(report);
     json_add_text(reply, "report", text);
     free(text);

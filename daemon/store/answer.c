@@ -57,14 +57,6 @@ static void answer_records(struct store *store, uid_t uid, const cJSON *request,
     }
 }
 
-static void print_and_delete(cJSON *answer, struct buffer *out)
-{
-    char *text = json_print(answer);
-    buffer_add_text(out, text);
-    free(text);
-    cJSON_Delete(answer);
-}
-
 static void add_app(cJSON *apps, sqlite3_stmt *row)
 {
     static const char *const counts[] = {"uid", "waiting", "delivered", "rejected", "local"};
@@ -101,7 +93,10 @@ static void answer_summary(struct store *store, uid_t uid, const cJSON *request,
                  DB_INT(uid), DB_INT(players_day(unix_ms())));
     while (db_next(db, rows))
         add_app(apps, rows);
-    print_and_delete(summary, out);
+    char *text = json_print(summary);
+    buffer_add_text(out, text);
+    free(text);
+    cJSON_Delete(summary);
 }
 
 static void answer_forget(struct store *store, uid_t uid, const cJSON *request, struct buffer *out)
@@ -136,7 +131,7 @@ static int answer_once(struct store *store, const struct request_type *type, uid
     return error;
 }
 
-/* A filter of the wrong type must not pass for none, least of all in "forget". */
+/* A filter of the wrong type is an error. Ignoring it would make "forget" delete too much. */
 static const char *find_wrong_member(const cJSON *request)
 {
     static const char *const texts[] = {"kind", "app", "app_version", "session_id", "name"};
@@ -158,7 +153,7 @@ int store_answer(struct store *store, uid_t uid, const cJSON *request, struct bu
     for (size_t i = 0; i < COUNT_OF(request_types); i++) {
         if (strcmp(command, request_types[i].command) != 0)
             continue;
-        /* By a second try the owner has a new file, and a reader sees a daemon that just began. */
+        /* Retry once: the owner has replaced the file, or a reader raced a starting daemon. */
         int error = answer_once(store, &request_types[i], uid, request, out);
         return error == DB_DAMAGED ? answer_once(store, &request_types[i], uid, request, out)
                                    : error;

@@ -21,14 +21,14 @@ void store_disconnect(struct store *store)
     store->wal_lock_fd = -1;
 }
 
-/* SQLite would take such a file for a new one, and delete its WAL. */
+/* SQLite would treat a file shorter than one page as new, and delete its WAL. */
 static void check_size(struct store *store)
 {
     if (store->folder.seen[FOLDER_DATABASE].st_size < SCHEMA_PAGE_BYTES)
         db_fail(&store->db, DB_DAMAGED, "it is cut short");
 }
 
-/* It neither makes nor changes a file. */
+/* Connects read-only, without creating or changing any file. */
 static void connect_reader(struct store *store)
 {
     struct db *db = &store->db;
@@ -39,7 +39,7 @@ static void connect_reader(struct store *store)
     int lock = store->wal_lock_fd = folder_lock_wal(&store->folder, LOCK_SH);
     if (lock < 0 && lock != -ENOENT)
         db_fail(db, lock, "%s", strerror(-lock));
-    folder_look(&store->folder);
+    folder_refresh(&store->folder);
     check_size(store);
     db_open_alone(db, database_path(store));
     if (schema_check(db) == 0)
@@ -58,11 +58,11 @@ static void check_pages(struct db *db, const char *pragma, const char *cause)
 static void open_for_writing(struct store *store, bool suspect)
 {
     struct db *db = &store->db;
-    folder_look(&store->folder);
+    folder_refresh(&store->folder);
     bool is_new = !folder_has(&store->folder, FOLDER_DATABASE);
     if (is_new && suspect)
         log_warning("the store %s has disappeared; starting a new one", database_path(store));
-    /* The last owner did not close the store, and may not have got to its scrub. */
+    /* A leftover WAL means that the last owner may not have finished its scrub. */
     store->must_scrub |= folder_has(&store->folder, FOLDER_WAL);
     /* SQLite gives the WAL the mode of this file. */
     int error = is_new ? folder_create_file(database_path(store)) : 0;
@@ -86,7 +86,7 @@ static void open_for_writing(struct store *store, bool suspect)
     schema_verify(db);
     /* This table is small, and damage to it would hide a player's events without any error. */
     check_pages(db, "PRAGMA integrity_check(players)", "its list of players is broken");
-    /* A daemon cannot start without reading this one. */
+    /* The daemon cannot start without reading the checkpoints. */
     check_pages(db, "PRAGMA integrity_check(checkpoints)", "its list of sessions is broken");
     damaged_salvage(store);
     consent_apply_notes(store);
@@ -98,9 +98,9 @@ static void open_for_writing(struct store *store, bool suspect)
         return;
 
     /* With an empty WAL, a checkpoint only removes the one that opening has made. */
-    folder_look(&store->folder);
+    folder_refresh(&store->folder);
     db_close(db, !store->folder.seen[FOLDER_WAL].st_size);
-    /* An empty file of our own making would pass for a damaged one next time. */
+    /* Remove an empty file that we created, or the next start would take it for a damaged one. */
     if (is_new && store->folder.seen[FOLDER_DATABASE].st_size < SCHEMA_PAGE_BYTES)
         unlink(database_path(store));
 }
@@ -135,11 +135,11 @@ static void connect_writer(struct store *store, bool suspect)
         open_for_writing(store, suspect);
     if (store->damage || store->db.error == DB_DAMAGED)
         replace_damaged_file(store);
-    folder_look(&store->folder);
+    folder_refresh(&store->folder);
 }
 
-/* An owner that could not make its file yet has nothing to show, which is no error. */
-static void connect_to_nothing(struct store *store)
+/* An owner that could not create its file yet reads from an empty store in memory. */
+static void connect_empty(struct store *store)
 {
     struct db *db = &store->db;
     store_disconnect(store);
@@ -150,8 +150,8 @@ static void connect_to_nothing(struct store *store)
 
 void store_connect(struct store *store, enum store_access access)
 {
-    /* SQLite would not notice that a file was cut or replaced, and go on committing to nowhere. */
-    bool suspect = store->db.connection && folder_look(&store->folder);
+    /* SQLite would not notice a truncated or replaced file, and later commits would be lost. */
+    bool suspect = store->db.connection && folder_refresh(&store->folder);
     if (suspect)
         store_disconnect(store);
     if (store->db.connection)
@@ -165,6 +165,6 @@ void store_connect(struct store *store, enum store_access access)
         store->db.error = 0;
         connect_reader(store);
         if (store->mode == STORE_OWNER && store->db.error == -ENOENT)
-            connect_to_nothing(store);
+            connect_empty(store);
     }
 }

@@ -1,4 +1,4 @@
-/* Damaged files: moving one aside, and what becomes of it there. */
+/* Renames a damaged database, salvages its rows, and deletes it when a player's data must go. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,10 +10,10 @@
 
 #define DAMAGED ".damaged-"
 
-/* An empty file beside a damaged one, until all that is readable there has been copied. */
+/* The suffix of a marker file, which exists until the damaged file has been salvaged. */
 #define UNREAD ".unread"
 
-/* Where the next damaged store goes. */
+/* The names that the next damaged store will get. */
 struct aside {
     char *database;
     char *wal;
@@ -74,7 +74,7 @@ static void salvage_marked(void *context, const char *mark)
         return;
     char *path = xprintf("%.*s", (int)(strlen(mark) - strlen(UNREAD)), mark);
     salvage_from(store, path);
-    /* Only a fault of the disk may pass. */
+    /* Retry later only after a disk error. These two errors would just repeat. */
     if (store->db.error == DB_REFUSED || store->db.error == DB_DAMAGED)
         store->db.error = 0;
     int64_t saved = db_number(&store->db, "SELECT count(*) FROM records");

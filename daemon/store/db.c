@@ -22,7 +22,7 @@ void db_fail(struct db *db, int error, const char *format, ...)
     va_end(arguments);
 }
 
-/* SQLite does not keep the errno of every failed call, so the thread's own stands in. */
+/* SQLite does not record errno for every failed call, so prefer the thread's errno. */
 static void fail_as_system(struct db *db)
 {
     int number = errno ? errno : sqlite3_system_errno(db->connection);
@@ -32,7 +32,7 @@ static void fail_as_system(struct db *db)
     db_fail(db, -number, "%s", strerror(number));
 }
 
-/* Takes the result of a call into SQLite, before which errno was cleared. */
+/* Turns SQLite's result into db->error. errno must have been cleared before the call. */
 static void check(struct db *db, int result)
 {
     switch (result & 0xff) {

@@ -10,7 +10,7 @@
 
 #include "common/base/base.h"
 
-/* These errors call for a cure of their own. Any other is the disk's, and may pass. */
+/* These errors need handling of their own. Any other comes from the disk and may be transient. */
 #define DB_REFUSED (-EINVAL) /* the same work would fail again */
 #define DB_DAMAGED (-EBADMSG)
 #define DB_TOO_NEW (-EPROTONOSUPPORT)

@@ -14,7 +14,7 @@ static uint64_t wal_share(uint64_t max_bytes)
     return min_u64(max_bytes / 4, MAX_WAL_BYTES);
 }
 
-/* Half of the share is for the next transaction. A checkpoint is also what shrinks the file. */
+/* Keeps half of the WAL's share for the next transaction. Only a checkpoint shrinks the file. */
 bool evict_wal_is_full(const struct store *store)
 {
     uint64_t max_bytes = store->max_bytes;
@@ -30,7 +30,10 @@ static bool is_too_large(struct store *store)
     uint64_t used = (uint64_t)pages * SCHEMA_PAGE_BYTES;
     if (db->error || used <= allowed)
         return false;
-    /* The frames of open windows are here for one restart, and no report makes way for them. */
+    /*
+     * Frames in checkpoints are kept for just one restart, so evict no report to make room for
+     * them.
+     */
     return used > allowed + (uint64_t)db_number(db, "SELECT sum(length(frames)) FROM checkpoints");
 }
 
@@ -39,17 +42,18 @@ static bool is_too_large(struct store *store)
     ")) FROM players WHERE uid = ?1"
 
 /*
- * Taking from the user who holds the most leaves each user an equal share. A trace is as large as
- * hundreds of reports, so traces go first while they hold more than a quarter of that share.
+ * Evicts from the user with the most data, which leaves each user an equal share. A trace is as
+ * large as hundreds of reports, so traces go first while they are over a quarter of the user's
+ * data.
  */
 static bool evict_one(struct store *store)
 {
     struct db *db = &store->db;
     int64_t uid = db_number(db, "SELECT uid FROM players GROUP BY uid ORDER BY sum(bytes) DESC");
-    bool traces_crowd = db_number(
+    bool too_many_traces = db_number(
         db, "SELECT sum(trace_bytes) * 4 > sum(bytes) FROM players WHERE uid = ?1", DB_INT(uid));
     int64_t id = db_number(
-        db, traces_crowd ? OLDEST_OF_USER("is_trace") : OLDEST_OF_USER("state <> " WAITING),
+        db, too_many_traces ? OLDEST_OF_USER("is_trace") : OLDEST_OF_USER("state <> " WAITING),
         DB_INT(uid));
     if (!id) {
         id = db_number(db, OLDEST_OF_USER("state = " WAITING), DB_INT(uid));

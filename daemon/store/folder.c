@@ -8,20 +8,18 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* A daemon that was just killed keeps its lock until the kernel has cleared it away. */
-#define CLAIM_PATIENCE_NS (1 * NS_PER_S)
+/* A daemon that was just killed holds its lock until the kernel has cleaned up the process. */
+#define CLAIM_TIMEOUT_NS (1 * NS_PER_S)
 
-/* A reader waits for the owner's writes to the disk. The owner can try after its next commit. */
-#define READER_PATIENCE_NS (10 * NS_PER_S)
-#define OWNER_PATIENCE_NS (500 * NS_PER_MS)
-
-static const char *const suffixes[FOLDER_FILES] = {"", "-wal"};
+/* A reader may have to wait out a slow disk. The owner can retry after its next commit. */
+#define READER_TIMEOUT_NS (10 * NS_PER_S)
+#define OWNER_TIMEOUT_NS (500 * NS_PER_MS)
 
 void folder_init(struct folder *folder, const char *path)
 {
     *folder = (struct folder){.path = xstrdup(path), .lock_fd = -1};
-    for (int file = 0; file < FOLDER_FILES; file++)
-        folder->files[file] = xprintf("%s/" FOLDER_DATABASE_NAME "%s", path, suffixes[file]);
+    folder->files[FOLDER_DATABASE] = xprintf("%s/" FOLDER_DATABASE_NAME, path);
+    folder->files[FOLDER_WAL] = xprintf("%s/" FOLDER_DATABASE_NAME "-wal", path);
 }
 
 static void unlock(struct folder *folder)
@@ -67,7 +65,7 @@ static void make_private(const char *path)
         chmod(path, status.st_mode & 0700);
 }
 
-/* A folder that also holds other things, such as a home or /tmp, is not ours to close. */
+/* Leaves the mode of a folder that also holds other files, such as a home directory or /tmp. */
 static void make_all_private(const struct folder *folder)
 {
     struct dirent **foreign = NULL;
@@ -106,7 +104,7 @@ static int open_and_lock(const char *path, int flags, int operation, uint64_t pa
     return fd;
 }
 
-/* The lock is on the folder itself: that needs no room on the disk, and outlasts a moved file. */
+/* Locks the folder itself, which needs no disk space and survives a rename of the database. */
 int folder_claim(struct folder *folder)
 {
     if (still_locked(folder))
@@ -115,7 +113,7 @@ int folder_claim(struct folder *folder)
     int error = make_with_parents(folder->path);
     if (error)
         return error;
-    int fd = open_and_lock(folder->path, O_RDONLY | O_DIRECTORY, LOCK_EX, CLAIM_PATIENCE_NS);
+    int fd = open_and_lock(folder->path, O_RDONLY | O_DIRECTORY, LOCK_EX, CLAIM_TIMEOUT_NS);
     if (fd < 0)
         return fd;
     folder->lock_fd = fd;
@@ -123,14 +121,14 @@ int folder_claim(struct folder *folder)
     return 0;
 }
 
-/* Not on the database: closing a second descriptor of that would drop SQLite's locks. */
+/* Locks the WAL, because closing a second descriptor of the database would drop SQLite's locks. */
 int folder_lock_wal(const struct folder *folder, int operation)
 {
     const char *wal = folder->files[FOLDER_WAL];
     if (operation == LOCK_SH)
-        return open_and_lock(wal, O_RDONLY, LOCK_SH, READER_PATIENCE_NS);
+        return open_and_lock(wal, O_RDONLY, LOCK_SH, READER_TIMEOUT_NS);
     /* NFS gives an exclusive lock only on a file that is open for writing. */
-    return open_and_lock(wal, O_RDWR, LOCK_EX, OWNER_PATIENCE_NS);
+    return open_and_lock(wal, O_RDWR, LOCK_EX, OWNER_TIMEOUT_NS);
 }
 
 void folder_each(const struct folder *folder, const char *pattern,
@@ -148,7 +146,7 @@ void folder_each(const struct folder *folder, const char *pattern,
     free(entries);
 }
 
-bool folder_look(struct folder *folder)
+bool folder_refresh(struct folder *folder)
 {
     bool changed = false;
     for (int file = 0; file < FOLDER_FILES; file++) {
@@ -165,10 +163,7 @@ bool folder_look(struct folder *folder)
 
 uint64_t folder_bytes(const struct folder *folder)
 {
-    uint64_t bytes = 0;
-    for (int file = 0; file < FOLDER_FILES; file++)
-        bytes += (uint64_t)folder->seen[file].st_size;
-    return bytes;
+    return (uint64_t)(folder->seen[FOLDER_DATABASE].st_size + folder->seen[FOLDER_WAL].st_size);
 }
 
 int folder_create_file(const char *path)

@@ -18,7 +18,7 @@ struct folder {
     char *path;
     char *files[FOLDER_FILES];
     int lock_fd;
-    struct stat seen[FOLDER_FILES]; /* by the last folder_look; all zero for a missing file */
+    struct stat seen[FOLDER_FILES]; /* by the last folder_refresh; all zero for a missing file */
 };
 
 void folder_init(struct folder *folder, const char *path);
@@ -31,9 +31,9 @@ void folder_free(struct folder *folder);
 int folder_claim(struct folder *folder);
 
 /*
- * The owner keeps SQLite's locks and the WAL's index to itself, so this is all that a reader shares
- * with it: LOCK_SH keeps what the files hold in place, and LOCK_EX allows moving the WAL into the
- * database. Returns a descriptor whose closing unlocks, or -errno: -ENOENT with no WAL, -EBUSY.
+ * Synchronizes the owner with readers, which cannot share SQLite's locks or the WAL index. A reader
+ * takes LOCK_SH to prevent a WAL checkpoint, and the owner takes LOCK_EX to run one. Returns a
+ * descriptor whose closing unlocks, or -errno: -ENOENT with no WAL, -EBUSY.
  */
 int folder_lock_wal(const struct folder *folder, int operation);
 
@@ -41,15 +41,15 @@ int folder_lock_wal(const struct folder *folder, int operation);
 void folder_each(const struct folder *folder, const char *pattern,
                  void (*visit)(void *context, const char *path), void *context);
 
-/* Updates `seen`. Returns whether a file was written, cut or replaced since the last look. */
-bool folder_look(struct folder *folder);
+/* Updates `seen`. Returns whether a file was written, truncated or replaced since the last call. */
+bool folder_refresh(struct folder *folder);
 
 static inline bool folder_has(const struct folder *folder, enum folder_file file)
 {
     return folder->seen[file].st_mode != 0;
 }
 
-/* Of both files, at the last look. */
+/* The size of both files at the last folder_refresh. */
 uint64_t folder_bytes(const struct folder *folder);
 
 /* Makes an empty, private file. Returns 0 or -errno. */

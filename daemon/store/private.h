@@ -13,8 +13,8 @@ struct store {
     enum store_mode mode;
     _Atomic uint64_t max_bytes;
 
-    pthread_mutex_t lock; /* over all that follows */
-    unsigned depth;       /* of store_begin */
+    pthread_mutex_t lock; /* guards the members below */
+    unsigned depth;       /* nesting of store_begin */
     struct folder folder;
     struct db db;
     int wal_lock_fd; /* while a reader is connected, or below 0 */
@@ -52,7 +52,7 @@ int store_end(struct store *store, struct buffer *why);
 
 /* ---- connect.c ---- */
 
-/* Leaves a connection fit for that access, on a new file if the old one is damaged. */
+/* Ensures a connection that allows that access. A damaged file is replaced by a new one. */
 void store_connect(struct store *store, enum store_access access);
 void store_disconnect(struct store *store);
 
@@ -104,10 +104,10 @@ void damaged_delete_all(struct store *store);
 
 /* ---- salvage.c ---- */
 
-/* Fills a new store from a damaged file, as far as it can, and from where an earlier try ended. */
+/* Copies all that is readable from a damaged file. It resumes where an earlier attempt ended. */
 void salvage_from(struct store *store, const char *path);
 
-/* ---- wal.c: outside a transaction. What a reader or the disk prevents is left for later. ---- */
+/* ---- wal.c: outside a transaction. Work that a reader or a disk error blocks is retried. ---- */
 
 bool wal_empty(struct store *store);
 void wal_empty_if_due(struct store *store);
@@ -128,7 +128,7 @@ void evict_some(struct store *store);
 /* Counts and logs what the transaction that was just committed has evicted. */
 void evict_report(struct store *store);
 
-/* Whether the WAL has outgrown its part of the limit, at the last look. */
+/* Whether the WAL had outgrown its share of the size limit at the last folder_refresh. */
 bool evict_wal_is_full(const struct store *store);
 
 #endif

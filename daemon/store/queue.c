@@ -22,7 +22,7 @@ struct store_queue {
     uv_thread_t thread;
     uv_async_t finished_signal;
 
-    uv_mutex_t lock; /* over all that follows */
+    uv_mutex_t lock; /* guards the members below */
     uv_cond_t changed;
     struct job_list waiting; /* a job stays here while it runs */
     struct job_list finished;
@@ -49,14 +49,14 @@ static int run_in_transaction(struct store *store, struct store_job *const *jobs
     struct db *db = store_begin(store, STORE_WRITES);
     for (size_t i = 0; i < count && !db->error; i++) {
         int error = jobs[i]->run(jobs[i], store);
-        /* Where the store itself has not failed, the job has. */
+        /* If the store has no error of its own, the job itself is at fault. */
         if (error)
             db_fail(db, DB_REFUSED, "%s", strerror(-error));
     }
     return store_end(store, NULL);
 }
 
-/* With the lock held, which it lets go meanwhile. Returns an error only if it may pass. */
+/* Called with the lock, and releases it meanwhile. Returns an error only if it is transient. */
 static int run_next(struct store_queue *queue, size_t *suspects)
 {
     struct store_job *jobs[MAX_JOBS_AT_ONCE];
@@ -95,7 +95,7 @@ static void work(void *argument)
     struct store_queue *queue = argument;
     uint64_t retry_ns = FIRST_RETRY_NS;
     size_t suspects = 0;
-    /* The second try on closing is for the new file that follows a damaged one. */
+    /* Try twice when closing: the first attempt may find the file damaged and replace it. */
     int last_tries = 2;
 
     uv_mutex_lock(&queue->lock);

@@ -1,4 +1,4 @@
-/* Events and traces, into their rows and out again. */
+/* Stores events and traces as compressed rows, and reads them back. */
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -13,7 +13,7 @@
 static void insert(struct store *store, int64_t player, const struct store_record *record,
                    size_t size)
 {
-    struct buffer body = pack_bytes(PACK_ZLIB, record->json, size);
+    struct buffer body = compress_bytes(COMPRESS_ZLIB, record->json, size);
     bool is_trace = record->kind == STORE_TRACE;
     db_change(&store->db,
               "INSERT INTO records VALUES (?1, ?2, CASE WHEN ?3 THEN " WAITING " ELSE " LOCAL

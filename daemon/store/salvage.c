@@ -1,12 +1,10 @@
 /* Copying what can still be read from a damaged file into the new one. */
-#include <stdlib.h>
-
 #include "daemon/store/private.h"
 
 #define RECORDS_AT_ONCE 128
-#define LONGEST_LEAP (INT64_C(1) << 40)
+#define MAX_ID_GAP (INT64_C(1) << 40)
 
-/* By position, since the damage may be in a name. The triggers count the totals anew. */
+/* Columns go by position, since a column's name may be damaged. Triggers rebuild the totals. */
 static const struct {
     const char *select;
     const char *insert;
@@ -44,7 +42,7 @@ static bool copy_next(struct salvage *salvage, int64_t *id)
 {
     struct db *old = &salvage->old, *db = &salvage->store->db;
     int64_t next = first_id_from(old, *id + 1);
-    if (next <= *id || next > *id + LONGEST_LEAP)
+    if (next <= *id || next > *id + MAX_ID_GAP)
         return false;
     *id = next;
     if (next > salvage->store->last_id)
@@ -61,19 +59,13 @@ static bool copy_next(struct salvage *salvage, int64_t *id)
     return true;
 }
 
-static void commit_records(struct salvage *salvage)
+/* Skips unreadable ids in doubling steps. Returns the last one skipped, or -1 at the end. */
+static int64_t skip_damage(struct db *old, int64_t id)
 {
-    commit_and_empty_wal(salvage->store);
-    salvage->uncommitted = 0;
-}
-
-/* Leaps ever further from an id that cannot be read. Returns the last such id, or -1 for all. */
-static int64_t leap_over_damage(struct db *old, int64_t id)
-{
-    for (int64_t leap = 1; leap <= LONGEST_LEAP; leap *= 2) {
-        first_id_from(old, id + 1 + leap);
+    for (int64_t step = 1; step <= MAX_ID_GAP; step *= 2) {
+        first_id_from(old, id + 1 + step);
         if (!old->error)
-            return id + 1 + leap / 2;
+            return id + 1 + step / 2;
     }
     return -1;
 }
@@ -84,13 +76,14 @@ static void copy_records(struct salvage *salvage)
     db_script(db, "BEGIN IMMEDIATE");
     for (int64_t id = schema_last_record_id(db); id >= 0 && !db->error;) {
         if (!copy_next(salvage, &id))
-            id = salvage->old.error ? leap_over_damage(&salvage->old, id) : -1;
+            id = salvage->old.error ? skip_damage(&salvage->old, id) : -1;
         if (salvage->uncommitted == RECORDS_AT_ONCE) {
-            commit_records(salvage);
+            commit_and_empty_wal(salvage->store);
+            salvage->uncommitted = 0;
             db_script(db, "BEGIN IMMEDIATE");
         }
     }
-    commit_records(salvage);
+    commit_and_empty_wal(salvage->store);
 }
 
 void salvage_from(struct store *store, const char *path)
@@ -100,9 +93,8 @@ void salvage_from(struct store *store, const char *path)
     if (stat(path, &status) != 0 || status.st_size < SCHEMA_PAGE_BYTES)
         return;
 
-    struct salvage *salvage = xcalloc(1, sizeof *salvage);
-    struct db *old = &salvage->old, *db = &store->db;
-    salvage->store = store;
+    struct salvage salvage = {.store = store};
+    struct db *old = &salvage.old, *db = &store->db;
     db_open_alone(old, path);
     /* With this, SQLite accepts a file that is shorter than its header says. */
     db_script(old, "PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON");
@@ -115,10 +107,9 @@ void salvage_from(struct store *store, const char *path)
                 db_copy(db, small_tables[i].insert, rows);
         }
         commit_and_empty_wal(store);
-        copy_records(salvage);
+        copy_records(&salvage);
     }
     db_abandon(db);
     db_close(old, false);
-    buffer_free(&salvage->json);
-    free(salvage);
+    buffer_free(&salvage.json);
 }

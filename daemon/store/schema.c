@@ -7,7 +7,7 @@
 /* Triggers keep each player's totals, so that no one has to count records. */
 /* clang-format off */
 #define ROW_BYTES(row) "(length(" row ".body) + 128)"
-#define TALLY(row, sign)                                                                     \
+#define UPDATE_TOTALS(row, sign)                                                                     \
     "UPDATE players SET"                                                                     \
     "  waiting = waiting " sign " (" row ".state = " WAITING "),"                            \
     "  delivered = delivered " sign " (" row ".state = " DELIVERED "),"                      \
@@ -56,10 +56,10 @@ static const char format_1[] =
     "CREATE INDEX outbox ON records (player, id) WHERE state = " WAITING ";"
     "CREATE INDEX history ON records (player, id) WHERE state <> " WAITING ";"
     "CREATE INDEX traces ON records (player, id) WHERE is_trace;"
-    "CREATE TRIGGER added AFTER INSERT ON records BEGIN " TALLY("new", "+") " END;"
-    "CREATE TRIGGER deleted AFTER DELETE ON records BEGIN " TALLY("old", "-") " END;"
+    "CREATE TRIGGER added AFTER INSERT ON records BEGIN " UPDATE_TOTALS("new", "+") " END;"
+    "CREATE TRIGGER deleted AFTER DELETE ON records BEGIN " UPDATE_TOTALS("old", "-") " END;"
     "CREATE TRIGGER marked AFTER UPDATE ON records BEGIN "
-        TALLY("old", "-") TALLY("new", "+") " END;"
+        UPDATE_TOTALS("old", "-") UPDATE_TOTALS("new", "+") " END;"
 
     "CREATE TABLE checkpoints ("
     "  uid INTEGER NOT NULL,"
@@ -116,7 +116,7 @@ void schema_migrate(struct db *db, int format)
     db_commit(db);
 }
 
-/* SQLite has no checksums, and one changed letter here would fail our queries for ever. */
+/* SQLite has no checksums, and one corrupt byte in the schema would make queries fail forever. */
 void schema_verify(struct db *db)
 {
     struct db model = {0};

@@ -41,7 +41,7 @@ bool scrub_file(struct db *db)
     int result = file->pMethods->xFileSize(file, &size);
     for (int64_t offset = 0; offset < size && result == SQLITE_OK; offset += SCHEMA_PAGE_BYTES)
         result = scrub_page(file, offset);
-    /* A page from the cache would bring its gap back. */
+    /* Drop the page cache, or SQLite would write the old contents of a gap back. */
     sqlite3_db_release_memory(db->connection);
     return result == SQLITE_OK && file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) == SQLITE_OK;
 }

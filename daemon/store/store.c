@@ -1,4 +1,4 @@
-/* The store's life and its transactions. */
+/* Opening and closing the store, and its transactions. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,15 +17,15 @@ static void describe_failure(const struct store *store, const char *verb, struct
         buffer_printf(out, "cannot %s the store %s: %s", verb, path, store->db.cause);
 }
 
-/* A disk that fails is logged when it starts to and when it stops, however often we try. */
+/* Logs only the first of a run of write failures. note_write_success logs the recovery. */
 static void note_write_failure(struct store *store)
 {
-    bool is_news = !store->write_error;
+    bool is_first = !store->write_error;
     struct buffer text = {0};
     describe_failure(store, "write", &text);
     free(store->write_error);
     store->write_error = text.data;
-    if (is_news)
+    if (is_first)
         log_error("%s; events wait in memory until that is mended", store->write_error);
 }
 
@@ -72,9 +72,9 @@ static int finish_transaction(struct store *store, struct buffer *why)
     if (error) {
         db_abandon(db);
         report_failure(store, why);
-        /* So that what a failed commit has written does not pass for another program's work. */
+        /* Record the files' state, so that a partial commit is not blamed on another program. */
         if (store->transaction.writes)
-            folder_look(&store->folder);
+            folder_refresh(&store->folder);
     } else if (store->transaction.writes) {
         if (sqlite3_total_changes(db->connection) != store->transaction.changes_before)
             note_write_success(store);
@@ -105,7 +105,7 @@ int store_end(struct store *store, struct buffer *why)
     int error = store->db.error;
     if (--store->depth == 0) {
         error = finish_transaction(store, why);
-        /* After the limit was lowered. One large transaction would need as large a WAL. */
+        /* After the limit was lowered, evict in small transactions, which keep the WAL small. */
         for (int failed = error; store->over_limit && !failed;) {
             start_transaction(store, STORE_WRITES);
             evict_some(store);
@@ -119,8 +119,8 @@ int store_end(struct store *store, struct buffer *why)
     return error;
 }
 
-/* A daemon starts on a disk that is full or read-only, as it would go on if that came later. */
-static bool may_pass(const struct store *store)
+/* Whether to start despite the error. A full or read-only disk is tolerated, as it is later. */
+static bool is_transient(const struct store *store)
 {
     struct stat folder;
     if (store->folder.lock_fd < 0 || store->db.error == DB_TOO_NEW)
@@ -144,7 +144,7 @@ int store_open(struct store **out, const char *state_dir, enum store_mode mode, 
 
     store_connect(store, mode == STORE_OWNER ? STORE_WRITES : STORE_READS);
     int error = store->db.error;
-    if (error && !may_pass(store)) {
+    if (error && !is_transient(store)) {
         describe_failure(store, "open", why);
         store_close(store);
         *out = NULL;
@@ -162,7 +162,7 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    if (store->can_write && !folder_look(&store->folder))
+    if (store->can_write && !folder_refresh(&store->folder))
         wal_close(store);
     store_disconnect(store);
     folder_free(&store->folder);

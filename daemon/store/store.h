@@ -1,8 +1,8 @@
 /*
  * One SQLite file that is both outbox and local history.
  *
- * Every call is safe from any thread and may wait for the disk, so none belongs on the loop that
- * drains rings. Those that return int give 0 or -errno, and have logged the cause.
+ * Every call is thread-safe and may block on the disk, so never make one on the event loop. Those
+ * that return int give 0 or -errno, and have logged the cause.
  */
 #ifndef DAEMON_STORE_STORE_H
 #define DAEMON_STORE_STORE_H
@@ -27,10 +27,10 @@ enum store_mode {
 int store_open(struct store **out, const char *state_dir, enum store_mode mode, struct buffer *why);
 void store_close(struct store *store);
 
-/* Takes effect with the next event. It does not wait. */
+/* Takes effect with the next event. It does not block. */
 void store_set_limit(struct store *store, uint64_t max_bytes);
 
-/* One game of one user. */
+/* A player is one user of one game. */
 struct store_player {
     uid_t uid;
     const char *app;
@@ -69,7 +69,7 @@ struct store_admission {
     char anonymous_id[PROTO_TEXT_SIZE]; /* the game's own, or the one made for this player */
 };
 
-/* What consent, sampling and the daily cap make of one event. It counts toward the cap. */
+/* Applies consent, sampling and the daily cap to one event, and counts it toward the cap. */
 int store_admit(struct store *store, const struct store_candidate *candidate,
                 struct store_admission *out);
 
@@ -96,11 +96,11 @@ struct store_record {
 /* Past the size limit it evicts history first and then the oldest unsent events. */
 int store_add(struct store *store, const struct store_record *record);
 
-/* Where a session that has not ended goes on after a restart. None is kept for a denied player. */
+/* The state from which a session resumes after a restart. None is kept for a denied player. */
 struct store_checkpoint {
     uid_t uid;
     const char *session_id;
-    const char *json;   /* of which the store reads only "app" */
+    const char *json;   /* the store reads only its "app" */
     const void *frames; /* of the open window, at a clean stop; may be NULL */
     size_t frames_size;
 };
@@ -144,7 +144,7 @@ int store_answer(struct store *store, uid_t uid, const cJSON *request, struct bu
 /* Which waiting events belong to one destination. A denied player's never do. */
 struct store_route {
     const char *app;           /* this game's; or with NULL, every game's but those in `except` */
-    const char *const *except; /* ends with NULL */
+    const char *const *except; /* ends with NULL; may be NULL */
     bool require_consent;      /* only those of players who have granted it */
 };
 
@@ -158,10 +158,10 @@ int store_each_waiting(struct store *store, const struct store_route *route, int
 
 enum store_outcome {
     STORE_DELIVERED,
-    STORE_REJECTED, /* set aside for good */
+    STORE_REJECTED, /* never sent again */
 };
 
-/* In one transaction. Events that have gone meanwhile are passed over. */
+/* Marks the events in one transaction. Ids that were deleted meanwhile are ignored. */
 int store_mark(struct store *store, const int64_t *ids, size_t count, enum store_outcome outcome);
 
 #endif

@@ -1,4 +1,4 @@
-/* Moving the WAL into the database, which nothing else does and which no reader may be under. */
+/* WAL checkpoints. SQLite's automatic ones are off, because none may run during a read. */
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -17,12 +17,12 @@ bool wal_empty(struct store *store)
 
 void wal_empty_if_due(struct store *store)
 {
-    folder_look(&store->folder);
+    folder_refresh(&store->folder);
     if (!store->must_scrub && !evict_wal_is_full(store))
         return;
     if (wal_empty(store) && store->must_scrub)
         store->must_scrub = !scrub_file(&store->db);
-    folder_look(&store->folder);
+    folder_refresh(&store->folder);
 }
 
 void wal_close(struct store *store)

@@ -39,7 +39,7 @@ static size_t zipped_size(const char *lines, unsigned count)
     for (const char *start = lines, *end = lines; *start; start = end) {
         for (unsigned i = 0; i < count && *end; i++)
             end = strchr(end, '\n') + 1;
-        struct buffer zipped = pack_bytes(PACK_GZIP, start, (size_t)(end - start));
+        struct buffer zipped = compress_bytes(COMPRESS_GZIP, start, (size_t)(end - start));
         total += zipped.size;
         buffer_free(&zipped);
     }

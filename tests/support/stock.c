@@ -122,7 +122,7 @@ uint64_t stock_bytes(void)
 {
     struct folder folder;
     folder_init(&folder, STOCK_DIR);
-    folder_look(&folder);
+    folder_refresh(&folder);
     uint64_t bytes = folder_bytes(&folder);
     folder_free(&folder);
     return bytes;

@@ -275,13 +275,13 @@ START_TEST(an_event_that_always_gets_ok_false_holds_up_no_other)
     stock("game", 1, 3);
     receiver_set_fault(rig.receiver, fault);
     configure("");
-    for (unsigned next = 4; next < 3 + SIEVE_ROUNDS_IF_UNSURE; next++) {
+    for (unsigned next = 4; next < 3 + BATCH_BISECT_ROUNDS_IF_UNSURE; next++) {
         WAIT_UNTIL(!strcmp(waiting(), "2") && strstr(status(), "\"state\":\"retrying\""));
         stock("game", next, 1);
         deliver_notify(deliver, "game", true);
     }
     WAIT_UNTIL(stored("rejected") == 1);
-    ck_assert_int_eq(stored("delivered"), 1 + SIEVE_ROUNDS_IF_UNSURE);
+    ck_assert_int_eq(stored("delivered"), 1 + BATCH_BISECT_ROUNDS_IF_UNSURE);
     end();
 }
 END_TEST

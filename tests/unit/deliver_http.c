@@ -14,11 +14,11 @@ static struct segment_config settings_for(const struct receiver *receiver)
 }
 
 /* A cancelled POST gives an error of CURL_LAST. */
-static struct http_answer post_on(struct http *http, bool gzip)
+static struct http_response post_on(struct http *http, bool gzip)
 {
     static const char event[] = "{\"event\":\"test\",\"messageId\":\"1\"}";
     struct batch batch;
-    struct http_answer answer;
+    struct http_response answer;
     batch_start(&batch, "", unix_ms(), 1);
     batch_add(&batch, 1, event, strlen(event));
     batch_finish(&batch, gzip);
@@ -29,10 +29,10 @@ static struct http_answer post_on(struct http *http, bool gzip)
     return answer;
 }
 
-static struct http_answer post(const struct segment_config *settings)
+static struct http_response post(const struct segment_config *settings)
 {
     struct http *http = http_open(settings);
-    struct http_answer answer = post_on(http, settings->gzip);
+    struct http_response answer = post_on(http, settings->gzip);
     http_close(http);
     return answer;
 }
@@ -75,8 +75,8 @@ START_TEST(the_connection_is_kept_and_made_again_after_a_restart)
     ck_assert_int_eq(get_int(receiver_request(receiver, 0), "client_port"),
                      get_int(receiver_request(receiver, 1), "client_port"));
     receiver_down(receiver);
-    struct http_answer answer = post_on(http, false);
-    assert_contains(retry_judge(&answer).problem, "Connection refused");
+    struct http_response answer = post_on(http, false);
+    assert_contains(retry_classify(&answer).problem, "Connection refused");
     receiver_up(receiver);
     ck_assert_int_eq(post_on(http, false).status, 200);
     http_close(http);
@@ -119,9 +119,9 @@ START_TEST(a_long_answer_is_cut_short)
     struct receiver *receiver = receiver_start();
     struct segment_config settings = settings_for(receiver);
     receiver_set_fault(receiver, (struct receiver_fault){.body = test_printf("%0*d", 1000000, 0)});
-    struct http_answer answer = post(&settings);
-    ck_assert(answer.cut_short && !answer.error && answer.status == 200);
-    ck_assert_uint_eq(answer.body.size, HTTP_MAX_ANSWER_BYTES);
+    struct http_response answer = post(&settings);
+    ck_assert(answer.truncated && !answer.error && answer.status == 200);
+    ck_assert_uint_eq(answer.body.size, HTTP_MAX_RESPONSE_BYTES);
     receiver_stop(receiver);
 }
 END_TEST
@@ -161,8 +161,9 @@ START_TEST(the_environments_proxy_spares_loopback_but_the_configs_does_not)
 
     /* The receiver opens no tunnels. */
     settings.endpoint = (char *)test_printf("https%s", receiver_url(receiver) + strlen("http"));
-    struct http_answer answer = post(&settings);
-    ck_assert_str_eq(retry_judge(&answer).problem, "the proxy refuses the connection (HTTP 405)");
+    struct http_response answer = post(&settings);
+    ck_assert_str_eq(retry_classify(&answer).problem,
+                     "the proxy refuses the connection (HTTP 405)");
     ck_assert_uint_eq(receiver_request_count(receiver), 1);
     receiver_stop(proxy);
     receiver_stop(receiver);

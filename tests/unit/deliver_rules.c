@@ -1,4 +1,4 @@
-/* The parts of delivery that need no network: batches, the retry table, the sieve, trust. */
+/* The parts of delivery that need no network: batches, the retry table, bisection, trust. */
 #include <sys/stat.h>
 
 #include "common/http/trust.h"
@@ -42,11 +42,11 @@ START_TEST(a_batch_fills_up_to_segments_limits_and_no_further)
 }
 END_TEST
 
-static enum retry_action action_for(long status, const char *body, bool cut_short)
+static enum retry_action action_for(long status, const char *body, bool truncated)
 {
-    struct http_answer answer = {
-        .status = status, .body = {(char *)body, strlen(body), 0}, .cut_short = cut_short};
-    return retry_judge(&answer).action;
+    struct http_response answer = {
+        .status = status, .body = {(char *)body, strlen(body), 0}, .truncated = truncated};
+    return retry_classify(&answer).action;
 }
 
 START_TEST(every_status_has_the_action_of_its_row)
@@ -58,7 +58,7 @@ START_TEST(every_status_has_the_action_of_its_row)
         if (status == 408 || status == 410 || status == 429 || status == 460 || status >= 500)
             want = RETRY_SOON;
         if (status == 400 || status == 413 || status == 422)
-            want = RETRY_HALVES;
+            want = RETRY_BISECT;
         ck_assert_msg(action_for(status, "", false) == want, "status %ld", status);
     }
     ck_assert_int_eq(action_for(0, "", false), RETRY_SOON);
@@ -73,23 +73,24 @@ START_TEST(a_200_counts_unless_its_body_denies_it)
     ck_assert_int_eq(action_for(200, "{\"ok\":true,\"debug\":{\"ok\":false}}", false), RETRY_NONE);
     ck_assert_int_eq(action_for(200, "OK", false), RETRY_NONE);
     ck_assert_int_eq(action_for(200, "<html>", true), RETRY_NONE);
-    ck_assert_int_eq(action_for(200, " {\"errors\":[\"", true), RETRY_HALVES);
+    ck_assert_int_eq(action_for(200, " {\"errors\":[\"", true), RETRY_BISECT);
 }
 END_TEST
 
 START_TEST(network_errors_pass_but_a_bad_certificate_is_a_fault)
 {
     for (int error = 1; error < CURL_LAST; error++) {
-        struct retry_verdict verdict = retry_judge(&(struct http_answer){.error = (CURLcode)error});
+        struct retry_verdict verdict =
+            retry_classify(&(struct http_response){.error = (CURLcode)error});
         bool fault = error == CURLE_PEER_FAILED_VERIFICATION || error == CURLE_SSL_CACERT_BADFILE ||
                      error == CURLE_UNSUPPORTED_PROTOCOL || error == CURLE_URL_MALFORMAT;
         ck_assert_int_eq(verdict.action, fault ? RETRY_SLOWLY : RETRY_SOON);
         ck_assert(*verdict.problem && *verdict.advice);
     }
-    struct http_answer tunnel = {.status = 400, .from_proxy = true};
-    ck_assert_int_eq(retry_judge(&tunnel).action, RETRY_SLOWLY);
+    struct http_response tunnel = {.status = 400, .from_proxy = true};
+    ck_assert_int_eq(retry_classify(&tunnel).action, RETRY_SLOWLY);
     tunnel.status = 502;
-    ck_assert_int_eq(retry_judge(&tunnel).action, RETRY_SOON);
+    ck_assert_int_eq(retry_classify(&tunnel).action, RETRY_SOON);
 }
 END_TEST
 
@@ -126,14 +127,14 @@ struct outbox {
 /* Sends until nothing more is due, to an endpoint that refuses its first `outage` requests. */
 static unsigned sift(struct outbox *outbox, unsigned outage)
 {
-    struct sieve sieve = {0};
+    struct batch_bisect bisect = {0};
     for (unsigned requests = 0;; requests++) {
         int64_t ids[EVENTS];
-        size_t count = 0, most = sieve.max_events ? sieve.max_events : EVENTS;
+        size_t count = 0, most = bisect.max_events ? bisect.max_events : EVENTS;
         bool is_lull = requests % 20 == 19 && requests / 20 < outbox->lulls;
         bool refused = requests < outage && !is_lull;
         refused |= test_random_below(&outbox->seed, 100) < outbox->failing_percent;
-        for (int64_t id = sieve.passed_id + 1; id <= EVENTS && count < most; id++) {
+        for (int64_t id = bisect.skipped_id + 1; id <= EVENTS && count < most; id++) {
             if (outbox->state[id] == WAITING) {
                 ids[count++] = id;
                 refused |= outbox->poison[id];
@@ -142,9 +143,9 @@ static unsigned sift(struct outbox *outbox, unsigned outage)
         if (!count)
             return requests;
         if (!refused)
-            sieve_accepted(&sieve, ids[count - 1]);
-        else if (sieve_refused(&sieve, ids[count - 1], count, 1 + outbox->more_rounds) !=
-                 SIEVE_SET_ASIDE)
+            batch_bisect_accepted(&bisect, ids[count - 1]);
+        else if (batch_bisect_refused(&bisect, ids[count - 1], count, 1 + outbox->more_rounds) !=
+                 BATCH_BISECT_REJECTED)
             continue;
         for (size_t i = 0; i < count; i++)
             outbox->state[ids[i]] = refused ? SET_ASIDE : DELIVERED;
@@ -179,7 +180,7 @@ START_TEST(a_server_that_fails_four_requests_in_five_has_no_event_set_aside)
 {
     for (uint64_t seed = 1; seed <= 200; seed++) {
         struct outbox outbox = {
-            .more_rounds = SIEVE_ROUNDS_IF_UNSURE - 1, .failing_percent = 80, .seed = seed};
+            .more_rounds = BATCH_BISECT_ROUNDS_IF_UNSURE - 1, .failing_percent = 80, .seed = seed};
         sift(&outbox, 0);
         for (int id = 1; id <= EVENTS; id++)
             if (outbox.state[id] == SET_ASIDE)

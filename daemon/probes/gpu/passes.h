@@ -24,10 +24,10 @@ struct gpu_passes {
     struct gpu_pass_cost by_name[PROTO_GPU_NAMES];
 };
 
-/* Adds one frame. Passes that share a name add up, and those that cannot be true are left out. */
+/* Adds one frame. Passes that share a name are summed, and invalid ones are ignored. */
 void gpu_passes_add(struct gpu_passes *costs, const struct proto_gpu_pass *passes, size_t count);
 
-/* Copies out the passes with the most time in all, costliest first, and returns how many. */
+/* Copies out the passes with the most total time, costliest first, and returns how many. */
 size_t gpu_passes_costliest(const struct gpu_passes *costs,
                             struct gpu_pass_cost out[GPU_PASSES_REPORTED]);
 

@@ -1,10 +1,10 @@
 /*
- * What a game's Vulkan timer pool shares: passes, barriers, GPU memory and the GPU's name.
+ * Reports the data of a game's Vulkan timer pool: passes, barriers, GPU memory and the GPU's name.
  *
  * A game's live object gains these members, each only while it is known:
  *
  *     "gpu_passes": [{"name", "mean_time", "max_time", "overdraw"}]
- *         As in a report, over the open window, or the one before while that has no pass yet.
+ *         As in a report. It covers the open window, or the previous one until a pass arrives.
  *     "barriers": [{"pass", "resource", "before", "after", "reason", "verdict"}]
  *         The first 256 of one recent frame, in order, while the inspector is on. All are text.
  *         "reason" is "RAW", "WAR", "WAW", "FINAL" or "". "verdict" is "changes_state", or where
@@ -13,12 +13,13 @@
  */
 #include <stdlib.h>
 
+#include "common/events/fields.h"
 #include "daemon/probes/gpu/passes.h"
 #include "daemon/probes/probe.h"
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
-/* Of the open window. */
+/* Sums over the open window. */
 struct totals {
     struct gpu_passes passes;
     uint64_t inspected_frames;
@@ -33,11 +34,11 @@ struct gpu {
     uint64_t session;
     struct totals totals;
     cJSON *last_passes; /* of the window before, or NULL */
-    cJSON *table;       /* the last whole copy of the barriers, or NULL */
+    cJSON *table;       /* the last consistent copy of the barriers, or NULL */
     uint32_t left_out;
 };
 
-/* The game shares the memory before it sets the version, so each hook looks again. */
+/* The game shares the memory before it sets the version, so every hook checks the version. */
 static bool readable(const struct gpu *gpu)
 {
     return proto_observe(&gpu->shm->version) == PROTO_GPU_VERSION;
@@ -101,13 +102,14 @@ static void add_totals(const struct totals *totals, cJSON *properties)
 {
     if (totals->inspected_frames) {
         double frames = (double)totals->inspected_frames;
-        json_add_float(properties, "gpu_barriers_per_frame", (double)totals->barriers / frames);
-        json_add_float(properties, "gpu_redundant_barriers_per_frame",
+        json_add_float(properties, FIELD(gpu_barriers_per_frame),
+                       (double)totals->barriers / frames);
+        json_add_float(properties, FIELD(gpu_redundant_barriers_per_frame),
                        (double)totals->redundant_barriers / frames);
     }
     if (totals->memory_budget_bytes) {
-        json_add_mib(properties, "gpu_used_memory", totals->memory_used_bytes);
-        json_add_mib(properties, "gpu_memory_budget", totals->memory_budget_bytes);
+        json_add_mib(properties, FIELD(gpu_used_memory), totals->memory_used_bytes);
+        json_add_mib(properties, FIELD(gpu_memory_budget), totals->memory_budget_bytes);
     }
 }
 
@@ -118,7 +120,7 @@ static void window_finished(void *state, const struct window *window, struct pro
     cJSON_Delete(gpu->last_passes);
     gpu->last_passes = passes_json(gpu);
     if (out && gpu->last_passes)
-        json_add(out->detail, "gpu_passes", cJSON_Duplicate(gpu->last_passes, true));
+        json_add(out->detail, FIELD(gpu_passes), cJSON_Duplicate(gpu->last_passes, true));
     if (out)
         add_totals(&gpu->totals, out->properties);
     memset(&gpu->totals, 0, sizeof gpu->totals);
@@ -156,7 +158,7 @@ static cJSON *barrier_json(struct proto_gpu_barrier *barrier)
     return row;
 }
 
-/* Keeps the copy that it has if the game is just writing the next table. */
+/* Keeps the previous copy if the game is in the middle of writing the next table. */
 static void copy_table(struct gpu *gpu)
 {
     struct proto_gpu_table head;

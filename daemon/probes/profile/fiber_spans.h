@@ -1,22 +1,22 @@
-/* A recording cut at each change of thread or fiber, to follow a fiber across tracks. */
+/* Splits a recording at each thread or fiber switch, to follow a fiber across tracks. */
 #ifndef DAEMON_PROBES_PROFILE_FIBER_SPANS_H
 #define DAEMON_PROBES_PROFILE_FIBER_SPANS_H
 
 #include "daemon/probes/profile/recording.h"
 
-/* An unbroken stretch of one thread, in one fiber or in none. */
-struct stint {
+/* An interval in which one thread ran one fiber, or no fiber. */
+struct fiber_span {
     const uint64_t *words;
     int64_t begin_ns;
     int64_t end_ns;
     uint32_t count;
-    uint32_t order;  /* among stints that begin at once */
-    uint32_t thread; /* an index into stints.threads */
+    uint32_t order;  /* breaks ties in begin_ns */
+    uint32_t thread; /* an index into fiber_spans.threads */
     uint16_t fiber;  /* its name, or 0 */
-    bool exits;      /* the thread's last */
+    bool exits;      /* the thread exits at the end of this span */
 };
 
-struct stint_thread {
+struct fiber_thread {
     const struct recorded_track *track;
     uint32_t tid;
     uint32_t name;
@@ -24,17 +24,17 @@ struct stint_thread {
     bool lacks_start;
 };
 
-struct stints {
-    struct stint *list; /* by their beginnings */
+struct fiber_spans {
+    struct fiber_span *list; /* sorted by begin_ns */
     uint32_t count;
-    struct stint_thread *threads;
+    struct fiber_thread *threads;
     uint32_t thread_count;
-    uint32_t tracks_left_out; /* for changing thread or fiber more often than is worth following */
+    uint32_t tracks_left_out; /* because they switch too often */
 };
 
-void stints_find(struct stints *out, const struct recording *recording,
-                 const struct recorder *recorder);
-void stints_free(struct stints *stints);
+void fiber_spans_find(struct fiber_spans *out, const struct recording *recording,
+                      const struct recorder *recorder);
+void fiber_spans_free(struct fiber_spans *spans);
 
 /* The payload of the event at `word`, padded with zeros. It ends with a NUL. */
 struct payload {

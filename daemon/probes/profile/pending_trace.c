@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Of the other threads together, in the first copy. The second takes half as much again. */
+/* The first copy's limit for all threads but the frame thread. The second copy adds half of it. */
 #define MAX_WORDS (8 * PROFILE_RING_WORDS)
 
 static void copy_rings(struct pending_trace *trace, const struct recorder *recorder,
@@ -21,14 +21,14 @@ static void copy_again(struct pending_trace *trace, const struct recorder *recor
     trace->copied_again = true;
 }
 
-/* Not across a lost frame or a long pause. */
+/* Whether the frames are consecutive, with no lost frame or long pause between them. */
 static bool follows(const struct trace_frame *before, const struct trace_frame *frame)
 {
     return before->id && before->id + 1 == frame->id && before->end_ns <= frame->end_ns &&
            frame->begin_ns - before->end_ns < (int64_t)NS_PER_S;
 }
 
-/* A game that times its frames itself can make them overlap. The hiccup keeps its length. */
+/* Frames that a game times itself can overlap. Trim the neighbours, never the hiccup. */
 static void cut_at(struct trace_frame *frame, int64_t ns)
 {
     frame->end_ns = frame->end_ns < ns ? frame->end_ns : ns;
@@ -93,8 +93,8 @@ char *pending_trace_write(struct pending_trace *trace)
     };
     struct timeline timeline;
     timeline_play(&timeline, &trace->recording, &trace->sealed, &focus);
-    char *json = trace_write(&(struct trace_input){&timeline, &trace->sealed, trace->frames,
-                                                   trace->frame_count, trace->about});
+    char *json =
+        trace_write(&timeline, &trace->sealed, trace->frames, trace->frame_count, trace->about);
     timeline_free(&timeline);
     return json;
 }

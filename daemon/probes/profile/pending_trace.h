@@ -1,10 +1,10 @@
-/* A trace from its hiccup until the frame after it, and the GPU passes of both, have come. */
+/* A trace that is still waiting for the frame after its hiccup, and for both frames' GPU passes. */
 #ifndef DAEMON_PROBES_PROFILE_PENDING_TRACE_H
 #define DAEMON_PROBES_PROFILE_PENDING_TRACE_H
 
 #include "daemon/probes/profile/trace.h"
 
-/* An engine with three frames in flight waits for a slow GPU frame that much later. */
+/* With three frames in flight, a slow GPU frame stalls the CPU three frames later. */
 #define TRACE_FRAMES_BEFORE 3U
 #define TRACE_PATIENCE_NS ((int64_t)NS_PER_S)
 
@@ -12,7 +12,7 @@ struct pending_trace {
     struct recording recording;
     struct trace_frame frames[TRACE_FRAMES_BEFORE + 2];
     size_t frame_count;
-    uint64_t last_frame; /* that it is to cover */
+    uint64_t last_frame; /* the id of the last frame to include */
     uint32_t frame_tid;
     bool copied_again;
     int64_t deadline_ns;
@@ -25,14 +25,14 @@ struct pending_trace *pending_trace_start(const struct recorder *recorder, uint3
                                           const struct trace_frame frames[TRACE_FRAMES_BEFORE + 1],
                                           cJSON *about);
 
-/* Any frame that is read meanwhile. */
+/* Call it for every frame that is read while the trace is pending. */
 void pending_trace_add_frame(struct pending_trace *trace, const struct trace_frame *frame);
 
-/* To be called often, while the rings still reach back. True once there is no more to wait for. */
+/* Call it often, before the rings wrap. Returns true once there is nothing more to wait for. */
 bool pending_trace_poll(struct pending_trace *trace, const struct recorder *recorder,
                         uint64_t last_frame_read);
 
-/* Copies all else that it needs, ready or not. It never reads the game's memory again. */
+/* Copies the remaining data, complete or not. The trace never reads the game's memory again. */
 void pending_trace_seal(struct pending_trace *trace, const struct recorder *recorder);
 
 /* For a sealed trace, on any thread: it can take tens of ms. Returns what trace_write does. */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/events/fields.h"
 #include "daemon/probes/probe.h"
 #include "daemon/probes/profile/pending_trace.h"
 #include "daemon/probes/profile/tick_clock.h"
@@ -10,21 +11,21 @@
 #define RECENT_FRAMES WINDOWER_UNSETTLED
 #define TRACE_POLL_NS (10 * NS_PER_MS)
 
-/* A burst at once, and then one in each period. These keep a stuttering game's cost down. */
-struct allowance {
+/* Holds `burst` tokens and gains one each period. This bounds the cost of a stuttering game. */
+struct token_bucket {
     unsigned burst;
     uint64_t period_ns;
-    uint64_t spent_until_ns;
+    uint64_t full_at_ns;
 };
-static const struct allowance blame_allowance = {.burst = 12, .period_ns = 50 * NS_PER_MS};
-static const struct allowance trace_allowance = {.burst = 5, .period_ns = 180 * NS_PER_S};
+static const struct token_bucket blame_limit = {.burst = 12, .period_ns = 50 * NS_PER_MS};
+static const struct token_bucket trace_limit = {.burst = 5, .period_ns = 180 * NS_PER_S};
 
-/* Of all games together, so that no number of sessions can keep the loop from the rings. */
-static struct allowance all_blames = {.burst = 48, .period_ns = 10 * NS_PER_MS};
-static struct allowance all_traces = {.burst = 12, .period_ns = 2 * NS_PER_S};
+/* Shared by all games, so that many sessions together cannot starve the event loop. */
+static struct token_bucket all_blames = {.burst = 48, .period_ns = 10 * NS_PER_MS};
+static struct token_bucket all_traces = {.burst = 12, .period_ns = 2 * NS_PER_S};
 
 struct blame {
-    uint64_t frame_ns; /* 0 unless the frame was looked into */
+    uint64_t frame_ns; /* 0 unless the frame was analyzed */
     uint64_t self_ns;  /* 0 if no zone is to blame */
     char zone[PROFILE_TEXT_SIZE];
 };
@@ -34,10 +35,9 @@ struct recent_frame {
     struct blame blame;
 };
 
-/* Of the settled frames of one window. */
+/* Sums over the settled frames of one window. */
 struct window_sums {
     uint32_t frames;
-    uint64_t longest_ns;
     struct blame worst;
     bool has_allocations;
     struct allocations allocations;
@@ -52,23 +52,23 @@ struct profile {
     struct recent_frame recent[RECENT_FRAMES];
     struct window_sums sums;
     uint64_t losses;           /* since the last window */
-    uint32_t game_losses_seen; /* of those that the game counts itself */
+    uint32_t game_losses_seen; /* the game's own loss counters, when last read */
 
-    struct allowance blames;
-    struct allowance spare_blames; /* for frames that may be their window's worst */
-    struct allowance traces;
+    struct token_bucket blames;
+    struct token_bucket spare_blames; /* for frames that may be their window's worst */
+    struct token_bucket traces;
     struct pending_trace *pending;
     uint64_t longest_blamed_ns; /* since the last window */
     uint64_t longest_traced_ns;
     uint64_t trace_count;
 };
 
-static bool allowance_take(struct allowance *allowance, uint64_t now_ns)
+static bool take_token(struct token_bucket *bucket, uint64_t now_ns)
 {
-    uint64_t until_ns = max_u64(allowance->spent_until_ns, now_ns) + allowance->period_ns;
-    if (until_ns > now_ns + allowance->burst * allowance->period_ns)
+    uint64_t until_ns = max_u64(bucket->full_at_ns, now_ns) + bucket->period_ns;
+    if (until_ns > now_ns + bucket->burst * bucket->period_ns)
         return false;
-    allowance->spent_until_ns = until_ns;
+    bucket->full_at_ns = until_ns;
     return true;
 }
 
@@ -136,11 +136,11 @@ static cJSON *describe_hiccup(const struct profile *profile, const struct recent
 static void start_trace(struct profile *profile, const struct recent_frame *hiccup)
 {
     uint64_t id = hiccup->frame.id, frame_ns = hiccup->blame.frame_ns;
-    /* However many came before, the one that dwarfs them all is worth keeping. */
-    bool record = profile->longest_traced_ns && frame_ns / 2 >= profile->longest_traced_ns;
+    /* A hiccup twice as long as any traced so far bypasses the session's rate limit. */
+    bool is_outlier = profile->longest_traced_ns && frame_ns / 2 >= profile->longest_traced_ns;
     bool covered = profile->pending && id <= profile->pending->last_frame;
-    bool wanted = record || (!covered && allowance_take(&profile->traces, profile->now_ns));
-    if (!wanted || !allowance_take(&all_traces, profile->now_ns))
+    bool wanted = is_outlier || (!covered && take_token(&profile->traces, profile->now_ns));
+    if (!wanted || !take_token(&all_traces, profile->now_ns))
         return;
     finish_trace(profile);
     profile->longest_traced_ns = max_u64(profile->longest_traced_ns, frame_ns);
@@ -161,17 +161,17 @@ static bool may_blame(struct profile *profile, uint64_t frame_ns)
 {
     bool longest = frame_ns > profile->longest_blamed_ns;
     profile->longest_blamed_ns = max_u64(profile->longest_blamed_ns, frame_ns);
-    bool wanted = allowance_take(&profile->blames, profile->now_ns) ||
-                  (longest && allowance_take(&profile->spare_blames, profile->now_ns));
-    if (wanted && allowance_take(&all_blames, profile->now_ns))
+    bool wanted = take_token(&profile->blames, profile->now_ns) ||
+                  (longest && take_token(&profile->spare_blames, profile->now_ns));
+    if (wanted && take_token(&all_blames, profile->now_ns))
         return true;
     profile->losses += longest;
     return false;
 }
 
-/* False if there is no telling when the frame was, or what the recorder's memory means. */
-static bool look_into(struct profile *profile, struct recent_frame *recent,
-                      const struct frame *frame)
+/* Finds the zone to blame. False if the frame has no timestamps or the recorder is not ready. */
+static bool analyze_hiccup(struct profile *profile, struct recent_frame *recent,
+                           const struct frame *frame)
 {
     recent->blame.frame_ns = length_ns(frame);
     if (!recent->frame.end_ns || !recorder_ready(profile->recorder.shm))
@@ -208,7 +208,7 @@ static void frame_read(void *state, const struct frame *frame)
 
     if (profile->pending)
         pending_trace_add_frame(profile->pending, &recent->frame);
-    if (recent->frame.hiccup && look_into(profile, recent, frame))
+    if (recent->frame.hiccup && analyze_hiccup(profile, recent, frame))
         start_trace(profile, recent);
 }
 
@@ -219,9 +219,9 @@ static void frame_settled(void *state, const struct frame *frame)
     struct recent_frame *recent = &profile->recent[frame->id % RECENT_FRAMES];
     if (recent->frame.id != frame->id)
         return;
-    /* This gets no trace of its own: it is in that of the later frame which waits for it. */
+    /* A GPU hiccup needs no trace: it appears in the trace of the later frame that waits for it. */
     if (!recent->frame.hiccup && frame->has_gpu && is_hiccup(frame->gpu_ns, frame->threshold_ns))
-        look_into(profile, recent, frame);
+        analyze_hiccup(profile, recent, frame);
     if (recent->blame.frame_ns > sums->worst.frame_ns)
         sums->worst = recent->blame;
     sums->frames++;
@@ -231,7 +231,7 @@ static void frame_settled(void *state, const struct frame *frame)
     sums->allocations.bytes += recent->frame.allocations.bytes;
 }
 
-/* A daemon that came in the middle of a window, or a threshold that rose, can rule a field out. */
+/* Omits a field if the probe missed part of the window, or if the threshold has risen since. */
 static void add_fields(const struct window_sums *sums, const struct window *window,
                        cJSON *properties)
 {
@@ -240,11 +240,12 @@ static void add_fields(const struct window_sums *sums, const struct window *wind
     if (is_hiccup(longest_ns, window->threshold_ns)
             ? sums->worst.frame_ns == longest_ns
             : is_hiccup(window->series[FAMILY_GPU].summary.max_ns, window->threshold_ns))
-        add_blame(properties, "worst_hiccup_zone", "worst_hiccup_zone_time", &sums->worst);
+        add_blame(properties, FIELD(worst_hiccup_zone), FIELD(worst_hiccup_zone_time),
+                  &sums->worst);
     if (sums->has_allocations && sums->frames == window_frames(window)) {
-        json_add_count(properties, "frame_allocations", sums->allocations.count);
-        json_add_count(properties, "frame_frees", sums->allocations.frees);
-        json_add_mib(properties, "frame_allocated_memory", sums->allocations.bytes);
+        json_add_count(properties, FIELD(frame_allocations), sums->allocations.count);
+        json_add_count(properties, FIELD(frame_frees), sums->allocations.frees);
+        json_add_mib(properties, FIELD(frame_allocated_memory), sums->allocations.bytes);
     }
 }
 
@@ -258,7 +259,7 @@ static void window_finished(void *state, const struct window *window, struct pro
         profile->game_losses_seen = game_losses;
         add_fields(&profile->sums, window, out->properties);
         if (profile->losses)
-            json_add_count(out->properties, "hiccup_profile_losses", profile->losses);
+            json_add_count(out->properties, FIELD(hiccup_profile_losses), profile->losses);
         profile->losses = 0;
     }
     profile->sums = (struct window_sums){0};
@@ -300,7 +301,7 @@ static void describe_freeze(void *state, struct probe_freeze *freeze)
         !play_thread(profile, &focus, &timeline))
         return;
     if (timeline.open_zone)
-        json_add_text(freeze->properties, "hiccup_zone",
+        json_add_text(freeze->properties, FIELD(hiccup_zone),
                       timeline_text(&timeline, timeline.open_zone));
     timeline_free(&timeline);
 }
@@ -311,8 +312,8 @@ static void *start(struct probe_host *host, void *memory)
     profile->host = host;
     profile->clock = tick_clock_now();
     profile->now_ns = profile->clock.ns;
-    profile->blames = profile->spare_blames = blame_allowance;
-    profile->traces = trace_allowance;
+    profile->blames = profile->spare_blames = blame_limit;
+    profile->traces = trace_limit;
     profile->recorder.shm = memory;
     profile->recorder.session = profile_session_tag(host->session_id);
     return profile;

@@ -83,7 +83,7 @@ bool recorder_pass(const struct recorder *recorder, uint64_t number, struct prof
     return out->session == recorder->session;
 }
 
-/* Only what is in use: reading a page that the game never wrote would add it to its memory. */
+/* Copies only entries in use: reading a page that the game never wrote would allocate it. */
 struct recorder recorder_copy(const struct recorder *recorder)
 {
     const struct proto_profile *from = recorder->shm;

@@ -5,7 +5,7 @@
 #include "common/base/base.h"
 #include "proto/profile.h"
 
-/* The recorder's memory, whose session to read there, and how its clock stands to ours now. */
+/* The flight recorder's shared memory, the session to read, and the conversion of its ticks. */
 struct recorder {
     const struct proto_profile *shm;
     uint32_t session;
@@ -14,7 +14,7 @@ struct recorder {
     double ns_per_tick;
 };
 
-/* The names are in range. Nothing else is checked. */
+/* The name indexes are in range. Nothing else is validated. */
 struct recorded_track {
     uint64_t *words;
     size_t count;
@@ -52,13 +52,13 @@ void recorder_name(const struct recorder *recorder, uint32_t name, char out[PROF
 /* When the word was written. */
 int64_t recorder_time_ns(const struct recorder *recorder, uint64_t word);
 
-/* Of all threads during that frame. False if the game reports no allocations. */
+/* Sums all threads' allocations in that frame. False if the game reports no allocations. */
 bool recorder_allocations(const struct recorder *recorder, uint64_t frame, struct allocations *out);
 
 /* The GPU pass of that number. False if it is overwritten, unwritten or another session's. */
 bool recorder_pass(const struct recorder *recorder, uint64_t number, struct profile_pass *out);
 
-/* A recorder with no tracks, and with the names, passes and losses as they are now. */
+/* Copies the names, GPU passes and loss counters, but no tracks. */
 #define RECORDER_COPY_BYTES offsetof(struct proto_profile, name_index)
 struct recorder recorder_copy(const struct recorder *recorder);
 void recorder_free_copy(struct recorder *copy);

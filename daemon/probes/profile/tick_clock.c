@@ -9,7 +9,7 @@
 /* Bounds the times that any word can stand for. No counter is this slow. */
 #define MAX_NS_PER_TICK 100.0
 
-/* The best of a few, because the thread may lose its core between two clocks. */
+/* Takes the fastest of four readings, because the thread may be preempted between two clocks. */
 struct tick_clock tick_clock_now(void)
 {
     struct tick_clock best = {0};
@@ -36,8 +36,7 @@ void tick_clock_read(struct tick_clock *base, struct recorder *recorder)
         now.ticks = now.ns;
         recorder->ns_per_tick = 1;
     } else {
-        /* During a suspend the counter runs on or starts again, and CLOCK_MONOTONIC stands still.
-         */
+        /* Recalibrate after a suspend: CLOCK_MONOTONIC stops, but the counter runs on or resets. */
         if (llabs(now.suspended_ns - base->suspended_ns) > (int64_t)NS_PER_MS)
             *base = now;
         while (now.ns - base->ns < MIN_BASELINE_NS)

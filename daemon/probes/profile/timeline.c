@@ -7,26 +7,26 @@
 /* How many zones one longjmp may skip before the end that follows counts as unbalanced too. */
 #define MAX_SKIPPED_ZONES 16
 
-struct player {
+struct playback {
     struct timeline *timeline;
     const struct recorder *recorder;
     uint32_t texts[PROFILE_NAMES];
     uint32_t fiber_lanes[PROFILE_NAMES];
 
-    /* Of the stint being played. Without a fiber, the two lanes are the same. */
+    /* The state of the current fiber span. Without a fiber, the two lanes are the same. */
     uint32_t lane;
     uint32_t thread_lane;
     bool in_focus;
 };
 
-static struct lane *lane_at(const struct player *player, uint32_t index)
+static struct lane *lane_at(const struct playback *playback, uint32_t index)
 {
-    return TIMELINE_AT(player->timeline->lanes, struct lane, index);
+    return TIMELINE_AT(playback->timeline->lanes, struct lane, index);
 }
 
-static struct span *span_at(const struct player *player, uint32_t index)
+static struct span *span_at(const struct playback *playback, uint32_t index)
 {
-    return TIMELINE_AT(player->timeline->spans, struct span, index);
+    return TIMELINE_AT(playback->timeline->spans, struct span, index);
 }
 
 static uint32_t append(struct buffer *array, const void *item, size_t size)
@@ -35,23 +35,23 @@ static uint32_t append(struct buffer *array, const void *item, size_t size)
     return (uint32_t)(array->size / size - 1);
 }
 
-static uint32_t add_text(struct player *player, const char *text)
+static uint32_t add_text(struct playback *playback, const char *text)
 {
-    struct buffer *texts = &player->timeline->texts;
+    struct buffer *texts = &playback->timeline->texts;
     uint32_t offset = (uint32_t)texts->size;
     buffer_add(texts, text, strnlen(text, PROFILE_TEXT_SIZE - 1));
     buffer_add(texts, "", 1);
     return offset;
 }
 
-static uint32_t text_of_name(struct player *player, uint32_t name)
+static uint32_t text_of_name(struct playback *playback, uint32_t name)
 {
-    if (name && !player->texts[name]) {
+    if (name && !playback->texts[name]) {
         char text[PROFILE_NAME_SIZE];
-        recorder_name(player->recorder, name, text);
-        player->texts[name] = add_text(player, text);
+        recorder_name(playback->recorder, name, text);
+        playback->texts[name] = add_text(playback, text);
     }
-    return player->texts[name];
+    return playback->texts[name];
 }
 
 static int64_t overlap_with_frame(const struct timeline_focus *focus, int64_t from_ns,
@@ -62,46 +62,47 @@ static int64_t overlap_with_frame(const struct timeline_focus *focus, int64_t fr
     return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 
-/* A fiber with no zone of its own runs in whichever its thread has open. */
-static uint32_t innermost(const struct player *player)
+/* The innermost open zone. A fiber that has none inherits its thread's. */
+static uint32_t innermost(const struct playback *playback)
 {
-    const struct lane *lane = lane_at(player, player->lane);
-    return lane->top || lane->lacks_start ? lane->top : lane_at(player, player->thread_lane)->top;
+    const struct lane *lane = lane_at(playback, playback->lane);
+    return lane->top || lane->lacks_start ? lane->top
+                                          : lane_at(playback, playback->thread_lane)->top;
 }
 
-/* Books the time since the last event. A lane's time never runs backwards. */
-static void advance(struct player *player, int64_t ns)
+/* Adds the time since the last event to the innermost zone. A lane's time never runs backwards. */
+static void advance(struct playback *playback, int64_t ns)
 {
-    struct lane *lane = lane_at(player, player->lane);
+    struct lane *lane = lane_at(playback, playback->lane);
     if (ns <= lane->now_ns)
         return;
-    if (player->in_focus) {
-        uint32_t zone = innermost(player);
-        *(zone ? &span_at(player, zone)->self_ns : &lane->unclaimed_ns) +=
-            overlap_with_frame(&player->timeline->focus, lane->now_ns, ns);
+    if (playback->in_focus) {
+        uint32_t zone = innermost(playback);
+        *(zone ? &span_at(playback, zone)->self_ns : &lane->unclaimed_ns) +=
+            overlap_with_frame(&playback->timeline->focus, lane->now_ns, ns);
     }
     lane->now_ns = ns;
 }
 
-static struct span *open_zone(struct player *player, uint32_t site)
+static struct span *open_zone(struct playback *playback, uint32_t site)
 {
-    struct lane *lane = lane_at(player, player->lane);
+    struct lane *lane = lane_at(playback, playback->lane);
     struct span span = {
         .begin_ns = lane->now_ns,
-        .name = text_of_name(player, site),
+        .name = text_of_name(playback, site),
         .site = site,
-        .lane = player->lane,
+        .lane = playback->lane,
         .parent = lane->top,
     };
-    lane->top = append(&player->timeline->spans, &span, sizeof span);
-    return span_at(player, lane->top);
+    lane->top = append(&playback->timeline->spans, &span, sizeof span);
+    return span_at(playback, lane->top);
 }
 
-static void close_zone(struct player *player, struct lane *lane)
+static void close_zone(struct playback *playback, struct lane *lane)
 {
-    struct timeline *timeline = player->timeline;
+    struct timeline *timeline = playback->timeline;
     uint32_t index = lane->top;
-    struct span *span = span_at(player, index);
+    struct span *span = span_at(playback, index);
     span->end_ns = lane->now_ns;
     lane->top = span->parent;
     bool unwanted =
@@ -110,188 +111,191 @@ static void close_zone(struct player *player, struct lane *lane)
         buffer_truncate(&timeline->spans, index * sizeof *span);
 }
 
-static void count_unbalanced(struct player *player, const struct lane *lane)
+static void count_unbalanced(struct playback *playback, const struct lane *lane)
 {
-    const struct timeline_focus *focus = &player->timeline->focus;
-    player->timeline->unbalanced += lane->now_ns >= focus->from_ns && lane->now_ns <= focus->to_ns;
+    const struct timeline_focus *focus = &playback->timeline->focus;
+    playback->timeline->unbalanced +=
+        lane->now_ns >= focus->from_ns && lane->now_ns <= focus->to_ns;
 }
 
-/* Closes the zones inside `keep`, or with 0 all: their ends will not come. */
-static void abandon_zones(struct player *player, struct lane *lane, uint32_t keep)
+/* Closes the zones nested in `keep`, or all with 0, whose end events are missing. */
+static void abandon_zones(struct playback *playback, struct lane *lane, uint32_t keep)
 {
     while (lane->top != keep) {
-        count_unbalanced(player, lane);
-        span_at(player, lane->top)->partial = true;
-        close_zone(player, lane);
+        count_unbalanced(playback, lane);
+        span_at(playback, lane->top)->partial = true;
+        close_zone(playback, lane);
     }
 }
 
-static uint32_t find_open(const struct player *player, const struct lane *lane, uint32_t site)
+static uint32_t find_open(const struct playback *playback, const struct lane *lane, uint32_t site)
 {
     uint32_t index = lane->top;
     for (int depth = 0; index && depth <= MAX_SKIPPED_ZONES; depth++) {
-        if (span_at(player, index)->site == site)
+        if (span_at(playback, index)->site == site)
             return index;
-        index = span_at(player, index)->parent;
+        index = span_at(playback, index)->parent;
     }
     return 0;
 }
 
-static void end_zone(struct player *player, uint32_t site)
+static void end_zone(struct playback *playback, uint32_t site)
 {
-    struct lane *lane = lane_at(player, player->lane);
-    uint32_t zone = find_open(player, lane, site);
+    struct lane *lane = lane_at(playback, playback->lane);
+    uint32_t zone = find_open(playback, lane, site);
     if (zone) {
-        abandon_zones(player, lane, zone);
-        close_zone(player, lane);
+        abandon_zones(playback, lane, zone);
+        close_zone(playback, lane);
     } else if (lane->lacks_start && !lane->top) {
-        struct span *span = open_zone(player, site);
+        struct span *span = open_zone(playback, site);
         span->begin_ns = lane->since_ns;
         span->self_ns = lane->unclaimed_ns;
         span->partial = true;
         lane->unclaimed_ns = 0;
-        close_zone(player, lane);
+        close_zone(playback, lane);
     } else {
-        count_unbalanced(player, lane);
+        count_unbalanced(playback, lane);
     }
 }
 
-/* The fiber's last stints may be lost, so its zones are checked against what it says is open. */
-static void resume_fiber(struct player *player, const struct stint *stint)
+/* Earlier spans may be lost, so check the open zones against the one that FIBER_ENTER names. */
+static void resume_fiber(struct playback *playback, const struct fiber_span *fiber_span)
 {
-    struct lane *lane = lane_at(player, player->lane);
-    bool entered = stint->count && profile_word_kind(*stint->words) == PROFILE_FIBER_ENTER;
-    struct payload payload = payload_read(stint->words, stint->words + stint->count);
+    struct lane *lane = lane_at(playback, playback->lane);
+    bool entered =
+        fiber_span->count && profile_word_kind(*fiber_span->words) == PROFILE_FIBER_ENTER;
+    struct payload payload = payload_read(fiber_span->words, fiber_span->words + fiber_span->count);
     uint32_t site = entered ? payload_u32(&payload) % PROFILE_NAMES : 0;
-    uint32_t zone = site ? find_open(player, lane, site) : 0;
-    abandon_zones(player, lane, zone);
-    if (stint->begin_ns > lane->now_ns)
-        lane->now_ns = stint->begin_ns;
+    uint32_t zone = site ? find_open(playback, lane, site) : 0;
+    abandon_zones(playback, lane, zone);
+    if (fiber_span->begin_ns > lane->now_ns)
+        lane->now_ns = fiber_span->begin_ns;
     if (zone)
         return;
     lane->lacks_start = site || !entered;
     lane->since_ns = lane->now_ns;
     lane->unclaimed_ns = 0;
     if (site)
-        open_zone(player, site)->partial = true;
+        open_zone(playback, site)->partial = true;
 }
 
-static void add_moment(struct player *player, const uint64_t *word, const uint64_t *end)
+static void add_moment(struct playback *playback, const uint64_t *word, const uint64_t *end)
 {
-    struct timeline *timeline = player->timeline;
+    struct timeline *timeline = playback->timeline;
     struct moment moment = {
-        .ns = lane_at(player, player->lane)->now_ns,
+        .ns = lane_at(playback, playback->lane)->now_ns,
         .kind = profile_word_kind(*word),
-        .lane = player->lane,
+        .lane = playback->lane,
     };
     if (moment.ns < timeline->focus.from_ns || moment.ns > timeline->focus.to_ns)
         return;
     struct payload payload = payload_read(word, end);
     if (moment.kind == PROFILE_MESSAGE) {
         moment.style = payload_u32(&payload);
-        moment.text = add_text(player, payload.bytes + sizeof moment.style);
+        moment.text = add_text(playback, payload.bytes + sizeof moment.style);
     } else {
         memcpy(&moment.value, payload.bytes, sizeof moment.value);
         moment.style = (unsigned char)payload.bytes[sizeof moment.value];
-        moment.text = text_of_name(player, profile_word_name(*word));
+        moment.text = text_of_name(playback, profile_word_name(*word));
     }
     append(&timeline->moments, &moment, sizeof moment);
 }
 
-static void annotate(struct player *player, const uint64_t *word, const uint64_t *end)
+static void annotate(struct playback *playback, const uint64_t *word, const uint64_t *end)
 {
-    uint32_t zone = lane_at(player, player->lane)->top;
+    uint32_t zone = lane_at(playback, playback->lane)->top;
     if (!zone)
         return;
-    struct span *span = span_at(player, zone);
+    struct span *span = span_at(playback, zone);
     struct payload payload = payload_read(word, end);
-    uint32_t text = add_text(player, payload.bytes);
+    uint32_t text = add_text(playback, payload.bytes);
     if (profile_word_kind(*word) == PROFILE_RENAME) {
         span->name = text;
     } else {
-        struct tag tag = {text_of_name(player, profile_word_name(*word)), text, span->last_tag};
-        span->last_tag = append(&player->timeline->tags, &tag, sizeof tag);
+        struct tag tag = {text_of_name(playback, profile_word_name(*word)), text, span->last_tag};
+        span->last_tag = append(&playback->timeline->tags, &tag, sizeof tag);
     }
 }
 
-static void play_words(struct player *player, const struct stint *stint)
+static void play_words(struct playback *playback, const struct fiber_span *fiber_span)
 {
-    const uint64_t *end = stint->words + stint->count;
-    for (const uint64_t *word = stint->words; word < end; word++) {
+    const uint64_t *end = fiber_span->words + fiber_span->count;
+    for (const uint64_t *word = fiber_span->words; word < end; word++) {
         enum profile_kind kind = profile_word_kind(*word);
         if (kind == PROFILE_DATA)
             continue;
-        advance(player, recorder_time_ns(player->recorder, *word));
+        advance(playback, recorder_time_ns(playback->recorder, *word));
         uint32_t name = profile_word_name(*word);
         if (kind == PROFILE_BEGIN && name)
-            open_zone(player, name);
+            open_zone(playback, name);
         else if (kind == PROFILE_END && name)
-            end_zone(player, name);
+            end_zone(playback, name);
         else if (kind == PROFILE_RENAME || kind == PROFILE_TAG)
-            annotate(player, word, end);
+            annotate(playback, word, end);
         else if (kind == PROFILE_MARK || kind == PROFILE_PLOT || kind == PROFILE_MESSAGE)
-            add_moment(player, word, end);
+            add_moment(playback, word, end);
     }
-    advance(player, stint->end_ns);
+    advance(playback, fiber_span->end_ns);
 }
 
-static uint32_t fiber_lane(struct player *player, const struct stint *stint)
+static uint32_t fiber_lane(struct playback *playback, const struct fiber_span *fiber_span)
 {
-    if (!player->fiber_lanes[stint->fiber]) {
-        struct lane lane = {.name = text_of_name(player, stint->fiber),
+    if (!playback->fiber_lanes[fiber_span->fiber]) {
+        struct lane lane = {.name = text_of_name(playback, fiber_span->fiber),
                             .is_fiber = true,
-                            .now_ns = stint->begin_ns};
-        player->fiber_lanes[stint->fiber] = append(&player->timeline->lanes, &lane, sizeof lane);
+                            .now_ns = fiber_span->begin_ns};
+        playback->fiber_lanes[fiber_span->fiber] =
+            append(&playback->timeline->lanes, &lane, sizeof lane);
     }
-    return player->fiber_lanes[stint->fiber];
+    return playback->fiber_lanes[fiber_span->fiber];
 }
 
 /* Shows on the thread's lane which fiber it ran. */
-static void add_visit(struct player *player, const struct stint *stint)
+static void show_fiber_on_thread(struct playback *playback, const struct fiber_span *fiber_span)
 {
-    struct lane *thread = lane_at(player, player->thread_lane);
+    struct lane *thread = lane_at(playback, playback->thread_lane);
     struct span span = {
         .begin_ns = thread->now_ns,
-        .end_ns = stint->end_ns > thread->now_ns ? stint->end_ns : thread->now_ns,
-        .name = text_of_name(player, stint->fiber),
-        .lane = player->thread_lane,
+        .end_ns = fiber_span->end_ns > thread->now_ns ? fiber_span->end_ns : thread->now_ns,
+        .name = text_of_name(playback, fiber_span->fiber),
+        .lane = playback->thread_lane,
         .parent = thread->top,
     };
     thread->now_ns = span.end_ns;
-    if (span.end_ns >= player->timeline->focus.from_ns)
-        append(&player->timeline->spans, &span, sizeof span);
+    if (span.end_ns >= playback->timeline->focus.from_ns)
+        append(&playback->timeline->spans, &span, sizeof span);
 }
 
-/* The track's header has the zone even if its beginning is lost, but not what it was renamed to. */
-static void note_open_zone(struct player *player, uint32_t site)
+/* The track's header names the open zone even if its BEGIN is lost, but knows no renames. */
+static void note_open_zone(struct playback *playback, uint32_t site)
 {
-    const struct span *span = span_at(player, innermost(player));
-    player->timeline->open_zone = span->site == site ? span->name : text_of_name(player, site);
+    const struct span *span = span_at(playback, innermost(playback));
+    playback->timeline->open_zone = span->site == site ? span->name : text_of_name(playback, site);
 }
 
-static void play_stint(struct player *player, const struct stint *stint,
-                       const struct stint_thread *thread)
+static void play_fiber_span(struct playback *playback, const struct fiber_span *fiber_span,
+                            const struct fiber_thread *thread)
 {
-    player->thread_lane = stint->thread + 1;
-    player->lane = stint->fiber ? fiber_lane(player, stint) : player->thread_lane;
-    player->in_focus = thread->tid == player->timeline->focus.tid;
-    lane_at(player, player->lane)->until_ns = thread->track->until_ns;
-    if (stint->fiber)
-        resume_fiber(player, stint);
-    play_words(player, stint);
-    if (stint->fiber)
-        add_visit(player, stint);
-    if (stint->exits)
-        abandon_zones(player, lane_at(player, player->thread_lane), 0);
-    if (player->in_focus)
-        note_open_zone(player, thread->track->open_zone);
+    playback->thread_lane = fiber_span->thread + 1;
+    playback->lane = fiber_span->fiber ? fiber_lane(playback, fiber_span) : playback->thread_lane;
+    playback->in_focus = thread->tid == playback->timeline->focus.tid;
+    lane_at(playback, playback->lane)->until_ns = thread->track->until_ns;
+    if (fiber_span->fiber)
+        resume_fiber(playback, fiber_span);
+    play_words(playback, fiber_span);
+    if (fiber_span->fiber)
+        show_fiber_on_thread(playback, fiber_span);
+    if (fiber_span->exits)
+        abandon_zones(playback, lane_at(playback, playback->thread_lane), 0);
+    if (playback->in_focus)
+        note_open_zone(playback, thread->track->open_zone);
 }
 
-static void add_thread_lane(struct player *player, const struct stint_thread *thread)
+static void add_thread_lane(struct playback *playback, const struct fiber_thread *thread)
 {
-    struct timeline *timeline = player->timeline;
+    struct timeline *timeline = playback->timeline;
     struct lane lane = {
-        .name = text_of_name(player, thread->name),
+        .name = text_of_name(playback, thread->name),
         .tid = thread->tid,
         .lacks_start = thread->lacks_start,
         .since_ns = thread->since_ns,
@@ -305,13 +309,13 @@ static void add_thread_lane(struct player *player, const struct stint_thread *th
         timeline->unseen_ns = overlap_with_frame(&timeline->focus, INT64_MIN, thread->since_ns);
 }
 
-static void close_lane(struct player *player, struct lane *lane)
+static void close_lane(struct playback *playback, struct lane *lane)
 {
     if (lane->until_ns > lane->now_ns)
         lane->now_ns = lane->until_ns;
     while (lane->top) {
-        span_at(player, lane->top)->partial = true;
-        close_zone(player, lane);
+        span_at(playback, lane->top)->partial = true;
+        close_zone(playback, lane);
     }
 }
 
@@ -323,21 +327,22 @@ void timeline_play(struct timeline *out, const struct recording *recording,
     buffer_add(&out->spans, &(struct span){0}, sizeof(struct span));
     buffer_add(&out->tags, &(struct tag){0}, sizeof(struct tag));
     buffer_add(&out->texts, "", 1);
-    struct player *player = xcalloc(1, sizeof *player);
-    player->timeline = out;
-    player->recorder = recorder;
+    struct playback *playback = xcalloc(1, sizeof *playback);
+    playback->timeline = out;
+    playback->recorder = recorder;
 
-    struct stints stints;
-    stints_find(&stints, recording, recorder);
-    out->full_rings = stints.tracks_left_out;
-    for (uint32_t i = 0; i < stints.thread_count; i++)
-        add_thread_lane(player, &stints.threads[i]);
-    for (uint32_t i = 0; i < stints.count; i++)
-        play_stint(player, &stints.list[i], &stints.threads[stints.list[i].thread]);
+    struct fiber_spans fiber_spans;
+    fiber_spans_find(&fiber_spans, recording, recorder);
+    out->full_rings = fiber_spans.tracks_left_out;
+    for (uint32_t i = 0; i < fiber_spans.thread_count; i++)
+        add_thread_lane(playback, &fiber_spans.threads[i]);
+    for (uint32_t i = 0; i < fiber_spans.count; i++)
+        play_fiber_span(playback, &fiber_spans.list[i],
+                        &fiber_spans.threads[fiber_spans.list[i].thread]);
     for (uint32_t i = 1; i < TIMELINE_COUNT(out->lanes, struct lane); i++)
-        close_lane(player, lane_at(player, i));
-    stints_free(&stints);
-    free(player);
+        close_lane(playback, lane_at(playback, i));
+    fiber_spans_free(&fiber_spans);
+    free(playback);
 }
 
 void timeline_free(struct timeline *timeline)

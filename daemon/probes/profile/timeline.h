@@ -1,4 +1,4 @@
-/* A recording played back into nested spans of time. Any words at all give a valid timeline. */
+/* Replays a recording into nested spans of time. Even corrupt input gives a valid timeline. */
 #ifndef DAEMON_PROBES_PROFILE_TIMELINE_H
 #define DAEMON_PROBES_PROFILE_TIMELINE_H
 
@@ -13,13 +13,13 @@ struct lane {
     uint32_t tid;
     bool is_fiber;
 
-    /* While playing. */
+    /* State during playback. */
     bool lacks_start; /* zones that began before since_ns may still end */
     uint32_t top;
     int64_t since_ns;
     int64_t now_ns;
     int64_t until_ns;
-    int64_t unclaimed_ns; /* self time of such a zone */
+    int64_t unclaimed_ns; /* self time of a zone that began before since_ns */
 };
 
 /* A zone, or on a thread's lane also the time for which it ran a fiber. */
@@ -69,8 +69,8 @@ struct timeline {
     struct buffer texts;
 
     uint32_t open_zone;  /* a text: the focus thread's innermost zone, when it was copied */
-    int64_t unseen_ns;   /* of the focus frame, because its thread's ring was full */
-    uint32_t full_rings; /* that no longer reach back to from_ns */
+    int64_t unseen_ns;   /* time in the focus frame that the ring has overwritten */
+    uint32_t full_rings; /* rings that have overwritten events after from_ns */
     uint32_t unbalanced; /* zones since from_ns that never ended, or ended without a beginning */
 };
 
@@ -87,8 +87,8 @@ void timeline_play(struct timeline *out, const struct recording *recording,
 void timeline_free(struct timeline *timeline);
 
 /*
- * The name with the most self time in the focus, over all its zones. NULL if there is none, or if
- * more of the frame is unseen than that time, so that another might deserve the blame.
+ * Returns the zone name with the most self time in the focus frame. Returns NULL if there is none,
+ * or if unseen_ns is larger than that time, since another zone might then be the real cause.
  */
 const char *timeline_blame(const struct timeline *timeline, uint64_t *self_ns);
 

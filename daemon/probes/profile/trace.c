@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 
-/* Each kind but the zones gets this much of the trace at most. */
+/* The size limit for GPU passes, and again for marks, plots and messages. Zones get the rest. */
 #define MAX_PART_BYTES (TRACE_MAX_BYTES / 4)
 #define MAX_TAGS 32
 #define MAX_GPU_ROWS 32U
@@ -27,7 +27,7 @@ struct writer {
     uint32_t left_out;
 };
 
-/* Nearly every name is plain, and there are thousands. */
+/* Writes a JSON string. The fast path is for names that need no escaping, which is nearly all. */
 static void put_text(struct buffer *out, const char *text)
 {
     size_t plain = 0;
@@ -48,7 +48,7 @@ static void put_text(struct buffer *out, const char *text)
     free(valid);
 }
 
-/* Not with printf, which would take most of the time for a whole trace. */
+/* Formats by hand, because printf would take most of the time spent on a trace. */
 static void put_decimal(struct buffer *out, const char *before, uint64_t value, int decimals)
 {
     char digits[24], *end = digits + sizeof digits, *first = end;
@@ -314,35 +314,35 @@ static void put_spans(struct writer *writer)
     free(slices);
 }
 
-char *trace_write(const struct trace_input *input)
+char *trace_write(const struct timeline *timeline, const struct recorder *recorder,
+                  const struct trace_frame *frames, size_t frame_count, cJSON *about)
 {
-    const struct timeline *timeline = input->timeline;
     struct writer writer = {
         .timeline = timeline,
-        .recorder = input->recorder,
+        .recorder = recorder,
         .lane_named = xcalloc(TIMELINE_COUNT(timeline->lanes, struct lane), sizeof(bool)),
     };
     buffer_add_text(&writer.out,
                     "{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":");
-    put_text(&writer.out, json_get_text(input->about, "app", "game"));
+    put_text(&writer.out, json_get_text(about, "app", "game"));
     buffer_add_text(&writer.out, "}}");
     put_row(&writer, TID_FRAMES, xstrdup("frames"));
-    for (size_t i = 0; i < input->frame_count; i++)
-        put_frame(&writer, &input->frames[i]);
-    put_passes(&writer, input->frames[input->frame_count - 1].id);
+    for (size_t i = 0; i < frame_count; i++)
+        put_frame(&writer, &frames[i]);
+    put_passes(&writer, frames[frame_count - 1].id);
     put_moments(&writer);
     put_spans(&writer);
 
-    cJSON *lost = json_child(input->about, "lost");
+    cJSON *lost = json_child(about, "lost");
     json_add_count(lost, "full_rings", timeline->full_rings);
     json_add_count(lost, "unbalanced_zones", timeline->unbalanced);
-    json_add_count(lost, "names", proto_peek(&input->recorder->shm->names_lost));
-    json_add_count(lost, "threads", proto_peek(&input->recorder->shm->threads_lost));
+    json_add_count(lost, "names", proto_peek(&recorder->shm->names_lost));
+    json_add_count(lost, "threads", proto_peek(&recorder->shm->threads_lost));
     json_add_count(lost, "left_out", writer.left_out);
-    char *about = json_print(input->about);
+    char *other_data = json_print(about);
     char *json = xprintf("{\"otherData\":%s" TRACE_EVENTS_KEY "%s],\"displayTimeUnit\":\"ms\"}",
-                         about, writer.out.data);
-    free(about);
+                         other_data, writer.out.data);
+    free(other_data);
     free(writer.lane_named);
     buffer_free(&writer.out);
     return json;

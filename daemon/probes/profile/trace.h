@@ -19,15 +19,11 @@ struct trace_frame {
     struct allocations allocations;
 };
 
-struct trace_input {
-    const struct timeline *timeline;
-    const struct recorder *recorder; /* for the frames' GPU passes, and its own counts of losses */
-    const struct trace_frame *frames;
-    size_t frame_count;
-    cJSON *about; /* becomes "otherData" and gains "lost"; its "app" names the process */
-};
-
-/* One line. The caller frees it. */
-char *trace_write(const struct trace_input *input);
+/*
+ * Returns one line, which the caller frees. `recorder` supplies the GPU passes and loss counters.
+ * `about` becomes "otherData" and gains "lost"; its "app" names the process.
+ */
+char *trace_write(const struct timeline *timeline, const struct recorder *recorder,
+                  const struct trace_frame *frames, size_t frame_count, cJSON *about);
 
 #endif
