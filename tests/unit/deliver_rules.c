@@ -1,7 +1,7 @@
 /* The parts of delivery that need no network: batches, the retry table, bisection, trust. */
 #include <sys/stat.h>
 
-#include "common/http/trust.h"
+#include "common/http/proxy.h"
 #include "daemon/deliver/batch.h"
 #include "daemon/deliver/batch_bisect.h"
 #include "daemon/deliver/retry.h"
