@@ -2,7 +2,9 @@
 #ifndef CLIENT_BASE_H
 #define CLIENT_BASE_H
 
+#include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -26,6 +28,25 @@ static inline uint64_t clock_ns(clockid_t clock)
     return timespec_ns(&now);
 }
 
+/* Saved around system calls: the game keeps its errno, and no thread is cancelled under a lock. */
+struct caller {
+    int error;
+    int cancel_state;
+};
+
+static inline struct caller caller_save(void)
+{
+    struct caller caller = {.error = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &caller.cancel_state);
+    return caller;
+}
+
+static inline void caller_restore(struct caller caller)
+{
+    pthread_setcancelstate(caller.cancel_state, &caller.cancel_state);
+    errno = caller.error;
+}
+
 /* FNV-1a. */
 static inline uint32_t text_hash(const char *text)
 {
@@ -36,7 +57,7 @@ static inline uint32_t text_hash(const char *text)
 }
 
 /* Writes "hiccup: SUBJECT: REASON" to stderr, unless that would block the game or raise SIGPIPE. */
-static inline void explain(const char *subject, const char *reason)
+static inline void log_to_stderr(const char *subject, const char *reason)
 {
     const char *texts[] = {"hiccup: ", subject, ": ", reason, "\n"};
     struct iovec parts[COUNT_OF(texts)];

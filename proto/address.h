@@ -16,7 +16,7 @@
 
 struct proto_address {
     char name[sizeof((struct sockaddr_un *)0)->sun_path]; /* a path, or @name for an abstract one */
-    bool same_user; /* anyone can bind an abstract name, so check who did */
+    bool same_user; /* anyone can bind an abstract name, so check the peer's user */
 };
 
 /* False if the two parts together are too long. */

@@ -16,11 +16,11 @@ typedef _Atomic uint64_t proto_u64 __attribute__((aligned(8)));
 typedef _Atomic uint32_t proto_u32;
 _Static_assert(__atomic_always_lock_free(8, 0), "a lock cannot be shared between processes");
 
-/* Whoever sees a published value also sees all that its writer did before. Free on x86. */
+/* Release and acquire: a reader that sees the value also sees all earlier writes. Free on x86. */
 #define proto_publish(word, value) atomic_store_explicit(word, value, memory_order_release)
 #define proto_observe(word) atomic_load_explicit(word, memory_order_acquire)
 
-/* For a word that vouches for nothing but itself. */
+/* A relaxed load, for a word that implies nothing about other memory. */
 #define proto_peek(word) atomic_load_explicit(word, memory_order_relaxed)
 
 static inline uint64_t proto_from_double(double value)
@@ -38,15 +38,15 @@ static inline double proto_to_double(uint64_t bits)
 }
 
 /*
- * A record is a plain struct, a multiple of 8 bytes long, shared as a stamp and the struct's words:
+ * A record is a seqlock: a stamp, then the words of a plain struct whose size is a multiple of 8.
  *
  *     proto_u64 record[PROTO_RECORD_WORDS(struct thing)];
  *
- * The stamp is 0 while the record is empty or being written, and differs with each writing.
+ * The stamp is 0 while the record is empty or being written, and differs with each write.
  */
 #define PROTO_RECORD_WORDS(type) (1 + sizeof(type) / 8)
 
-/* Every word is published, so a reader who sees any new word also sees the old stamp gone. */
+/* Every store is a release, so a reader that sees any new word also sees the old stamp cleared. */
 static inline void proto_record_write(proto_u64 *record, uint64_t stamp, const void *data,
                                       size_t size)
 {

@@ -21,7 +21,7 @@
 #define PROTO_DT_NAME_SIZE 256u
 #define PROTO_DT_TABLE_SIZE (1024u * 1024u)
 
-/* In a request, for a setting that is left to the game. */
+/* In a request, this leaves a setting at the game's value. */
 #define PROTO_DT_UNSET UINT32_MAX
 
 struct proto_dt_settings {
@@ -34,8 +34,8 @@ struct proto_dt_settings {
 enum proto_dt_state {
     PROTO_DT_RUNNING = 1,
     PROTO_DT_DONE,
-    PROTO_DT_FAILED,    /* the table says why */
-    PROTO_DT_BUSY,      /* with a run of the game's own */
+    PROTO_DT_FAILED,    /* `table` holds the reason */
+    PROTO_DT_BUSY,      /* the game's own run is in progress */
     PROTO_DT_CANCELLED, /* by either side */
 };
 

@@ -27,7 +27,7 @@ struct proto_gpu_name {
 
 /* A record, stamped with the frame's id. It is written before the frame's GPU time. */
 struct proto_gpu_frame {
-    /* From proto_gpu_session: this memory outlives a session, and frame ids start again. */
+    /* From proto_gpu_session(). Needed because frame ids restart and this memory does not. */
     uint64_t session;
     uint64_t first_pass; /* a position in the log */
     uint32_t pass_count;
@@ -59,7 +59,7 @@ struct proto_gpu_barrier {
     uint32_t verdict;
 };
 
-/* Heads the barriers of one recent frame, which all carry its stamp. */
+/* The header of one recent frame's barriers. Their records carry the same stamp as this one. */
 struct proto_gpu_table {
     uint64_t session; /* 0 while the inspector is off */
     uint32_t count;
@@ -70,8 +70,8 @@ struct proto_gpu {
     proto_u32 version; /* 0 until the game has set the memory up */
     proto_u32 reserved;
     /*
-     * Passes ever logged, raised before they are written. So a reader that copies a frame's passes,
-     * and then finds this at most a lap beyond the first of them, has copied them whole.
+     * Counts the passes ever logged, and is raised before they are written. A reader's copy is
+     * intact if, after copying, this is at most PROTO_GPU_LOG_PASSES beyond the first pass copied.
      */
     proto_u64 log_head;
     proto_u64 device[PROTO_RECORD_WORDS(struct proto_gpu_device)];
@@ -89,7 +89,7 @@ _Static_assert(offsetof(struct proto_gpu, log) == 115224, "layout");
 _Static_assert(offsetof(struct proto_gpu, table) == 639512, "layout");
 _Static_assert(sizeof(struct proto_gpu) == 717360, "layout");
 
-/* Of a hiccup_vk_reason. */
+/* The name of a hiccup_vk_reason. */
 static inline const char *proto_gpu_reason_text(uint32_t reason)
 {
     static const char texts[][6] = {"", "RAW", "WAR", "WAW", "FINAL"};

@@ -34,7 +34,7 @@ static inline enum proto_key_fault proto_key_check(const char *name, enum proto_
     for (size_t i = 0; i < sizeof computed / sizeof *computed; i++)
         if (!strcmp(name, computed[i]))
             return PROTO_KEY_RESERVED;
-    /* The daemon sends this one as a float unless the game does, and a column has one type. */
+    /* The daemon sends this key as a float if the game does not, and a column has one type. */
     if (!strcmp(name, "total_used_memory") && type != PROTO_KEY_BYTES && type != PROTO_KEY_NUMBER)
         return PROTO_KEY_OTHER_TYPE;
     return PROTO_KEY_OK;

@@ -7,10 +7,10 @@
 
 #define PROTO_LAYER_VERSION 1u
 
-/* Twice the ring, because the daemon looks at a frame again when its GPU time has come. */
+/* Twice the ring, because the daemon reads a frame again when its GPU time arrives. */
 #define PROTO_LAYER_FRAMES (2 * PROTO_RING_FRAMES)
 
-/* How `hiccup run`, or a user, instructs the layer. */
+/* The environment variables through which `hiccup run`, or a user, configures the layer. */
 #define PROTO_LAYER_ENV_APP "HICCUP_APP"
 #define PROTO_LAYER_ENV_APP_VERSION "HICCUP_APP_VERSION"
 #define PROTO_LAYER_ENV_TARGET_FPS "HICCUP_TARGET_FPS"
@@ -27,11 +27,11 @@ struct proto_layer_frame {
 
 struct proto_layer {
     proto_u32 version;   /* published after `launch_id` */
-    proto_u32 calls;     /* the Vulkan calls that the game is inside now */
+    proto_u32 calls;     /* how many intercepted calls are in progress */
     proto_u64 pipelines; /* so far, those before the first frame included */
     proto_u64 pipeline_ns;
     char launch_id[40];                                         /* a UUID or "" */
-    proto_u64 gpu[PROTO_RECORD_WORDS(struct proto_gpu_device)]; /* the one that presents */
+    proto_u64 gpu[PROTO_RECORD_WORDS(struct proto_gpu_device)]; /* the presenting GPU */
     proto_u64 reserved[23];
     proto_u64 frames[PROTO_LAYER_FRAMES][PROTO_RECORD_WORDS(struct proto_layer_frame)];
 };

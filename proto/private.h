@@ -1,8 +1,8 @@
 /*
  * How hiccup's own add-on libraries, its layer and its tool reach the session inside the client.
- * It is not installed and not for games. But games ship the differential timer's source, which may
- * meet any later client, and a linker may copy this object at its present size. So the struct never
- * changes: what a later release needs goes into a hiccup_private_v2 beside it.
+ * It is not installed and not for games. The struct must never change: games ship the differential
+ * timer's source, which may be linked with any later client, and a copy relocation fixes this
+ * object's size. What a later release needs goes into a hiccup_private_v2 beside it.
  */
 #ifndef PROTO_PRIVATE_H
 #define PROTO_PRIVATE_H
@@ -16,7 +16,7 @@ struct hiccup_private {
 
     /*
      * A word that differs for each session, and is 0 outside one and in a forked child. The pointer
-     * stays valid for good. NULL if there is no memory for it.
+     * stays valid until the process ends. NULL if there is no memory for it.
      */
     const proto_u32 *(*session_serial)(void);
 
@@ -32,7 +32,7 @@ struct hiccup_private {
     uint64_t (*submit)(uint64_t cpu_ns, uint64_t interval_ns, uint64_t wait_ns, uint64_t end_ns,
                        uint32_t flags);
 
-    /* The id of the last frame that ended. The one under way, if it is recorded, has the next. */
+    /* The id of the last frame that ended. The current frame, if recorded, gets the next id. */
     uint64_t (*last_frame)(void);
     bool (*paused)(void);
 
@@ -47,7 +47,7 @@ struct hiccup_private {
     /* Asks the daemon to read now. One system call that never blocks. */
     void (*wake)(void);
 
-    /* Whether a daemon is there. It looks again at most once a second. */
+    /* Whether a daemon is connected. It checks the socket at most once a second. */
     bool (*connected)(void);
 
     /* The session_id of the events, or "" outside a session. */

@@ -27,7 +27,7 @@
 #define PROFILE_TEXT_SIZE 256U
 #define PROFILE_PASSES 2048U
 
-/* Names count from 1. The last stands for all those that found no room. */
+/* Names are numbered from 1. The last number stands for all names that did not fit in the table. */
 #define PROFILE_NAME_LOST (PROFILE_NAMES - 1)
 
 #define PROFILE_TIME_BITS 47
@@ -36,15 +36,16 @@
 #define PROFILE_PAYLOAD_BYTES (PROFILE_TEXT_SIZE + 4)
 #define PROFILE_EVENT_WORDS (2 + PROFILE_PAYLOAD_BYTES / PROFILE_DATA_BYTES)
 
+/* Each comment says what the word's name refers to, and then what the payload is. */
 enum profile_kind {
     PROFILE_DATA,
     PROFILE_BEGIN,       /* the zone */
-    PROFILE_END,         /* the zone again, for a reader who lacks its beginning */
-    PROFILE_RENAME,      /* no name; payload: the text by which the zone just begun goes */
+    PROFILE_END,         /* the zone again, in case its BEGIN was overwritten */
+    PROFILE_RENAME,      /* no name; payload: the new name of the zone just begun */
     PROFILE_TAG,         /* the key; payload: the value */
     PROFILE_FIBER_ENTER, /* the fiber; payload: the name of its innermost open zone (4 bytes) */
     PROFILE_FIBER_LEAVE, /* the fiber */
-    PROFILE_EXIT,        /* the thread that wrote all before this; payload: its id (4 bytes) */
+    PROFILE_EXIT,        /* the exiting thread; payload: its id (4 bytes) */
     PROFILE_MARK,        /* the frame mark, or no name */
     PROFILE_PLOT,        /* the plot; payload: a double and its profile_format (1 byte) */
     PROFILE_MESSAGE,     /* no name; payload: the colour (4 bytes) and the text */
@@ -81,7 +82,7 @@ struct profile_track {
     proto_u32 name;
     proto_u32 fiber;     /* the one that is running, or 0 */
     proto_u32 open_zone; /* the innermost, or 0 */
-    proto_u32 allocates; /* whether any tally was ever written */
+    proto_u32 allocates; /* whether `tallies` was ever written */
     proto_u32 reserved[21];
     struct profile_tally tallies[PROFILE_TALLIES];
     proto_u64 ring[PROFILE_RING_WORDS];
@@ -103,13 +104,13 @@ struct proto_profile {
     proto_u32 clock;
     proto_u32 tracks_used;
     proto_u32 name_count;
-    proto_u32 threads_lost; /* that found no free track */
+    proto_u32 threads_lost; /* threads that found no free track */
     proto_u32 names_lost;   /* lookups that found no room */
     proto_u64 pass_count;
     proto_u64 reserved[12];
     proto_u64 names[PROFILE_NAMES][PROFILE_NAME_SIZE / 8];
     proto_u64 passes[PROFILE_PASSES][PROTO_RECORD_WORDS(struct profile_pass)];
-    /* The game's own, and here so that they start afresh with the rest in a forked child. */
+    /* Only the game reads these. They are here so that a forked child starts with them empty. */
     proto_u32 name_index[2 * PROFILE_NAMES];
     proto_u32 fiber_zones[PROFILE_NAMES];
     struct profile_track tracks[PROFILE_TRACKS];
@@ -160,7 +161,7 @@ static inline uint64_t profile_tally_stamp(uint32_t session, uint64_t frame)
     return (uint64_t)session << 32 | (uint32_t)frame;
 }
 
-/* This CPU's counter, and what the kernel calls it when it keeps time with it. */
+/* This CPU's cycle counter, and the kernel's name for it as a clocksource. */
 #if defined(__x86_64__) || defined(__i386__)
 #define PROFILE_CLOCK_COUNTER PROFILE_CLOCK_TSC
 #define PROFILE_CLOCK_SOURCE "tsc\n"
@@ -175,7 +176,7 @@ static inline uint64_t profile_counter(void)
 {
     uint64_t ticks;
     __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-    /* It can be as slow as 19 MHz, which leaves no low bits to spare. */
+    /* The counter can be as slow as 19 MHz, so keep the low bits that profile_word() drops. */
     return ticks << PROFILE_TIME_SHIFT;
 }
 #else

@@ -70,7 +70,7 @@ struct proto_identity {
 
 #define PROTO_FRAME_CPU_MEASURED 1u
 
-/* A ring slot is a record of this, stamped with the frame's id. */
+/* Each ring slot is a record of this struct, stamped with the frame's id. */
 struct proto_frame {
     uint64_t cpu_ns;
     uint64_t interval_ns;
@@ -82,7 +82,7 @@ struct proto_frame {
     uint64_t reserved;
 };
 
-/* A string, and the frames for which it holds. */
+/* A string value, and the frames that it applies to. */
 struct proto_text {
     uint64_t from_frame;
     uint64_t until_frame; /* exclusive */
@@ -110,21 +110,21 @@ struct proto_key {
     proto_u64 number;
 };
 
-/* What hiccup_note_stall has said of one frame so far. */
+/* The sums of one frame's hiccup_note_stall() calls, by cause. */
 struct proto_stall {
     uint64_t frame;
     uint64_t ns[PROTO_CAUSES];
 };
 
-/* The game's state. Counters run free. */
+/* The game's state. Its counters are free-running. */
 struct proto_game {
     proto_u64 head;       /* the id of the last frame written */
     proto_u64 target_fps; /* a double */
-    proto_u32 cuts;
+    proto_u32 cuts;       /* raised wherever a window must end, as at a pause */
     proto_u32 pause_reasons;
-    proto_u32 said_goodbye;
+    proto_u32 said_goodbye; /* set by a clean shutdown */
     proto_u32 flushes;      /* calls of hiccup_flush */
-    proto_u32 window_reads; /* calls of hiccup_window: while it grows, the daemon reads oftener */
+    proto_u32 window_reads; /* calls of hiccup_window, which make the daemon read more often */
     proto_u32 frame_tid;    /* in the game's own PID namespace; at most a second old */
     proto_u32 key_count;
     proto_u32 refused_key_count;
@@ -132,7 +132,7 @@ struct proto_game {
     proto_u64 stall_count;
     proto_u64 sample_rate; /* a double */
     proto_u32 consent;
-    proto_u32 denials;       /* so that a grant cannot hide the denial before it */
+    proto_u32 denials;       /* counted, so that a later grant cannot hide a denial */
     proto_u64 consent_frame; /* the last frame before the answer changed */
     proto_u64 loading_count;
     proto_u64 loading_ns;       /* of the loading pauses that have ended */
@@ -156,7 +156,7 @@ struct proto_window {
     struct proto_family present;
 };
 
-/* How far the store has come, for a daemon that has lost its store. */
+/* The frame counts already stored, from which a daemon that has lost its store can resume. */
 struct proto_receipt {
     uint64_t reports;
     uint64_t reported;
@@ -168,13 +168,13 @@ struct proto_receipt {
 /* The only part that the daemon writes. */
 struct proto_feedback {
     proto_u64 read;         /* the id of the last frame read */
-    proto_u64 threshold_ns; /* a longer frame is worth a wake-up */
+    proto_u64 threshold_ns; /* the game wakes the daemon for a longer frame */
     proto_u32 flushes_done; /* a futex */
-    proto_u32 dismissed;    /* the session is over for the daemon: do not connect again */
+    proto_u32 dismissed;    /* the daemon has ended the session: do not reconnect */
     /* Two copies, written in turn, so that one is whole even if the daemon stops half-way. */
     proto_u64 window[2][PROTO_RECORD_WORDS(struct proto_window)];
     proto_u64 receipt[PROTO_RECORD_WORDS(struct proto_receipt)];
-    proto_u64 stored_grant; /* once a grant is in the store: 1 + the game's `denials` back then */
+    proto_u64 stored_grant; /* 1 + `denials` at the time of the last stored grant, or 0 */
     proto_u64 reserved[26];
 };
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* How many of its bytes fit in `size` with a NUL. It never cuts inside a UTF-8 character. */
+/* How many bytes of `text` fit in `size` with a NUL, without splitting a UTF-8 character. */
 static inline size_t proto_text_fit(const char *text, size_t size)
 {
     size_t length = strnlen(text, size - 1);
@@ -13,7 +13,7 @@ static inline size_t proto_text_fit(const char *text, size_t size)
     return length;
 }
 
-/* Copies what fits, and fills the rest with zeros, so that two fields compare as memory. */
+/* Copies what fits and zeroes the rest, so that two fields can be compared with memcmp(). */
 static inline void proto_text_copy(char *field, size_t size, const char *text)
 {
     size_t length = proto_text_fit(text, size);

@@ -2,7 +2,6 @@
 #ifndef CLIENT_CORE_CLIENT_H
 #define CLIENT_CORE_CLIENT_H
 
-#include <pthread.h>
 #include <sys/stat.h>
 
 #include "client/base.h"
@@ -11,7 +10,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* A descriptor and what it refers to: a game may close it behind our back and reuse the number. */
+/* A file descriptor and its file's identity: a game may close it and then reuse the number. */
 struct descriptor {
     int fd; /* 0 for none; ours are kept above the standard streams */
     dev_t device;
@@ -26,8 +25,8 @@ struct segment {
 
 /* Only the thread that writes frames touches this. */
 struct frame_clock {
-    uint32_t begin_run; /* the run in which `begin` was taken; 0 between frames */
-    uint32_t end_run;   /* the run in which end_ns was taken */
+    uint32_t begin_epoch; /* the epoch in which `begin` was read; 0 between frames */
+    uint32_t end_epoch;   /* the epoch in which `end_ns` was read */
     struct timespec begin;
     uint64_t end_ns;
     uint64_t wait_ns;
@@ -44,23 +43,23 @@ struct link {
     uint64_t next_retry_ns; /* after a wake-up that failed */
     uint32_t connections;
     bool attached[PROTO_ADDONS]; /* on this connection */
-    bool explained;              /* why the current attempts fail */
+    bool failure_logged;         /* for the current series of failed attempts */
     bool debug;
 };
 
-/* All zero is a client outside a session, and is what a forked child finds. */
+/* A zeroed struct is a client without a session, which is what a forked child sees. */
 struct client {
-    /* Names the stretch of play since the last start or resume; 0 while frames don't count. */
-    proto_u32 run;
-    proto_u32 serial;
+    /* Changes at every start and resume. It is 0 while paused and outside a session. */
+    proto_u32 epoch;
+    proto_u32 serial; /* differs for each session; 0 outside one */
     /* Never unmapped, so that the calls which take no lock cannot fault during a shutdown. */
     struct proto_session *shm;
     struct frame_clock clock;
 
-    /* Guards the rest. Nobody waits for anything else while holding it. */
+    /* Guards the members below. Its holder never blocks. */
     pthread_mutex_t lock;
     bool dt_running;          /* in or outside a session */
-    proto_u32 dt_frames_left; /* until PROTO_PAUSE_DT lifts; may be read without the lock */
+    proto_u32 dt_frames_left; /* until PROTO_PAUSE_DT ends; may be read without the lock */
     struct descriptor shm_file;
     struct segment addons[PROTO_ADDONS];
     struct link link;
@@ -72,35 +71,16 @@ struct client {
 
 extern struct client *_Atomic hiccup_client;
 
-/* Around system calls: the game keeps its errno, and no thread is cancelled holding our lock. */
-struct caller {
-    int error;
-    int cancel_state;
-};
-
-static inline struct caller caller_save(void)
-{
-    struct caller caller = {.error = errno};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &caller.cancel_state);
-    return caller;
-}
-
-static inline void caller_restore(struct caller caller)
-{
-    pthread_setcancelstate(caller.cancel_state, &caller.cancel_state);
-    errno = caller.error;
-}
-
 /* session.c */
 struct client *client_create(void);
 int client_init(const char *app_name, const char *app_version, uint32_t source);
 /* The locked client, or NULL outside a session. */
 struct client *client_lock(void);
 void client_unlock(struct client *client);
-/* Nonzero, and different each time. */
-uint32_t client_unique(void);
+/* Returns a new nonzero number, for `serial` or `epoch`. */
+uint32_t client_next_serial(void);
 
-/* descriptor.c. Adopting closes `fd` on failure, and returns 0 or -errno. */
+/* descriptor.c. descriptor_adopt() returns 0, or closes `fd` and returns -errno. */
 int descriptor_adopt(struct descriptor *descriptor, int fd);
 bool descriptor_valid(const struct descriptor *descriptor);
 void descriptor_close(struct descriptor *descriptor);
@@ -112,12 +92,12 @@ void *descriptor_map_new(struct descriptor *descriptor, void *address, size_t si
 /* link.c. The caller holds the lock. None of these blocks. */
 void link_start(struct client *client);
 void link_stop(struct client *client);
-/* Whether a daemon is connected, after noticing a lost one and trying to connect. */
+/* Detects a lost daemon, tries to connect, and returns whether a daemon is connected. */
 bool link_probe(struct client *client);
 /* The same, but with system calls at most once a second. */
 bool link_check(struct client *client, uint64_t now_ns);
 void link_wake(struct client *client);
-/* Hands the daemon the add-ons' memory that it lacks. */
+/* Sends the add-on memory that the daemon does not have yet. Call caller_save() first. */
 void link_attach(struct client *client);
 
 /* frame.c */
@@ -127,7 +107,7 @@ uint64_t frame_submit(uint64_t cpu_ns, uint64_t interval_ns, uint64_t wait_ns, u
 /* pause.c */
 void pause_add(unsigned reasons);
 void pause_remove(unsigned reasons);
-/* A frame has ended during a pause. */
+/* Called for each frame that ends during a pause. */
 void pause_skip_frame(struct client *client);
 
 #pragma GCC visibility pop

@@ -1,4 +1,4 @@
-/* Whether this player's events may be sent. The daemon enforces it. */
+/* Passes the player's consent and the sample rate to the daemon, which enforces them. */
 #include <hiccup.h>
 
 #include "client/core/client.h"
@@ -16,7 +16,7 @@ void hiccup_set_consent(int consent)
         return;
     struct proto_game *game = &client->shm->game;
     if (proto_peek(&game->consent) != (uint32_t)consent) {
-        /* No window may hold frames from both sides of a denial. */
+        /* Cut the window, so that no report mixes frames from before and after a denial. */
         if (consent == HICCUP_CONSENT_DENIED || proto_peek(&game->consent) == PROTO_CONSENT_DENIED)
             game->cuts++;
         proto_publish(&game->consent_frame, proto_peek(&game->head));

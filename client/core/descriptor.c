@@ -1,4 +1,4 @@
-/* Descriptors that are safe to keep inside somebody else's process. */
+/* File descriptors that are safe to keep in the game's process. */
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -6,7 +6,7 @@
 
 int descriptor_adopt(struct descriptor *descriptor, int fd)
 {
-    /* With a standard stream closed, the game's printf would write into our memory or socket. */
+    /* Move off a closed standard stream's number, or the game's printf would write to our file. */
     if (fd <= STDERR_FILENO) {
         int low = fd;
         fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

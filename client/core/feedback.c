@@ -7,7 +7,7 @@
 
 #define DEFAULT_THRESHOLD_MS 50.0
 
-/* How long a flush sleeps before it looks whether the daemon or the session has gone. */
+/* How long hiccup_flush() sleeps between checks that the daemon and the session still exist. */
 #define FLUSH_SLICE_NS (50 * NS_PER_MS)
 
 static hiccup_family_stats family_stats(const struct proto_family *family)
@@ -69,7 +69,7 @@ static void sleep_while_equal(proto_u32 *word, uint32_t value, uint64_t ns)
     errno = saved_errno;
 }
 
-/* A flush outlasts a restart of the daemon, but not one that hangs up on us again and again. */
+/* A flush survives a daemon restart, but gives up on a daemon that keeps disconnecting. */
 static bool still_connected(uint32_t serial, uint32_t connections_before)
 {
     struct client *client = client_lock();

@@ -6,12 +6,12 @@
 #include "client/core/client.h"
 #include "proto/ring.h"
 
-/* A wake-up at a quarter leaves the daemon 77 ms to come at 10,000 fps. */
+/* Waking the daemon when the ring is a quarter full gives it 77 ms to read, at 10,000 fps. */
 #define WAKE_BACKLOG_FRAMES (PROTO_RING_FRAMES / 4)
 
-/* All that is too slow for every frame. It never waits: if the lock is busy, a later frame does. */
-__attribute__((noinline, cold)) static void attend(struct client *client, uint64_t id,
-                                                   uint64_t now_ns, bool hiccup)
+/* Checks the connection and wakes the daemon. If the lock is busy, a later frame tries again. */
+__attribute__((noinline, cold)) static void frame_slow_path(struct client *client, uint64_t id,
+                                                            uint64_t now_ns, bool hiccup)
 {
     struct frame_clock *clock = &client->clock;
     if (pthread_mutex_trylock(&client->lock) != 0)
@@ -19,7 +19,7 @@ __attribute__((noinline, cold)) static void attend(struct client *client, uint64
     if (proto_peek(&client->serial)) {
         struct proto_session *shm = client->shm;
         bool due = now_ns >= client->link.next_probe_ns;
-        /* Made-up times can make hiccups of a million frames a second. */
+        /* Limit wake-ups: hiccup_frame_submit() can report a million hiccups a second. */
         hiccup = hiccup && now_ns - clock->last_wake_ns >= NS_PER_MS;
         if (id && (due || hiccup || !proto_peek(&shm->game.frame_tid)))
             proto_publish(&shm->game.frame_tid, (uint32_t)syscall(SYS_gettid));
@@ -39,8 +39,8 @@ __attribute__((noinline, cold)) static void attend(struct client *client, uint64
 }
 
 /*
- * `cuts` and `flags` share a word of the slot. Set apart, gcc joins them on the stack, and the
- * processor stalls on a load that spans two stores.
+ * Stores `cuts` and `flags` as the one word that they share. With separate stores, gcc spills them
+ * to the stack, and the 64-bit load that follows stalls on failed store forwarding.
  */
 static inline void set_cuts(struct proto_frame *frame, uint32_t cuts)
 {
@@ -53,8 +53,8 @@ static inline void set_cuts(struct proto_frame *frame, uint32_t cuts)
     memcpy((char *)frame + offsetof(struct proto_frame, cuts), &both.word, sizeof both);
 }
 
-__attribute__((always_inline)) static inline uint64_t record(struct client *client,
-                                                             struct proto_frame frame)
+__attribute__((always_inline)) static inline uint64_t record_frame(struct client *client,
+                                                                   struct proto_frame frame)
 {
     struct frame_clock *clock = &client->clock;
     struct proto_session *shm = client->shm;
@@ -67,20 +67,20 @@ __attribute__((always_inline)) static inline uint64_t record(struct client *clie
     uint64_t threshold_ns = proto_peek(&shm->feedback.threshold_ns);
     bool hiccup = frame.interval_ns > threshold_ns && threshold_ns;
     if (hiccup || id >= clock->next_check_frame || frame.end_ns >= clock->next_check_ns)
-        attend(client, id, frame.end_ns, hiccup);
+        frame_slow_path(client, id, frame.end_ns, hiccup);
     return id;
 }
 
-/* The first frame since the start or a resume. */
-static void start_run(struct frame_clock *clock, uint32_t run, uint64_t since_ns)
+/* Called for the first frame after the start or a resume. */
+static void start_epoch(struct frame_clock *clock, uint32_t epoch, uint64_t since_ns)
 {
-    clock->end_run = run;
+    clock->end_epoch = epoch;
     clock->end_ns = since_ns;
     clock->next_check_frame = 0;
 }
 
-/* A paused game still looks for its daemon: a loading screen can outlast several of them. */
-__attribute__((noinline)) static uint64_t skip(struct client *client)
+/* A paused game still checks its connection: the daemon may restart during a loading screen. */
+__attribute__((noinline)) static uint64_t skip_frame(struct client *client)
 {
     if (!proto_observe(&client->serial))
         return 0;
@@ -88,20 +88,20 @@ __attribute__((noinline)) static uint64_t skip(struct client *client)
     pause_skip_frame(client);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (now_ns >= client->clock.next_check_ns)
-        attend(client, 0, now_ns, false);
+        frame_slow_path(client, 0, now_ns, false);
     return 0;
 }
 
 uint64_t hiccup_frame_begin(void)
 {
     struct client *client = proto_observe(&hiccup_client);
-    uint32_t run = proto_observe(&client->run);
-    if (!run)
+    uint32_t epoch = proto_observe(&client->epoch);
+    if (!epoch)
         return 0;
-    client->clock.begin_run = run;
+    client->clock.begin_epoch = epoch;
     client->clock.wait_ns = 0;
     uint64_t id = proto_peek(&client->shm->game.head) + 1;
-    /* Last, and left unconverted: the next reading of the clock waits for all that follows one. */
+    /* Read the clock last and convert it later, so that this work is not counted in the frame. */
     clock_gettime(CLOCK_MONOTONIC, &client->clock.begin);
     return id;
 }
@@ -109,7 +109,7 @@ uint64_t hiccup_frame_begin(void)
 void hiccup_frame_wait(uint64_t ns)
 {
     struct client *client = proto_observe(&hiccup_client);
-    if (proto_observe(&client->run) &&
+    if (proto_observe(&client->epoch) &&
         __builtin_add_overflow(client->clock.wait_ns, ns, &client->clock.wait_ns))
         client->clock.wait_ns = UINT64_MAX;
 }
@@ -117,18 +117,18 @@ void hiccup_frame_wait(uint64_t ns)
 uint64_t hiccup_frame_end(void)
 {
     struct client *client = proto_observe(&hiccup_client);
-    uint32_t run = proto_observe(&client->run);
-    if (!run)
-        return skip(client);
+    uint32_t epoch = proto_observe(&client->epoch);
+    if (!epoch)
+        return skip_frame(client);
 
     struct frame_clock *clock = &client->clock;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), begin_ns = timespec_ns(&clock->begin);
     struct proto_frame frame = {.end_ns = now_ns, .wait_ns = clock->wait_ns};
-    bool begun = clock->begin_run == run;
-    clock->begin_run = 0;
+    bool begun = clock->begin_epoch == epoch;
+    clock->begin_epoch = 0;
     clock->wait_ns = 0;
-    if (clock->end_run != run) {
-        start_run(clock, run, begun ? begin_ns : now_ns);
+    if (clock->end_epoch != epoch) {
+        start_epoch(clock, epoch, begun ? begin_ns : now_ns);
         if (!begun)
             return 0;
     }
@@ -139,16 +139,16 @@ uint64_t hiccup_frame_end(void)
         frame.cpu_ns = busy_ns > frame.wait_ns ? busy_ns - frame.wait_ns : 0;
         frame.flags = PROTO_FRAME_CPU_MEASURED;
     }
-    return record(client, frame);
+    return record_frame(client, frame);
 }
 
 uint64_t frame_submit(uint64_t cpu_ns, uint64_t interval_ns, uint64_t wait_ns, uint64_t end_ns,
                       uint32_t flags)
 {
     struct client *client = proto_observe(&hiccup_client);
-    uint32_t run = proto_observe(&client->run);
-    if (!run)
-        return skip(client);
+    uint32_t epoch = proto_observe(&client->epoch);
+    if (!epoch)
+        return skip_frame(client);
     struct proto_frame frame = {
         .cpu_ns = cpu_ns,
         .interval_ns = interval_ns,
@@ -156,9 +156,9 @@ uint64_t frame_submit(uint64_t cpu_ns, uint64_t interval_ns, uint64_t wait_ns, u
         .end_ns = end_ns ? end_ns : clock_ns(CLOCK_MONOTONIC),
         .flags = flags,
     };
-    if (client->clock.end_run != run)
-        start_run(&client->clock, run, frame.end_ns);
-    return record(client, frame);
+    if (client->clock.end_epoch != epoch)
+        start_epoch(&client->clock, epoch, frame.end_ns);
+    return record_frame(client, frame);
 }
 
 uint64_t hiccup_frame_submit(uint64_t cpu_ns, uint64_t interval_ns)
@@ -171,7 +171,7 @@ void hiccup_frame_gpu(uint64_t frame, uint64_t gpu_ns)
     struct client *client = proto_observe(&hiccup_client);
     if (!proto_observe(&client->serial) || !frame || gpu_ns > PROTO_MAX_TIME_NS)
         return;
-    /* Refusing a late time here keeps reports independent of when the daemon happens to read. */
+    /* Drop a late time here, so that reports do not depend on when the daemon happens to read. */
     uint64_t head = proto_peek(&client->shm->game.head);
     if (frame <= head + 1 && frame + PROTO_GPU_LAG_FRAMES >= head)
         proto_gpu_write(client->shm, frame, gpu_ns);
@@ -193,7 +193,7 @@ void hiccup_note_stall(int cause, uint64_t ns)
     if (!client)
         return;
     struct proto_session *shm = client->shm;
-    if (proto_peek(&client->run)) {
+    if (proto_peek(&client->epoch)) {
         uint64_t frame = proto_peek(&shm->game.head) + 1;
         uint64_t count = proto_peek(&shm->game.stall_count);
         struct proto_stall stall;

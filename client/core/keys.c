@@ -5,8 +5,8 @@
 #include "proto/keys.h"
 #include "proto/text.h"
 
-/* Leaves the name for the daemon to log, once. */
-static void refuse(struct proto_session *shm, const char *name, enum proto_key_fault fault)
+/* Lists a refused name in shared memory, once, for the daemon to log. */
+static void refuse_key(struct proto_session *shm, const char *name, enum proto_key_fault fault)
 {
     uint32_t count = proto_peek(&shm->game.refused_key_count);
     if (count >= PROTO_REFUSED_KEYS)
@@ -30,13 +30,13 @@ static int find_or_add(struct client *client, const char *name, enum proto_key_t
             continue;
         if (shm->keys[i].type == type)
             return (int)i;
-        refuse(shm, name, PROTO_KEY_OTHER_TYPE);
+        refuse_key(shm, name, PROTO_KEY_OTHER_TYPE);
         return -1;
     }
 
     enum proto_key_fault fault = proto_key_check(name, type);
     if (fault || count >= PROTO_KEYS) {
-        refuse(shm, name, fault ? fault : PROTO_KEY_TOO_MANY);
+        refuse_key(shm, name, fault ? fault : PROTO_KEY_TOO_MANY);
         return -1;
     }
     client->key_hashes[count] = hash;
@@ -61,7 +61,7 @@ static void set_number(const char *name, enum proto_key_type type, uint64_t numb
     client_unlock(client);
 }
 
-/* The daemon reads late, so the old value goes to a log with the frames for which it held. */
+/* The daemon reads frames later, so the old value is logged with the frames that it applied to. */
 static void set_text(struct client *client, unsigned index, const char *value)
 {
     struct proto_session *shm = client->shm;

@@ -1,7 +1,7 @@
 /* The socket to the daemon, which may come and go. */
 #include "client/core/client.h"
 
-static const char *reason_for(int error)
+static const char *connect_error_text(int error)
 {
     switch (-error) {
     case 0:
@@ -28,8 +28,8 @@ static const char *reason_for(int error)
 static void disconnect(struct client *client)
 {
     if (client->link.debug)
-        explain(client->link.addresses[0].name,
-                "the daemon stopped or refused the game; its log says which");
+        log_to_stderr(client->link.addresses[0].name,
+                      "the daemon stopped or refused the game; its log says which");
     descriptor_close(&client->link.socket);
 }
 
@@ -41,8 +41,8 @@ static int send_memory(struct client *client, enum proto_message_type type, uint
     return proto_send(client->link.socket.fd, type, argument, NULL, file->fd);
 }
 
-/* One that finds the socket full is sent by a later probe. */
-static void send_new_addons(struct client *client)
+/* If the socket is full, a later link_probe() sends the add-on again. */
+void link_attach(struct client *client)
 {
     struct link *link = &client->link;
     for (uint32_t addon = 0; addon < PROTO_ADDONS; addon++) {
@@ -50,13 +50,6 @@ static void send_new_addons(struct client *client)
         if (segment->memory && !link->attached[addon])
             link->attached[addon] = send_memory(client, PROTO_ATTACH, addon, &segment->file) == 0;
     }
-}
-
-void link_attach(struct client *client)
-{
-    struct caller caller = caller_save();
-    send_new_addons(client);
-    caller_restore(caller);
 }
 
 static int connect_to(struct client *client, const struct proto_address *address)
@@ -73,17 +66,17 @@ static int connect_to(struct client *client, const struct proto_address *address
 static void connect_to_any(struct client *client)
 {
     struct link *link = &client->link;
-    bool explained = link->explained;
-    link->explained = true;
+    bool failure_logged = link->failure_logged;
+    link->failure_logged = true;
     for (size_t i = 0; i < link->address_count; i++) {
         int error = connect_to(client, &link->addresses[i]);
-        if (link->debug && (!error || !explained))
-            explain(link->addresses[i].name, reason_for(error));
+        if (link->debug && (!error || !failure_logged))
+            log_to_stderr(link->addresses[i].name, connect_error_text(error));
         if (!error) {
-            /* Stay with it: only its store knows which of our frames have been reported. */
+            /* Keep to this daemon: only its store knows which frames have been reported. */
             link->addresses[0] = link->addresses[i];
             link->address_count = 1;
-            link->explained = false;
+            link->failure_logged = false;
             link->connections++;
             memset(link->attached, 0, sizeof link->attached);
             return;
@@ -91,7 +84,7 @@ static void connect_to_any(struct client *client)
     }
 }
 
-/* The daemon sends a game nothing, so anything to see on the socket is its end. */
+/* The daemon never writes to a game, so any event on the socket means a hang-up. */
 static bool hung_up(const struct descriptor *socket)
 {
     struct pollfd state = {.fd = socket->fd};
@@ -106,7 +99,7 @@ bool link_probe(struct client *client)
         disconnect(client);
     if (!link->socket.fd && !proto_observe(&client->shm->feedback.dismissed))
         connect_to_any(client);
-    send_new_addons(client);
+    link_attach(client);
     caller_restore(caller);
     return link->socket.fd != 0;
 }
@@ -129,7 +122,7 @@ void link_wake(struct client *client)
     int error = descriptor_valid(&link->socket)
                     ? proto_send(link->socket.fd, PROTO_WAKE, 0, NULL, -1)
                     : -EBADF;
-    /* A full socket holds wake-ups enough. After a loss, the next daemon may be there already. */
+    /* EAGAIN means that wake-ups are queued. After other errors, a new daemon may be up. */
     uint64_t now_ns = error && error != -EAGAIN ? clock_ns(CLOCK_MONOTONIC) : 0;
     if (now_ns && now_ns >= link->next_retry_ns) {
         link->next_retry_ns = now_ns + NS_PER_S;
@@ -145,15 +138,15 @@ void link_start(struct client *client)
     struct link *link = &client->link;
     link->address_count = proto_addresses(link->addresses);
     if (!link->address_count && link->debug)
-        explain("HICCUP_SOCKET", "longer than 107 bytes");
+        log_to_stderr("HICCUP_SOCKET", "longer than 107 bytes");
     link_check(client, clock_ns(CLOCK_MONOTONIC));
 }
 
 void link_stop(struct client *client)
 {
-    /* The last chance for these frames. A queued hello keeps the memory alive after the game. */
+    /* Try once more to connect. A queued HELLO keeps the memory alive after the game exits. */
     link_probe(client);
-    /* Closing alone tells the daemon nothing while a forked child holds a copy of the socket. */
+    /* The daemon would not see the close while a forked child holds a copy of the socket. */
     link_wake(client);
     descriptor_close(&client->link.socket);
 }

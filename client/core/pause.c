@@ -18,8 +18,8 @@ static void time_loading(struct proto_game *game, bool loading, uint64_t now_ns)
     }
 }
 
-/* The next frame takes the id of one that the pause may have voided, and must inherit nothing. */
-static void forget_voided_frame(struct client *client)
+/* The next frame reuses the id of a frame that the pause discarded. Clear that frame's data. */
+static void clear_discarded_frame(struct client *client)
 {
     struct proto_session *shm = client->shm;
     uint64_t id = proto_peek(&shm->game.head) + 1;
@@ -41,13 +41,13 @@ static void apply_reasons(struct client *client, unsigned add, unsigned remove)
         if ((before ^ after) & PROTO_PAUSE_LOADING)
             time_loading(game, after & PROTO_PAUSE_LOADING, now_ns);
         if (!before) {
-            proto_publish(&client->run, 0);
+            proto_publish(&client->epoch, 0);
             game->cuts++;
         }
         if (!after) {
-            forget_voided_frame(client);
+            clear_discarded_frame(client);
             proto_publish(&game->resume_ns, now_ns);
-            proto_publish(&client->run, client_unique());
+            proto_publish(&client->epoch, client_next_serial());
         }
         proto_publish(&game->pause_reasons, after);
         link_wake(client);
@@ -63,7 +63,7 @@ static void change_reasons(unsigned add, unsigned remove)
     client_unlock(client);
 }
 
-static void note_dt_run(bool running)
+static void set_dt_running(bool running)
 {
     struct client *client = client_create();
     if (!client)
@@ -86,14 +86,14 @@ void pause_skip_frame(struct client *client)
 void pause_add(unsigned reasons)
 {
     if (reasons & PROTO_PAUSE_DT)
-        note_dt_run(true);
+        set_dt_running(true);
     change_reasons(reasons, 0);
 }
 
 void pause_remove(unsigned reasons)
 {
     if (reasons & PROTO_PAUSE_DT)
-        note_dt_run(false);
+        set_dt_running(false);
     change_reasons(0, reasons & ~PROTO_PAUSE_DT);
 }
 

@@ -18,8 +18,8 @@ static void *share(uint32_t addon, size_t size)
         struct caller caller = caller_save();
         segment->memory = descriptor_map_new(&segment->file, NULL, size);
         segment->size = size;
-        caller_restore(caller);
         link_attach(client);
+        caller_restore(caller);
     }
     void *memory = segment->size == size ? segment->memory : NULL;
     client_unlock(client);
@@ -35,7 +35,7 @@ static uint64_t last_frame(void)
 static bool paused(void)
 {
     struct client *client = proto_observe(&hiccup_client);
-    return !proto_observe(&client->run);
+    return !proto_observe(&client->epoch);
 }
 
 static void wake(void)

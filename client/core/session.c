@@ -10,11 +10,11 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-/* Stands in until the first hiccup_init, so that no call needs a test for NULL. */
+/* A placeholder until the first hiccup_init(), so that no call needs to test for NULL. */
 static struct client no_client;
 struct client *_Atomic hiccup_client = &no_client;
 
-static void forget_in_child(void)
+static void reset_in_child(void)
 {
     memset(proto_peek(&hiccup_client), 0, sizeof(struct client));
 }
@@ -26,9 +26,9 @@ static void map_client(void)
     if (client == MAP_FAILED)
         return;
     proto_publish(&hiccup_client, client);
-    /* The advice covers a raw clone too. The handler is for emulators, which ignore the advice. */
+    /* MADV_WIPEONFORK covers a raw clone() too. The handler is for emulators that ignore it. */
     madvise(client, sizeof *client, MADV_WIPEONFORK);
-    pthread_atfork(NULL, NULL, forget_in_child);
+    pthread_atfork(NULL, NULL, reset_in_child);
 }
 
 struct client *client_create(void)
@@ -39,7 +39,7 @@ struct client *client_create(void)
     return client == &no_client ? NULL : client;
 }
 
-uint32_t client_unique(void)
+uint32_t client_next_serial(void)
 {
     static proto_u32 last;
     uint32_t value = ++last;
@@ -63,7 +63,7 @@ void client_unlock(struct client *client)
     pthread_mutex_unlock(&client->lock);
 }
 
-static bool switched_on(const char *variable)
+static bool env_flag(const char *variable)
 {
     const char *value = getenv(variable);
     return value && *value && strcmp(value, "0") != 0 && strcmp(value, "false") != 0;
@@ -87,11 +87,11 @@ static int start(struct client *client, struct proto_identity *identity)
     proto_publish(&shm->game.resume_ns, clock_ns(CLOCK_MONOTONIC));
     if (!client->shm)
         client->shm = shm;
-    client->link = (struct link){.debug = switched_on("HICCUP_DEBUG")};
+    client->link = (struct link){.debug = env_flag("HICCUP_DEBUG")};
     proto_publish(&shm->game.pause_reasons, client->dt_running ? PROTO_PAUSE_DT : 0);
     link_start(client);
-    proto_publish(&client->serial, client_unique());
-    proto_publish(&client->run, client->dt_running ? 0 : client_unique());
+    proto_publish(&client->serial, client_next_serial());
+    proto_publish(&client->epoch, client->dt_running ? 0 : client_next_serial());
     return 0;
 }
 
@@ -104,9 +104,9 @@ int client_init(const char *app_name, const char *app_version, uint32_t source)
     size_t name_length = strlen(app_name), version_length = strlen(app_version);
     if (name_length >= PROTO_NAME_SIZE || version_length >= PROTO_NAME_SIZE)
         return -ENAMETOOLONG;
-    if (switched_on("HICCUP_DISABLE") || switched_on("DO_NOT_TRACK")) {
-        if (switched_on("HICCUP_DEBUG"))
-            explain("turned off", "HICCUP_DISABLE or DO_NOT_TRACK is set");
+    if (env_flag("HICCUP_DISABLE") || env_flag("DO_NOT_TRACK")) {
+        if (env_flag("HICCUP_DEBUG"))
+            log_to_stderr("turned off", "HICCUP_DISABLE or DO_NOT_TRACK is set");
         return 0;
     }
 
@@ -138,12 +138,12 @@ int hiccup_init(const char *app_name, const char *app_version)
 static void stop(struct client *client)
 {
     struct caller caller = caller_save();
-    proto_publish(&client->run, 0);
+    proto_publish(&client->epoch, 0);
     proto_publish(&client->serial, 0);
     proto_publish(&client->shm->game.said_goodbye, 1);
     link_stop(client);
     descriptor_close(&client->shm_file);
-    /* Should this fail, the old mapping stays, which is as safe. */
+    /* If this fails, the old mapping stays, which is just as safe. */
     map_over(client->shm, sizeof *client->shm, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     caller_restore(caller);
 }
@@ -157,8 +157,8 @@ void hiccup_shutdown(void)
     client_unlock(client);
 }
 
-/* The lock may never come free: exit() can be called by a signal handler that interrupted us. */
-__attribute__((destructor)) static void say_goodbye(void)
+/* Only tries the lock: exit() may be called by a signal handler that interrupted its holder. */
+__attribute__((destructor)) static void shutdown_at_exit(void)
 {
     struct client *client = proto_observe(&hiccup_client);
     if (!proto_observe(&client->serial))

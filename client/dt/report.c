@@ -50,8 +50,8 @@ static double student_t(uint32_t degrees)
 }
 
 /*
- * A round gives one difference, between two blocks that lie close together in time. Frames in a
- * block are not independent of each other; with the order drawn anew, the rounds are.
+ * Each round gives one difference, between two blocks that are close in time. The interval is over
+ * rounds, which shuffling makes independent; the frames within a block are not independent.
  */
 static bool estimate_saving(hiccup_dt_result_double *result, const struct dt_run *run,
                             uint32_t config)
@@ -102,7 +102,7 @@ static bool summarize(hiccup_dt_result_double *result, const struct dt_run *run,
     return config == DT_BASELINE || estimate_saving(result, run, config);
 }
 
-static bool narrow(hiccup_dt_result_float *out, const hiccup_dt_result_double *result)
+static bool convert_to_float(hiccup_dt_result_float *out, const hiccup_dt_result_double *result)
 {
     float *sorted = calloc(result->sample_count, sizeof *sorted);
     if (!sorted)
@@ -126,8 +126,8 @@ static bool narrow(hiccup_dt_result_float *out, const hiccup_dt_result_double *r
     return true;
 }
 
-/* Vsync is a floor that several configurations rest on, or a grid that all of them snap to. */
-static bool paced_at(const struct dt_report *report, uint32_t hz)
+/* Vsync shows as several medians at one refresh period, or as all at one or two periods. */
+static bool looks_vsynced(const struct dt_report *report, uint32_t hz)
 {
     size_t at_one = 0, at_two = 0;
     for (size_t i = 0; i < report->count; i++) {
@@ -144,7 +144,7 @@ static uint32_t find_vsync(const struct dt_report *report)
 {
     static const uint32_t rates_hz[] = {30, 60, 72, 75, 90, 100, 120, 144, 165, 180, 240, 360};
     for (size_t i = 0; i < sizeof rates_hz / sizeof *rates_hz; i++)
-        if (paced_at(report, rates_hz[i]))
+        if (looks_vsynced(report, rates_hz[i]))
             return rates_hz[i];
     return 0;
 }
@@ -158,7 +158,7 @@ static bool fill_report(struct dt_report *report, const struct dt_run *run)
     report->count = run->config_count;
     for (uint32_t config = 0; config < run->config_count; config++)
         if (!summarize(&report->results[config], run, config) ||
-            !narrow(&report->float_results[config], &report->results[config]))
+            !convert_to_float(&report->float_results[config], &report->results[config]))
             return false;
     report->settings = run->settings;
     report->vsync_hz = find_vsync(report);

@@ -40,7 +40,7 @@ static bool add_new_configs(struct dt_run *run)
 /* Rounds are compared with each other, so they must all have the same configurations. */
 static bool takes_new_zones(const struct dt_run *run)
 {
-    return run->scouting || run->settings.rounds == 1;
+    return run->discovering || run->settings.rounds == 1;
 }
 
 uint32_t dt_round_start(const struct dt_run *run, uint32_t round)
@@ -57,8 +57,8 @@ uint64_t dt_run_frames_total(const struct dt_run *run)
 {
     const struct proto_dt_settings *settings = &run->settings;
     uint64_t configs = takes_new_zones(run) ? 1 + dt_zone_count() : run->config_count;
-    uint64_t scouting = settings->rounds > 1 ? block_frames(run, 0) : 0;
-    return scouting + configs * (settings->samples + settings->rounds * settings->warmup);
+    uint64_t discovering = settings->rounds > 1 ? block_frames(run, 0) : 0;
+    return discovering + configs * (settings->samples + settings->rounds * settings->warmup);
 }
 
 struct dt_run *dt_run_start(struct proto_dt_settings settings, uint64_t seed)
@@ -70,7 +70,7 @@ struct dt_run *dt_run_start(struct proto_dt_settings settings, uint64_t seed)
         return NULL;
     run->settings = settings;
     run->random = seed;
-    run->scouting = settings.rounds > 1;
+    run->discovering = settings.rounds > 1;
     if (!add_new_configs(run)) {
         dt_run_free(run);
         return NULL;
@@ -86,8 +86,8 @@ static bool next_block(struct dt_run *run)
         return false;
     }
     run->frame = 0;
-    if (run->scouting) {
-        run->scouting = false;
+    if (run->discovering) {
+        run->discovering = false;
     } else if (++run->block == run->config_count) {
         run->block = 0;
         if (++run->round == run->settings.rounds)
@@ -101,7 +101,7 @@ static bool next_block(struct dt_run *run)
 
 bool dt_run_add_frame(struct dt_run *run, double frame_ms)
 {
-    /* As bits, NaN and all negative numbers are too large. -ffast-math cannot fold this away. */
+    /* Compared as bits, NaN and negative numbers are too large too, even under -ffast-math. */
     if (proto_from_double(frame_ms) > proto_from_double(MAX_FRAME_MS)) {
         run->frames_ignored++;
         if (++run->ignored_in_a_row == MAX_IGNORED_IN_A_ROW)
@@ -110,7 +110,7 @@ bool dt_run_add_frame(struct dt_run *run, double frame_ms)
     }
     run->ignored_in_a_row = 0;
     run->frames_done++;
-    if (!run->scouting && run->frame >= run->settings.warmup) {
+    if (!run->discovering && run->frame >= run->settings.warmup) {
         uint32_t sample = dt_round_start(run, run->round) + run->frame - run->settings.warmup;
         run->times_ms[run->order[run->block]][sample] = frame_ms;
     }

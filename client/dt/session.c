@@ -1,4 +1,4 @@
-/* If the game links the client too: keeping runs out of its reports, and serving `hiccup dt`. */
+/* For a game that also links the client: pauses its reports in a run, and serves `hiccup dt`. */
 #include <stdio.h>
 
 #include "client/dt/dt.h"
@@ -22,7 +22,7 @@ void dt_session_pause(bool paused)
         (paused ? hiccup_private_v1.pause : hiccup_private_v1.resume)(PROTO_PAUSE_DT);
 }
 
-/* NULL once its session is over, and in a forked child, where it is not mapped. */
+/* Returns NULL once the session has ended, and in a forked child, which lacks the mapping. */
 static struct proto_dt *shared_memory(void)
 {
     bool current = remote.serial && proto_observe(remote.current_serial) == remote.serial;
@@ -87,7 +87,7 @@ bool dt_remote_wanted(void)
            hiccup_private_v1.connected();
 }
 
-void dt_remote_tell(enum proto_dt_state state)
+void dt_remote_set_state(enum proto_dt_state state)
 {
     struct proto_dt *memory = shared_memory();
     remote.status.state = state;
@@ -101,7 +101,7 @@ void dt_remote_progress(const struct dt_run *run)
     remote.status.settings = run->settings;
     remote.status.frames_done = run->frames_done;
     remote.status.frames_total = dt_run_frames_total(run);
-    dt_remote_tell(PROTO_DT_RUNNING);
+    dt_remote_set_state(PROTO_DT_RUNNING);
 }
 
 static void share_result(struct proto_dt_row *row, const hiccup_dt_result_double *result)
@@ -132,5 +132,5 @@ void dt_remote_finish(const struct dt_report *report, const char *text)
         remote.status.row_count = (uint32_t)report->count;
         remote.status.vsync_hz = report->vsync_hz;
     }
-    dt_remote_tell(report ? PROTO_DT_DONE : PROTO_DT_FAILED);
+    dt_remote_set_state(report ? PROTO_DT_DONE : PROTO_DT_FAILED);
 }

@@ -1,4 +1,4 @@
-/* A report as text. It prints no floating-point number, because printf would follow the locale. */
+/* Formats a report as text. It avoids printf's %f, which would follow the game's locale. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -31,7 +31,7 @@ static unsigned long long rounded_size(double value)
     return (unsigned long long)((size < MAX_SHOWN ? size : MAX_SHOWN) + 0.5);
 }
 
-/* Three significant digits, or all that stand before the point. */
+/* Prints three significant digits, or the whole integer part if that is longer. */
 static const char *format_number(char out[NUMBER_SIZE], double value)
 {
     int decimals = MAX_DECIMALS;
@@ -74,7 +74,7 @@ static void format_saving(char *cell, const hiccup_dt_result_double *result)
              format_number(low, result->saving_low), format_number(high, result->saving_high));
 }
 
-/* Control characters, those of C1 too, would break the line or steer a terminal. */
+/* Replaces control characters (C0 and C1), which could break the line or control a terminal. */
 static void format_name(char *cell, const char *name)
 {
     snprintf(cell, CELL_SIZE, "w/o %s:", name);

@@ -1,4 +1,4 @@
-/* The calls of hiccup_dt.h, but for the zones: settings, the life of a run, and its results. */
+/* The calls of hiccup_dt.h except hiccup_dt_zone(): settings, running, and results. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 #include "client/dt/dt.h"
 
-/* What HICCUP_DT_FLOATS makes of two calls. */
+/* The two functions that the header substitutes under HICCUP_DT_FLOATS. */
 typedef void float_callback(const hiccup_dt_result_float *results, size_t count, void *context);
 #pragma GCC visibility push(default)
 const hiccup_dt_result_float *hiccup_dt_results_float(size_t *count);
@@ -22,8 +22,8 @@ struct listener {
     void *context;
 };
 
-/* What a run left behind: nothing yet, a report and its table, or the reason for a failure. */
-struct ending {
+/* A run's outcome: nothing yet, a report and its table, or the reason for a failure. */
+struct outcome {
     struct dt_report *report;
     const char *text;
 };
@@ -38,9 +38,9 @@ static struct {
     bool start_wanted;
     struct dt_run *run;
     bool run_is_remote;
-    uint64_t slice_ns; /* when the last slice was, if it read the clock */
+    uint64_t slice_ns; /* the time of the last slice, or 0 if it read no clock */
 
-    struct ending results;
+    struct outcome results;
     struct dt_report *cleared; /* a callback or another thread may still be reading it */
 } dt = {
     .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -73,7 +73,7 @@ static void after_fork(void)
 }
 
 /* A child must not inherit a lock that a thread of its parent holds. */
-__attribute__((constructor)) static void guard_forks(void)
+__attribute__((constructor)) static void register_fork_handlers(void)
 {
     pthread_atfork(before_fork, after_fork, after_fork);
 }
@@ -92,7 +92,7 @@ static void cancel_run(void)
 {
     dt.start_wanted = false;
     if (dt.run && dt.run_is_remote)
-        dt_remote_tell(PROTO_DT_CANCELLED);
+        dt_remote_set_state(PROTO_DT_CANCELLED);
     if (dt.run)
         end_run();
     else
@@ -103,38 +103,38 @@ static void clear_results(void)
 {
     if (dt.results.report)
         dt.cleared = dt.results.report;
-    dt.results = (struct ending){0};
+    dt.results = (struct outcome){0};
 }
 
-static struct ending begin_run(struct proto_dt_settings settings, bool for_remote)
+static struct outcome begin_run(struct proto_dt_settings settings, bool for_remote)
 {
     dt.run_is_remote = for_remote;
     dt_session_pause(true);
     dt.run = dt_run_start(settings, dt.seed);
     if (dt.run)
-        return (struct ending){0};
+        return (struct outcome){0};
     end_run();
-    return (struct ending){.text = no_memory};
+    return (struct outcome){.text = no_memory};
 }
 
-static struct ending continue_run(double frame_ms)
+static struct outcome continue_run(double frame_ms)
 {
-    bool goes_on = dt_run_add_frame(dt.run, frame_ms);
+    bool continues = dt_run_add_frame(dt.run, frame_ms);
     if (dt.run_is_remote)
         dt_remote_progress(dt.run);
-    if (goes_on)
-        return (struct ending){0};
-    struct ending ending = {.text = dt.run->failure};
-    if (!ending.text) {
-        ending.report = dt_report_make(dt.run);
-        ending.text = ending.report ? ending.report->table : no_memory;
+    if (continues)
+        return (struct outcome){0};
+    struct outcome outcome = {.text = dt.run->failure};
+    if (!outcome.text) {
+        outcome.report = dt_report_make(dt.run);
+        outcome.text = outcome.report ? outcome.report->table : no_memory;
     }
     end_run();
-    return ending;
+    return outcome;
 }
 
 /* `frame_ms` is NULL if the frame's length is unknown. */
-static struct ending step(const double *frame_ms)
+static struct outcome step(const double *frame_ms)
 {
     if (dt.run && dt.run_is_remote && !dt_remote_wanted())
         cancel_run();
@@ -146,22 +146,22 @@ static struct ending step(const double *frame_ms)
             end_run();
         if (!dt.run && !dt.start_wanted)
             return begin_run(asked, true);
-        dt_remote_tell(PROTO_DT_BUSY);
+        dt_remote_set_state(PROTO_DT_BUSY);
     }
     if (dt.start_wanted) {
         dt.start_wanted = false;
         return begin_run(dt.settings, false);
     }
-    return dt.run && frame_ms ? continue_run(*frame_ms) : (struct ending){0};
+    return dt.run && frame_ms ? continue_run(*frame_ms) : (struct outcome){0};
 }
 
-static void announce(struct ending ending, bool printing, struct listener listener)
+static void notify_game(struct outcome outcome, bool printing, struct listener listener)
 {
     if (printing) {
-        fputs(ending.text, stdout);
+        fputs(outcome.text, stdout);
         fflush(stdout);
     }
-    const struct dt_report *report = ending.report;
+    const struct dt_report *report = outcome.report;
     size_t count = report ? report->count : 0;
     if (listener.on_doubles)
         listener.on_doubles(report ? report->results : NULL, count, listener.context);
@@ -169,23 +169,23 @@ static void announce(struct ending ending, bool printing, struct listener listen
         listener.on_floats(report ? report->float_results : NULL, count, listener.context);
 }
 
-/* Unlocks, so that the callback can make any call. */
-static void finish_slice(struct ending ending)
+/* Releases the lock before the done callback, so that the callback can call any function. */
+static void finish_slice(struct outcome outcome)
 {
     dt_report_free(dt.cleared);
     dt.cleared = NULL;
-    bool own = ending.text && !dt.run_is_remote;
+    bool own = outcome.text && !dt.run_is_remote;
     if (own) {
-        dt.results = ending;
-    } else if (ending.text) {
-        dt_remote_finish(ending.report, ending.text);
-        dt_report_free(ending.report);
+        dt.results = outcome;
+    } else if (outcome.text) {
+        dt_remote_finish(outcome.report, outcome.text);
+        dt_report_free(outcome.report);
     }
     bool printing = dt.printing;
     struct listener listener = dt.listener;
     unlock();
     if (own)
-        announce(ending, printing, listener);
+        notify_game(outcome, printing, listener);
 }
 
 void hiccup_dt_slice_ms(double frame_ms)
@@ -203,15 +203,15 @@ static uint64_t read_clock_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* The clock is read on the way in and on the way out: our own work belongs to no frame. */
+/* Reads the clock on entry and on exit, so that the timer's own work counts in no frame. */
 void hiccup_dt_slice(void)
 {
     lock();
     bool timed = dt.run && dt.slice_ns;
     double frame_ms = timed ? (double)(read_clock_ns() - dt.slice_ns) / 1e6 : 0;
-    struct ending ending = step(timed ? &frame_ms : NULL);
+    struct outcome outcome = step(timed ? &frame_ms : NULL);
     dt.slice_ns = dt.run ? read_clock_ns() : 0;
-    finish_slice(ending);
+    finish_slice(outcome);
 }
 #endif
 
@@ -323,10 +323,10 @@ void hiccup_dt_allow_remote(bool allowed)
 
 /* ---- Results ---- */
 
-static struct ending current_results(void)
+static struct outcome current_results(void)
 {
     lock();
-    struct ending results = dt.results;
+    struct outcome results = dt.results;
     unlock();
     return results;
 }
@@ -342,7 +342,7 @@ const char *hiccup_dt_result_string(void)
     return text ? text : "";
 }
 
-/* A copy, as another thread may clear the results and slice as soon as the lock is free. */
+/* Returns a copy, because another thread may free the report once the lock is released. */
 static struct dt_report current_report(size_t *count)
 {
     lock();

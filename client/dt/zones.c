@@ -1,25 +1,26 @@
-/* The zones seen so far, and which one is off. Only the first sight of a zone takes a lock. */
+/* The zones seen so far, and which one is off. Only the first call for a zone takes a lock. */
 #include <pthread.h>
 
 #include "client/dt/dt.h"
+#include "proto/text.h"
 
 #define SET_BITS 12
 #define SET_SLOTS (1u << SET_BITS)
 #define SET_CAPACITY (SET_SLOTS / 2)
 
-/* Nonzero keys, by linear probing. Anybody may search it; changing it takes the lock. */
+/* A hash set of nonzero keys, with linear probing. Lookups are lock-free; changes take the lock. */
 struct key_set {
     proto_u64 slots[SET_SLOTS];
     proto_u32 count;
 };
 
-/* A zone is known by the hash of its name, so that asking for it reads only atomic words. */
+/* A zone is identified by its name's hash, so that a lookup reads only atomic words. */
 static struct {
     atomic_bool measuring;
     atomic_bool overflowed;
     proto_u64 hash_left_out;
     struct key_set hashes;
-    /* Outside a run, a name at a known address is not even read. */
+    /* Outside a run, a name whose address is in this set is not read at all. */
     struct key_set addresses;
     struct {
         uint64_t hash;
@@ -68,7 +69,7 @@ static void set_clear(struct key_set *set)
     proto_publish(&set->count, 0);
 }
 
-/* FNV-1a. Two of 1024 names collide less than once in 10^13 games. */
+/* FNV-1a. Among 1024 names, the chance of a collision is below 1 in 10^13. */
 static uint64_t hash_name(const char *name)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
@@ -84,17 +85,13 @@ static void add_zone(const char *name, uint64_t hash)
         zones.overflowed = true;
         return;
     }
-    size_t length = strnlen(name, PROTO_DT_NAME_SIZE - 1);
-    while (length && (name[length] & 0xc0) == 0x80)
-        length--;
-    memcpy(zones.list[index].name, name, length);
-    zones.list[index].name[length] = '\0';
+    proto_text_copy(zones.list[index].name, PROTO_DT_NAME_SIZE, name);
     zones.list[index].hash = hash;
     /* This raises the count, which publishes the entry. */
     set_add(&zones.hashes, hash);
 }
 
-__attribute__((noinline)) static bool ask_by_name(const char *name)
+__attribute__((noinline)) static bool zone_slow_path(const char *name)
 {
     if (!name)
         return true;
@@ -115,7 +112,7 @@ bool hiccup_dt_zone(const char *name)
 {
     if (!proto_peek(&zones.measuring) && set_has(&zones.addresses, (uintptr_t)name))
         return true;
-    return ask_by_name(name);
+    return zone_slow_path(name);
 }
 
 uint32_t dt_zone_count(void)

@@ -29,12 +29,12 @@
  *
  * One thread at a time makes the calls under "Frames", and not while hiccup_init runs. All others
  * are safe from any thread at any time, but not from a signal handler. A call does nothing in a
- * forked child or outside a session, or if its key is NULL. So nothing that is set before
- * hiccup_init holds, and each session starts with nothing set.
+ * forked child or outside a session, or if its key is NULL. So values set before hiccup_init are
+ * ignored, and each session starts with nothing set.
  *
  * Compile with -DHICCUP_DISABLE to remove every call; then no library is needed, and any C99 or
  * C++11 compiler will do. In the environment, HICCUP_DISABLE=1 or DO_NOT_TRACK=1 turns the client
- * off, and HICCUP_DEBUG=1 has it tell stderr what keeps it from the daemon.
+ * off, and HICCUP_DEBUG=1 makes it print to stderr why it cannot reach the daemon.
  *
  * In all of hiccup's headers, a name that ends in an underscore is private.
  */
@@ -87,7 +87,7 @@ extern "C" {
 /* hiccup_add_bytes */
 #define HICCUP_KEY_TOTAL_GC_ALLOC "total_gc_alloc"
 
-/* The times are 0 while `frames` is. This struct never grows. */
+/* Statistics of one kind of frame time. The times are 0 if `frames` is. This struct never grows. */
 typedef struct hiccup_family_stats {
     uint32_t frames;
     uint32_t hiccups;
@@ -113,8 +113,8 @@ typedef struct hiccup_window_stats {
 
 /*
  * Starts a session, unpaused. The name has 1 to 127 bytes; the version has up to 127 and may be
- * NULL. Returns 0, also with no daemon, or -errno: -EINVAL and -ENAMETOOLONG for those two,
- * -EALREADY while a session runs. A game can ignore the result.
+ * NULL. Returns 0, also with no daemon, or -errno: -EINVAL for no name, -ENAMETOOLONG for a
+ * longer name or version, -EALREADY while a session runs. A game can ignore the result.
  */
 int hiccup_init(const char *app_name, const char *app_version);
 
@@ -125,13 +125,13 @@ void hiccup_shutdown(void);
  * ---- Frames ----
  *
  * Ids count up from 1; 0 means that the frame is not recorded. A pause between a frame's begin and
- * its end voids it: the end returns 0, and the next frame gets the same id.
+ * its end discards the frame: the end returns 0, and the next frame gets the same id.
  */
 
-/* The main thread starts its work. Optional: without it, CPU time is the interval. */
+/* Call it as the main thread starts a frame's work. Without it, CPU time is the interval. */
 uint64_t hiccup_frame_begin(void);
 
-/* Optional, after a begin: a wait for the GPU or vsync, which is not CPU time. Calls add up. */
+/* Optional, after a begin: time spent waiting for the GPU or vsync, not CPU time. Calls add up. */
 void hiccup_frame_wait(uint64_t ns);
 
 /*
@@ -145,20 +145,20 @@ uint64_t hiccup_frame_submit(uint64_t cpu_ns, uint64_t interval_ns);
 
 /* ---- More about a frame, from any thread ---- */
 
-/* The GPU time of a frame: once, from while it is under way until 16 more have ended. */
+/* Sets a frame's GPU time. Call it once, during that frame or before 16 more have ended. */
 void hiccup_frame_gpu(uint64_t frame, uint64_t gpu_ns);
 
-/* The frame under way lost this much time to a HICCUP_CAUSE_* that only the game can know. */
+/* The current frame lost this much time to a HICCUP_CAUSE_* that only the game can know. */
 void hiccup_note_stall(int cause, uint64_t ns);
 
 /* ---- What counts ---- */
 
-/* The frame cap, which raises the hiccup threshold. Anything but a positive number: none. */
+/* The frame cap, which raises the hiccup threshold. Anything but a positive number means no cap. */
 void hiccup_set_target_fps(double fps);
 
 /*
- * While any reason holds, no frame is recorded. One resume clears a reason, however often it was
- * given. A pause cuts the open window.
+ * While any reason is set, no frame is recorded. One resume clears a reason, however often it was
+ * set. A pause cuts the open window: no report spans it.
  */
 void hiccup_pause(unsigned reasons);
 void hiccup_resume(unsigned reasons);
@@ -174,7 +174,7 @@ void hiccup_end_window(void);
  * present_, frame, fps, session_, system_ or worst_. The daemon logs a key that is refused.
  */
 
-/* Takes effect with the next frame to end. NULL or "" removes it. Cut at 255 bytes. */
+/* Applies from the next frame to end. NULL or "" removes the key. Truncated to 255 bytes. */
 void hiccup_set_string(const char *key, const char *value);
 
 /* Gauges, read when a window closes, and cheap enough to set every frame. Bytes are sent as MiB. */
@@ -200,7 +200,7 @@ void hiccup_set_consent(int consent);
 
 /*
  * The share of players whose events are sent, from 0 to 1; other values are ignored. The lower of
- * this and the daemon's sample_rate holds.
+ * this and the daemon's sample_rate applies.
  */
 void hiccup_set_sample_rate(double rate);
 

@@ -20,8 +20,8 @@
  * A run times frames with every zone on, then with each zone left out, and prints a table. It needs
  * no daemon and no hiccup_init. If the game uses hiccup.h too, no frame of a run is reported.
  *
- * One thread at a time slices. Any thread may make the other calls, also inside the done callback,
- * but no signal handler may.
+ * One thread at a time calls hiccup_dt_slice. The other calls are safe from any thread and from the
+ * done callback, but not from a signal handler.
  *
  * Define before including:
  *     HICCUP_DT_FLOATS     results are float instead of double
@@ -72,7 +72,7 @@ typedef struct hiccup_dt_result_float {
 
 #undef HICCUP_DT_RESULT_
 
-/* One library serves both types. Use the names on the left. */
+/* One library serves both types. Use hiccup_dt_real and hiccup_dt_result. */
 #ifdef HICCUP_DT_FLOATS
 typedef float hiccup_dt_real;
 typedef hiccup_dt_result_float hiccup_dt_result;
@@ -102,37 +102,37 @@ bool hiccup_dt_zone(const char *name);
 void hiccup_dt_slice(void);
 #endif
 
-/* Instead, with the game's own time since the last slice: from 0 to an hour, or it is ignored. */
+/* Instead of hiccup_dt_slice, with the game's own frame time. Ignored unless from 0 to an hour. */
 void hiccup_dt_slice_ms(double frame_ms);
 
 /* ---- Settings for the next run. Out of range, they return -EINVAL and change nothing. ---- */
 
-/* Frames timed for each configuration, over all rounds: 1 to 100,000; 100 at first. */
+/* Frames timed for each configuration, over all rounds: 1 to 100,000; default 100. */
 int hiccup_dt_set_sample_count(int count);
 
-/* Frames not timed after each change of configuration: 0 to 100,000; 10 at first. */
+/* Frames not timed after each change of configuration: 0 to 100,000; default 10. */
 int hiccup_dt_set_warmup_runs(int count);
 
 /*
- * 1 to 1,000; 1 at first. More than one splits the samples into that many blocks, takes them in
+ * 1 to 1,000; default 1. More than one splits the samples into that many blocks, takes them in
  * random order, and gives each saving a confidence interval. Every block has at least one sample.
  */
 int hiccup_dt_set_rounds(int count);
 
-/* The same seed gives the same order of blocks. 0 at first. */
+/* The same seed gives the same order of blocks. The default is 0. */
 void hiccup_dt_set_seed(uint64_t seed);
 
-/* Whether the table shows HICCUP_DT_MS, as at first, or HICCUP_DT_FPS. */
+/* Whether the table shows HICCUP_DT_MS (the default) or HICCUP_DT_FPS. */
 int hiccup_dt_set_unit(int unit);
 
-/* Whether a finished run prints its table to stdout. It does at first. */
+/* Whether a finished run prints its table to stdout. It does by default. */
 void hiccup_dt_set_printing(bool on);
 
 /* Called by the slice that ends a run, with what hiccup_dt_results gives. NULL removes it. */
 void hiccup_dt_set_done_callback(hiccup_dt_callback *callback, void *context);
 
 /*
- * Lets the game's own user start runs with `hiccup dt`; off at first. It needs a session of
+ * Lets the game's own user start runs with `hiccup dt`; off by default. It needs a session of
  * hiccup.h. Such a run leaves the game's results alone, prints nothing and calls nothing back.
  */
 void hiccup_dt_allow_remote(bool allowed);
@@ -145,7 +145,7 @@ void hiccup_dt_start(void);
 /* Ends any run without results, and turns every zone on. */
 void hiccup_dt_cancel(void);
 
-/* From the start, by the game or by `hiccup dt`, to the end of a run. */
+/* True from the start of a run, by the game or by `hiccup dt`, until its end. */
 bool hiccup_dt_running(void);
 
 /* ---- Results. Pointers stay valid until the first slice after the results are cleared. ---- */

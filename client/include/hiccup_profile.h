@@ -40,7 +40,7 @@
 /* Named after the enclosing function. */
 #define HICCUP_PROFILE_FUNCTION() HICCUP_PROFILE_ZONE_(__COUNTER__, __func__)
 
-/* Named by a static string that never changes. With a back end, a pointer variable is refused. */
+/* Named by a static string that never changes. In a profiling build, a pointer variable fails. */
 #define HICCUP_PROFILE_SCOPE(name) HICCUP_PROFILE_SCOPE_(name)
 
 /* Named by any C string, such as a pass's or an asset's name. */
@@ -73,7 +73,7 @@
 #define HICCUP_PROFILE_PLOT_CONFIG(name, format) \
     HICCUP_PROFILE_DO_(hiccup_profile_plot_config(name, format), ((void)(name), (void)(format)))
 
-/* The colour is 0xRRGGBB, and 0 is the viewer's own. */
+/* The colour is 0xRRGGBB, and 0 is the viewer's default. */
 #define HICCUP_PROFILE_MESSAGE(text) HICCUP_PROFILE_MESSAGE_COLOR(text, 0)
 #define HICCUP_PROFILE_MESSAGE_COLOR(text, color) \
     HICCUP_PROFILE_DO_(hiccup_profile_message(text, color), ((void)(text), (void)(color)))
@@ -118,7 +118,7 @@ struct hiccup_profile_queue {
         __attribute__((cleanup(hiccup_profile_end), unused)) =              \
             hiccup_profile_begin(&HICCUP_PROFILE_JOIN_(hiccup_site_, number))
 #ifdef __cplusplus
-/* Unlike C, C++ would take a variable as a site's name, and keep its first value for good. */
+/* Unlike C, C++ would accept a variable as a site's name, and keep its first value forever. */
 constexpr bool hiccup_profile_constant_(const char *)
 {
     return true;

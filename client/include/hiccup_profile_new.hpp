@@ -55,14 +55,14 @@ static void *hiccup_profile_new_or_null(size_t size, size_t alignment) noexcept
 #endif
 }
 
-/* Inlined, gcc would see free() meet a pointer from `new`, and warn. */
+/* Not inlined, or gcc would warn that free() gets a pointer from `new`. */
 __attribute__((noinline)) static void hiccup_profile_delete(void *memory) noexcept
 {
     HICCUP_PROFILE_FREE(memory);
     free(memory);
 }
 
-/* All of them: an allocator library may define those left out, and they would not call these. */
+/* Replace every form: an allocator library may define any left out, bypassing these hooks. */
 /* clang-format off */
 void *operator new(size_t n) { return hiccup_profile_new_or_throw(n, 0); }
 void *operator new[](size_t n) { return hiccup_profile_new_or_throw(n, 0); }

@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* The name is copied at the first visit, so the code that holds it may be unloaded afterwards. */
+/* The name is copied on first use, so the code that holds it may be unloaded afterwards. */
 struct hiccup_profile_site {
     const char *name;
     uint32_t cached;
@@ -49,7 +49,7 @@ void hiccup_profile_gpu_pass(struct hiccup_profile_queue *queue, const char *nam
                              uint64_t begin_ns, uint64_t end_ns, int calibrated);
 #pragma GCC visibility pop
 
-/* By value, so that the zone can stay in a register. */
+/* Passes the zone on by value, so that it can stay in a register. */
 static inline void hiccup_profile_end(const hiccup_profile_zone *zone)
 {
     hiccup_profile_close(*zone);

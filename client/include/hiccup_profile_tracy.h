@@ -18,7 +18,7 @@ extern "C" {
 /* One copy for the whole process, however many files and libraries include this. */
 #define HICCUP_TRACY_SHARED_ __attribute__((weak, visibility("default")))
 
-/* Inlined, it could reuse a thread-local's address after its fiber has moved to another thread. */
+/* An inlined function could reuse a thread-local's address after its fiber has changed threads. */
 #define HICCUP_TRACY_FIBER_SAFE_ static __attribute__((noinline, unused))
 
 /* ---- Zones. Tracy tags a zone through its handle, so the innermost one is kept at hand. ---- */
@@ -89,7 +89,7 @@ struct hiccup_tracy_fiber {
 extern struct hiccup_tracy_fiber hiccup_tracy_fibers_[HICCUP_TRACY_FIBERS_];
 HICCUP_TRACY_SHARED_ struct hiccup_tracy_fiber hiccup_tracy_fibers_[HICCUP_TRACY_FIBERS_];
 
-/* NULL if the table is crowded. That fiber cannot tag a zone that it opened before a yield. */
+/* NULL if there is no free slot. That fiber then cannot tag a zone opened before a yield. */
 static inline TracyCZoneCtx *hiccup_tracy_find_fiber(const char *name)
 {
     uint64_t start = (uintptr_t)name * UINT64_C(0x9e3779b97f4a7c15) >> 32;
@@ -249,7 +249,7 @@ static inline void hiccup_tracy_end_pass(struct hiccup_profile_queue *queue)
     ___tracy_emit_gpu_time_serial(query);
 }
 
-/* Passes come in the order of their beginnings. One stays open while later ones lie inside it. */
+/* Passes arrive in order of their start. A pass stays open while later ones nest inside it. */
 static inline void hiccup_profile_gpu_pass(struct hiccup_profile_queue *queue, const char *name,
                                            uint64_t frame, uint64_t begin_ns, uint64_t end_ns,
                                            int calibrated)

@@ -97,8 +97,8 @@ static inline bool hiccup_profile_gpu_before(const hiccup_vk_pass *a, const hicc
 }
 
 /*
- * The queue's timed pass that began next after `last`, or with NULL its first. Threads that record
- * side by side leave the passes in another order; unless they are `shuffled`, one step finds it.
+ * Returns the queue's timed pass that began next after `last`, or the first if `last` is NULL.
+ * Parallel recording can leave the array `shuffled`; only then is the whole of it searched.
  */
 static inline const hiccup_vk_pass *hiccup_profile_gpu_next(const hiccup_vk_frame *frame,
                                                             uint32_t queue,
@@ -132,7 +132,7 @@ static inline void hiccup_profile_gpu_send(hiccup_profile_gpu *gpu, const hiccup
             (frame->recorded_ns > gpu->busy_until_ns ? frame->recorded_ns : gpu->busy_until_ns) -
             first_ns;
     for (; pass; pass = hiccup_profile_gpu_next(frame, gpu->index, pass, shuffled)) {
-        /* Ten seconds apart in one frame: the queue's clock has wrapped in between. */
+        /* Passes ten seconds apart in one frame mean that the queue's clock has wrapped. */
         if (!frame->calibrated && pass->begin_ns - first_ns > UINT64_C(10000000000))
             break;
         if (pass->end_ns + shift_ns > gpu->busy_until_ns)

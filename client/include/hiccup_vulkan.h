@@ -32,11 +32,11 @@
  *
  * Each frame's GPU time goes to hiccup_frame_gpu, and its passes to the reports. The pool also
  * works without a session, for a debug panel. It never waits for the GPU, submits nothing, starts
- * no thread and allocates only in hiccup_vk_create. A number that it cannot vouch for is left out.
+ * no thread and allocates only in hiccup_vk_create. It leaves out any value that may be wrong.
  *
- * The calls under "Recording" and "Barriers" may run on many threads at once, and the two switches
- * at any time. The others need the pool to themselves. Every call accepts a NULL pool and then does
- * nothing. Compile with -DHICCUP_DISABLE to remove them all.
+ * The calls under "Recording" and "Barriers" may run on many threads at once, and the
+ * hiccup_vk_enable calls at any time. The others need exclusive access to the pool. Every call
+ * accepts a NULL pool and then does nothing. Compile with -DHICCUP_DISABLE to remove them all.
  */
 #ifndef HICCUP_VULKAN_H
 #define HICCUP_VULKAN_H
@@ -59,11 +59,11 @@ typedef struct hiccup_vk_pool hiccup_vk_pool;
 typedef struct hiccup_vk_desc {
     PFN_vkGetInstanceProcAddr get_instance_proc_addr;
     VkInstance instance;
-    /* The instance's. The driver's version and the memory budget need 1.1. */
+    /* The instance's API version. Reporting the driver's version and memory budget needs 1.1. */
     uint32_t api_version;
     VkPhysicalDevice physical_device;
     VkDevice device;
-    /* Those of the device. Statistics look at pipelineStatisticsQuery and inheritedQueries. */
+    /* The device's features. Statistics depend on pipelineStatisticsQuery and inheritedQueries. */
     const VkPhysicalDeviceFeatures *enabled_features;
 
     /* One entry for each VkQueue with passes. Its index is the `queue` of the calls below. */
@@ -71,7 +71,7 @@ typedef struct hiccup_vk_desc {
     uint32_t queue_families[HICCUP_VK_MAX_QUEUES];
 
     uint32_t max_passes;       /* in a frame, on each queue: default 64, at most 4096 */
-    uint32_t max_barriers;     /* kept of a frame: default 256, at most 16384 */
+    uint32_t max_barriers;     /* kept per frame: default 256, at most 16384 */
     uint32_t frames_in_flight; /* default 3, at most 16; a result may be 16 frames later still */
 
     /* Gets each kind of warning once, on the thread that caused it. The default is stderr. */
@@ -141,7 +141,7 @@ typedef struct hiccup_vk_frame {
     uint64_t number;      /* counts the calls of hiccup_vk_next_frame, from 1 */
     uint64_t recorded_ns; /* CLOCK_MONOTONIC of that call */
 
-    bool timed;        /* gpu_ns is valid: every pass was timed, on clocks that compare */
+    bool timed;        /* gpu_ns is valid: every pass was timed, on comparable clocks */
     bool calibrated;   /* the passes' times are on the CPU's clock */
     bool has_barriers; /* the barrier inspector was on */
     uint64_t gpu_ns;   /* how long any queue was inside a pass */
@@ -153,7 +153,7 @@ typedef struct hiccup_vk_frame {
     const hiccup_vk_barrier *barriers;
     uint32_t barrier_count;
     uint32_t barriers_left_out;  /* over max_barriers */
-    uint32_t redundant_barriers; /* those left out too */
+    uint32_t redundant_barriers; /* including those left out */
 
     /* Of the device-local heaps, at most a second old. 0 without VK_EXT_memory_budget. */
     uint64_t memory_used_bytes;
@@ -175,7 +175,7 @@ int hiccup_vk_create(const hiccup_vk_desc *desc, size_t size, hiccup_vk_pool **p
 /* The GPU must be done with the pool's commands, or lost. Reads the last results first. */
 void hiccup_vk_destroy(hiccup_vk_pool *pool);
 
-/* The two switches. Both are off at first, and take effect with the next frame. */
+/* Both are off by default. A change takes effect with the next frame. */
 void hiccup_vk_enable_statistics(hiccup_vk_pool *pool, bool on);
 void hiccup_vk_enable_barriers(hiccup_vk_pool *pool, bool on);
 
@@ -234,7 +234,7 @@ const hiccup_vk_frame *hiccup_vk_history(const hiccup_vk_pool *pool, uint32_t ag
 /* Each finished frame once, oldest first, then NULL. Each reader keeps a cursor, 0 at first. */
 const hiccup_vk_frame *hiccup_vk_next_result(const hiccup_vk_pool *pool, uint64_t *cursor);
 
-/* The first barrier behind `after` (NULL: from the start) with a verdict in `filter`, or NULL. */
+/* The next barrier after `after` (NULL: from the start) with a verdict in `filter`, or NULL. */
 const hiccup_vk_barrier *hiccup_vk_next_barrier(const hiccup_vk_frame *frame,
                                                 const hiccup_vk_barrier *after, uint32_t filter);
 

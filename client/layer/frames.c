@@ -1,6 +1,5 @@
 /* Frame accounting: turns presents into frames, and splits their time into work and waits. */
 #include <hiccup.h>
-#include <pthread.h>
 
 #include "client/layer/interposer.h"
 #include "proto/private.h"

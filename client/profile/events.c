@@ -10,7 +10,7 @@ _Static_assert(HICCUP_PLOT_NUMBER == PROFILE_FORMAT_NUMBER &&
                    HICCUP_PLOT_PERCENT == PROFILE_FORMAT_PERCENT,
                "the protocol passes formats through");
 
-/* A name's hash with its format in the low bits. Plots are often set up before hiccup_init. */
+/* Each slot is a name's hash, with the format in its low bits. It works before hiccup_init(). */
 static proto_u32 plot_formats[PLOT_FORMATS];
 
 void writer_put_payload(const struct writer *writer, enum profile_kind kind, uint32_t name,
@@ -34,13 +34,13 @@ void hiccup_profile_frame(const char *name)
 {
     const struct writer *writer = writer_get();
     if (writer)
-        writer_put(writer, PROFILE_MARK, name ? name_find(writer->shm, name) : 0);
+        writer_put(writer, PROFILE_MARK, name ? name_intern(writer->shm, name) : 0);
 }
 
-/* The name's slot, which `claim` makes if need be; otherwise NULL. */
+/* Returns the name's slot, or NULL. With `claim`, a new name gets a free slot. */
 static proto_u32 *format_slot(const char *name, bool claim)
 {
-    uint32_t hash = name_hash(name), key = (hash | 4) & ~FORMAT_MASK;
+    uint32_t hash = text_hash(name), key = (hash | 4) & ~FORMAT_MASK;
     for (uint32_t i = 0; i < PLOT_FORMATS; i++) {
         proto_u32 *slot = &plot_formats[(hash + i) % PLOT_FORMATS];
         uint32_t found = proto_peek(slot);
@@ -69,7 +69,8 @@ void hiccup_profile_plot(const char *name, double value)
     unsigned char payload[sizeof value + 1];
     memcpy(payload, &value, sizeof value);
     payload[sizeof value] = slot ? proto_peek(slot) & FORMAT_MASK : HICCUP_PLOT_NUMBER;
-    writer_put_payload(writer, PROFILE_PLOT, name_find(writer->shm, name), payload, sizeof payload);
+    writer_put_payload(writer, PROFILE_PLOT, name_intern(writer->shm, name), payload,
+                       sizeof payload);
 }
 
 void hiccup_profile_message(const char *text, uint32_t color)
@@ -84,43 +85,43 @@ void hiccup_profile_message(const char *text, uint32_t color)
     writer_put_payload(writer, PROFILE_MESSAGE, 0, payload, sizeof color + length);
 }
 
-/* By frame, so that a window's sum does not depend on when the daemon reads. NULL in a pause. */
-static struct profile_tally *tally_now(void)
+/* Kept per frame, so that a window's sum does not depend on when it is read. NULL in a pause. */
+static struct profile_tally *current_alloc_counts(void)
 {
     const struct writer *writer = writer_get();
     if (!writer || hiccup_private_v1.paused())
         return NULL;
     uint64_t frame = hiccup_private_v1.last_frame() + 1;
     uint64_t stamp = profile_tally_stamp(proto_peek(&writer->track->session), frame);
-    struct profile_tally *tally = &writer->track->tallies[frame % PROFILE_TALLIES];
-    if (proto_peek(&tally->stamp) != stamp) {
-        proto_publish(&tally->stamp, 0);
-        proto_publish(&tally->bytes, 0);
-        proto_publish(&tally->allocations, 0);
-        proto_publish(&tally->frees, 0);
-        proto_publish(&tally->stamp, stamp);
+    struct profile_tally *counts = &writer->track->tallies[frame % PROFILE_TALLIES];
+    if (proto_peek(&counts->stamp) != stamp) {
+        proto_publish(&counts->stamp, 0);
+        proto_publish(&counts->bytes, 0);
+        proto_publish(&counts->allocations, 0);
+        proto_publish(&counts->frees, 0);
+        proto_publish(&counts->stamp, stamp);
         proto_publish(&writer->track->allocates, 1);
     }
-    return tally;
+    return counts;
 }
 
 void hiccup_profile_alloc(const void *pointer, size_t size)
 {
-    struct profile_tally *tally = pointer ? tally_now() : NULL;
-    if (!tally)
+    struct profile_tally *counts = pointer ? current_alloc_counts() : NULL;
+    if (!counts)
         return;
-    proto_publish(&tally->bytes, proto_peek(&tally->bytes) + size);
-    proto_publish(&tally->allocations, proto_peek(&tally->allocations) + 1);
+    proto_publish(&counts->bytes, proto_peek(&counts->bytes) + size);
+    proto_publish(&counts->allocations, proto_peek(&counts->allocations) + 1);
 }
 
 void hiccup_profile_free(const void *pointer)
 {
-    struct profile_tally *tally = pointer ? tally_now() : NULL;
-    if (tally)
-        proto_publish(&tally->frees, proto_peek(&tally->frees) + 1);
+    struct profile_tally *counts = pointer ? current_alloc_counts() : NULL;
+    if (counts)
+        proto_publish(&counts->frees, proto_peek(&counts->frees) + 1);
 }
 
-/* In a ring of their own: they come frames late, when a busy track may have moved on. */
+/* GPU passes have their own ring: they arrive frames late, when a busy track may have wrapped. */
 void hiccup_profile_gpu_pass(struct hiccup_profile_queue *queue, const char *name, uint64_t frame,
                              uint64_t begin_ns, uint64_t end_ns, int calibrated)
 {
@@ -132,7 +133,7 @@ void hiccup_profile_gpu_pass(struct hiccup_profile_queue *queue, const char *nam
         .begin_ns = begin_ns,
         .end_ns = end_ns,
         .session = proto_peek(&writer->track->session),
-        .queue = (uint16_t)name_find(writer->shm, queue->name),
+        .queue = (uint16_t)name_intern(writer->shm, queue->name),
         .calibrated = calibrated != 0,
     };
     proto_text_copy(pass.name, sizeof pass.name, name);

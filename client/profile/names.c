@@ -1,4 +1,4 @@
-/* The table of names: texts are copied in once, without a lock, and go by number from then on. */
+/* The lock-free table of interned names: a text is copied once, then referred to by number. */
 #include "client/profile/recorder.h"
 
 #define NAME_WORDS (PROFILE_NAME_SIZE / 8)
@@ -17,13 +17,7 @@ static uint32_t pack(const char *text, uint64_t words[NAME_WORDS])
     return (uint32_t)(hash * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-uint32_t name_hash(const char *text)
-{
-    uint64_t words[NAME_WORDS];
-    return pack(text, words);
-}
-
-static bool holds(const struct proto_profile *shm, uint32_t name, const uint64_t *words)
+static bool name_equals(const struct proto_profile *shm, uint32_t name, const uint64_t *words)
 {
     for (size_t i = 0; i < NAME_WORDS; i++)
         if (proto_peek(&shm->names[name][i]) != words[i])
@@ -44,7 +38,7 @@ static uint32_t add(struct proto_profile *shm, const uint64_t *words)
     return count + 1;
 }
 
-uint32_t name_find(struct proto_profile *shm, const char *text)
+uint32_t name_intern(struct proto_profile *shm, const char *text)
 {
     uint64_t words[NAME_WORDS];
     uint32_t hash = pack(text, words), added = 0;
@@ -58,7 +52,7 @@ uint32_t name_find(struct proto_profile *shm, const char *text)
             if (atomic_compare_exchange_strong(slot, &name, added))
                 return added;
         }
-        if (name < PROFILE_NAMES && holds(shm, name, words))
+        if (name < PROFILE_NAMES && name_equals(shm, name, words))
             return name;
     }
     shm->names_lost++;

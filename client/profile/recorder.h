@@ -5,6 +5,7 @@
 #define HICCUP_PROFILE
 #include <hiccup_profile.h>
 
+#include "client/base.h"
 #include "proto/profile.h"
 #include "proto/text.h"
 
@@ -12,11 +13,11 @@
 
 #define THREAD_NAME_SIZE 32
 
-/* One thread's. Small, because a library that is loaded late gets little static TLS. */
+/* Per-thread state. It is small because a library loaded with dlopen() gets little static TLS. */
 struct writer {
     struct profile_track *track; /* NULL while this thread records nothing */
     struct proto_profile *shm;
-    uint32_t serial; /* of the session for which those two hold */
+    uint32_t serial; /* of the session that `track` and `shm` belong to */
     uint32_t clock;
     uint32_t zone_before_fiber;
     bool exited;
@@ -27,19 +28,19 @@ struct writer {
 extern _Thread_local struct writer recorder_writer __attribute__((tls_model("initial-exec")));
 extern const proto_u32 *recorder_serial;
 
-/* track.c: leaves the thread's last session, and takes a track in the present one, if any. */
-void writer_join(struct writer *writer);
+/* track.c: leaves the thread's last session, and takes a track in the current one, if any. */
+void writer_switch_session(struct writer *writer);
 
-/* The calling thread's, or NULL if it records nothing. */
+/* Returns the calling thread's writer, or NULL if the thread records nothing. */
 static inline struct writer *writer_get(void)
 {
     struct writer *writer = &recorder_writer;
     if (__builtin_expect(writer->serial != proto_peek(recorder_serial), 0))
-        writer_join(writer);
+        writer_switch_session(writer);
     return writer->track ? writer : NULL;
 }
 
-/* Every word is published, so a reader who sees a new one also sees how far the head had come. */
+/* Release stores, so a reader that sees a new word also sees the head from before that word. */
 static inline void writer_put(const struct writer *writer, enum profile_kind kind, uint32_t name)
 {
     struct profile_track *track = writer->track;
@@ -54,16 +55,15 @@ void writer_put_payload(const struct writer *writer, enum profile_kind kind, uin
                         const void *payload, size_t size);
 
 /* names.c */
-uint32_t name_find(struct proto_profile *shm, const char *text);
-uint32_t name_hash(const char *text);
+uint32_t name_intern(struct proto_profile *shm, const char *text);
 
-/* A name that holds for one session only: a forked child numbers its names anew. */
+/* Tags a name's number with the session's serial, because a forked child numbers names afresh. */
 static inline uint32_t name_for_session(const struct writer *writer, uint32_t name)
 {
     return writer->serial << PROFILE_NAME_BITS | name;
 }
 
-/* The name in such a word, or 0 if the word is another session's. */
+/* Undoes name_for_session(). Returns 0 if the word was tagged in another session. */
 static inline uint32_t name_in_session(const struct writer *writer, uint32_t word)
 {
     uint32_t name = word ^ name_for_session(writer, 0);

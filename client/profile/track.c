@@ -1,5 +1,4 @@
 /* Giving each thread a track, from its first event in a session until it exits. */
-#include <pthread.h>
 #include <sys/syscall.h>
 
 #include "client/profile/recorder.h"
@@ -23,7 +22,7 @@ static uint32_t choose_clock(void)
     return trusted ? PROFILE_CLOCK_COUNTER : PROFILE_CLOCK_MONOTONIC;
 }
 
-static void prepare(struct proto_profile *shm)
+static void init_shared_memory(struct proto_profile *shm)
 {
     uint32_t unset = PROFILE_CLOCK_UNSET;
     if (proto_observe(&shm->clock) == unset)
@@ -31,8 +30,8 @@ static void prepare(struct proto_profile *shm)
     proto_publish(&shm->version, PROFILE_VERSION);
 }
 
-/* The lowest free one, so that memory grows with the threads alive at once and not with all. */
-static struct profile_track *claim(struct proto_profile *shm, uint32_t serial)
+/* Takes the lowest free track, so that memory grows only with the threads alive at once. */
+static struct profile_track *claim_track(struct proto_profile *shm, uint32_t serial)
 {
     for (uint32_t i = 0; i < PROFILE_TRACKS; i++) {
         uint32_t owner = proto_observe(&shm->tracks[i].owner);
@@ -56,8 +55,8 @@ static void take_track(struct writer *writer)
     writer->shm = hiccup_private_v1.share(PROTO_ADDON_PROFILE, sizeof *writer->shm);
     if (!writer->shm || proto_observe(recorder_serial) != writer->serial)
         return;
-    prepare(writer->shm);
-    struct profile_track *track = claim(writer->shm, writer->serial);
+    init_shared_memory(writer->shm);
+    struct profile_track *track = claim_track(writer->shm, writer->serial);
     if (!track)
         return;
 
@@ -65,7 +64,7 @@ static void take_track(struct writer *writer)
     if (proto_peek(&track->session) != session)
         proto_publish(&track->first, proto_peek(&track->head));
     proto_publish(&track->tid, (uint32_t)syscall(SYS_gettid));
-    proto_publish(&track->name, *writer->name ? name_find(writer->shm, writer->name) : 0);
+    proto_publish(&track->name, *writer->name ? name_intern(writer->shm, writer->name) : 0);
     proto_publish(&track->fiber, 0);
     proto_publish(&track->open_zone, 0);
     proto_publish(&track->session, session);
@@ -74,22 +73,19 @@ static void take_track(struct writer *writer)
     pthread_setspecific(exit_key, writer);
 }
 
-void writer_join(struct writer *writer)
+void writer_switch_session(struct writer *writer)
 {
-    /* First, so that an allocation hook which runs below does not come here again. */
+    /* Set these first, so that an allocation hook which runs below does not recurse into here. */
     writer->track = NULL;
     writer->serial = proto_observe(recorder_serial);
     if (!writer->serial || writer->exited)
         return;
-    /* A thread cancelled in open() or send() would keep the client's lock for good. */
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct caller caller = caller_save();
     take_track(writer);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    caller_restore(caller);
 }
 
-/* The events stay in the ring, and the next thread writes on behind them. */
+/* Runs at thread exit. The events stay in the ring, and the track's next owner appends to them. */
 static void release_track(void *context)
 {
     struct writer *writer = context;
@@ -112,10 +108,10 @@ void hiccup_profile_thread(const char *name)
     struct writer *writer = &recorder_writer;
     proto_text_copy(writer->name, sizeof writer->name, name);
     if (writer_get())
-        proto_publish(&writer->track->name, name_find(writer->shm, writer->name));
+        proto_publish(&writer->track->name, name_intern(writer->shm, writer->name));
 }
 
-/* Not on first use: that may be an allocation hook, called from inside the client's own set-up. */
+/* Runs at load time, since first use may be an allocation hook inside the client's own set-up. */
 __attribute__((constructor(101))) static void load(void)
 {
     const proto_u32 *serial = hiccup_private_v1.session_serial();
@@ -123,7 +119,7 @@ __attribute__((constructor(101))) static void load(void)
         recorder_serial = serial;
 }
 
-/* For a plug-in with the static library inside: no thread may exit into unloaded code. */
+/* If a plug-in that contains this library is unloaded, exiting threads must not call into it. */
 __attribute__((destructor(101))) static void unload(void)
 {
     if (recorder_serial != &no_session)

@@ -1,15 +1,15 @@
 /* Zones, and the fibers that carry them from thread to thread. */
 #include "client/profile/recorder.h"
 
-__attribute__((noinline, cold)) static uint32_t name_site(const struct writer *writer,
-                                                          struct hiccup_profile_site *site)
+__attribute__((noinline, cold)) static uint32_t intern_site_name(const struct writer *writer,
+                                                                 struct hiccup_profile_site *site)
 {
-    uint32_t name = name_find(writer->shm, site->name ? site->name : "");
+    uint32_t name = name_intern(writer->shm, site->name ? site->name : "");
     __atomic_store_n(&site->cached, name_for_session(writer, name), __ATOMIC_RELEASE);
     return name;
 }
 
-/* A zone is its session's serial, its parent's name and its own: the C stack keeps the nesting. */
+/* The handle packs the serial, the parent's name and the zone's, so no zone stack is needed. */
 hiccup_profile_zone hiccup_profile_begin(struct hiccup_profile_site *site)
 {
     const struct writer *writer = writer_get();
@@ -17,7 +17,7 @@ hiccup_profile_zone hiccup_profile_begin(struct hiccup_profile_site *site)
         return 0;
     uint32_t name = name_in_session(writer, __atomic_load_n(&site->cached, __ATOMIC_ACQUIRE));
     if (!name)
-        name = name_site(writer, site);
+        name = intern_site_name(writer, site);
     uint32_t parent = proto_peek(&writer->track->open_zone);
     proto_publish(&writer->track->open_zone, name);
     writer_put(writer, PROFILE_BEGIN, name);
@@ -33,7 +33,7 @@ void hiccup_profile_close(hiccup_profile_zone zone)
     proto_publish(&writer->track->open_zone, (zone >> PROFILE_NAME_BITS) % PROFILE_NAMES);
 }
 
-/* In the ring and not among the names, which an hour of assets would use up. */
+/* Dynamic names go in the ring: an hour of asset names would fill the table of names. */
 void hiccup_profile_rename(const char *name)
 {
     const struct writer *writer = writer_get();
@@ -46,7 +46,7 @@ void hiccup_profile_tag(const char *key, const char *value)
 {
     const struct writer *writer = writer_get();
     if (writer && key && value)
-        writer_put_payload(writer, PROFILE_TAG, name_find(writer->shm, key), value,
+        writer_put_payload(writer, PROFILE_TAG, name_intern(writer->shm, key), value,
                            proto_text_fit(value, PROFILE_TEXT_SIZE));
 }
 
@@ -71,7 +71,7 @@ void hiccup_profile_fiber_enter(const char *name)
     if (!writer || !name)
         return;
     struct profile_track *track = writer->track;
-    uint32_t fiber = name_find(writer->shm, name);
+    uint32_t fiber = name_intern(writer->shm, name);
     uint32_t zone = name_in_session(writer, proto_observe(&writer->shm->fiber_zones[fiber]));
     writer->zone_before_fiber = proto_peek(&track->open_zone);
     writer_put_payload(writer, PROFILE_FIBER_ENTER, fiber, &zone, sizeof zone);

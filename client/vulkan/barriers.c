@@ -35,14 +35,15 @@ static bool can_be_written_in(VkImageLayout layout)
            layout != VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
 }
 
-static uint32_t judge(const hiccup_vk_state *before, const hiccup_vk_state *after, bool has_reason)
+static uint32_t classify(const hiccup_vk_state *before, const hiccup_vk_state *after,
+                         bool has_reason)
 {
     if (before->layout != after->layout || before->queue_family != after->queue_family ||
         before->access != after->access || before->stages != after->stages)
         return HICCUP_VK_VERDICT_CHANGES_STATE;
     if (before->access)
         return writes(before) ? HICCUP_VK_VERDICT_GUARDS_WRITE : HICCUP_VK_VERDICT_REDUNDANT;
-    /* Stages alone are how Vulkan keeps a write behind a read, and some engines track less. */
+    /* Stages without accesses guard a write after a read. Some engines track only layouts. */
     return before->stages || has_reason || can_be_written_in(before->layout)
                ? HICCUP_VK_VERDICT_GUARDS_WRITE
                : HICCUP_VK_VERDICT_REDUNDANT;
@@ -75,7 +76,7 @@ void hiccup_vk_note_barrier(hiccup_vk_pool *pool, const char *pass, const char *
         return;
     struct frame *frame = pool->recording;
     bool given = reason > HICCUP_VK_REASON_NONE && reason <= HICCUP_VK_REASON_FINAL;
-    uint32_t verdict = judge(before, after, given);
+    uint32_t verdict = classify(before, after, given);
     if (verdict == HICCUP_VK_VERDICT_REDUNDANT)
         frame->redundant_barriers++;
     uint32_t index = frame->barriers_noted++;
@@ -93,38 +94,17 @@ void hiccup_vk_note_barrier(hiccup_vk_pool *pool, const char *pass, const char *
     barrier->verdict = verdict;
 }
 
-/* A barrier of a VkDependencyInfo, of whichever kind. */
-struct dependency {
-    const char *kind;
-    uint64_t handle;
-    hiccup_vk_state before, after;
-};
-
-static struct dependency dependency_at(const VkDependencyInfo *info, uint32_t index)
+/* A resource without a name is shown as its kind and its handle. */
+static void note_resource(hiccup_vk_pool *pool, const char *pass, const char *name,
+                          const char *kind, uint64_t handle, const hiccup_vk_state sides[2])
 {
-    if (index < info->memoryBarrierCount) {
-        const VkMemoryBarrier2 *all = &info->pMemoryBarriers[index];
-        return (struct dependency){"memory",
-                                   0,
-                                   {all->srcStageMask, all->srcAccessMask, 0, 0},
-                                   {all->dstStageMask, all->dstAccessMask, 0, 0}};
+    char text[HICCUP_VK_NAME_SIZE];
+    if (!name && handle) {
+        snprintf(text, sizeof text, "%s 0x%" PRIx64, kind, handle);
+        name = text;
     }
-    index -= info->memoryBarrierCount;
-    if (index < info->bufferMemoryBarrierCount) {
-        const VkBufferMemoryBarrier2 *buffer = &info->pBufferMemoryBarriers[index];
-        return (struct dependency){
-            "buffer",
-            (uint64_t)buffer->buffer,
-            {buffer->srcStageMask, buffer->srcAccessMask, 0, buffer->srcQueueFamilyIndex},
-            {buffer->dstStageMask, buffer->dstAccessMask, 0, buffer->dstQueueFamilyIndex}};
-    }
-    const VkImageMemoryBarrier2 *image =
-        &info->pImageMemoryBarriers[index - info->bufferMemoryBarrierCount];
-    return (struct dependency){
-        "image",
-        (uint64_t)image->image,
-        {image->srcStageMask, image->srcAccessMask, image->oldLayout, image->srcQueueFamilyIndex},
-        {image->dstStageMask, image->dstAccessMask, image->newLayout, image->dstQueueFamilyIndex}};
+    hiccup_vk_note_barrier(pool, pass, name ? name : kind, &sides[0], &sides[1],
+                           HICCUP_VK_REASON_NONE);
 }
 
 void hiccup_vk_note_dependency(hiccup_vk_pool *pool, const char *pass,
@@ -132,18 +112,27 @@ void hiccup_vk_note_dependency(hiccup_vk_pool *pool, const char *pass,
 {
     if (!inspecting(pool) || !info)
         return;
-    uint32_t count =
-        info->memoryBarrierCount + info->bufferMemoryBarrierCount + info->imageMemoryBarrierCount;
-    for (uint32_t i = 0; i < count; i++) {
-        struct dependency barrier = dependency_at(info, i);
-        const char *name = resources && resources[i] ? resources[i] : barrier.kind;
-        char handle[HICCUP_VK_NAME_SIZE];
-        if (name == barrier.kind && barrier.handle) {
-            snprintf(handle, sizeof handle, "%s 0x%" PRIx64, barrier.kind, barrier.handle);
-            name = handle;
-        }
-        hiccup_vk_note_barrier(pool, pass, name, &barrier.before, &barrier.after,
-                               HICCUP_VK_REASON_NONE);
+    for (uint32_t i = 0; i < info->memoryBarrierCount; i++) {
+        const VkMemoryBarrier2 *all = &info->pMemoryBarriers[i];
+        const hiccup_vk_state sides[] = {{all->srcStageMask, all->srcAccessMask, 0, 0},
+                                         {all->dstStageMask, all->dstAccessMask, 0, 0}};
+        note_resource(pool, pass, resources ? *resources++ : NULL, "memory", 0, sides);
+    }
+    for (uint32_t i = 0; i < info->bufferMemoryBarrierCount; i++) {
+        const VkBufferMemoryBarrier2 *it = &info->pBufferMemoryBarriers[i];
+        const hiccup_vk_state sides[] = {
+            {it->srcStageMask, it->srcAccessMask, 0, it->srcQueueFamilyIndex},
+            {it->dstStageMask, it->dstAccessMask, 0, it->dstQueueFamilyIndex}};
+        note_resource(pool, pass, resources ? *resources++ : NULL, "buffer", (uint64_t)it->buffer,
+                      sides);
+    }
+    for (uint32_t i = 0; i < info->imageMemoryBarrierCount; i++) {
+        const VkImageMemoryBarrier2 *it = &info->pImageMemoryBarriers[i];
+        const hiccup_vk_state sides[] = {
+            {it->srcStageMask, it->srcAccessMask, it->oldLayout, it->srcQueueFamilyIndex},
+            {it->dstStageMask, it->dstAccessMask, it->newLayout, it->dstQueueFamilyIndex}};
+        note_resource(pool, pass, resources ? *resources++ : NULL, "image", (uint64_t)it->image,
+                      sides);
     }
 }
 

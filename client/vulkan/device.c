@@ -6,7 +6,7 @@
 #define INSTANCE_FUNCTION(pool, name) \
     ((PFN_##name)(pool)->desc.get_instance_proc_addr((pool)->desc.instance, #name))
 
-/* A function of Vulkan 1.1, or its twin if the instance has that extension enabled, or NULL. */
+/* A Vulkan 1.1 function or, on a 1.0 instance, its KHR alias. NULL if that is not enabled. */
 #define PROMOTED_FUNCTION(pool, name)                                               \
     ((pool)->desc.api_version >= VK_API_VERSION_1_1 ? INSTANCE_FUNCTION(pool, name) \
                                                     : INSTANCE_FUNCTION(pool, name##KHR))
@@ -88,7 +88,7 @@ static int open_queues(hiccup_vk_pool *pool, float period_ns)
 
     for (uint32_t i = 0; i < desc->queue_count; i++) {
         if (desc->queue_families[i] >= family_count) {
-            pool_say(desc, "queue_families names a family that the device does not have");
+            pool_warn(desc, "queue_families names a family that the device does not have");
             return -EINVAL;
         }
         const VkQueueFamilyProperties *family = &families[desc->queue_families[i]];
@@ -101,7 +101,7 @@ static int open_queues(hiccup_vk_pool *pool, float period_ns)
             char message[80];
             snprintf(message, sizeof message, "no queries or buffer for the pool: VkResult %d",
                      result);
-            pool_say(desc, message);
+            pool_warn(desc, message);
             return result == VK_ERROR_OUT_OF_HOST_MEMORY ? -ENOMEM : -EIO;
         }
     }
@@ -112,7 +112,7 @@ static int open_queues(hiccup_vk_pool *pool, float period_ns)
 int device_open(hiccup_vk_pool *pool)
 {
     if (!load_functions(pool)) {
-        pool_say(&pool->desc, "get_instance_proc_addr does not give Vulkan 1.0's functions");
+        pool_warn(&pool->desc, "get_instance_proc_addr does not give Vulkan 1.0's functions");
         return -EINVAL;
     }
     VkPhysicalDevice physical = pool->desc.physical_device;

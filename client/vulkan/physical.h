@@ -8,7 +8,7 @@
 
 #include "proto/gpu.h"
 
-/* Later ones are not timed. */
+/* Queue families beyond this many are not timed. */
 #define PHYSICAL_MAX_FAMILIES 32U
 
 static inline bool physical_supports(PFN_vkEnumerateDeviceExtensionProperties list,
@@ -26,19 +26,20 @@ static inline bool physical_supports(PFN_vkEnumerateDeviceExtensionProperties li
     return found;
 }
 
-/* `get_more` is NULL on an instance that lacks it. */
+/* `get_properties2` is NULL on an instance that lacks it. */
 static inline void physical_describe(struct proto_gpu_device *out, VkPhysicalDevice physical,
                                      const VkPhysicalDeviceProperties *properties,
                                      PFN_vkEnumerateDeviceExtensionProperties list,
-                                     PFN_vkGetPhysicalDeviceProperties2 get_more)
+                                     PFN_vkGetPhysicalDeviceProperties2 get_properties2)
 {
     VkPhysicalDeviceDriverProperties driver = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
     VkPhysicalDeviceProperties2 chain = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                          .pNext = &driver};
-    if (get_more && (properties->apiVersion >= VK_API_VERSION_1_2 ||
-                     physical_supports(list, physical, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)))
-        get_more(physical, &chain);
+    if (get_properties2 &&
+        (properties->apiVersion >= VK_API_VERSION_1_2 ||
+         physical_supports(list, physical, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)))
+        get_properties2(physical, &chain);
 
     snprintf(out->name, sizeof out->name, "%s", properties->deviceName);
     /* Each vendor packs driverVersion in its own way, so it stays a number. */

@@ -1,4 +1,4 @@
-/* The pool's life, and the turn from one frame to the next. */
+/* Creates and destroys the pool, and advances it from one frame to the next. */
 #include "client/vulkan/pool.h"
 
 #include <stdlib.h>
@@ -26,19 +26,19 @@ static const char *const warnings[] = {
                                   "statistics need inheritedQueries in enabled_features",
 };
 
-void pool_say(const hiccup_vk_desc *desc, const char *message)
+void pool_warn(const hiccup_vk_desc *desc, const char *message)
 {
     if (desc->warn)
         desc->warn(message, desc->warn_context);
     else
-        explain("timer pool", message);
+        log_to_stderr("timer pool", message);
 }
 
 void pool_warn_once(hiccup_vk_pool *pool, enum warning warning)
 {
     uint32_t bit = 1U << warning;
     if (!(atomic_fetch_or(&pool->warned, bit) & bit))
-        pool_say(&pool->desc, warnings[warning]);
+        pool_warn(&pool->desc, warnings[warning]);
 }
 
 /* Fills in the defaults. Returns what is wrong, or NULL. */
@@ -70,13 +70,13 @@ static void free_pool(hiccup_vk_pool *pool)
         free(pool->frames[0].barriers);
     }
     for (uint32_t i = 0; i < pool->desc.queue_count; i++)
-        free(pool->queues[i].counters);
+        free(pool->queues[i].queries);
     free(pool->frames);
     free(pool->spans);
     free(pool);
 }
 
-/* Much of this is for passes and barriers that never come, and stays untouched address space. */
+/* Most of this memory is never touched, so it costs only address space. */
 static bool allocate_frames(hiccup_vk_pool *pool)
 {
     const hiccup_vk_desc *desc = &pool->desc;
@@ -100,9 +100,9 @@ static bool allocate_frames(hiccup_vk_pool *pool)
         frames[i].barriers = frames[i - 1].barriers + desc->max_barriers;
     }
     for (uint32_t i = 0; i < desc->queue_count; i++) {
-        pool->queues[i].counters =
-            calloc((size_t)pool->slot_count * desc->max_passes, sizeof(struct counter));
-        if (!pool->queues[i].counters)
+        pool->queues[i].queries =
+            calloc((size_t)pool->slot_count * desc->max_passes, sizeof(struct statistics_query));
+        if (!pool->queues[i].queries)
             return false;
     }
     return true;
@@ -133,13 +133,13 @@ int hiccup_vk_create(const hiccup_vk_desc *desc, size_t size, hiccup_vk_pool **p
         *pool = NULL;
     const char *fault = pool ? complete_desc(&full) : "hiccup_vk_create has nowhere to put a pool";
     if (fault) {
-        pool_say(&full, fault);
+        pool_warn(&full, fault);
         return -EINVAL;
     }
 
     hiccup_vk_pool *created = new_pool(&full);
     if (!created) {
-        pool_say(&full, "no memory for the pool");
+        pool_warn(&full, "no memory for the pool");
         return -ENOMEM;
     }
     int error = device_open(created);
@@ -176,13 +176,13 @@ void hiccup_vk_enable_barriers(hiccup_vk_pool *pool, bool on)
         pool->barriers_on = on;
 }
 
-/* A frame that a pause cut off was never recorded, and its id goes to a later one. */
-static void take_back_id(hiccup_vk_pool *pool, uint64_t id)
+/* A pause discards the current frame and reuses its id, so that frame must not be published. */
+static void cancel_reused_id(hiccup_vk_pool *pool, uint64_t id)
 {
-    for (uint64_t number = pool->settled_number + 1; number <= pool->newest_number; number++) {
+    for (uint64_t number = pool->retired_number + 1; number <= pool->newest_number; number++) {
         struct frame *frame = frame_numbered(pool, number);
-        if (frame->owed_id == id)
-            frame->owed_id = 0;
+        if (frame->unpublished_id == id)
+            frame->unpublished_id = 0;
     }
 }
 
@@ -191,13 +191,13 @@ void hiccup_vk_next_frame(hiccup_vk_pool *pool, uint64_t id)
     if (!pool)
         return;
     pool->recording = NULL;
-    take_back_id(pool, id);
+    cancel_reused_id(pool, id);
     results_collect(pool);
 
-    /* The frame that had this slot before has not come back by now, and is given up. */
+    /* If the slot's previous frame is still unfinished, it is abandoned. */
     uint64_t number = ++pool->newest_number;
-    if (number > pool->settled_number + pool->slot_count)
-        pool->settled_number = number - pool->slot_count;
+    if (number > pool->retired_number + pool->slot_count)
+        pool->retired_number = number - pool->slot_count;
 
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (now_ns >= pool->next_budget_ns) {
@@ -218,7 +218,7 @@ void hiccup_vk_next_frame(hiccup_vk_pool *pool, uint64_t id)
         .statistics = pool->statistics_on,
         .slot = (uint32_t)(number % pool->slot_count),
         .session = session,
-        .owed_id = session ? id : 0,
+        .unpublished_id = session ? id : 0,
         .passes = frame->passes,
         .counts = frame->counts,
         .barriers = frame->barriers,

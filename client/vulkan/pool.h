@@ -1,5 +1,5 @@
 /*
- * The timer pool from the inside.
+ * The timer pool's internal state.
  *
  * The GPU copies its results into a readback buffer, between two marks that carry the frame's
  * number. The CPU only reads that memory and each queue has its own, so a frame that is late,
@@ -62,7 +62,7 @@ enum warning {
     WARN_NO_INHERITED_QUERIES,
 };
 
-/* What the GPU writes for one queue and frame. `max_passes` of each array follow the marks. */
+/* Heads what the GPU writes for one queue and frame: `max_passes` gpu_times, then gpu_counts. */
 struct gpu_marks {
     _Atomic uint32_t reset;
     _Atomic uint32_t resolved;
@@ -82,48 +82,48 @@ struct gpu_counts {
     uint64_t available;
 };
 
-/* A pass's statistics query, as the CPU knows it. */
-struct counter {
+/* The CPU's state of one pass's pipeline statistics query. */
+struct statistics_query {
     _Atomic(VkCommandBuffer) active_in;
     uint64_t target_pixels;
 };
 
 struct queue {
     VkQueryPool timestamps; /* null on a queue that cannot be timed */
-    VkQueryPool statistics; /* null on one that cannot count */
-    struct counter *counters;
+    VkQueryPool statistics; /* null on a queue without pipeline statistics */
+    struct statistics_query *queries;
     struct readback readback;
 };
 
 /* One queue's part of a frame. */
-struct lane {
+struct queue_part {
     _Atomic enum {
-        LANE_IDLE,
-        LANE_OPEN,
-        LANE_RESOLVED
+        PART_IDLE,
+        PART_OPEN,
+        PART_RESOLVED
     } state;
-    _Atomic uint32_t begun; /* may pass max_passes */
+    _Atomic uint32_t begun; /* may exceed max_passes */
 };
 
 struct frame {
     hiccup_vk_frame result;
-    bool pending;     /* for the GPU */
-    bool statistics;  /* the switch, as the frame found it */
-    uint32_t slot;    /* of the queries and the mapped memory */
-    uint32_t session; /* the serial under which `owed_id` was given out */
-    uint64_t owed_id; /* the id under which it is still to be published, or 0 */
+    bool pending;            /* the GPU has not finished it */
+    bool statistics;         /* `statistics_on` when the frame began */
+    uint32_t slot;           /* of the queries and the mapped memory */
+    uint32_t session;        /* the serial of the session that `unpublished_id` belongs to */
+    uint64_t unpublished_id; /* the id to publish it under; 0 if that is done or not wanted */
 
-    struct lane lanes[HICCUP_VK_MAX_QUEUES];
-    _Atomic uint32_t stray_passes; /* begun on a lane that was not open */
+    struct queue_part parts[HICCUP_VK_MAX_QUEUES];
+    _Atomic uint32_t stray_passes; /* begun outside hiccup_vk_reset and hiccup_vk_resolve */
     _Atomic uint32_t barriers_noted;
     _Atomic uint32_t redundant_barriers;
 
     /*
-     * `max_passes` for each queue, moved together when the frame finishes. Until then, a pass's
-     * `timed` and `statistics` say which of its queries were recorded.
+     * `max_passes` for each queue, compacted when the frame finishes. Until then, a pass's `timed`
+     * and `statistics` say which of its queries were recorded.
      */
     hiccup_vk_pass *passes;
-    hiccup_vk_statistics *counts; /* as many, and never moved */
+    hiccup_vk_statistics *counts; /* one for each pass, and not compacted */
     hiccup_vk_barrier *barriers;
 };
 
@@ -141,10 +141,10 @@ struct hiccup_vk_pool {
     uint32_t frame_count;
     struct frame *recording; /* or NULL */
     uint64_t newest_number;
-    uint64_t settled_number; /* up to here, no frame is pending or owed */
+    uint64_t retired_number; /* frames up to this one are finished and published, or abandoned */
     uint64_t finished_numbers[HICCUP_VK_HISTORY_FRAMES];
     uint64_t finished_count;
-    struct tick_span *spans; /* room to work in */
+    struct tick_span *spans; /* scratch space */
 
     struct tick_anchor calibration; /* zero until one succeeds */
     uint64_t next_budget_ns;
@@ -169,15 +169,15 @@ static inline struct frame *frame_numbered(const hiccup_vk_pool *pool, uint64_t 
     return &pool->frames[number % pool->frame_count];
 }
 
-/* What the GPU writes as this frame's marks. Never 0, which is what the memory starts as. */
+/* The value of this frame's marks. It is never 0, which is the memory's initial value. */
 static inline uint32_t frame_mark(const struct frame *frame)
 {
     return (uint32_t)frame->result.number | 0x80000000u;
 }
 
-static inline uint32_t lane_pass_count(const hiccup_vk_pool *pool, const struct lane *lane)
+static inline uint32_t part_pass_count(const hiccup_vk_pool *pool, const struct queue_part *part)
 {
-    return min_u32(lane->begun, pool->desc.max_passes);
+    return min_u32(part->begun, pool->desc.max_passes);
 }
 
 /* Where the parts of a slot lie in a queue's buffer. */
@@ -203,22 +203,22 @@ static inline void name_copy(char out[HICCUP_VK_NAME_SIZE], const char *name)
 }
 
 /* pool.c */
-void pool_say(const hiccup_vk_desc *desc, const char *message);
+void pool_warn(const hiccup_vk_desc *desc, const char *message);
 __attribute__((cold)) void pool_warn_once(hiccup_vk_pool *pool, enum warning warning);
 
-/* device.c. Opening returns 0, or says why and returns -errno; close the device either way. */
+/* device.c. device_open() returns 0, or warns and returns -errno. Close the device either way. */
 int device_open(hiccup_vk_pool *pool);
 void device_close(hiccup_vk_pool *pool);
 void device_query_budget(hiccup_vk_pool *pool);
 
-/* results.c: finishes the frames that the GPU is done with, and publishes those that are owed. */
+/* results.c: reads the frames that the GPU has finished, and publishes them. */
 void results_collect(hiccup_vk_pool *pool);
 
-/* publish.c. One pool at a time speaks for the process: the first to join. */
-/* Returns the session's serial, or 0 if there is none or another pool speaks. */
+/* publish.c. Only one pool in a process publishes: the first to call publish_join(). */
+/* Returns the session's serial, or 0 if there is no session or another pool publishes. */
 uint32_t publish_join(hiccup_vk_pool *pool);
 void publish_leave(hiccup_vk_pool *pool);
-/* False if it is too early, because the game has not ended that frame. */
+/* Returns false if the game has not ended that frame yet. Call it again later. */
 bool publish_frame(const struct frame *frame);
 
 #pragma GCC visibility pop

@@ -13,111 +13,99 @@ _Static_assert(HICCUP_VK_VERDICT_CHANGES_STATE == PROTO_GPU_CHANGES_STATE &&
 
 static const struct hiccup_private *const core = &hiccup_private_v1;
 
-static _Atomic(hiccup_vk_pool *) speaker;
+static _Atomic(hiccup_vk_pool *) publisher;
 
-/* Only the speaker touches these. Like the shared memory, they outlive pools and sessions. */
-static struct link {
+/* Only the publisher uses these. Like the shared memory, they outlive pools and sessions. */
+static struct {
     struct proto_gpu *shm;
     const proto_u32 *current_serial;
-    uint32_t serial; /* 0 until the speaker has introduced itself to a session */
+    uint32_t serial; /* 0 until the publisher has attached to a session */
     uint64_t session;
     uint64_t stamps;
     uint64_t log_head;
     uint64_t woken_at_head;
     uint64_t next_table_ns;
-} link_state;
+} shared;
 
 static struct names {
     uint32_t count;
     struct proto_gpu_name entries[PROTO_GPU_NAMES];
     uint16_t buckets[BUCKETS];
-    uint16_t last_frame[PROTO_GPU_FRAME_PASSES];
 } names;
 
-static bool is_named(uint16_t name, const char *text)
+/* Returns the number of that name, which it adds if it is new, or 0 if the table is full. */
+static uint16_t intern_name(const char *text)
 {
-    return name && memcmp(names.entries[name].text, text, PROTO_GPU_NAME_SIZE) == 0;
-}
-
-static uint16_t add_name(const char *text)
-{
-    uint16_t name = (uint16_t)++names.count;
+    uint32_t hash = text_hash(text);
+    uint16_t name;
+    for (; (name = names.buckets[hash % BUCKETS]); hash++)
+        if (memcmp(names.entries[name].text, text, PROTO_GPU_NAME_SIZE) == 0)
+            return name;
+    if (names.count + 1 == PROTO_GPU_NAMES)
+        return 0;
+    name = names.buckets[hash % BUCKETS] = (uint16_t)++names.count;
     memcpy(names.entries[name].text, text, PROTO_GPU_NAME_SIZE);
-    proto_record_write(link_state.shm->names[name], 1, text, PROTO_GPU_NAME_SIZE);
+    proto_record_write(shared.shm->names[name], 1, text, PROTO_GPU_NAME_SIZE);
     return name;
 }
 
-static uint16_t find_name(const char *text)
+static bool attach_to_session(const hiccup_vk_pool *pool)
 {
-    uint32_t hash = text_hash(text);
-    while (names.buckets[hash % BUCKETS] && !is_named(names.buckets[hash % BUCKETS], text))
-        hash++;
-    uint16_t *bucket = &names.buckets[hash % BUCKETS];
-    if (!*bucket && names.count + 1 < PROTO_GPU_NAMES)
-        *bucket = add_name(text);
-    return *bucket;
-}
-
-static bool introduce(const hiccup_vk_pool *pool)
-{
-    struct proto_gpu *shm = link_state.shm = core->share(PROTO_ADDON_GPU, sizeof *shm);
+    struct proto_gpu *shm = shared.shm = core->share(PROTO_ADDON_GPU, sizeof *shm);
     if (!shm)
         return false;
-    /* New memory: the first session of this process, or of a forked child. */
+    /* The memory is new in a process's first session, and in a forked child's. */
     if (!proto_peek(&shm->version)) {
         memset(&names, 0, sizeof names);
-        link_state.log_head = link_state.woken_at_head = 0;
+        shared.log_head = shared.woken_at_head = 0;
     }
     char id[PROTO_UUID_SIZE] = {0};
     core->session_id(id);
-    link_state.session = proto_gpu_session(id);
-    link_state.next_table_ns = 0;
-    proto_record_write(shm->device, ++link_state.stamps, &pool->identity, sizeof pool->identity);
+    shared.session = proto_gpu_session(id);
+    shared.next_table_ns = 0;
+    proto_record_write(shm->device, ++shared.stamps, &pool->identity, sizeof pool->identity);
     proto_publish(&shm->version, PROTO_GPU_VERSION);
     return true;
 }
 
 uint32_t publish_join(hiccup_vk_pool *pool)
 {
-    hiccup_vk_pool *nobody = NULL;
-    if (speaker != pool && !atomic_compare_exchange_strong(&speaker, &nobody, pool))
+    hiccup_vk_pool *none = NULL;
+    if (publisher != pool && !atomic_compare_exchange_strong(&publisher, &none, pool))
         return 0;
-    if (!link_state.current_serial)
-        link_state.current_serial = core->session_serial();
-    uint32_t serial = link_state.current_serial ? proto_observe(link_state.current_serial) : 0;
-    if (serial && serial != link_state.serial && !introduce(pool))
-        link_state.shm = NULL;
-    link_state.serial = serial;
+    if (!shared.current_serial)
+        shared.current_serial = core->session_serial();
+    uint32_t serial = shared.current_serial ? proto_observe(shared.current_serial) : 0;
+    if (serial && serial != shared.serial && !attach_to_session(pool))
+        shared.shm = NULL;
+    shared.serial = serial;
     return serial;
 }
 
 void publish_leave(hiccup_vk_pool *pool)
 {
-    if (speaker == pool) {
-        link_state.serial = 0;
-        speaker = NULL;
+    if (publisher == pool) {
+        shared.serial = 0;
+        publisher = NULL;
     }
 }
 
 /* Returns how many it logged. */
 static uint32_t log_passes(const hiccup_vk_frame *result)
 {
-    struct proto_gpu *shm = link_state.shm;
+    struct proto_gpu *shm = shared.shm;
     uint32_t count = min_u32(result->pass_count, PROTO_GPU_FRAME_PASSES), logged = 0;
-    uint64_t first = link_state.log_head;
-    link_state.log_head += count;
-    proto_publish(&shm->log_head, link_state.log_head);
+    uint64_t first = shared.log_head;
+    shared.log_head += count;
+    proto_publish(&shm->log_head, shared.log_head);
 
     for (uint32_t i = 0; i < count; i++) {
         const hiccup_vk_pass *pass = &result->passes[i];
         if (!pass->timed)
             continue;
-        /* Most frames have the passes of the one before, in the same order. */
-        if (!is_named(names.last_frame[i], pass->name))
-            names.last_frame[i] = find_name(pass->name);
         struct proto_gpu_pass entry = {
             .ns = pass->end_ns - pass->begin_ns,
-            .name = names.last_frame[i],
+            .name = intern_name(pass->name),
             .overdraw = pass->statistics ? (float)pass->statistics->overdraw : -1,
         };
         proto_gpu_log_write(shm, first + logged++, entry);
@@ -127,8 +115,8 @@ static uint32_t log_passes(const hiccup_vk_frame *result)
 
 static void write_table(const hiccup_vk_frame *result)
 {
-    struct proto_gpu *shm = link_state.shm;
-    uint64_t stamp = ++link_state.stamps;
+    struct proto_gpu *shm = shared.shm;
+    uint64_t stamp = ++shared.stamps;
     uint32_t count = min_u32(result->barrier_count, PROTO_GPU_BARRIERS);
     for (uint32_t i = 0; i < count; i++) {
         const hiccup_vk_barrier *barrier = &result->barriers[i];
@@ -140,7 +128,7 @@ static void write_table(const hiccup_vk_frame *result)
         proto_record_write(shm->barriers[i], stamp, &row, sizeof row);
     }
     struct proto_gpu_table table = {
-        .session = result->has_barriers ? link_state.session : 0,
+        .session = result->has_barriers ? shared.session : 0,
         .count = count,
         .left_out = result->barrier_count - count + result->barriers_left_out,
     };
@@ -150,8 +138,8 @@ static void write_table(const hiccup_vk_frame *result)
 static void write_frame(uint64_t id, const hiccup_vk_frame *result)
 {
     struct proto_gpu_frame record = {
-        .session = link_state.session,
-        .first_pass = link_state.log_head,
+        .session = shared.session,
+        .first_pass = shared.log_head,
         .has_barriers = result->has_barriers,
         .barriers = result->barrier_count + result->barriers_left_out,
         .redundant_barriers = result->redundant_barriers,
@@ -159,28 +147,28 @@ static void write_frame(uint64_t id, const hiccup_vk_frame *result)
         .memory_budget_bytes = result->memory_budget_bytes,
     };
     record.pass_count = log_passes(result);
-    proto_record_write(link_state.shm->frames[id % PROTO_RING_FRAMES], id, &record, sizeof record);
+    proto_record_write(shared.shm->frames[id % PROTO_RING_FRAMES], id, &record, sizeof record);
 
-    if (result->recorded_ns >= link_state.next_table_ns) {
-        link_state.next_table_ns = result->recorded_ns + TABLE_INTERVAL_NS;
+    if (result->recorded_ns >= shared.next_table_ns) {
+        shared.next_table_ns = result->recorded_ns + TABLE_INTERVAL_NS;
         write_table(result);
     }
 }
 
 bool publish_frame(const struct frame *frame)
 {
-    if (frame->session != proto_observe(link_state.current_serial))
+    if (frame->session != proto_observe(shared.current_serial))
         return true;
-    if (frame->owed_id > core->last_frame())
+    if (frame->unpublished_id > core->last_frame())
         return false;
 
-    if (link_state.shm)
-        write_frame(frame->owed_id, &frame->result);
+    if (shared.shm)
+        write_frame(frame->unpublished_id, &frame->result);
     if (frame->result.timed)
-        hiccup_frame_gpu(frame->owed_id, frame->result.gpu_ns);
+        hiccup_frame_gpu(frame->unpublished_id, frame->result.gpu_ns);
     /* With many passes, the log fills before the ring of frames would wake the daemon. */
-    if (link_state.log_head - link_state.woken_at_head >= PROTO_GPU_LOG_PASSES / 4) {
-        link_state.woken_at_head = link_state.log_head;
+    if (shared.log_head - shared.woken_at_head >= PROTO_GPU_LOG_PASSES / 4) {
+        shared.woken_at_head = shared.log_head;
         core->wake();
     }
     return true;

@@ -33,8 +33,8 @@ struct readback_device {
 };
 
 /*
- * False if a function is missing. They are not looked up as they are needed: in a layer, `get`
- * walks the loader's list of all devices, which another thread may be changing by then.
+ * Returns false if a function is missing. All are looked up now rather than on first use: in a
+ * layer, `get` walks the loader's list of devices, which another thread may be changing later.
  */
 static inline bool readback_load(struct readback_device *device, VkDevice handle,
                                  PFN_vkGetDeviceProcAddr get)
@@ -48,7 +48,7 @@ static inline bool readback_load(struct readback_device *device, VkDevice handle
     return complete;
 }
 
-/* Cached memory is many times quicker to read. Types with further flags may need a feature. */
+/* Prefers cached memory, which is far quicker to read. Other flags may need a device feature. */
 static inline uint32_t readback_memory_type(const VkPhysicalDeviceMemoryProperties *memory,
                                             uint32_t allowed)
 {

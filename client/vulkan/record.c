@@ -7,7 +7,7 @@
  */
 #define TIMESTAMP_STAGE VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
 
-/* A handle names its frame, so that one kept from the frame before ends nothing. It is never 0. */
+/* A handle includes its frame's number, so that a stale one ends no pass. It is never 0. */
 static uint32_t handle_of(const struct frame *frame, uint32_t position)
 {
     return (uint32_t)frame->result.number << 16 | (position + 1);
@@ -18,16 +18,16 @@ static uint32_t position_of(uint32_t handle)
     return (handle & 0xffff) - 1;
 }
 
-/* Counts a queue's passes over all slots. */
+/* The index of a pass among its queue's passes in all slots. */
 static uint32_t query_of(const hiccup_vk_pool *pool, const struct frame *frame, uint32_t index)
 {
     return frame->slot * pool->desc.max_passes + index;
 }
 
-static struct lane *find_lane(hiccup_vk_pool *pool, uint32_t queue)
+static struct queue_part *find_part(hiccup_vk_pool *pool, uint32_t queue)
 {
     return pool && pool->recording && queue < pool->desc.queue_count
-               ? &pool->recording->lanes[queue]
+               ? &pool->recording->parts[queue]
                : NULL;
 }
 
@@ -41,21 +41,21 @@ static void write_mark(const hiccup_vk_pool *pool, const struct queue *queue, Vk
 
 void hiccup_vk_reset(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer cmd)
 {
-    struct lane *lane = find_lane(pool, queue);
-    if (!lane || lane->state != LANE_IDLE)
+    struct queue_part *part = find_part(pool, queue);
+    if (!part || part->state != PART_IDLE)
         return;
     const struct queue *target = &pool->queues[queue];
     uint32_t first = query_of(pool, pool->recording, 0), count = pool->desc.max_passes;
     if (target->timestamps) {
         pool->vk.CmdResetQueryPool(cmd, target->timestamps, 2 * first, 2 * count);
-        /* Should this command buffer be skipped, the queries still hold an older frame's times. */
+        /* This mark shows that the reset ran, so the queries hold no older frame's times. */
         write_mark(pool, target, cmd, offsetof(struct gpu_marks, reset));
     }
     if (target->statistics && pool->recording->statistics) {
         pool->vk.CmdResetQueryPool(cmd, target->statistics, first, count);
-        memset(&target->counters[first], 0, count * sizeof *target->counters);
+        memset(&target->queries[first], 0, count * sizeof *target->queries);
     }
-    atomic_store_explicit(&lane->state, LANE_OPEN, memory_order_release);
+    atomic_store_explicit(&part->state, PART_OPEN, memory_order_release);
 }
 
 uint32_t hiccup_vk_begin(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer cmd,
@@ -64,14 +64,14 @@ uint32_t hiccup_vk_begin(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer c
     if (!pool)
         return 0;
     struct frame *frame = pool->recording;
-    struct lane *lane = find_lane(pool, queue);
-    if (!lane || lane->state != LANE_OPEN) {
+    struct queue_part *part = find_part(pool, queue);
+    if (!part || part->state != PART_OPEN) {
         if (frame)
             frame->stray_passes++;
         pool_warn_once(pool, WARN_NOT_RESET);
         return 0;
     }
-    uint32_t index = atomic_fetch_add_explicit(&lane->begun, 1, memory_order_relaxed);
+    uint32_t index = atomic_fetch_add_explicit(&part->begun, 1, memory_order_relaxed);
     if (index >= pool->desc.max_passes) {
         pool_warn_once(pool, WARN_TOO_MANY_PASSES);
         return 0;
@@ -117,16 +117,16 @@ uint32_t hiccup_vk_begin_graphics(hiccup_vk_pool *pool, uint32_t queue, VkComman
         return handle;
     }
 
-    /* A command buffer can have one such query active: of nested passes, the outer one counts. */
+    /* A command buffer allows one active statistics query, so the outermost pass gets it. */
     uint32_t position = position_of(handle), index = position - queue * pool->desc.max_passes;
     uint32_t first = query_of(pool, pool->recording, 0);
-    struct counter *counters = &pool->queues[queue].counters[first];
+    struct statistics_query *queries = &pool->queues[queue].queries[first];
     for (uint32_t i = 0; i < index; i++)
-        if (counters[i].active_in == cmd)
+        if (queries[i].active_in == cmd)
             return handle;
 
-    counters[index].active_in = cmd;
-    counters[index].target_pixels = (uint64_t)target.width * target.height;
+    queries[index].active_in = cmd;
+    queries[index].target_pixels = (uint64_t)target.width * target.height;
     pool->recording->passes[position].statistics = &pool->recording->counts[position];
     pool->vk.CmdBeginQuery(cmd, statistics, first + index, 0);
     return handle;
@@ -145,19 +145,19 @@ void hiccup_vk_end(hiccup_vk_pool *pool, VkCommandBuffer cmd, uint32_t pass)
     const struct queue *queue = &pool->queues[ending->queue];
     uint32_t index = position_of(pass) - ending->queue * pool->desc.max_passes;
     uint32_t query = query_of(pool, pool->recording, index);
-    if (ending->statistics && queue->counters[query].active_in) {
+    if (ending->statistics && queue->queries[query].active_in) {
         pool->vk.CmdEndQuery(cmd, queue->statistics, query);
-        queue->counters[query].active_in = NULL;
+        queue->queries[query].active_in = NULL;
     }
-    if (queue->timestamps && pool->recording->lanes[ending->queue].state == LANE_OPEN) {
+    if (queue->timestamps && pool->recording->parts[ending->queue].state == PART_OPEN) {
         ending->timed = true;
         pool->vk.CmdWriteTimestamp(cmd, TIMESTAMP_STAGE, queue->timestamps, 2 * query + 1);
     }
 }
 
-/* Orders what `stages` did before our later transfers, and shows it to the host. */
-static void finish_stages(const hiccup_vk_pool *pool, VkCommandBuffer cmd,
-                          VkPipelineStageFlags stages)
+/* Makes our later transfers wait for `stages`, and makes their writes visible to the host. */
+static void transfer_barrier(const hiccup_vk_pool *pool, VkCommandBuffer cmd,
+                             VkPipelineStageFlags stages)
 {
     static const VkMemoryBarrier barrier = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
@@ -183,7 +183,7 @@ static void copy_results(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer c
     const struct frame *frame = pool->recording;
     const struct queue *source = &pool->queues[queue];
     const hiccup_vk_pass *passes = &frame->passes[queue * pool->desc.max_passes];
-    uint32_t pass_count = lane_pass_count(pool, &frame->lanes[queue]);
+    uint32_t pass_count = part_pass_count(pool, &frame->parts[queue]);
     uint32_t per_pass = counts ? 1 : 2;
     size_t stride = counts ? sizeof(struct gpu_counts) : sizeof(struct gpu_timestamp);
     size_t offset = counts ? counts_offset(pool, frame->slot) : times_offset(pool, frame->slot);
@@ -204,22 +204,22 @@ static void copy_results(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer c
 
 void hiccup_vk_resolve(hiccup_vk_pool *pool, uint32_t queue, VkCommandBuffer cmd)
 {
-    struct lane *lane = find_lane(pool, queue);
-    if (!lane || lane->state != LANE_OPEN)
+    struct queue_part *part = find_part(pool, queue);
+    if (!part || part->state != PART_OPEN)
         return;
-    atomic_store_explicit(&lane->state, LANE_RESOLVED, memory_order_release);
+    atomic_store_explicit(&part->state, PART_RESOLVED, memory_order_release);
     const struct queue *source = &pool->queues[queue];
     if (!source->timestamps)
         return;
 
-    /* Even with no pass: it also keeps this slot's next mark behind this frame's. */
-    finish_stages(pool, cmd, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
-    if (!lane->begun)
+    /* Needed even without passes: it orders this slot's next mark after this frame's. */
+    transfer_barrier(pool, cmd, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    if (!part->begun)
         return;
     copy_results(pool, queue, cmd, false);
     if (pool->recording->statistics)
         copy_results(pool, queue, cmd, true);
-    finish_stages(pool, cmd, VK_PIPELINE_STAGE_TRANSFER_BIT);
+    transfer_barrier(pool, cmd, VK_PIPELINE_STAGE_TRANSFER_BIT);
     write_mark(pool, source, cmd, offsetof(struct gpu_marks, resolved));
-    finish_stages(pool, cmd, VK_PIPELINE_STAGE_TRANSFER_BIT);
+    transfer_barrier(pool, cmd, VK_PIPELINE_STAGE_TRANSFER_BIT);
 }

@@ -1,4 +1,4 @@
-/* Barriers in words. A value without a name here is shown as its number. */
+/* Formats barrier states as text. A value without a name here is shown as its number. */
 #include "client/vulkan/pool.h"
 
 #include <inttypes.h>

@@ -25,7 +25,7 @@ struct tick_span {
     uint64_t end_ns;
 };
 
-/* Queues compare in the bits that all of them have: pass the fewest. */
+/* To compare the timestamps of several queues, pass the smallest of their `valid_bits`. */
 static inline struct tick_rate tick_rate_of(uint32_t valid_bits, float period_ns)
 {
     uint64_t mask = valid_bits >= 64 ? UINT64_MAX : (UINT64_C(1) << valid_bits) - 1;
@@ -38,22 +38,22 @@ static inline bool ticks_elapsed(struct tick_rate rate, uint64_t from, uint64_t 
     uint64_t ticks = (to - from) & rate.mask;
     if (ticks > rate.mask / 2)
         return false;
-    double rounded_ns = (double)(int64_t)ticks * rate.period_ns + 0.5;
+    double rounded_ns = (double)ticks * rate.period_ns + 0.5;
     if (rounded_ns > (double)PROTO_MAX_TIME_NS)
         return false;
-    *ns = (uint64_t)(int64_t)rounded_ns;
+    *ns = (uint64_t)rounded_ns;
     return true;
 }
 
-/* How far from an anchor a timestamp can be placed without doubt. */
-static inline uint64_t ticks_reach_ns(struct tick_rate rate)
+/* How far from an anchor a timestamp can be before a wrap makes it ambiguous. */
+static inline uint64_t ticks_range_ns(struct tick_rate rate)
 {
-    double half_lap_ns = (double)(rate.mask >> 1) * rate.period_ns;
-    return half_lap_ns < (double)PROTO_MAX_TIME_NS ? (uint64_t)half_lap_ns : PROTO_MAX_TIME_NS;
+    double half_range_ns = (double)(rate.mask >> 1) * rate.period_ns;
+    return half_range_ns < (double)PROTO_MAX_TIME_NS ? (uint64_t)half_range_ns : PROTO_MAX_TIME_NS;
 }
 
-/* Puts a timestamp from before or after the anchor on its clock. False if it is out of reach. */
-static inline bool ticks_place(struct tick_rate rate, struct tick_anchor anchor, uint64_t ticks,
+/* Converts a timestamp before or after the anchor to the anchor's clock. False if out of range. */
+static inline bool ticks_to_ns(struct tick_rate rate, struct tick_anchor anchor, uint64_t ticks,
                                uint64_t *ns)
 {
     uint64_t distance_ns;
@@ -66,7 +66,7 @@ static inline bool ticks_place(struct tick_rate rate, struct tick_anchor anchor,
     return true;
 }
 
-/* How long at least one span lasts. Sorts them, which is quick as they come nearly in order. */
+/* The length of the spans' union. Insertion sort: they are nearly sorted, and qsort allocates. */
 static inline uint64_t tick_spans_union_ns(struct tick_span *spans, size_t count)
 {
     for (size_t i = 1; i < count; i++) {

@@ -47,7 +47,7 @@ static bool pick_device(struct gpu *gpu)
     return false;
 }
 
-/* hiccup can use calibrated timestamps and statistics, and does without them. */
+/* Enables calibrated timestamps and statistics if available. hiccup needs neither. */
 static VkResult create_device(struct gpu *gpu)
 {
     VkPhysicalDeviceFeatures supported;

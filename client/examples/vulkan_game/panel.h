@@ -22,7 +22,7 @@ struct panel {
 /* Takes in the frames that have finished since the last call. */
 void panel_update(struct panel *panel, const hiccup_vk_pool *pool);
 
-/* Of that pass, or 0 if it has not run. */
+/* The mean GPU time of that pass, or 0 if it has not run. */
 uint64_t panel_mean_ns(const struct panel *panel, const char *name);
 
 void panel_print(const struct panel *panel, const hiccup_vk_pool *pool);

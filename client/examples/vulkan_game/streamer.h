@@ -1,4 +1,4 @@
-/* A thread that works off a queue of jobs. Each loads a chunk of the world over the oldest one. */
+/* A thread that runs a queue of jobs. Each job loads a chunk of the world over the oldest one. */
 #ifndef STREAMER_H
 #define STREAMER_H
 

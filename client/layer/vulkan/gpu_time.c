@@ -53,7 +53,7 @@ static bool union_ns(const struct device *device, const struct batch_timer *firs
         if (count == 0)
             anchor.ticks = ticks[0];
         struct tick_span *span = &spans[count++];
-        if (!ticks_place(device->rate, anchor, ticks[0], &span->begin_ns) ||
+        if (!ticks_to_ns(device->rate, anchor, ticks[0], &span->begin_ns) ||
             !ticks_elapsed(device->rate, ticks[0], ticks[1], &length_ns))
             return false;
         span->end_ns = span->begin_ns + length_ns;
