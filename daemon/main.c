@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/files.h"
-#include "daemon/ipc/listener.h"
+#include "daemon/ingest.h"
 #include "daemon/log/log.h"
 #include "daemon/options.h"
 #include "daemon/service.h"
@@ -103,17 +103,17 @@ static void on_signal(uv_signal_t *handle, int number)
 static void on_idle(uv_timer_t *timer)
 {
     struct daemon *daemon = CONTAINER_OF(timer, struct daemon, idle_timer);
-    listeners_accept(&daemon->ingest);
-    if (!list_empty(&daemon->ingest.connections))
+    listeners_accept(&daemon->ingest.listeners);
+    if (!list_empty(&daemon->ingest.connections.open))
         return;
-    listeners_close(&daemon->ingest);
+    listeners_close(&daemon->ingest.listeners);
     daemon->linger_ms = LINGER_MS;
     uv_stop(&daemon->loop);
 }
 
-static void on_activity_changed(struct ingest *ingest, bool active)
+static void on_activity_changed(void *context, bool active)
 {
-    struct daemon *daemon = CONTAINER_OF(ingest, struct daemon, ingest);
+    struct daemon *daemon = context;
     service_set_active(&daemon->service, active);
     if (active)
         uv_timer_stop(&daemon->idle_timer);
@@ -136,22 +136,22 @@ static char *choose_state_dir(const struct daemon *daemon)
 
 static int listen_everywhere(struct daemon *daemon)
 {
-    struct ingest *ingest = &daemon->ingest;
+    struct listeners *listeners = &daemon->ingest.listeners;
     int error = 0;
     if (daemon->options.listen_fd >= 0)
-        error = listener_adopt(ingest, daemon->options.listen_fd);
+        error = listener_adopt(listeners, daemon->options.listen_fd);
     for (int i = 0; i < daemon->service.socket_count && !error; i++)
-        error = listener_adopt(ingest, daemon->service.first_socket + i);
+        error = listener_adopt(listeners, daemon->service.first_socket + i);
     if (error)
         return error;
 
     const char *name = first_given(first_given(daemon->options.socket, daemon->config->socket),
                                    getenv("HICCUP_SOCKET"));
     if (!name && !daemon->options.system)
-        return listeners_bind_for_user(ingest);
-    if (!list_empty(&ingest->listeners))
+        return listeners_bind_for_user(listeners);
+    if (!list_empty(&listeners->open))
         return 0;
-    return listener_bind(ingest, name ? name : PROTO_SYSTEM_SOCKET);
+    return listener_bind(listeners, name ? name : PROTO_SYSTEM_SOCKET);
 }
 
 static int serve(struct daemon *daemon)
@@ -162,7 +162,7 @@ static int serve(struct daemon *daemon)
         uv_signal_start(&daemon->signals[i], on_signal, handled_signals[i]);
         uv_unref((uv_handle_t *)&daemon->signals[i]);
     }
-    int error = ingest_open(&daemon->ingest);
+    int error = ingest_open(&daemon->ingest, daemon->config);
     if (!error)
         error = listen_everywhere(daemon);
     if (error)
@@ -223,13 +223,13 @@ static int run(struct daemon *daemon)
         uv_timer_init(&daemon->loop, &daemon->idle_timer);
         daemon->ingest = (struct ingest){
             .loop = &daemon->loop,
-            .config = daemon->config,
             .store = store,
             .queue = store_queue_open(&daemon->loop, store),
             .deliver = deliver_open(store),
             .state_dir = daemon->state_dir,
             .system = daemon->options.system,
             .activity_changed = on_activity_changed,
+            .context = daemon,
         };
         error = serve(daemon);
         stop(daemon);
@@ -249,23 +249,13 @@ static int print_config(const struct config *config)
     return -EIO;
 }
 
-/*
- * GnuTLS's GNUTLS_SKIP_GLOBAL_INIT, without its header. Debian's libcurl loads GnuTLS for protocols
- * that we never speak, and setting it up takes 0.8 MiB. A libcurl that uses it sets it up itself.
- */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): GnuTLS's name */
-int _gnutls_global_init_skip(void)
-{
-    return 1;
-}
-
 static void prepare_process(void)
 {
     umask(077);
     /* A closed connection and a file at its size limit are errors to handle, not reasons to die. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    /* The store, the config and the battery can each hold one, and `hiccup top` has its own. */
+    /* The store, a reload and the battery can each block a worker. One is left for `hiccup top`. */
     setenv("UV_THREADPOOL_SIZE", "4", true);
 #ifdef M_ARENA_MAX
     /* The threads seldom run at once, and an arena for each would only hold memory. */

@@ -5,13 +5,15 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "common/base/files.h"
 #include "common/base/message.h"
-#include "daemon/ipc/request.h"
 #include "daemon/log/log.h"
-#include "daemon/session/session.h"
 
+#define MAX_CONNECTIONS 1024U
+#define DESCRIPTORS_PER_CONNECTION 3U /* the socket, the process and its frame thread */
+#define OTHER_DESCRIPTORS 128U
 #define MAX_CONNECTIONS_PER_SYSTEM_USER 128U
 #define FIRST_MESSAGE_NS (5 * NS_PER_S)
 
@@ -20,6 +22,16 @@
 #define SLICE_MESSAGES 250U
 
 static void serve(struct connection *connection);
+
+size_t connections_that_fit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = min_u64(limit.rlim_max, 8 * MAX_CONNECTIONS);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    uint64_t spare = limit.rlim_cur - min_u64(OTHER_DESCRIPTORS, limit.rlim_cur / 2);
+    return (size_t)min_u64(spare / DESCRIPTORS_PER_CONNECTION, MAX_CONNECTIONS);
+}
 
 static void release(struct connection *connection)
 {
@@ -53,7 +65,7 @@ static void on_game_died(uv_poll_t *poll, int status, int events)
 
 static void watch(struct connection *connection, uv_poll_t *poll, int fd, uv_poll_cb callback)
 {
-    uv_poll_init(connection->ingest->loop, poll, fd);
+    uv_poll_init(connection->connections->loop, poll, fd);
     poll->data = connection;
     connection->references++;
     uv_poll_start(poll, UV_READABLE, callback);
@@ -61,11 +73,11 @@ static void watch(struct connection *connection, uv_poll_t *poll, int fd, uv_pol
 
 static void close_connection(struct connection *connection)
 {
-    struct ingest *ingest = connection->ingest;
+    struct connections *connections = connection->connections;
     if (connection->session)
         session_end(connection->session);
     if (connection->is_tool)
-        LIST_EACH (struct session, session, &ingest->sessions)
+        LIST_EACH (struct session, session, &connections->sessions->running)
             PROBES_CALL(&session->probes, tool_left, connection);
 
     if (connection->pid_fd >= 0) {
@@ -77,14 +89,14 @@ static void close_connection(struct connection *connection)
     close(connection->fd);
     connection->fd = -1;
     list_remove(&connection->link);
-    if (list_empty(&ingest->connections))
-        ingest->activity_changed(ingest, false);
+    if (list_empty(&connections->open))
+        connections->activity_changed(connections->activity_context, false);
 }
 
 static const char *open_session(struct connection *connection, int memory_fd)
 {
-    const char *refusal =
-        session_open(&connection->session, connection->ingest, &connection->peer, memory_fd);
+    const char *refusal = session_open(&connection->session, connection->connections->sessions,
+                                       &connection->peer, memory_fd);
     if (refusal || !connection->peer.pid)
         return refusal;
     /* The socket alone would stay open for as long as a forked child of the game lives. */
@@ -98,14 +110,15 @@ static const char *open_session(struct connection *connection, int memory_fd)
 
 static const char *take_request(struct connection *connection, const struct message *message)
 {
-    /* Each unread reply pins its memory. */
+    /* A reply that the tool has not read keeps its memfd, and so memory, alive. */
     int unread_bytes = 0;
     ioctl(connection->fd, SIOCOUTQ, &unread_bytes);
     if (connection->awaits_reply || unread_bytes > 1)
         return "sent a request before it had read the last reply";
     connection->is_tool = connection->awaits_reply = true;
     connection->references++;
-    request_answer(connection, message->text, message->text_size);
+    connection->connections->answer(connection->connections->answer_context, connection,
+                                    message->text, message->text_size);
     return NULL;
 }
 
@@ -160,9 +173,9 @@ static void set_throttled(struct connection *connection, bool throttled)
     connection->ever_throttled = true;
 }
 
-/* Sets when to look again, unless that is never. Returns NULL, or the violation. */
-static const char *look_at_peer(struct connection *connection, uint64_t now_ns,
-                                uint64_t *again_in_ns)
+/* Reads a game's ring, or times out a silent peer. May lower `again_in_ns`. Returns any violation.
+ */
+static const char *poll_peer(struct connection *connection, uint64_t now_ns, uint64_t *again_in_ns)
 {
     if (connection->session)
         return session_read(connection->session, again_in_ns);
@@ -185,7 +198,7 @@ static void serve(struct connection *connection)
     bool over = take_messages(connection, &violation) != -EAGAIN || connection->game_died ||
                 (connection->session && session_is_over(connection->session));
     if (!over)
-        violation = look_at_peer(connection, now_ns, &again_in_ns);
+        violation = poll_peer(connection, now_ns, &again_in_ns);
     if (violation)
         log_warning("dropped pid %d of user %u: it %s", connection->peer.pid, connection->peer.uid,
                     violation);
@@ -205,28 +218,28 @@ static void serve(struct connection *connection)
         uv_timer_start(&connection->timer, on_timer, again_in_ns / NS_PER_MS + 1, 0);
 }
 
-static const char *refusal_of(struct ingest *ingest, uid_t uid)
+static const char *refusal_of(struct connections *connections, uid_t uid)
 {
-    if (!ingest->system && uid != geteuid() && uid != 0)
+    if (!connections->system && uid != geteuid() && uid != 0)
         return "this daemon serves only its own user";
     size_t all = 0, theirs = 0;
-    LIST_EACH (struct connection, connection, &ingest->connections) {
+    LIST_EACH (struct connection, connection, &connections->open) {
         all++;
         theirs += connection->peer.uid == uid;
     }
-    if (all >= ingest->max_connections)
+    if (all >= connections->max_count)
         return "the daemon has its limit of connections";
-    if (ingest->system &&
-        theirs >= min_u64(MAX_CONNECTIONS_PER_SYSTEM_USER, ingest->max_connections / 2))
+    if (connections->system &&
+        theirs >= min_u64(MAX_CONNECTIONS_PER_SYSTEM_USER, connections->max_count / 2))
         return "that user has their limit of connections";
     return NULL;
 }
 
-void connection_open(struct ingest *ingest, int fd)
+void connection_open(struct connections *connections, int fd)
 {
     struct ucred peer = {.uid = (uid_t)-1};
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    const char *refusal = refusal_of(ingest, peer.uid);
+    const char *refusal = refusal_of(connections, peer.uid);
     if (refusal) {
         log_warning("refused pid %d of user %u: %s", peer.pid, peer.uid, refusal);
         close(fd);
@@ -235,21 +248,21 @@ void connection_open(struct ingest *ingest, int fd)
 
     struct connection *connection = xcalloc(1, sizeof *connection);
     *connection = (struct connection){
-        .ingest = ingest,
+        .connections = connections,
         .peer = peer,
         .fd = fd,
         .pid_fd = -1,
         .opened_ns = monotonic_ns(),
         .references = 1,
     };
-    uv_timer_init(ingest->loop, &connection->timer);
+    uv_timer_init(connections->loop, &connection->timer);
     connection->timer.data = connection;
     uv_timer_start(&connection->timer, on_timer, FIRST_MESSAGE_NS / NS_PER_MS + 1, 0);
     watch(connection, &connection->poll, fd, on_readable);
-    bool first = list_empty(&ingest->connections);
-    list_append(&ingest->connections, &connection->link);
+    bool first = list_empty(&connections->open);
+    list_append(&connections->open, &connection->link);
     if (first)
-        ingest->activity_changed(ingest, true);
+        connections->activity_changed(connections->activity_context, true);
 }
 
 static int send_reply(int socket_fd, int error, const char *text, size_t size)
@@ -275,7 +288,7 @@ void connection_reply(struct connection *connection, int error, const char *text
     release(connection);
 }
 
-/* A request must wait for the loop: answering it could close connections under our feet. */
+/* Tools are left to the loop: answering one could close connections while we iterate over them. */
 static bool is_game(const struct connection *connection)
 {
     struct proto_message first = {0};
@@ -284,9 +297,9 @@ static bool is_game(const struct connection *connection)
     return connection->session || first.type == PROTO_HELLO;
 }
 
-void connections_serve_games(struct ingest *ingest)
+void connections_serve_games(struct connections *connections)
 {
-    LIST_EACH (struct connection, connection, &ingest->connections) {
+    LIST_EACH (struct connection, connection, &connections->open) {
         if (!is_game(connection))
             continue;
         struct pollfd death = {.fd = connection->pid_fd, .events = POLLIN};
@@ -295,9 +308,9 @@ void connections_serve_games(struct ingest *ingest)
     }
 }
 
-void connections_close(struct ingest *ingest)
+void connections_close(struct connections *connections)
 {
-    LIST_EACH (struct connection, connection, &ingest->connections) {
+    LIST_EACH (struct connection, connection, &connections->open) {
         if (connection->session)
             session_suspend(connection->session);
         connection->session = NULL;

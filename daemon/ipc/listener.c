@@ -1,7 +1,6 @@
 #include "daemon/ipc/listener.h"
 
 #include "common/base/socket.h"
-#include "daemon/ipc/connection.h"
 #include "daemon/log/log.h"
 #include "proto/address.h"
 
@@ -10,7 +9,7 @@
 
 struct listener {
     struct list link;
-    struct ingest *ingest;
+    struct connections *connections;
     uv_poll_t poll;
     int fd;
     struct proto_address address;
@@ -26,7 +25,7 @@ static void accept_waiting(struct listener *listener)
                 log_error("cannot accept on %s: %s", listener->address.name, strerror(errno));
             return;
         }
-        connection_open(listener->ingest, fd);
+        connection_open(listener->connections, fd);
     }
 }
 
@@ -36,13 +35,16 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     accept_waiting(CONTAINER_OF(poll, struct listener, poll));
 }
 
-static void add(struct ingest *ingest, int fd, const struct proto_address *address, bool owns_file)
+static void add(struct listeners *listeners, int fd, const struct proto_address *address,
+                bool owns_file)
 {
     struct listener *listener = xcalloc(1, sizeof *listener);
-    *listener =
-        (struct listener){.ingest = ingest, .fd = fd, .address = *address, .owns_file = owns_file};
-    list_append(&ingest->listeners, &listener->link);
-    uv_poll_init(ingest->loop, &listener->poll, fd);
+    *listener = (struct listener){.connections = listeners->connections,
+                                  .fd = fd,
+                                  .address = *address,
+                                  .owns_file = owns_file};
+    list_append(&listeners->open, &listener->link);
+    uv_poll_init(listeners->connections->loop, &listener->poll, fd);
     uv_poll_start(&listener->poll, UV_READABLE, on_readable);
     log_info("listening on %s", address->name);
 }
@@ -54,7 +56,7 @@ static int option_of(int fd, int option)
     return value;
 }
 
-int listener_adopt(struct ingest *ingest, int fd)
+int listener_adopt(struct listeners *listeners, int fd)
 {
     struct sockaddr_un bound = {0};
     if (option_of(fd, SO_DOMAIN) != AF_UNIX || option_of(fd, SO_TYPE) != SOCK_SEQPACKET ||
@@ -67,11 +69,11 @@ int listener_adopt(struct ingest *ingest, int fd)
     memcpy(address.name, bound.sun_path, sizeof address.name - 1);
     if (!address.name[0])
         address.name[0] = '@';
-    add(ingest, fd, &address, false);
+    add(listeners, fd, &address, false);
     return 0;
 }
 
-int listener_bind(struct ingest *ingest, const char *name)
+int listener_bind(struct listeners *listeners, const char *name)
 {
     struct proto_address address;
     if (!proto_address_set(&address, name, "")) {
@@ -79,47 +81,55 @@ int listener_bind(struct ingest *ingest, const char *name)
                   sizeof address.name - 1);
         return -ENAMETOOLONG;
     }
-    int fd = socket_listen(&address, ingest->system ? 0666 : 0600);
+    int fd = socket_listen(&address, listeners->connections->system ? 0666 : 0600);
     if (fd < 0) {
         log_error("cannot listen on %s: %s", name,
                   fd == -EADDRINUSE ? "another daemon or file is there" : strerror(-fd));
         return fd;
     }
-    add(ingest, fd, &address, name[0] != '@');
+    add(listeners, fd, &address, address.name[0] != '@');
     return 0;
 }
 
-static bool is_served(struct ingest *ingest, const char *name)
+static bool is_served(struct listeners *listeners, const char *name)
 {
-    LIST_EACH (struct listener, listener, &ingest->listeners)
+    LIST_EACH (struct listener, listener, &listeners->open)
         if (!strcmp(listener->address.name, name))
             return true;
     return false;
 }
 
-int listeners_bind_for_user(struct ingest *ingest)
+int listeners_bind_for_user(struct listeners *listeners)
 {
     struct proto_address addresses[2];
     size_t count = proto_user_addresses(addresses);
-    /* One that was handed some other socket is private to whoever did that. */
-    if (!list_empty(&ingest->listeners) && !is_served(ingest, addresses[0].name) &&
-        !is_served(ingest, addresses[count - 1].name))
+    /* A daemon that was handed some other socket is private to the program that started it. */
+    if (!list_empty(&listeners->open) && !is_served(listeners, addresses[0].name) &&
+        !is_served(listeners, addresses[count - 1].name))
         return 0;
 
     int error = 0;
     for (size_t i = 0; i < count; i++) {
-        error = is_served(ingest, addresses[i].name) ? 0 : listener_bind(ingest, addresses[i].name);
+        error = is_served(listeners, addresses[i].name)
+                    ? 0
+                    : listener_bind(listeners, addresses[i].name);
         /* Games would go to the daemon that has the first address, and never reach this one. */
-        if (error == -EADDRINUSE && list_empty(&ingest->listeners))
+        if (error == -EADDRINUSE && list_empty(&listeners->open))
             break;
     }
-    return list_empty(&ingest->listeners) ? error : 0;
+    return list_empty(&listeners->open) ? error : 0;
 }
 
-void listeners_accept(struct ingest *ingest)
+void listeners_accept(struct listeners *listeners)
 {
-    LIST_EACH (struct listener, listener, &ingest->listeners)
+    LIST_EACH (struct listener, listener, &listeners->open)
         accept_waiting(listener);
+}
+
+void listeners_catch_up(struct listeners *listeners)
+{
+    listeners_accept(listeners);
+    connections_serve_games(listeners->connections);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -127,9 +137,9 @@ static void on_closed(uv_handle_t *handle)
     free(CONTAINER_OF(handle, struct listener, poll));
 }
 
-void listeners_close(struct ingest *ingest)
+void listeners_close(struct listeners *listeners)
 {
-    LIST_EACH (struct listener, listener, &ingest->listeners) {
+    LIST_EACH (struct listener, listener, &listeners->open) {
         list_remove(&listener->link);
         uv_close((uv_handle_t *)&listener->poll, on_closed);
         if (listener->owns_file)

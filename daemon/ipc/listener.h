@@ -2,19 +2,28 @@
 #ifndef DAEMON_IPC_LISTENER_H
 #define DAEMON_IPC_LISTENER_H
 
-#include "daemon/session/ingest.h"
+#include "daemon/ipc/connection.h"
+
+struct listeners {
+    struct connections *connections;
+    struct list open;
+};
 
 /* Takes over a socket that listens already. */
-int listener_adopt(struct ingest *ingest, int fd);
+int listener_adopt(struct listeners *listeners, int fd);
 
 /* A path, or @name for an abstract socket. It replaces a socket file that nobody listens on. */
-int listener_bind(struct ingest *ingest, const char *name);
+int listener_bind(struct listeners *listeners, const char *name);
 
-/* Those of this user's usual addresses that are not served yet. One of them is enough. */
-int listeners_bind_for_user(struct ingest *ingest);
+/* Binds this user's default addresses that are not served yet. Succeeds if any is served. */
+int listeners_bind_for_user(struct listeners *listeners);
 
-/* Accepts what is waiting. */
-void listeners_accept(struct ingest *ingest);
-void listeners_close(struct ingest *ingest);
+/* Accepts the connections that are waiting. */
+void listeners_accept(struct listeners *listeners);
+
+/* Also takes in all that games have done so far: their messages, their frames and their exits. */
+void listeners_catch_up(struct listeners *listeners);
+
+void listeners_close(struct listeners *listeners);
 
 #endif

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 
 #include "daemon/report/statistics.h"
-#include "daemon/session/orphan.h"
-#include "daemon/session/session.h"
 
 /* A request outlives a tool that hangs up, so the limit on connections does not bound these. */
 #define MAX_WAITING_PER_USER 64U
@@ -12,7 +10,7 @@
 struct request {
     struct list link;
     struct connection *connection;
-    struct ingest *ingest;
+    struct requests *requests;
     uid_t uid;
     cJSON *json;
     const char *command;
@@ -62,29 +60,29 @@ static bool may_see(const struct request *request, const struct session *session
     return (request->uid == 0 || request->uid == session->state.uid) && !session->superseded;
 }
 
-/* Returns its array of games, to be filled. */
+/* Starts the answer to "status" or "live". Returns its array of games, to be filled. */
 static cJSON *begin_overview(struct request *request)
 {
-    struct ingest *ingest = request->ingest;
+    struct requests *requests = request->requests;
     size_t tools = 0;
-    LIST_EACH (struct connection, connection, &ingest->connections)
+    LIST_EACH (struct connection, connection, &requests->connections->open)
         tools += connection->is_tool && (request->uid == 0 || request->uid == connection->peer.uid);
 
     cJSON *answer = request->answer = cJSON_CreateObject();
     json_add_text(answer, "version", HICCUP_BUILD_VERSION);
     json_add_int(answer, "pid", getpid());
-    json_add_bool(answer, "system", ingest->system);
+    json_add_bool(answer, "system", requests->connections->system);
     json_add_count(answer, "tools", tools);
-    json_add_text(answer, "config", ingest->config->path);
-    json_add_text(answer, "state_dir", ingest->state_dir);
-    json_add(answer, "destinations", deliver_status(ingest->deliver));
+    json_add_text(answer, "config", requests->sessions->config->path);
+    json_add_text(answer, "state_dir", requests->state_dir);
+    json_add(answer, "destinations", deliver_status(requests->deliver));
     return json_add(answer, "games", cJSON_CreateArray());
 }
 
 static void answer_status(struct request *request)
 {
     cJSON *games = begin_overview(request);
-    LIST_EACH (struct session, session, &request->ingest->sessions)
+    LIST_EACH (struct session, session, &request->requests->sessions->running)
         if (may_see(request, session))
             json_add(games, NULL, session_status(session));
     finish(request);
@@ -103,18 +101,18 @@ static void add_statistics(uv_work_t *work)
 
 static void answer_live(struct request *request)
 {
-    struct ingest *ingest = request->ingest;
-    connections_serve_games(ingest);
+    struct requests *requests = request->requests;
+    connections_serve_games(requests->connections);
     cJSON *games = begin_overview(request);
-    request->windows = xcalloc(ingest->max_connections, sizeof(struct window *));
+    request->windows = xcalloc(requests->connections->max_count, sizeof(struct window *));
     size_t count = 0;
-    LIST_EACH (struct session, session, &ingest->sessions) {
+    LIST_EACH (struct session, session, &requests->sessions->running) {
         if (!may_see(request, session))
             continue;
         json_add(games, NULL, session_live(session));
         request->windows[count++] = window_copy(session->windower.open);
     }
-    uv_queue_work(ingest->loop, &request->work, add_statistics, finish_work);
+    uv_queue_work(requests->connections->loop, &request->work, add_statistics, finish_work);
 }
 
 static int pass_barrier(struct store_job *job, struct store *store)
@@ -136,22 +134,22 @@ static void barrier_passed(struct store_job *job, bool committed)
 
 static void answer_sync(struct request *request)
 {
-    struct ingest *ingest = request->ingest;
-    ingest_catch_up(ingest);
+    struct requests *requests = request->requests;
+    listeners_catch_up(requests->listeners);
     request->barrier = (struct store_job){.run = pass_barrier, .done = barrier_passed};
-    store_queue_add(ingest->queue, &request->barrier);
+    store_queue_add(requests->queue, &request->barrier);
 }
 
 static void ask_store(uv_work_t *work)
 {
     struct request *request = CONTAINER_OF(work, struct request, work);
     request->error =
-        store_answer(request->ingest->store, request->uid, request->json, &request->text);
+        store_answer(request->requests->store, request->uid, request->json, &request->text);
 }
 
-static struct request *first_for_store(struct ingest *ingest)
+static struct request *first_for_store(struct requests *requests)
 {
-    LIST_EACH (struct request, request, &ingest->requests)
+    LIST_EACH (struct request, request, &requests->pending)
         if (request->needs_store)
             return request;
     return NULL;
@@ -159,31 +157,32 @@ static struct request *first_for_store(struct ingest *ingest)
 
 static void store_answered(uv_work_t *work, int status)
 {
-    struct ingest *ingest = CONTAINER_OF(work, struct request, work)->ingest;
+    struct requests *requests = CONTAINER_OF(work, struct request, work)->requests;
     finish_work(work, status);
-    struct request *next = first_for_store(ingest);
+    struct request *next = first_for_store(requests);
     if (next)
-        uv_queue_work(ingest->loop, &next->work, ask_store, store_answered);
+        uv_queue_work(requests->connections->loop, &next->work, ask_store, store_answered);
 }
 
-/* One at a time, so that a stalled disk holds up one worker and not all. */
+/* One at a time, so that a stalled disk blocks only one of the workers. */
 static void answer_from_store(struct request *request)
 {
     request->needs_store = true;
-    if (first_for_store(request->ingest) == request)
-        uv_queue_work(request->ingest->loop, &request->work, ask_store, store_answered);
+    if (first_for_store(request->requests) == request)
+        uv_queue_work(request->requests->connections->loop, &request->work, ask_store,
+                      store_answered);
 }
 
 static void answer_forget(struct request *request)
 {
-    orphans_forget(request->ingest, request->uid == 0 ? EVERY_USER : request->uid,
+    orphans_forget(request->requests->sessions->orphans, request->uid == 0 ? ANY_UID : request->uid,
                    json_get_text(request->json, "app", NULL));
     answer_from_store(request);
 }
 
 static struct session *find_session(const struct request *request, const char *session_id)
 {
-    LIST_EACH (struct session, session, &request->ingest->sessions)
+    LIST_EACH (struct session, session, &request->requests->sessions->running)
         if (may_see(request, session) && !strcmp(session->state.session_id, session_id))
             return session;
     return NULL;
@@ -225,20 +224,21 @@ static const struct {
     {"summary", answer_from_store, true}, {"forget", answer_forget, true},
 };
 
-static size_t requests_of(struct ingest *ingest, uid_t uid)
+static size_t requests_of(struct requests *requests, uid_t uid)
 {
     size_t count = 0;
-    LIST_EACH (struct request, request, &ingest->requests)
+    LIST_EACH (struct request, request, &requests->pending)
         count += request->uid == uid;
     return count;
 }
 
-void request_answer(struct connection *connection, const char *text, size_t size)
+void request_answer(void *context, struct connection *connection, const char *text, size_t size)
 {
+    struct requests *requests = context;
     struct request *request = xcalloc(1, sizeof *request);
-    list_append(&connection->ingest->requests, &request->link);
+    list_append(&requests->pending, &request->link);
     request->connection = connection;
-    request->ingest = connection->ingest;
+    request->requests = requests;
     request->uid = connection->peer.uid;
     request->json = json_parse(text, size);
     request->command = json_get_text(request->json, "command", NULL);
@@ -249,8 +249,7 @@ void request_answer(struct connection *connection, const char *text, size_t size
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(commands[i].command, request->command) != 0)
             continue;
-        if (commands[i].waits &&
-            requests_of(connection->ingest, request->uid) > MAX_WAITING_PER_USER)
+        if (commands[i].waits && requests_of(requests, request->uid) > MAX_WAITING_PER_USER)
             fail(request, -EBUSY, "too many requests are waiting for the store");
         else
             commands[i].answer(request);

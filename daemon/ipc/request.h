@@ -2,9 +2,21 @@
 #ifndef DAEMON_IPC_REQUEST_H
 #define DAEMON_IPC_REQUEST_H
 
-#include "daemon/ipc/connection.h"
+#include "daemon/ipc/listener.h"
 
-/* Calls connection_reply once, now or later. */
-void request_answer(struct connection *connection, const char *text, size_t size);
+/* The requests being answered, and what answering them needs. The owner sets all members. */
+struct requests {
+    struct listeners *listeners;
+    struct connections *connections;
+    struct sessions *sessions;
+    struct store *store;
+    struct store_queue *queue;
+    struct deliver *deliver;
+    const char *state_dir;
+    struct list pending;
+};
+
+/* For `connections.answer`, with the `struct requests` as its context. */
+void request_answer(void *context, struct connection *connection, const char *text, size_t size);
 
 #endif

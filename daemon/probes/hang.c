@@ -5,8 +5,8 @@
 #include "daemon/probes/progress.h"
 #include "daemon/procfs/thread.h"
 
-/* How often it looks for an excuse before a freeze is a hang. */
-#define LOOKS 4
+/* How many times a freeze is checked with is_exempt() before it counts as a hang. */
+#define CHECKS 4
 
 /* Readings are a second apart at most. After this long, the daemon itself was stopped or frozen. */
 #define ABSENCE_NS (3 * NS_PER_S)
@@ -20,7 +20,7 @@ struct hang {
     uint64_t suspended_ns;
 
     uint64_t frozen_since_ns;
-    bool excused; /* at the last look */
+    bool exempt; /* at the last check */
 };
 
 static void *start(struct probe_host *host, void *memory)
@@ -32,71 +32,73 @@ static void *start(struct probe_host *host, void *memory)
     hang->host = host;
     thread_init(&hang->thread, host->pid);
     /* The freeze that an earlier daemon reported may still go on. */
-    if (host->frozen->since_ns)
+    if (host->hang->since_ns)
         hang->progress = (struct progress){
             .playing = true,
-            .last_frame = host->frozen->frame,
+            .last_frame = host->hang->frame,
             .resume_ns = proto_peek(&host->shm->game.resume_ns),
         };
     return hang;
 }
 
 /* The monotonic clock skips a suspend, but not the seconds that drivers take around it. */
-static bool was_away(struct hang *hang, uint64_t now_ns)
+static bool daemon_was_suspended(struct hang *hang, uint64_t now_ns)
 {
     struct timespec boot;
     uint64_t awake_ns = monotonic_ns();
     clock_gettime(CLOCK_BOOTTIME, &boot);
     uint64_t suspended_ns = (uint64_t)boot.tv_sec * NS_PER_S + (uint64_t)boot.tv_nsec - awake_ns;
-    bool away = (int64_t)(suspended_ns - hang->suspended_ns) > (int64_t)MIN_SUSPEND_NS ||
-                now_ns - hang->read_ns > ABSENCE_NS;
+    bool suspended = (int64_t)(suspended_ns - hang->suspended_ns) > (int64_t)MIN_SUSPEND_NS ||
+                     now_ns - hang->read_ns > ABSENCE_NS;
     hang->suspended_ns = suspended_ns;
     hang->read_ns = now_ns;
-    return away;
+    return suspended;
 }
 
-static bool has_excuse(struct hang *hang, uint64_t now_ns)
+/* Whether the freeze is no hang: the game is stopped, being debugged, out of sight or idle. */
+static bool is_exempt(struct hang *hang, uint64_t now_ns)
 {
     thread_follow(&hang->thread, proto_peek(&hang->host->shm->game.frame_tid), now_ns);
     struct thread thread = hang->thread;
     enum thread_state state = thread_read_state(&thread);
     bool ended = state == THREAD_UNSEEN;
     if (ended) {
-        /* A stop holds all threads, so the main one can stand in. */
+        /* SIGSTOP stops all threads, so check the main thread instead. */
         thread.tid = thread.pid;
         state = thread_read_state(&thread);
     }
-    if (state == THREAD_UNSEEN || state == THREAD_STOPPED || thread_is_examined(&thread))
+    if (state == THREAD_UNSEEN || state == THREAD_STOPPED || thread_is_debugged(&thread))
         return true;
     if (hang->host->source != PROTO_SOURCE_LAYER)
         return false;
 
     /* The layer cannot tell a pause, so a game that sleeps outside Vulkan may just be idle. */
     struct probe_freeze freeze = {0};
-    probe_describe_freeze(hang->host, &freeze);
+    hang->host->services->describe_freeze(hang->host->context, &freeze);
     return !freeze.in_vulkan_call && (ended || state == THREAD_SLEEPING);
 }
 
 static void report(struct hang *hang, uint64_t now_ns)
 {
     struct probe_host *host = hang->host;
-    *host->frozen = (struct frozen){host->last_frame, hang->frozen_since_ns, now_ns};
+    *host->hang = (struct reported_hang){host->last_frame, hang->frozen_since_ns, now_ns};
     struct probe_freeze freeze = {.properties = cJSON_CreateObject()};
-    probe_describe_freeze(host, &freeze);
-    json_add_float(freeze.properties, "duration", (double)(now_ns - hang->frozen_since_ns) / 1e9);
-    json_add_text(freeze.properties, "cause", cause_name(freeze.cause));
-    probe_emit_event(host, "hang", freeze.properties);
+    host->services->describe_freeze(host->context, &freeze);
+    json_add_float(freeze.properties, FIELD(duration),
+                   (double)(now_ns - hang->frozen_since_ns) / 1e9);
+    json_add_text(freeze.properties, FIELD(cause), cause_name(freeze.cause));
+    host->services->emit_event(host->context, EVENT_HANG, freeze.properties);
 }
 
 /* False unless a freeze that was reported still goes on. */
 static bool follow_reported(struct probe_host *host, bool moved, uint64_t now_ns)
 {
-    if (!host->frozen->since_ns)
+    if (!host->hang->since_ns)
         return false;
-    host->frozen->seen_ns = now_ns;
+    host->hang->seen_ns = now_ns;
     if (moved) {
-        *host->frozen = (struct frozen){0};
-        probe_save_state(host);
+        *host->hang = (struct reported_hang){0};
+        host->services->save_state(host->context);
     }
     return !moved;
 }
@@ -105,28 +107,28 @@ static uint64_t after_read(void *state, uint64_t now_ns)
 {
     struct hang *hang = state;
     uint64_t limit_ns = hang->host->config.hang_after_ns;
-    bool away = was_away(hang, now_ns),
-         moved = progress_follow(&hang->progress, hang->host, now_ns);
+    bool suspended = daemon_was_suspended(hang, now_ns),
+         moved = progress_update(&hang->progress, hang->host, now_ns);
     if (moved) {
         hang->frozen_since_ns = hang->progress.since_ns;
-        hang->excused = false;
+        hang->exempt = false;
     }
     if (follow_reported(hang->host, moved, now_ns) || !limit_ns || !hang->progress.playing)
         return 0;
 
-    /* An excuse may have held until just now, so the clock starts at the first look without one. */
-    bool was_excused = hang->excused;
-    if (was_excused || now_ns - hang->frozen_since_ns >= limit_ns / (2 * LOOKS))
-        hang->excused = has_excuse(hang, now_ns);
-    if (away || was_excused || hang->excused)
+    /* Restart the hang timer while the thread is exempt, and once more at the check after that. */
+    bool was_exempt = hang->exempt;
+    if (was_exempt || now_ns - hang->frozen_since_ns >= limit_ns / (2 * CHECKS))
+        hang->exempt = is_exempt(hang, now_ns);
+    if (suspended || was_exempt || hang->exempt)
         hang->frozen_since_ns = now_ns;
 
-    /* It takes two readings at least: one that is late may just have missed a stop. */
+    /* A hang takes two readings at least, because a late one may just have missed a SIGSTOP. */
     uint64_t frozen_ns = now_ns - hang->frozen_since_ns;
     if (frozen_ns < limit_ns)
-        return min_u64(limit_ns - frozen_ns, limit_ns / LOOKS);
+        return min_u64(limit_ns - frozen_ns, limit_ns / CHECKS);
     if (moved)
-        return limit_ns / LOOKS;
+        return limit_ns / CHECKS;
     report(hang, now_ns);
     return 0;
 }

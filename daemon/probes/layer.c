@@ -32,8 +32,8 @@ static const char *present_mode_name(uint32_t mode)
     return "other";
 }
 
-/* Asked each time: the daemon may get the memory before the layer has filled it in. */
-static bool understood(const struct layer_probe *probe)
+/* Checked each time: the daemon may get the memory before the layer has filled it in. */
+static bool is_readable(const struct layer_probe *probe)
 {
     return proto_observe(&probe->shm->version) == PROTO_LAYER_VERSION;
 }
@@ -51,32 +51,32 @@ static void frame_settled(void *state, const struct frame *frame)
 {
     struct layer_probe *probe = state;
     const proto_u64 *record = probe->shm->frames[frame->id % PROTO_LAYER_FRAMES];
-    struct proto_layer_frame more;
-    if (!understood(probe) || proto_record_read(record, &more, sizeof more) != frame->id)
+    struct proto_layer_frame details;
+    if (!is_readable(probe) || proto_record_read(record, &details, sizeof details) != frame->id)
         return;
-    probe->last = more;
-    probe->window_pipelines += more.pipelines;
-    probe->window_pipeline_ns += min_u64(more.pipeline_ns, PROTO_MAX_TIME_NS);
+    probe->last = details;
+    probe->window_pipelines += details.pipelines;
+    probe->window_pipeline_ns += min_u64(details.pipeline_ns, PROTO_MAX_TIME_NS);
 }
 
 static void describe_window(const struct layer_probe *probe, cJSON *properties)
 {
     if (!probe->last.width)
         return;
-    json_add_count(properties, "present_width", probe->last.width);
-    json_add_count(properties, "present_height", probe->last.height);
-    json_add_text(properties, "present_mode", present_mode_name(probe->last.present_mode));
-    json_add_count(properties, "gpu_pipelines_created", probe->window_pipelines);
-    json_add_ms(properties, "gpu_pipeline_creation_time", probe->window_pipeline_ns);
+    json_add_count(properties, FIELD(present_width), probe->last.width);
+    json_add_count(properties, FIELD(present_height), probe->last.height);
+    json_add_text(properties, FIELD(present_mode), present_mode_name(probe->last.present_mode));
+    json_add_count(properties, FIELD(gpu_pipelines_created), probe->window_pipelines);
+    json_add_ms(properties, FIELD(gpu_pipeline_creation_time), probe->window_pipeline_ns);
 }
 
-static void name_launch(const struct layer_probe *probe, cJSON *properties)
+static void add_launch_id(const struct layer_probe *probe, cJSON *properties)
 {
     char id[PROTO_UUID_SIZE] = "";
-    if (understood(probe))
+    if (is_readable(probe))
         memcpy(id, probe->shm->launch_id, sizeof id - 1);
     if (*id)
-        json_add_text(properties, "session_launch_id", id);
+        json_add_text(properties, FIELD(session_launch_id), id);
 }
 
 static void window_finished(void *state, const struct window *window, struct probe_output *out)
@@ -85,7 +85,7 @@ static void window_finished(void *state, const struct window *window, struct pro
     struct layer_probe *probe = state;
     if (out) {
         describe_window(probe, out->properties);
-        name_launch(probe, out->properties);
+        add_launch_id(probe, out->properties);
     }
     probe->window_pipelines = probe->window_pipeline_ns = 0;
 }
@@ -93,18 +93,20 @@ static void window_finished(void *state, const struct window *window, struct pro
 static void session_ended(void *state, cJSON *properties)
 {
     const struct layer_probe *probe = state;
-    if (!understood(probe))
+    if (!is_readable(probe))
         return;
-    json_add_count(properties, "session_pipelines_created", proto_peek(&probe->shm->pipelines));
-    json_add_ms(properties, "session_pipeline_creation_time", proto_peek(&probe->shm->pipeline_ns));
-    name_launch(probe, properties);
+    json_add_count(properties, FIELD(session_pipelines_created),
+                   proto_peek(&probe->shm->pipelines));
+    json_add_ms(properties, FIELD(session_pipeline_creation_time),
+                proto_peek(&probe->shm->pipeline_ns));
+    add_launch_id(probe, properties);
 }
 
 static void add_context(void *state, cJSON *context)
 {
     const struct layer_probe *probe = state;
     struct proto_gpu_device gpu;
-    if (!understood(probe) || !proto_record_read(probe->shm->gpu, &gpu, sizeof gpu))
+    if (!is_readable(probe) || !proto_record_read(probe->shm->gpu, &gpu, sizeof gpu))
         return;
     gpu.name[sizeof gpu.name - 1] = gpu.driver[sizeof gpu.driver - 1] = '\0';
     cJSON *object = json_child(context, "gpu");
@@ -121,7 +123,7 @@ static void add_live(void *state, const struct window *open, cJSON *game)
 static void describe_freeze(void *state, struct probe_freeze *freeze)
 {
     const struct layer_probe *probe = state;
-    freeze->in_vulkan_call = understood(probe) && proto_peek(&probe->shm->calls);
+    freeze->in_vulkan_call = is_readable(probe) && proto_peek(&probe->shm->calls);
 }
 
 const struct probe probe_layer = {

@@ -20,10 +20,10 @@ static void session_ended(void *state, cJSON *properties)
     uint64_t since_ns = proto_peek(&game->loading_since_ns), now_ns = monotonic_ns();
     if (loading && since_ns < now_ns)
         total_ns += (double)(now_ns - since_ns);
-    json_add_count(properties, "session_loading_pauses",
+    json_add_count(properties, FIELD(session_loading_pauses),
                    min_u64(proto_peek(&game->loading_count), UINT32_MAX));
-    json_add_float(properties, "session_loading_seconds", total_ns / 1e9);
-    json_add_bool(properties, "session_quit_while_loading", loading);
+    json_add_float(properties, FIELD(session_loading_seconds), total_ns / 1e9);
+    json_add_bool(properties, FIELD(session_quit_while_loading), loading);
 }
 
 const struct probe probe_loading = {

@@ -1,7 +1,8 @@
 /*
- * A probe adds one kind of knowledge to a session's events. Each is a file in probes/ that defines
- * `const struct probe probe_FILENAME`. All hooks run on the loop and must not block; all but
- * `start` and `stop` are optional. Shared memory is the game's: copy it, then check the copy.
+ * A probe adds one kind of knowledge to a session's events. Any file under probes/ that defines
+ * `const struct probe probe_NAME` is one. All hooks run on the loop and must not block; all but
+ * `start` and `stop` are optional. The game can change shared memory at any time, so a probe copies
+ * what it needs and then checks the copy.
  */
 #ifndef DAEMON_PROBES_PROBE_H
 #define DAEMON_PROBES_PROBE_H
@@ -13,8 +14,14 @@
 #include "daemon/report/frame.h"
 #include "daemon/report/settings.h"
 #include "daemon/report/window.h"
-#include "daemon/session/checkpoint.h"
 #include "proto/message.h"
+
+/* A freeze that has had its `hang` event, on the monotonic clock. All zero is none. */
+struct reported_hang {
+    uint64_t frame; /* the last frame before it */
+    uint64_t since_ns;
+    uint64_t seen_ns; /* when a daemon last saw that it went on */
+};
 
 /* What a probe may know of its session. It outlives the probe, and `config` follows reloads. */
 struct probe_host {
@@ -26,10 +33,12 @@ struct probe_host {
     pid_t pid; /* in the daemon's PID namespace; 0 if the game is outside it */
     struct report_config config;
     const struct proto_session *shm;
-    uint64_t last_frame;   /* the id of the last frame read */
-    struct frozen *frozen; /* in the checkpoint, so that it outlasts the daemon */
+    uint64_t last_frame;        /* the id of the last frame read */
+    struct reported_hang *hang; /* in the checkpoint, so that it outlasts the daemon */
     uv_loop_t *loop;
     struct machine *machine;
+    const struct probe_services *services;
+    void *context; /* for the services */
 };
 
 /* Where a probe puts its part of an event. When an event is too big, `detail` is left out. */
@@ -58,7 +67,7 @@ struct probe {
     void (*before_read)(void *state, uint64_t now_ns);
     /* A frame has just been read. Its GPU time may be still to come. */
     void (*frame_read)(void *state, const struct frame *frame);
-    /* After each reading. Returns how soon it wants the next one, in ns, or 0 for no wish. */
+    /* After each reading. Returns the longest delay until the next one, or 0 for any. */
     uint64_t (*after_read)(void *state, uint64_t now_ns);
 
     /*
@@ -87,17 +96,23 @@ struct probe {
     void (*tool_left)(void *state, const void *tool);
 };
 
-/* Stores and sends an event at once, with the game's strings added. Takes over `properties`. */
-void probe_emit_event(struct probe_host *host, const char *name, cJSON *properties);
-
-/* Has a sealed trace written and stored, off the loop. Takes it over. */
 struct pending_trace;
-void probe_emit_trace(struct probe_host *host, struct pending_trace *trace);
 
-/* Stores the checkpoint, as an event also does. */
-void probe_save_state(struct probe_host *host);
+/* What a probe may ask of its session. */
+struct probe_services {
+    /* Stores and sends an event at once, with the game's strings added. Takes over `properties`. */
+    void (*emit_event)(void *context, enum event_type type, cJSON *properties);
+    /* Takes over a sealed trace, which is written and stored off the loop. */
+    void (*emit_trace)(void *context, struct pending_trace *trace);
+    /* Stores the checkpoint, as an event also does. */
+    void (*save_state)(void *context);
+    /* Calls that hook of every probe of the session. */
+    void (*describe_freeze)(void *context, struct probe_freeze *freeze);
+};
 
-/* Asks every probe of the session. */
-void probe_describe_freeze(struct probe_host *host, struct probe_freeze *freeze);
+static inline void probe_emit_trace(struct probe_host *host, struct pending_trace *trace)
+{
+    host->services->emit_trace(host->context, trace);
+}
 
 #endif

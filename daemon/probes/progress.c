@@ -2,13 +2,13 @@
 
 #include "proto/ring.h"
 
-/* Readings are a second apart at most, so news that is older comes from another time namespace. */
-#define MAX_NEWS_AGE_NS (2 * NS_PER_S)
+/* Readings are a second apart at most, so an older timestamp comes from another time namespace. */
+#define MAX_AGE_NS (2 * NS_PER_S)
 
-bool progress_follow(struct progress *progress, const struct probe_host *host, uint64_t now_ns)
+bool progress_update(struct progress *progress, const struct probe_host *host, uint64_t now_ns)
 {
     const struct proto_game *game = &host->shm->game;
-    /* Many games load before their first frame without saying so. One that has paused does say. */
+    /* Ignore the time before the first frame, unless the game has already paused once. */
     bool playing =
         !proto_observe(&game->pause_reasons) && (host->last_frame || proto_peek(&game->cuts));
     uint64_t resume_ns = proto_peek(&game->resume_ns);
@@ -21,7 +21,7 @@ bool progress_follow(struct progress *progress, const struct probe_host *host, u
     uint64_t since_ns = max_u64(has_frame ? frame.end_ns : 0, resume_ns);
     *progress = (struct progress){
         .playing = playing,
-        .since_ns = now_ns - since_ns <= MAX_NEWS_AGE_NS ? since_ns : now_ns,
+        .since_ns = now_ns - since_ns <= MAX_AGE_NS ? since_ns : now_ns,
         .last_frame = host->last_frame,
         .resume_ns = resume_ns,
     };

@@ -27,7 +27,7 @@ static bool copy_value(char *out, size_t size, const char *text, const char *nam
     return false;
 }
 
-/* Firmware that its maker never filled in would make one cohort of all such machines. */
+/* Drops the placeholders of unbranded firmware, which would group unrelated machines together. */
 static void read_label(char *out, size_t size, const char *sys, const char *path)
 {
     static const char *const placeholders[] = {
@@ -90,12 +90,12 @@ static const char *if_known(const char *text)
 
 void machine_describe(const struct machine *machine, cJSON *properties)
 {
-    json_add_text(properties, "system_cpu_model", if_known(machine->cpu_model));
-    json_add_count(properties, "system_cpu_cores", machine->cores);
-    json_add_mib(properties, "system_total_memory", machine->memory_bytes);
-    json_add_text(properties, "system_kernel", machine->kernel.release);
-    json_add_text(properties, "system_architecture", machine->kernel.machine);
-    json_add_text(properties, "system_distribution", if_known(machine->distribution));
+    json_add_text(properties, FIELD(system_cpu_model), if_known(machine->cpu_model));
+    json_add_count(properties, FIELD(system_cpu_cores), machine->cores);
+    json_add_mib(properties, FIELD(system_total_memory), machine->memory_bytes);
+    json_add_text(properties, FIELD(system_kernel), machine->kernel.release);
+    json_add_text(properties, FIELD(system_architecture), machine->kernel.machine);
+    json_add_text(properties, FIELD(system_distribution), if_known(machine->distribution));
 }
 
 void machine_describe_device(const struct device *device, cJSON *context)
@@ -113,14 +113,15 @@ void machine_describe_load(const char *proc, cJSON *properties)
         const char *file;
         const char *key;
     } pressures[] = {
-        {"cpu", "system_cpu_pressure"},
-        {"memory", "system_memory_pressure"},
-        {"io", "system_io_pressure"},
+        {"cpu", FIELD(system_cpu_pressure)},
+        {"memory", FIELD(system_memory_pressure)},
+        {"io", FIELD(system_io_pressure)},
     };
     static const char available[] = "\nMemAvailable:", some[] = "some avg10=";
     char text[256];
     if (file_peek(text, sizeof text, "%s/meminfo", proc) && strstr(text, available))
-        json_add_mib(properties, "system_available_memory", number_after(text, available) * KIB);
+        json_add_mib(properties, FIELD(system_available_memory),
+                     number_after(text, available) * KIB);
     for (size_t i = 0; i < COUNT_OF(pressures); i++) {
         file_peek(text, sizeof text, "%s/pressure/%s", proc, pressures[i].file);
         if (!strncmp(text, some, strlen(some)))

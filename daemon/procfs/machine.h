@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "common/base/json.h"
+#include "common/events/fields.h"
 #include "daemon/procfs/power.h"
 
 /* A string is "" if it is unknown, here and below. */

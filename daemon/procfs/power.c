@@ -14,7 +14,7 @@ struct supplies {
     bool plugged_in;
 };
 
-static bool says(const char *folder, const char *supply, const char *file, const char *value)
+static bool file_equals(const char *folder, const char *supply, const char *file, const char *value)
 {
     char text[32];
     file_peek(text, sizeof text, "%s/%s/%s", folder, supply, file);
@@ -23,7 +23,7 @@ static bool says(const char *folder, const char *supply, const char *file, const
 }
 
 /* A controller's or a mouse's battery has the scope "Device". */
-static struct supplies survey(const char *folder, bool ask_firmware)
+static struct supplies scan_supplies(const char *folder, bool ask_firmware)
 {
     struct supplies supplies = {0};
     DIR *entries = opendir(folder);
@@ -31,13 +31,14 @@ static struct supplies survey(const char *folder, bool ask_firmware)
         return supplies;
     for (const struct dirent *entry; (entry = readdir(entries));) {
         const char *name = entry->d_name;
-        if (*name == '.' || (ask_firmware && says(folder, name, "scope", "Device")))
+        if (*name == '.' || (ask_firmware && file_equals(folder, name, "scope", "Device")))
             continue;
-        if (says(folder, name, "type", "Battery")) {
+        if (file_equals(folder, name, "type", "Battery")) {
             supplies.battery = true;
-            supplies.discharging |= ask_firmware && says(folder, name, "status", "Discharging");
+            supplies.discharging |=
+                ask_firmware && file_equals(folder, name, "status", "Discharging");
         } else {
-            supplies.plugged_in |= ask_firmware && says(folder, name, "online", "1");
+            supplies.plugged_in |= ask_firmware && file_equals(folder, name, "online", "1");
         }
     }
     closedir(entries);
@@ -46,7 +47,7 @@ static struct supplies survey(const char *folder, bool ask_firmware)
 
 void power_init(struct power *power, const char *folder)
 {
-    *power = (struct power){.folder = folder, .has_battery = survey(folder, false).battery};
+    *power = (struct power){.folder = folder, .has_battery = scan_supplies(folder, false).battery};
     if (!power->has_battery && access(folder, R_OK) == 0)
         power->source = POWER_MAINS;
 }
@@ -55,7 +56,7 @@ void power_init(struct power *power, const char *folder)
 static void read_source(uv_work_t *work)
 {
     struct power *power = CONTAINER_OF(work, struct power, work);
-    struct supplies supplies = survey(power->folder, true);
+    struct supplies supplies = scan_supplies(power->folder, true);
     power->answer = supplies.discharging && !supplies.plugged_in ? POWER_BATTERY : POWER_MAINS;
 }
 
@@ -78,5 +79,5 @@ void power_refresh(struct power *power, uv_loop_t *loop, uint64_t now_ns)
 void power_describe(const struct power *power, cJSON *properties)
 {
     if (power->source != POWER_UNKNOWN)
-        json_add_bool(properties, "system_on_battery", power->source == POWER_BATTERY);
+        json_add_bool(properties, FIELD(system_on_battery), power->source == POWER_BATTERY);
 }

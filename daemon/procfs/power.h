@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "common/base/json.h"
+#include "common/events/fields.h"
 
 enum power_source {
     POWER_UNKNOWN,

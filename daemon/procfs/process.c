@@ -49,10 +49,10 @@ void process_describe_memory(const struct process_memory *memory, const cJSON *k
 {
     if (!memory->resident_bytes)
         return;
-    json_add_mib(properties, "system_used_memory", memory->resident_bytes);
-    json_add_mib(properties, "peak_used_memory", memory->peak_bytes);
-    if (!json_get(keys, "total_used_memory"))
-        json_add_mib(properties, "total_used_memory", memory->anonymous_bytes);
+    json_add_mib(properties, FIELD(system_used_memory), memory->resident_bytes);
+    json_add_mib(properties, FIELD(peak_used_memory), memory->peak_bytes);
+    if (!json_get(keys, FIELD(total_used_memory)))
+        json_add_mib(properties, FIELD(total_used_memory), memory->anonymous_bytes);
 }
 
 uint64_t process_start_ticks(pid_t pid)

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "common/base/json.h"
+#include "common/events/fields.h"
 
 #define PROCESS_STAT_SIZE KIB
 #define PROCESS_STATUS_SIZE (8 * KIB)
@@ -22,7 +23,7 @@ enum stat_field {
 /* The text of a `stat` file from that field on, or "". */
 const char *process_stat_field(const char *stat, enum stat_field number);
 
-/* For `status` and its like. 0 if the label is not there. */
+/* The number after that label, in a file such as `status`. 0 if the label is not there. */
 uint64_t number_after(const char *text, const char *label);
 
 /* All zero is unknown. */
@@ -35,7 +36,7 @@ struct process_memory {
 /* Leaves `memory` as it was if the process has gone. */
 void process_read_memory(pid_t pid, struct process_memory *memory);
 
-/* `keys` are the game's own, and its figure for the total goes before ours. */
+/* `keys` are the game's own. If they have `total_used_memory`, ours is left out. */
 void process_describe_memory(const struct process_memory *memory, const cJSON *keys,
                              cJSON *properties);
 
@@ -45,7 +46,7 @@ uint64_t process_start_ticks(pid_t pid);
 /* A descriptor that is readable once the process has ended, or -errno. */
 int process_watch(pid_t pid);
 
-/* Not from /proc, which may hide it, and which calls it a zombie once its first thread has left. */
+/* Uses a pidfd: /proc may hide a process, and calls it a zombie once its main thread has exited. */
 bool process_has_ended(pid_t pid);
 
 #endif

@@ -125,7 +125,7 @@ uint64_t thread_read_major_faults(const struct thread *thread)
     return strtoull(read_stat(thread, stat, STAT_MAJOR_FAULTS), NULL, 10);
 }
 
-bool thread_is_examined(const struct thread *thread)
+bool thread_is_debugged(const struct thread *thread)
 {
     char status[PROCESS_STATUS_SIZE];
     file_peek(status, sizeof status, "/proc/%d/task/%d/status", thread->pid, thread->tid);

@@ -4,7 +4,14 @@
 
 #include <sys/types.h>
 
-#include "daemon/probes/causes/cause.h"
+#include "common/base/base.h"
+
+/* A stretch of a thread's life. For the rest of it, the thread was asleep. */
+struct thread_times {
+    uint64_t total_ns;
+    uint64_t running_ns;
+    uint64_t queued_ns; /* runnable, without a core */
+};
 
 enum thread_state {
     THREAD_UNSEEN, /* it has ended, or /proc hides it */
@@ -25,7 +32,7 @@ struct thread {
 void thread_init(struct thread *thread, pid_t pid);
 void thread_close(struct thread *thread);
 
-/* Turns to the thread that the game knows by that id. True if it is another than before. */
+/* Switches to the thread that the game knows by that id. True if the thread has changed. */
 bool thread_follow(struct thread *thread, uint32_t own_tid, uint64_t now_ns);
 
 /* Sets the running and queued time since the thread began. False if they cannot be read. */
@@ -35,6 +42,6 @@ enum thread_state thread_read_state(const struct thread *thread);
 uint64_t thread_read_major_faults(const struct thread *thread);
 
 /* Whether a debugger is attached, or the process is writing a core dump. */
-bool thread_is_examined(const struct thread *thread);
+bool thread_is_debugged(const struct thread *thread);
 
 #endif

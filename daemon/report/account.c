@@ -6,7 +6,7 @@ uint64_t account_frames(const struct account *account)
            account->invalid;
 }
 
-static void book_gaps(struct account *account, const struct window *window)
+static void count_gaps(struct account *account, const struct window *window)
 {
     account->lost += window->lost;
     account->missed += window->lost;
@@ -15,11 +15,11 @@ static void book_gaps(struct account *account, const struct window *window)
 
 void account_report(struct account *account, const struct window *window, cJSON *properties)
 {
-    book_gaps(account, window);
+    count_gaps(account, window);
     if (!window_frames(window))
         return;
-    json_add_count(properties, "report_index", account->reports);
-    json_add_count(properties, "frames_missed", account->missed);
+    json_add_count(properties, FIELD(report_index), account->reports);
+    json_add_count(properties, FIELD(frames_missed), account->missed);
     account->missed = 0;
     if (window->end == WINDOW_SESSION_END) {
         account->tail += window_frames(window);
@@ -31,23 +31,23 @@ void account_report(struct account *account, const struct window *window, cJSON 
 
 void account_discard(struct account *account, const struct window *window)
 {
-    book_gaps(account, window);
+    count_gaps(account, window);
     account->discarded += window_frames(window);
 }
 
 void account_lose(struct account *account, const struct window *window)
 {
-    book_gaps(account, window);
+    count_gaps(account, window);
     account->lost += window_frames(window);
     account->missed += window_frames(window);
 }
 
 void account_describe(const struct account *account, uint64_t frames_total, cJSON *properties)
 {
-    json_add_count(properties, "frames_total", frames_total);
-    json_add_count(properties, "frames_reported", account->reported);
-    json_add_count(properties, "frames_tail", account->tail);
-    json_add_count(properties, "frames_discarded", account->discarded);
-    json_add_count(properties, "frames_lost", account->lost);
-    json_add_count(properties, "frames_invalid", account->invalid);
+    json_add_count(properties, FIELD(frames_total), frames_total);
+    json_add_count(properties, FIELD(frames_reported), account->reported);
+    json_add_count(properties, FIELD(frames_tail), account->tail);
+    json_add_count(properties, FIELD(frames_discarded), account->discarded);
+    json_add_count(properties, FIELD(frames_lost), account->lost);
+    json_add_count(properties, FIELD(frames_invalid), account->invalid);
 }

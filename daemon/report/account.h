@@ -1,4 +1,4 @@
-/* Where each frame of a session went. Finished windows are booked here in order. */
+/* Where each frame of a session went. Finished windows are added in order. */
 #ifndef DAEMON_REPORT_ACCOUNT_H
 #define DAEMON_REPORT_ACCOUNT_H
 
@@ -14,16 +14,16 @@ struct account {
     uint64_t missed; /* lost since the last report */
 };
 
-/* Booked frames have the ids from 1 up to this. */
+/* The frames counted so far, which are those with the ids from 1 up to this. */
 uint64_t account_frames(const struct account *account);
 
-/* Adds the window's own properties from the account, and books it as a report or as the tail. */
+/* Counts the window as a report or as the tail, and adds `report_index` and `frames_missed`. */
 void account_report(struct account *account, const struct window *window, cJSON *properties);
 void account_discard(struct account *account, const struct window *window);
 /* For a window that there is no room to keep. */
 void account_lose(struct account *account, const struct window *window);
 
-/* The account of `session_end`, against the game's own count. */
+/* Adds the `frames_*` properties of `session_end`. `frames_total` is the game's own count. */
 void account_describe(const struct account *account, uint64_t frames_total, cJSON *properties);
 
 #endif

@@ -19,7 +19,7 @@ static cJSON *build(struct event *event, const struct event_ids *ids)
     timestamp_format(event->unix_ms, timestamp);
     cJSON *root = cJSON_CreateObject();
     json_add_text(root, "type", "track");
-    json_add_text(root, "event", event->name);
+    json_add_text(root, "event", EVENT_NAME(event->type));
     json_add_text(root, "messageId", ids->message);
     json_add_text(root, "timestamp", timestamp);
     json_add_text(root, "anonymousId", ids->anonymous);

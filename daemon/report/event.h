@@ -7,14 +7,14 @@
 /* Segment's 32,000, less room for the `sentAt` that each attempt adds. */
 #define EVENT_MAX_BYTES 31950U
 
-/* It owns every part, and all but `properties` and `context` may be NULL. */
+/* An event owns its parts. All but `properties` and `context` may be NULL. */
 struct event {
-    const char *name;
+    enum event_type type;
     int64_t unix_ms;
     struct window *window;
     bool samples;
     cJSON *properties;
-    cJSON *detail; /* properties that can be spared */
+    cJSON *detail; /* properties that are left out first if the event is too large */
     cJSON *keys;   /* the game's own */
     cJSON *context;
 };
@@ -25,7 +25,7 @@ struct event_ids {
     const char *user; /* "" for none */
 };
 
-/* To stay within the limit, samples shrink first, then detail goes, and the game's keys go last. */
+/* Past EVENT_MAX_BYTES it shrinks the samples, then drops `detail`, and lastly the game's keys. */
 ALLOCATES char *event_render(struct event *event, const struct event_ids *ids);
 
 void event_free(struct event *event);

@@ -12,7 +12,7 @@ struct frame {
     uint64_t wait_ns; /* as the game gave it: not checked */
     uint64_t end_ns;  /* likewise; CLOCK_MONOTONIC */
     uint64_t gpu_ns;
-    double threshold_ns; /* its window's so far, which a later frame can still raise */
+    double threshold_ns; /* of its window so far; a later frame can still raise it */
     bool has_gpu;
 };
 

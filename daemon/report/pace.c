@@ -28,8 +28,8 @@ void pace_describe(const struct window *window, cJSON *properties)
     for (uint32_t i = 0; i < intervals->summary.frames; i++)
         if (is_hiccup(intervals->ns[i], window->threshold_ns))
             hiccups_ns += intervals->ns[i];
-    json_add_float(properties, "hiccups_ms_per_second",
+    json_add_float(properties, FIELD(hiccups_ms_per_second),
                    played_ns ? 1000 * (double)hiccups_ns / (double)played_ns : 0);
     if (played_ns)
-        json_add_text(properties, "bottleneck", bottleneck(window));
+        json_add_text(properties, FIELD(bottleneck), bottleneck(window));
 }

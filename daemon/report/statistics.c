@@ -7,31 +7,19 @@
 #include "common/events/histogram.h"
 
 static const struct {
-    const char *prefix;
-    bool has_samples;
-} families[FAMILIES] = {
-    [FAMILY_CPU] = {"", true},
-    [FAMILY_GPU] = {"gpu_", true},
-    [FAMILY_PRESENT] = {"present_", false},
+    unsigned percent;
+    const char *field;
+} percentiles[] = {
+    {5, FIELD(frame_time_percentile_5)},   {10, FIELD(frame_time_percentile_10)},
+    {20, FIELD(frame_time_percentile_20)}, {50, FIELD(frame_time_percentile_50)},
+    {75, FIELD(frame_time_percentile_75)}, {80, FIELD(frame_time_percentile_80)},
+    {90, FIELD(frame_time_percentile_90)}, {95, FIELD(frame_time_percentile_95)},
+    {99, FIELD(frame_time_percentile_99)},
 };
 
-static const unsigned percentiles[] = {5, 10, 20, 50, 75, 80, 90, 95, 99};
-
-struct key {
-    char text[48];
-};
-
-static struct key key_of(enum family family, const char *name)
-{
-    struct key key;
-    snprintf(key.text, sizeof key.text, "%s%s", families[family].prefix, name);
-    return key;
-}
-
-/* The value at the 1-based rank ceil(part * n / whole). */
 static uint64_t at_rank(const struct series *sorted, uint64_t part, uint64_t whole)
 {
-    return sorted->ns[(part * sorted->summary.frames + whole - 1) / whole - 1];
+    return sorted->ns[nearest_rank(sorted->summary.frames, part, whole) - 1];
 }
 
 static uint64_t sum_of_slowest(const struct series *sorted, uint32_t count)
@@ -52,28 +40,28 @@ static void add_times(const struct window *window, enum family family, cJSON *pr
         const char *name;
         double ns;
     } times[] = {
-        {"hiccups_time", hiccups_ns},
-        {"hiccups_excess_time", hiccups_ns - window->threshold_ns * hiccups},
-        {"hiccups_min", hiccups ? (double)sorted->ns[summary->frames - hiccups] : 0},
-        {"hiccups_max", hiccups ? (double)summary->max_ns : 0},
-        {"hiccups_avg", hiccups ? hiccups_ns / hiccups : 0},
-        {"min_frame_time", (double)summary->min_ns},
-        {"max_frame_time", (double)summary->max_ns},
-        {"mean_frame_time", (double)summary->sum_ns / summary->frames},
+        {FIELD(hiccups_time), hiccups_ns},
+        {FIELD(hiccups_excess_time), hiccups_ns - window->threshold_ns * hiccups},
+        {FIELD(hiccups_min), hiccups ? (double)sorted->ns[summary->frames - hiccups] : 0},
+        {FIELD(hiccups_max), hiccups ? (double)summary->max_ns : 0},
+        {FIELD(hiccups_avg), hiccups ? hiccups_ns / hiccups : 0},
+        {FIELD(min_frame_time), (double)summary->min_ns},
+        {FIELD(max_frame_time), (double)summary->max_ns},
+        {FIELD(mean_frame_time), (double)summary->sum_ns / summary->frames},
     };
-    json_add_count(properties, key_of(family, "hiccups_in_thousand_frames").text, hiccups);
+    json_add_count(properties, family_field(family, FIELD(hiccups_in_thousand_frames)).text,
+                   hiccups);
     for (size_t i = 0; i < COUNT_OF(times); i++)
-        json_add_float(properties, key_of(family, times[i].name).text, times[i].ns / 1e6);
+        json_add_float(properties, family_field(family, times[i].name).text, times[i].ns / 1e6);
 
-    for (size_t i = 0; i < COUNT_OF(percentiles); i++) {
-        char name[32];
-        snprintf(name, sizeof name, "frame_time_percentile_%u", percentiles[i]);
-        json_add_ms(properties, key_of(family, name).text, at_rank(sorted, percentiles[i], 100));
-    }
+    for (size_t i = 0; i < COUNT_OF(percentiles); i++)
+        json_add_ms(properties, family_field(family, percentiles[i].field).text,
+                    at_rank(sorted, percentiles[i].percent, 100));
 
     struct buffer histogram = {0};
     histogram_encode(sorted->ns, summary->frames, &histogram);
-    json_add_text(properties, key_of(family, "frame_time_histogram").text, buffer_text(&histogram));
+    json_add_text(properties, family_field(family, FIELD(frame_time_histogram)).text,
+                  buffer_text(&histogram));
     buffer_free(&histogram);
 }
 
@@ -93,32 +81,34 @@ void statistics_add(struct window *window, cJSON *properties)
     for (enum family family = 0; family < FAMILIES; family++) {
         struct series *series = &window->series[family];
         uint32_t frames = series->summary.frames;
-        json_add_count(properties, key_of(family, "samples_amount").text, frames);
-        json_add_count(properties, key_of(family, "hiccups_samples_amount").text, frames);
+        json_add_count(properties, family_field(family, FIELD(samples_amount)).text, frames);
+        json_add_count(properties, family_field(family, FIELD(hiccups_samples_amount)).text,
+                       frames);
         if (!frames)
             continue;
         sort_u64(series->ns, frames);
         add_times(window, family, properties);
     }
 
-    uint32_t frames = window_frames(window), slowest = (frames + 99) / 100;
-    json_add_float(properties, "hiccups_threshold", window->threshold_ns / 1e6);
-    json_add_float(properties, "total_time", (double)window_played_ns(window) / 1e9);
-    json_add_float(properties, "fps", per_second(frames, window_played_ns(window)));
-    json_add_float(properties, "fps_1_percent_low",
+    uint32_t frames = window_frames(window), slowest = (uint32_t)nearest_rank(frames, 1, 100);
+    json_add_float(properties, FIELD(hiccups_threshold), window->threshold_ns / 1e6);
+    json_add_float(properties, FIELD(total_time), (double)window_played_ns(window) / 1e9);
+    json_add_float(properties, FIELD(fps), per_second(frames, window_played_ns(window)));
+    json_add_float(properties, FIELD(fps_1_percent_low),
                    per_second(slowest, sum_of_slowest(&window->series[FAMILY_PRESENT], slowest)));
-    json_add_text(properties, "window_end", ends[window->end]);
-    json_add_text(properties, "cpu_time_source", window->cpu_measured ? "measured" : "interval");
+    json_add_text(properties, FIELD(window_end), ends[window->end]);
+    json_add_text(properties, FIELD(cpu_time_source),
+                  window->cpu_measured ? "measured" : "interval");
 }
 
 void statistics_set_samples(const struct window *window, unsigned limit, cJSON *properties)
 {
-    for (enum family family = 0; family < FAMILIES; family++) {
+    for (enum family family = FAMILY_CPU; family <= FAMILY_GPU; family++) {
         const struct series *sorted = &window->series[family];
-        uint64_t count = families[family].has_samples ? min_u64(sorted->summary.frames, limit) : 0;
-        struct key key = key_of(family, "samples");
+        uint64_t count = min_u64(sorted->summary.frames, limit);
+        const char *field = family == FAMILY_GPU ? FIELD(gpu_samples) : FIELD(samples);
         if (!count) {
-            cJSON_DeleteItemFromObjectCaseSensitive(properties, key.text);
+            cJSON_DeleteItemFromObjectCaseSensitive(properties, field);
             continue;
         }
         struct buffer list = {0};
@@ -134,7 +124,7 @@ void statistics_set_samples(const struct window *window, unsigned limit, cJSON *
         }
         list.data[0] = '[';
         buffer_add_text(&list, "]");
-        json_add(properties, key.text, cJSON_CreateString(list.data));
+        json_add(properties, field, cJSON_CreateString(list.data));
         buffer_free(&list);
     }
 }

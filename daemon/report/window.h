@@ -31,11 +31,11 @@ struct window {
     uint64_t last_frame;
     enum window_end end;
 
-    /* Frames since the window before that are in no window. */
+    /* Frames since the previous window that belong to no window. */
     uint64_t lost;
     uint64_t invalid;
 
-    void *attachment; /* for whoever is told that it closed */
+    void *attachment; /* for the hooks of windower.h */
     struct window *next;
 };
 

@@ -7,13 +7,13 @@ _Static_assert(WINDOWER_UNSETTLED > PROTO_GPU_LAG_FRAMES + 1, "holds every frame
 /* Keeps the threshold of an absurdly low target finite, and within a uint64_t. */
 #define MAX_THRESHOLD_NS 1e18
 
-double threshold_for(const struct report_config *config, double target_fps)
+double hiccup_threshold_ns(const struct report_config *config, double target_fps)
 {
     double relative_ns = target_fps > 0 ? config->multiplier * 1e9 / target_fps : 0;
     return fmax((double)config->floor_ns, fmin(relative_ns, MAX_THRESHOLD_NS));
 }
 
-void windower_init(struct windower *windower, const struct windower_hooks *hooks,
+void windower_init(struct windower *windower, const struct windower_hooks *hooks, void *context,
                    const struct report_config *config, uint64_t accounted, uint32_t cuts,
                    struct window *open)
 {
@@ -21,6 +21,7 @@ void windower_init(struct windower *windower, const struct windower_hooks *hooks
         open = xcalloc(1, sizeof *open);
     *windower = (struct windower){
         .hooks = hooks,
+        .context = context,
         .config = config,
         .position = accounted + window_frames(open) + open->lost + open->invalid,
         .cuts = cuts,
@@ -50,7 +51,7 @@ static void finish_windows(struct windower *windower)
         if (!window->next)
             windower->newest_closed = NULL;
         window_recount(window);
-        windower->hooks->window_finished(windower, window);
+        windower->hooks->window_finished(windower->context, window);
     }
 }
 
@@ -61,7 +62,7 @@ void windower_expire(struct windower *windower, uint64_t through_id)
         if (!frame->has_gpu && frame->id > through_id)
             return;
         windower->unsettled_begin++;
-        windower->hooks->frame_settled(windower, frame);
+        windower->hooks->frame_settled(windower->context, frame);
         finish_windows(windower);
     }
 }
@@ -77,7 +78,7 @@ static void collect_one(struct windower *windower, struct unsettled_frame *unset
 {
     struct frame *frame = &unsettled->frame;
     uint64_t gpu_ns;
-    if (frame->has_gpu || !windower->hooks->gpu_time(windower, frame->id, &gpu_ns) ||
+    if (frame->has_gpu || !windower->hooks->gpu_time(windower->context, frame->id, &gpu_ns) ||
         gpu_ns > PROTO_MAX_TIME_NS)
         return;
     frame->has_gpu = true;
@@ -99,7 +100,7 @@ static void close_window(struct windower *windower, enum window_end end)
     windower->open = xcalloc(1, sizeof *windower->open);
     *(windower->newest_closed ? &windower->newest_closed->next : &windower->oldest_closed) = window;
     windower->newest_closed = window;
-    windower->hooks->window_closed(windower, window);
+    windower->hooks->window_closed(windower->context, window);
     finish_windows(windower);
 }
 
@@ -121,8 +122,8 @@ void windower_discard(struct windower *windower)
 static void add_valid(struct windower *windower, const struct proto_frame *slot)
 {
     struct window *window = windower->open;
-    window_raise_threshold(window,
-                           threshold_for(windower->config, proto_to_double(slot->target_fps)));
+    window_raise_threshold(
+        window, hiccup_threshold_ns(windower->config, proto_to_double(slot->target_fps)));
     if (!window_frames(window))
         window->first_frame = windower->position;
     window->last_frame = windower->position;
@@ -141,7 +142,7 @@ static void add_valid(struct windower *windower, const struct proto_frame *slot)
         .threshold_ns = window->threshold_ns,
     };
     collect_one(windower, unsettled);
-    windower->hooks->frame_added(windower, &unsettled->frame);
+    windower->hooks->frame_added(windower->context, &unsettled->frame);
 
     if (window_played_ns(window) >= windower->config->interval_ns ||
         window_frames(window) == WINDOW_MAX_FRAMES)

@@ -1,8 +1,9 @@
 /*
- * Sorts one session's frames into windows. Where they break follows from the frames alone.
+ * Sorts one session's frames into windows. The boundaries depend only on the frames, not on when
+ * they are read.
  *
- * A window closes on a frame or a cut, and is finished once its last frame has settled: has its GPU
- * time, or is too old to get one.
+ * A window closes when it is full or is cut. It is finished once its last frame has settled, which
+ * means that the frame has its GPU time or is too old to get one.
  */
 #ifndef DAEMON_REPORT_WINDOWER_H
 #define DAEMON_REPORT_WINDOWER_H
@@ -11,21 +12,20 @@
 #include "daemon/report/settings.h"
 #include "daemon/report/window.h"
 
-struct windower;
-
 struct windower_hooks {
-    bool (*gpu_time)(struct windower *windower, uint64_t id, uint64_t *gpu_ns);
-    void (*frame_added)(struct windower *windower, const struct frame *frame);
-    void (*frame_settled)(struct windower *windower, const struct frame *frame);
-    void (*window_closed)(struct windower *windower, struct window *window);
-    /* In order. Takes over the window, which has no frame only if it ends the session. */
-    void (*window_finished)(struct windower *windower, struct window *window);
+    bool (*gpu_time)(void *context, uint64_t id, uint64_t *gpu_ns);
+    void (*frame_added)(void *context, const struct frame *frame);
+    void (*frame_settled)(void *context, const struct frame *frame);
+    void (*window_closed)(void *context, struct window *window);
+    /* Called in order, and takes over the window. Only a session's last window can be empty. */
+    void (*window_finished)(void *context, struct window *window);
 };
 
 #define WINDOWER_UNSETTLED 32U
 
 struct windower {
     const struct windower_hooks *hooks;
+    void *context; /* for the hooks */
     const struct report_config *config;
     uint64_t position; /* the id of the last frame that was added or lost */
     uint32_t cuts;
@@ -41,14 +41,14 @@ struct windower {
     unsigned unsettled_end;
 };
 
-/* Goes on after `accounted` frames and those of `open`, which it takes over and may be NULL. */
-void windower_init(struct windower *windower, const struct windower_hooks *hooks,
+/* Resumes after `accounted` frames and those in `open`. Takes over `open`, which may be NULL. */
+void windower_init(struct windower *windower, const struct windower_hooks *hooks, void *context,
                    const struct report_config *config, uint64_t accounted, uint32_t cuts,
                    struct window *open);
 /* Every closed window must be finished by now. */
 void windower_free(struct windower *windower);
 
-/* The next frame, or the next `count` that were overwritten. */
+/* Adds the next frame, or counts the next `count` frames as lost. */
 void windower_add(struct windower *windower, const struct proto_frame *slot);
 void windower_lose(struct windower *windower, uint64_t count);
 
@@ -67,6 +67,6 @@ void windower_expire(struct windower *windower, uint64_t through_id);
 /* Closes and finishes everything; the open window ends the session. */
 void windower_end(struct windower *windower);
 
-double threshold_for(const struct report_config *config, double target_fps);
+double hiccup_threshold_ns(const struct report_config *config, double target_fps);
 
 #endif

@@ -9,7 +9,7 @@
         name, offsetof(struct checkpoint, member), sizeof((struct checkpoint *)0)->member, is_text \
     }
 
-/* Those that are not text are unsigned, of 4 or 8 bytes. */
+/* Members that are not text are unsigned, of 4 or 8 bytes. */
 static const struct field {
     const char *name;
     size_t offset;
@@ -32,22 +32,50 @@ static const struct field {
     MEMBER("cuts", cuts, false),
     MEMBER("user_id", user_id, true),
     MEMBER("anonymous_id", anonymous_id, true),
-    MEMBER("consent", consent, false),
-    MEMBER("denials", denials, false),
-    MEMBER("denied_through", denied_through, false),
-    MEMBER("frozen_frame", frozen.frame, false),
-    MEMBER("frozen_since_ns", frozen.since_ns, false),
-    MEMBER("frozen_seen_ns", frozen.seen_ns, false),
+    MEMBER("consent", consent.answer, false),
+    MEMBER("denials", consent.denials, false),
+    MEMBER("denied_through", consent.denied_through, false),
+    MEMBER("frozen_frame", hang.frame, false),
+    MEMBER("frozen_since_ns", hang.since_ns, false),
+    MEMBER("frozen_seen_ns", hang.seen_ns, false),
 };
+
+struct event checkpoint_new_event(const struct checkpoint *checkpoint,
+                                  const struct machine *machine, enum event_type type,
+                                  int64_t unix_ms)
+{
+    struct event event = {
+        .type = type,
+        .unix_ms = unix_ms,
+        .properties = cJSON_CreateObject(),
+        .context = cJSON_CreateObject(),
+    };
+    json_add_text(event.properties, FIELD(session_id), checkpoint->session_id);
+    json_add_text(event.properties, FIELD(source), source_name(checkpoint->source));
+
+    cJSON *app = json_child(event.context, "app"), *os = json_child(event.context, "os");
+    cJSON *library = json_child(event.context, "library");
+    json_add_text(app, "name", checkpoint->app);
+    json_add_text(app, "version", checkpoint->app_version);
+    json_add_text(os, "name", "Linux");
+    json_add_text(os, "version", machine->kernel.release);
+    json_add_text(library, "name", "hiccup");
+    json_add_text(library, "version", HICCUP_BUILD_VERSION);
+    if (checkpoint->source != PROTO_SOURCE_REPLAY)
+        machine_describe_device(&machine->device, event.context);
+    /* Without `ip`, a receiver records the address that the request came from. */
+    json_add_text(event.context, "ip", "0.0.0.0");
+    return event;
+}
 
 void checkpoint_describe_end(const struct checkpoint *checkpoint, const char *reason,
                              uint64_t frames_total, cJSON *properties)
 {
-    const struct frozen *frozen = &checkpoint->frozen;
-    json_add_text(properties, "end_reason", reason);
+    const struct reported_hang *hang = &checkpoint->hang;
+    json_add_text(properties, FIELD(end_reason), reason);
     account_describe(&checkpoint->account, frames_total, properties);
-    if (frozen->since_ns)
-        json_add_float(properties, "hung_for", (double)(frozen->seen_ns - frozen->since_ns) / 1e9);
+    if (hang->since_ns)
+        json_add_float(properties, FIELD(hung_for), (double)(hang->seen_ns - hang->since_ns) / 1e9);
 }
 
 char *checkpoint_print(const struct checkpoint *checkpoint)

@@ -7,16 +7,11 @@
 
 #include <sys/types.h>
 
+#include "daemon/consent/consent.h"
+#include "daemon/probes/probe.h"
 #include "daemon/report/account.h"
+#include "daemon/report/event.h"
 #include "daemon/session/keys.h"
-#include "daemon/store/store.h"
-
-/* A freeze that has had its `hang` event, on the monotonic clock. All zero is none. */
-struct frozen {
-    uint64_t frame; /* the last one before it */
-    uint64_t since_ns;
-    uint64_t seen_ns; /* when a daemon last saw it go on */
-};
 
 struct checkpoint {
     uid_t uid;
@@ -29,18 +24,16 @@ struct checkpoint {
     uint64_t start_ticks;
     char boot_id[PROTO_UUID_SIZE];
 
-    bool announced; /* session_start has had its turn */
+    bool announced; /* session_start was queued, or left out on purpose */
     struct account account;
     uint32_t cuts;
     struct key_totals totals; /* at the last report */
-    struct frozen frozen;
+    struct reported_hang hang;
 
     char user_id[PROTO_TEXT_SIZE];
     char anonymous_id[PROTO_TEXT_SIZE];
     double sample_rate;
-    enum proto_consent consent;
-    uint32_t denials;
-    uint64_t denied_through; /* frames up to this one are never reported */
+    struct consent consent;
 };
 
 static inline struct store_player checkpoint_player(const struct checkpoint *checkpoint)
@@ -48,7 +41,12 @@ static inline struct store_player checkpoint_player(const struct checkpoint *che
     return (struct store_player){checkpoint->uid, checkpoint->app};
 }
 
-/* Adds what every `session_end` has, whether or not its game is still there. */
+/* An event with the properties and the context that all events of this session have. */
+struct event checkpoint_new_event(const struct checkpoint *checkpoint,
+                                  const struct machine *machine, enum event_type type,
+                                  int64_t unix_ms);
+
+/* Adds the properties that every `session_end` has, whether or not its game is still there. */
 void checkpoint_describe_end(const struct checkpoint *checkpoint, const char *reason,
                              uint64_t frames_total, cJSON *properties);
 

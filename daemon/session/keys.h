@@ -13,7 +13,7 @@ struct keys {
     uint32_t refusals_logged;
     struct key {
         char name[PROTO_KEY_SIZE];
-        enum proto_key_type type; /* 0 for one that is passed over */
+        enum proto_key_type type; /* 0 for a key that is ignored */
     } known[PROTO_KEYS];
 };
 
@@ -22,7 +22,7 @@ struct key_totals {
     uint64_t bytes[PROTO_KEYS];
 };
 
-/* Learns of new keys, and logs each refused one once. */
+/* Copies the keys that the game has added, and logs each refused key once. */
 void keys_refresh(struct keys *keys);
 
 /* The strings in force at that frame. One that the game's log no longer holds is left out. */

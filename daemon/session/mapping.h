@@ -9,7 +9,7 @@ struct mapping {
     size_t size;
 };
 
-/* Maps the first `size` bytes. Returns NULL, or what the game did wrong, to follow "it ". */
+/* Maps `size` bytes. Returns NULL, or what the game did wrong, to log after "it ". */
 const char *mapping_open(struct mapping *mapping, int fd, size_t size);
 void mapping_close(struct mapping *mapping);
 

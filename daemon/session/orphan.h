@@ -1,12 +1,11 @@
 /*
- * Sessions that an earlier daemon left open. Each waits in memory for its game, so that going on
- * needs no disk, and ends as `unknown` once the game is seen to have gone.
+ * An orphan is a session that an earlier daemon left open. Its checkpoint waits in memory, so that
+ * resuming needs no disk. If its game is found to have gone, it ends with the reason `unknown`.
  */
 #ifndef DAEMON_SESSION_ORPHAN_H
 #define DAEMON_SESSION_ORPHAN_H
 
-#include "daemon/session/checkpoint.h"
-#include "daemon/session/ingest.h"
+#include "daemon/session/store_writer.h"
 
 struct orphan {
     struct list link;
@@ -14,21 +13,33 @@ struct orphan {
     struct window *open; /* NULL unless that daemon stopped cleanly */
     unsigned checks;
     bool seen_gone;
-    bool holds_delivery;
+    bool awaits_consent;
 };
 
-/* Returns 0 or -errno. */
-int orphans_load(struct ingest *ingest);
+struct orphans {
+    /* Set by the owner. */
+    struct store_writers *writers;
+    struct consent_registry *consent;
+    const struct machine *machine;
+    void (*catch_up)(void *context); /* takes in the games that are waiting on the sockets */
+    void *context;
 
-/* Leaves them to the next daemon. */
-void orphans_close(struct ingest *ingest);
+    struct list waiting;
+    uv_timer_t timer;
+};
 
-/* Drops that user's, with their ids and frames: of one game, or with NULL of all. */
-#define EVERY_USER ((uid_t)-1)
-void orphans_forget(struct ingest *ingest, uid_t uid, const char *app);
+/* Returns 0 or -errno. Call orphans_close() in either case. */
+int orphans_load(struct orphans *orphans, uv_loop_t *loop, struct store *store);
 
-/* Takes that session's orphan out of the list; NULL if it has none. */
-struct orphan *orphan_claim(struct ingest *ingest, uid_t uid, const char *session_id);
-void orphan_free(struct ingest *ingest, struct orphan *orphan);
+/* Their checkpoints stay in the store for the next daemon. */
+void orphans_close(struct orphans *orphans);
+
+/* Drops that user's orphans, with their ids and frames: of one game, or with NULL of all games. */
+#define ANY_UID ((uid_t)-1)
+void orphans_forget(struct orphans *orphans, uid_t uid, const char *app);
+
+/* Takes that session's orphan out of the list, for the caller to free. NULL if there is none. */
+struct orphan *orphan_claim(struct orphans *orphans, uid_t uid, const char *session_id);
+void orphan_free(struct orphans *orphans, struct orphan *orphan);
 
 #endif

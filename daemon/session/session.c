@@ -4,22 +4,22 @@
 
 #include "common/base/text.h"
 #include "daemon/log/log.h"
-#include "daemon/session/orphan.h"
+#include "daemon/session/events.h"
 #include "proto/ring.h"
 #include "proto/text.h"
 
 #define READ_PERIOD_NS NS_PER_S
 #define HUD_READ_PERIOD_NS (250 * NS_PER_MS)
 #define HUD_LINGER_NS (2 * NS_PER_S)
-#define GPU_PATIENCE_NS (5 * NS_PER_S)
+#define GPU_TIMEOUT_NS (5 * NS_PER_S)
 
-/* So that the end of a crashed game still has a figure. */
+/* Memory is read this often, so that a crashed game's `session_end` has a recent figure. */
 #define MEMORY_PERIOD_NS (5 * NS_PER_S)
 
 /* `session_start` waits for the first frame, so that it has the ids and the consent set before. */
-#define ANNOUNCE_PATIENCE_NS (2 * NS_PER_S)
+#define ANNOUNCE_TIMEOUT_NS (2 * NS_PER_S)
 
-/* No game gets there, and every count stays exact in JSON. */
+/* No real game reaches this frame id, and below it every count is exact in JSON. */
 #define MAX_FRAME_ID (UINT64_C(1) << 49)
 
 /* Replacement characters are longer than what they replace, so the name may need cutting again. */
@@ -51,14 +51,14 @@ static const char *read_identity(struct session *session, const struct ucred *pe
 
 static const char *check_admission(struct session *session)
 {
-    /* The game's hello may have been under way by then. Its last frames would count twice. */
+    /* The game may have reconnected while its session ended. Its last frames would count twice. */
     if (proto_observe(&session->shm->feedback.dismissed))
         return "sent a session that has ended";
-    LIST_EACH (struct session, other, &session->ingest->sessions)
+    LIST_EACH (struct session, other, &session->sessions->running)
         if (other->state.uid == session->state.uid &&
             !strcmp(other->state.session_id, session->state.session_id))
             return "has the session id of a game that is connected";
-    if (!outlet_user_has_room(session->ingest, session->state.uid))
+    if (!store_writers_have_room(session->sessions->writers, session->state.uid))
         return "came while the queue to the store is full";
     return NULL;
 }
@@ -66,7 +66,7 @@ static const char *check_admission(struct session *session)
 /* One process is counted once, by its own client rather than by the layer. */
 static void prefer_client_to_layer(struct session *session)
 {
-    LIST_EACH (struct session, other, &session->ingest->sessions) {
+    LIST_EACH (struct session, other, &session->sessions->running) {
         if (!session->state.pid || other->state.pid != session->state.pid)
             continue;
         enum proto_source ours = session->state.source, theirs = other->state.source;
@@ -103,8 +103,9 @@ static void publish_window(struct session *session)
     struct window *open = session->windower.open;
     window_recount(open);
     double target_fps = proto_to_double(proto_observe(&session->shm->game.target_fps));
-    double threshold_ns =
-        window_frames(open) ? open->threshold_ns : threshold_for(&session->host.config, target_fps);
+    double threshold_ns = window_frames(open)
+                              ? open->threshold_ns
+                              : hiccup_threshold_ns(&session->host.config, target_fps);
     struct proto_window window = {
         .threshold_ns = proto_from_double(threshold_ns),
         .cpu = open->series[FAMILY_CPU].summary,
@@ -117,23 +118,53 @@ static void publish_window(struct session *session)
     proto_publish(&feedback->read, session->windower.position);
 }
 
+static void configure(struct session *session)
+{
+    const struct app_config *app = config_for_app(session->sessions->config, session->state.app);
+    session->host.config = app->report;
+    session->enabled = app->enabled;
+}
+
+/* Reads the player's consent, sample rate and ids. `head` must have been read before. */
+static void read_player(struct session *session, uint64_t head)
+{
+    const struct proto_game *game = &session->shm->game;
+    struct checkpoint *state = &session->state;
+    struct store_player player = checkpoint_player(state);
+    /* A grant waits for room, so a game that keeps flipping its answer cannot grow the queue. */
+    struct consent_change change =
+        consent_update(&state->consent, session->sessions->consent, &player, game, head,
+                       store_writer_has_room(session->writer));
+    if (change.denial || !consent_allows_events(&state->consent))
+        state->user_id[0] = state->anonymous_id[0] = '\0';
+    if (change.denial || change.grant)
+        store_writer_save_consent(session->writer, change);
+    if (change.denial)
+        orphans_forget(session->sessions->orphans, state->uid, state->app);
+
+    double rate = proto_to_double(proto_observe(&game->sample_rate));
+    state->sample_rate = rate >= 0 && rate <= 1 ? rate : 1;
+    session_read_ids(session, UINT64_MAX);
+}
+
 static void start(struct session *session, const struct ucred *peer)
 {
-    struct ingest *ingest = session->ingest;
+    struct sessions *sessions = session->sessions;
     struct checkpoint *state = &session->state;
     struct proto_session *shm = session->shm;
-    struct orphan *orphan = orphan_claim(ingest, state->uid, state->session_id);
+    struct store_player player = checkpoint_player(state);
+    struct orphan *orphan = orphan_claim(sessions->orphans, state->uid, state->session_id);
     if (orphan)
         *state = orphan->state;
     else
-        session_recall_grant(session);
+        consent_resume(&state->consent, sessions->consent, &player, &shm->feedback);
     if (resume_from_receipt(session) && orphan) {
         window_free(orphan->open);
         orphan->open = NULL;
     }
     state->pid = peer->pid;
     state->start_ticks = process_start_ticks(peer->pid);
-    memcpy(state->boot_id, ingest->machine.boot_id, sizeof state->boot_id);
+    memcpy(state->boot_id, sessions->machine->boot_id, sizeof state->boot_id);
 
     session->opened_ns = session->now_ns = session->last_frame_ns = monotonic_ns();
     session->flushes = proto_peek(&shm->feedback.flushes_done);
@@ -141,8 +172,8 @@ static void start(struct session *session, const struct ucred *peer)
         max_u64(proto_peek(&shm->feedback.window[0][0]), proto_peek(&shm->feedback.window[1][0]));
     session->keys.shm = shm;
     session->keys.app = state->app;
-    session->outlet = outlet_open(ingest, state, &shm->feedback);
-    windower_init(&session->windower, &session_hooks, &session->host.config,
+    session->writer = store_writer_open(sessions->writers, state, &shm->feedback);
+    windower_init(&session->windower, &session_window_hooks, session, &session->host.config,
                   account_frames(&state->account), state->cuts, orphan ? orphan->open : NULL);
     session->frames_total = session->windower.position;
     session->host = (struct probe_host){
@@ -153,32 +184,34 @@ static void start(struct session *session, const struct ucred *peer)
         .uid = state->uid,
         .pid = state->pid,
         .shm = shm,
-        .frozen = &state->frozen,
+        .hang = &state->hang,
         .last_frame = session->windower.position,
-        .loop = ingest->loop,
-        .machine = &ingest->machine,
+        .loop = sessions->loop,
+        .machine = sessions->machine,
+        .services = &session_probe_services,
+        .context = session,
     };
-    session_configure(session);
+    configure(session);
     probes_start(&session->probes, &session->host);
     prefer_client_to_layer(session);
-    list_append(&ingest->sessions, &session->link);
+    list_append(&sessions->running, &session->link);
     publish_window(session);
 
-    /* A denial made while no daemon ran must hold the backlog before the orphan lets go of it. */
-    session_read_player(session, session->frames_total);
+    /* Read consent before orphan_free(), which resumes delivery. */
+    read_player(session, session->frames_total);
     if (orphan) {
         orphan->open = NULL;
-        orphan_free(ingest, orphan);
+        orphan_free(sessions->orphans, orphan);
     }
     log_info("%s (pid %d): session %s %s", state->app, state->pid, state->session_id,
              state->announced ? "goes on" : "starts");
 }
 
-const char *session_open(struct session **out, struct ingest *ingest, const struct ucred *peer,
+const char *session_open(struct session **out, struct sessions *sessions, const struct ucred *peer,
                          int memory_fd)
 {
     struct session *session = xcalloc(1, sizeof *session);
-    session->ingest = ingest;
+    session->sessions = sessions;
     const char *refusal = mapping_open(&session->mapping, memory_fd, sizeof *session->shm);
     session->shm = session->mapping.memory;
     if (!refusal)
@@ -195,29 +228,21 @@ const char *session_open(struct session **out, struct ingest *ingest, const stru
     return NULL;
 }
 
-void session_configure(struct session *session)
+void sessions_configure(struct sessions *sessions, const struct config *config)
 {
-    const struct app_config *app = config_for_app(session->ingest->config, session->state.app);
-    session->host.config = app->report;
-    session->enabled = app->enabled;
+    sessions->config = config;
+    LIST_EACH (struct session, session, &sessions->running)
+        configure(session);
 }
 
-void session_read_memory(struct session *session, uint64_t max_age_ns)
-{
-    if (session->state.source == PROTO_SOURCE_REPLAY ||
-        (session->memory_read_ns && session->now_ns - session->memory_read_ns <= max_age_ns))
-        return;
-    process_read_memory(session->state.pid, &session->memory);
-    session->memory_read_ns = session->now_ns;
-}
-
-/* The game cuts its window at a grant only if it knows of the denial. */
+/* Starts a new window after a denial. The game does not, if the denial came from another run. */
 static void cut_after_denial(struct session *session)
 {
     struct windower *windower = &session->windower;
-    uint64_t denied_through = session->state.denied_through;
-    if (window_frames(windower->open) && windower->open->first_frame <= denied_through &&
-        windower->position >= denied_through)
+    const struct consent *consent = &session->state.consent;
+    if (window_frames(windower->open) &&
+        !consent_allows_frames(consent, windower->open->first_frame) &&
+        consent_allows_frames(consent, windower->position + 1))
         windower_discard(windower);
 }
 
@@ -251,7 +276,7 @@ static uint64_t time_to_next_read(struct session *session)
     bool hud = window_reads && session->now_ns - session->last_window_read_ns < HUD_LINGER_NS;
     uint64_t period_ns =
         min_u64(hud ? HUD_READ_PERIOD_NS : READ_PERIOD_NS, session->host.config.interval_ns);
-    /* All games share one grid, and so one wake-up. A timer that is a little early is on time. */
+    /* Align to the period, so that all games share a wake-up. The timer may fire 2 ms early. */
     uint64_t ahead_ns = session->now_ns + 2 * NS_PER_MS;
     return ahead_ns - ahead_ns % period_ns + period_ns - session->now_ns;
 }
@@ -262,32 +287,32 @@ const char *session_read(struct session *session, uint64_t *again_in_ns)
     struct windower *windower = &session->windower;
     uint64_t now_ns = session->now_ns = monotonic_ns();
 
-    /* The head comes last, so that it covers every frame from before that flush and that cut. */
+    /* Read `head` last, so that it covers every frame from before that flush and that cut. */
     uint32_t flushes = proto_observe(&game->flushes), cuts = proto_observe(&game->cuts);
     uint64_t head = proto_observe(&game->head);
     if (head < windower->position || head >= MAX_FRAME_ID)
         return "damaged its ring: the count of frames is impossible";
     bool flushing = flushes != session->flushes;
 
-    session_read_player(session, head);
+    read_player(session, head);
     keys_refresh(&session->keys);
     session_read_memory(session, MEMORY_PERIOD_NS);
     PROBES_CALL(&session->probes, before_read, now_ns);
-    if (head || flushing || now_ns - session->opened_ns >= ANNOUNCE_PATIENCE_NS)
+    if (head || flushing || now_ns - session->opened_ns >= ANNOUNCE_TIMEOUT_NS)
         session_announce(session);
 
     read_frames(session, head);
     windower_cut(windower, cuts);
-    if (windower->newest_closed && now_ns - session->last_frame_ns >= GPU_PATIENCE_NS)
+    if (windower->newest_closed && now_ns - session->last_frame_ns >= GPU_TIMEOUT_NS)
         windower_expire(windower, windower->newest_closed->last_frame);
-    /* A game that flushes after the 16th later frame has given that GPU time if it ever will. */
+    /* At a flush, a frame with 16 frames after it has its GPU time or will never get one. */
     if (flushing && windower->newest_closed && head > PROTO_GPU_LAG_FRAMES)
         windower_expire(windower,
                         min_u64(head - PROTO_GPU_LAG_FRAMES, windower->newest_closed->last_frame));
     publish_window(session);
     *again_in_ns = probes_after_read(&session->probes, now_ns, time_to_next_read(session));
     if (flushing)
-        outlet_answer_flush(session->outlet, session->flushes = flushes);
+        store_writer_answer_flush(session->writer, session->flushes = flushes);
     return NULL;
 }
 
@@ -301,7 +326,7 @@ static void free_session(struct session *session)
     list_remove(&session->link);
     probes_stop(&session->probes);
     windower_free(&session->windower);
-    outlet_close(session->outlet);
+    store_writer_close(session->writer);
     mapping_close(&session->mapping);
     cJSON_Delete(session->last_report);
     free(session);
@@ -327,6 +352,6 @@ void session_suspend(struct session *session)
     session_read(session, &ignored_ns);
     windower_expire(&session->windower, UINT64_MAX);
     session->state.cuts = session->windower.cuts;
-    outlet_save_window(session->outlet, session->windower.open);
+    store_writer_save_window(session->writer, session->windower.open);
     free_session(session);
 }

@@ -9,37 +9,37 @@
 
 #include "daemon/log/log.h"
 
-/* A generous figure for an event's JSON tree, and for each of the game's keys in it. */
+/* Upper estimates of the memory of an event's JSON tree, and of each of the game's keys in it. */
 #define EVENT_BYTES (6 * KIB)
 #define KEY_BYTES 512U
 
-struct outlet {
+struct store_writer {
     struct list link;
-    struct ingest *ingest;
+    struct store_writers *writers;
     uid_t uid;
     const struct checkpoint *state; /* NULL once closed */
     struct proto_feedback *feedback;
-    struct parcel *newest; /* NULL while nothing is queued */
+    struct write_job *newest; /* NULL while nothing is queued */
     size_t queued_bytes;
     uint64_t receipts;
 };
 
 /* One job for the store's thread, with copies of all that it reads. */
-struct parcel {
-    struct store_job job;
+struct write_job {
+    struct store_job base;
     struct checkpoint state;
     bool ends_session;
     struct buffer open_window;
-    enum proto_consent consent;
-    struct event event;
-    char message_id[PROTO_UUID_SIZE]; /* a commit that seemed to fail may have stored it already */
+    struct consent_change consent;
+    struct event event;               /* none if its `properties` is NULL */
+    char message_id[PROTO_UUID_SIZE]; /* kept for retries: a failed commit may have stored it */
     struct store_rules rules;
     bool urgent;
     struct pending_trace *trace;
     enum store_fate fate;
 
-    /* For the loop alone. */
-    struct outlet *outlet;
+    /* Only the loop uses these. */
+    struct store_writer *writer;
     size_t size_bytes;
     bool answers_flush;
     uint32_t flush_ticket;
@@ -47,48 +47,47 @@ struct parcel {
 
 /* ---- On the store's thread ---- */
 
-static struct store_record record_of(const struct parcel *parcel)
+static struct store_record record_of(const struct write_job *job)
 {
     return (struct store_record){
-        .player = checkpoint_player(&parcel->state),
-        .app_version = parcel->state.app_version,
-        .session_id = parcel->state.session_id,
+        .player = checkpoint_player(&job->state),
+        .app_version = job->state.app_version,
+        .session_id = job->state.session_id,
     };
 }
 
-static int store_event(struct parcel *parcel, struct store *store)
+static int store_event(struct write_job *job, struct store *store)
 {
-    const struct checkpoint *state = &parcel->state;
-    struct store_record record = record_of(parcel);
+    const struct checkpoint *state = &job->state;
+    struct store_record record = record_of(job);
     struct store_candidate candidate = {
         .player = record.player,
-        .rules = parcel->rules,
+        .rules = job->rules,
         .own_anonymous_id = state->anonymous_id[0] ? state->anonymous_id : NULL,
-        .urgent = parcel->urgent,
-        .unix_ms = parcel->event.unix_ms,
+        .urgent = job->urgent,
+        .unix_ms = job->event.unix_ms,
     };
     struct store_admission admission;
     int error = store_admit(store, &candidate, &admission);
     if (error || admission.fate == STORE_DROP)
         return error;
 
-    char *json =
-        event_render(&parcel->event, &(struct event_ids){parcel->message_id, admission.anonymous_id,
-                                                         state->user_id});
+    char *json = event_render(
+        &job->event, &(struct event_ids){job->message_id, admission.anonymous_id, state->user_id});
     record.kind = STORE_EVENT;
-    record.fate = parcel->fate = admission.fate;
-    record.name = parcel->event.name;
-    record.unix_ms = parcel->event.unix_ms;
+    record.fate = job->fate = admission.fate;
+    record.name = EVENT_NAME(job->event.type);
+    record.unix_ms = job->event.unix_ms;
     record.json = json;
     error = store_add(store, &record);
     free(json);
     return error;
 }
 
-static int store_trace(const struct parcel *parcel, struct store *store)
+static int store_trace(const struct write_job *job, struct store *store)
 {
-    char *json = pending_trace_write(parcel->trace);
-    struct store_record record = record_of(parcel);
+    char *json = pending_trace_write(job->trace);
+    struct store_record record = record_of(job);
     record.kind = STORE_TRACE;
     record.fate = STORE_HISTORY;
     record.name = "trace";
@@ -99,31 +98,31 @@ static int store_trace(const struct parcel *parcel, struct store *store)
     return error;
 }
 
-static int store_state(const struct parcel *parcel, struct store *store)
+static int store_state(const struct write_job *job, struct store *store)
 {
-    const struct checkpoint *state = &parcel->state;
-    if (parcel->ends_session)
+    const struct checkpoint *state = &job->state;
+    if (job->ends_session)
         return store_drop_checkpoint(store, state->uid, state->session_id);
     char *json = checkpoint_print(state);
     int error = store_save_checkpoint(
         store, &(struct store_checkpoint){state->uid, state->session_id, json,
-                                          parcel->open_window.data, parcel->open_window.size});
+                                          job->open_window.data, job->open_window.size});
     free(json);
     return error;
 }
 
-static int run_parcel(struct store_job *job, struct store *store)
+static int run_job(struct store_job *base, struct store *store)
 {
-    struct parcel *parcel = CONTAINER_OF(job, struct parcel, job);
-    if (parcel->trace)
-        return store_trace(parcel, store);
-    /* The answer comes first: the store keeps no checkpoint of a player who is denied. */
-    struct store_player player = checkpoint_player(&parcel->state);
-    int error = parcel->consent ? store_set_consent(store, &player, parcel->consent) : 0;
+    struct write_job *job = CONTAINER_OF(base, struct write_job, base);
+    if (job->trace)
+        return store_trace(job, store);
+    /* Consent comes first, because the store keeps no checkpoint of a denied player. */
+    struct store_player player = checkpoint_player(&job->state);
+    int error = consent_change_store(job->consent, &player, store);
     if (!error)
-        error = store_state(parcel, store);
-    if (!error && parcel->event.name)
-        error = store_event(parcel, store);
+        error = store_state(job, store);
+    if (!error && job->event.properties)
+        error = store_event(job, store);
     return error;
 }
 
@@ -135,230 +134,186 @@ static void end_flush(struct proto_feedback *feedback, uint32_t ticket)
     syscall(SYS_futex, &feedback->flushes_done, FUTEX_WAKE, INT_MAX);
 }
 
-static void leave_receipt(struct outlet *outlet, const struct parcel *parcel)
+static void leave_receipt(struct store_writer *writer, const struct write_job *job)
 {
-    const struct account *account = &parcel->state.account;
+    const struct account *account = &job->state.account;
     struct proto_receipt receipt = {account->reports, account->reported, account->discarded,
                                     account->lost, account->invalid};
-    if (outlet->feedback && parcel->state.announced && !parcel->trace)
-        proto_record_write(outlet->feedback->receipt, ++outlet->receipts, &receipt, sizeof receipt);
+    if (writer->feedback && job->state.announced && !job->trace)
+        proto_record_write(writer->feedback->receipt, ++writer->receipts, &receipt, sizeof receipt);
 }
 
-static void free_if_done(struct outlet *outlet)
+static void free_if_done(struct store_writer *writer)
 {
-    if (outlet->state || outlet->newest)
+    if (writer->state || writer->newest)
         return;
-    list_remove(&outlet->link);
-    free(outlet);
+    list_remove(&writer->link);
+    free(writer);
 }
 
-static void denial_done(struct ingest *ingest, const struct parcel *parcel, bool committed)
+static void job_done(struct store_job *base, bool committed)
 {
-    struct store_player player = checkpoint_player(&parcel->state);
-    if (!committed && ingest->closed) {
-        /* The player's events are still there, so delivery stays held to the end. */
-        store_note_denial(ingest->store, &player);
-        return;
-    }
-    /* The store refuses only a player with no events, past its limit, which so bounds ours too. */
-    if (!committed)
-        denials_remove(&ingest->denials, &player);
-    deliver_release(ingest->deliver, player.app);
+    struct write_job *job = CONTAINER_OF(base, struct write_job, base);
+    struct store_writer *writer = job->writer;
+    struct store_player player = checkpoint_player(&job->state);
+    consent_change_done(job->consent, writer->writers->consent, &player, writer->feedback,
+                        committed);
+    if (committed && job->fate == STORE_OUTBOX)
+        deliver_notify(writer->writers->deliver, player.app, job->urgent);
+    if (committed)
+        leave_receipt(writer, job);
+    /* A job that failed is not tried again, so the game must not go on waiting for it. */
+    if (job->answers_flush && writer->feedback)
+        end_flush(writer->feedback, job->flush_ticket);
+
+    writer->queued_bytes -= job->size_bytes;
+    writer->writers->queued_bytes -= job->size_bytes;
+    if (writer->newest == job)
+        writer->newest = NULL;
+    free_if_done(writer);
+    event_free(&job->event);
+    buffer_free(&job->open_window);
+    pending_trace_free(job->trace);
+    free(job);
 }
 
-static void parcel_done(struct store_job *job, bool committed)
+static struct write_job *new_job(struct store_writer *writer)
 {
-    struct parcel *parcel = CONTAINER_OF(job, struct parcel, job);
-    struct outlet *outlet = parcel->outlet;
-    if (parcel->consent == PROTO_CONSENT_DENIED)
-        denial_done(outlet->ingest, parcel, committed);
-    if (committed) {
-        if (parcel->fate == STORE_OUTBOX || parcel->consent == PROTO_CONSENT_GRANTED)
-            deliver_notify(outlet->ingest->deliver, parcel->state.app, parcel->urgent);
-        if (parcel->consent == PROTO_CONSENT_GRANTED && outlet->feedback)
-            proto_publish(&outlet->feedback->stored_grant, (uint64_t)parcel->state.denials + 1);
-        leave_receipt(outlet, parcel);
-    }
-    /* Also after a refusal, which is final: the game would wait for ever. */
-    if (parcel->answers_flush && outlet->feedback)
-        end_flush(outlet->feedback, parcel->flush_ticket);
-
-    outlet->queued_bytes -= parcel->size_bytes;
-    outlet->ingest->queued_bytes -= parcel->size_bytes;
-    if (outlet->newest == parcel)
-        outlet->newest = NULL;
-    free_if_done(outlet);
-    event_free(&parcel->event);
-    buffer_free(&parcel->open_window);
-    pending_trace_free(parcel->trace);
-    free(parcel);
+    struct write_job *job = xcalloc(1, sizeof *job);
+    job->base = (struct store_job){.run = run_job, .done = job_done};
+    job->writer = writer;
+    job->state = *writer->state;
+    job->size_bytes = sizeof *job;
+    return job;
 }
 
-static struct parcel *new_parcel(struct outlet *outlet)
+static void queue_job(struct write_job *job)
 {
-    struct parcel *parcel = xcalloc(1, sizeof *parcel);
-    parcel->job = (struct store_job){.run = run_parcel, .done = parcel_done};
-    parcel->outlet = outlet;
-    parcel->state = *outlet->state;
-    parcel->size_bytes = sizeof *parcel;
-    return parcel;
+    struct store_writer *writer = job->writer;
+    writer->newest = job;
+    writer->queued_bytes += job->size_bytes;
+    writer->writers->queued_bytes += job->size_bytes;
+    store_queue_add(writer->writers->queue, &job->base);
 }
 
-static void queue_parcel(struct parcel *parcel)
+static void attach_event(struct write_job *job, struct event *event, bool urgent)
 {
-    struct outlet *outlet = parcel->outlet;
-    outlet->newest = parcel;
-    outlet->queued_bytes += parcel->size_bytes;
-    outlet->ingest->queued_bytes += parcel->size_bytes;
-    store_queue_add(outlet->ingest->queue, &parcel->job);
-}
-
-static void enclose(struct parcel *parcel, struct event *event, bool urgent)
-{
-    const struct app_config *app =
-        config_for_app(parcel->outlet->ingest->config, parcel->state.app);
-    bool is_session_event = !strncmp(event->name, "session_", strlen("session_"));
-    if (!app->enabled || parcel->state.consent == PROTO_CONSENT_DENIED ||
-        (is_session_event && !app->report.session_events)) {
+    const struct app_config *app = config_for_app(job->writer->writers->config, job->state.app);
+    if (!app->enabled || !consent_allows_events(&job->state.consent) ||
+        (event_types[event->type].is_session_event && !app->report.session_events)) {
         event_free(event);
         return;
     }
-    parcel->event = *event;
-    parcel->event.samples = app->report.samples;
-    uuid_random(parcel->message_id);
-    parcel->urgent = urgent;
-    parcel->rules = (struct store_rules){
+    job->event = *event;
+    job->event.samples = app->report.samples;
+    uuid_random(job->message_id);
+    job->urgent = urgent;
+    job->rules = (struct store_rules){
         .has_endpoint = app->segment.endpoint[0],
-        .sample_rate = fmin(app->segment.sample_rate, parcel->state.sample_rate),
+        .sample_rate = fmin(app->segment.sample_rate, job->state.sample_rate),
         .max_events_per_day = app->segment.max_events_per_day,
     };
-    json_add_float(event->properties, "sample_rate", parcel->rules.sample_rate);
-    parcel->size_bytes += EVENT_BYTES + KEY_BYTES * (size_t)cJSON_GetArraySize(event->keys) +
-                          (event->window ? window_size_bytes(event->window) : 0);
+    json_add_float(event->properties, FIELD(sample_rate), job->rules.sample_rate);
+    job->size_bytes += EVENT_BYTES + KEY_BYTES * (size_t)cJSON_GetArraySize(event->keys) +
+                       (event->window ? window_size_bytes(event->window) : 0);
 }
 
-struct outlet *outlet_open(struct ingest *ingest, const struct checkpoint *state,
-                           struct proto_feedback *feedback)
+void store_writers_init(struct store_writers *writers, struct store_queue *queue,
+                        struct deliver *deliver, struct consent_registry *consent)
 {
-    struct outlet *outlet = xcalloc(1, sizeof *outlet);
-    *outlet =
-        (struct outlet){.ingest = ingest, .uid = state->uid, .state = state, .feedback = feedback};
-    list_append(&ingest->outlets, &outlet->link);
-    return outlet;
+    *writers = (struct store_writers){.queue = queue, .deliver = deliver, .consent = consent};
+    list_init(&writers->open);
 }
 
-void outlet_close(struct outlet *outlet)
+struct store_writer *store_writer_open(struct store_writers *writers,
+                                       const struct checkpoint *state,
+                                       struct proto_feedback *feedback)
 {
-    outlet->state = NULL;
-    outlet->feedback = NULL;
-    free_if_done(outlet);
+    struct store_writer *writer = xcalloc(1, sizeof *writer);
+    *writer = (struct store_writer){
+        .writers = writers, .uid = state->uid, .state = state, .feedback = feedback};
+    list_append(&writers->open, &writer->link);
+    return writer;
 }
 
-bool outlet_user_has_room(struct ingest *ingest, uid_t uid)
+void store_writer_close(struct store_writer *writer)
 {
-    if (ingest->queued_bytes < QUEUE_MAX_USER_BYTES)
+    writer->state = NULL;
+    writer->feedback = NULL;
+    free_if_done(writer);
+}
+
+bool store_writers_have_room(struct store_writers *writers, uid_t uid)
+{
+    if (writers->queued_bytes < QUEUE_MAX_USER_BYTES)
         return true;
     size_t user_bytes = 0;
-    LIST_EACH (struct outlet, outlet, &ingest->outlets)
-        user_bytes += outlet->uid == uid ? outlet->queued_bytes : 0;
-    return ingest->queued_bytes < QUEUE_MAX_BYTES && user_bytes < QUEUE_MAX_USER_BYTES;
+    LIST_EACH (struct store_writer, writer, &writers->open)
+        user_bytes += writer->uid == uid ? writer->queued_bytes : 0;
+    return writers->queued_bytes < QUEUE_MAX_BYTES && user_bytes < QUEUE_MAX_USER_BYTES;
 }
 
-bool outlet_has_room(const struct outlet *outlet)
+bool store_writer_has_room(const struct store_writer *writer)
 {
-    return outlet->queued_bytes < QUEUE_MAX_SESSION_BYTES &&
-           outlet_user_has_room(outlet->ingest, outlet->uid);
+    return writer->queued_bytes < QUEUE_MAX_SESSION_BYTES &&
+           store_writers_have_room(writer->writers, writer->uid);
 }
 
-struct event outlet_new_event(const struct outlet *outlet, const char *name, int64_t unix_ms)
+static void queue_state(struct store_writer *writer, struct event *event, bool urgent,
+                        bool ends_session)
 {
-    const struct checkpoint *state = outlet->state;
-    struct event event = {
-        .name = name,
-        .unix_ms = unix_ms,
-        .properties = cJSON_CreateObject(),
-        .context = cJSON_CreateObject(),
-    };
-    json_add_text(event.properties, "session_id", state->session_id);
-    json_add_text(event.properties, "source", source_name(state->source));
-
-    cJSON *app = json_child(event.context, "app"), *os = json_child(event.context, "os");
-    cJSON *library = json_child(event.context, "library");
-    json_add_text(app, "name", state->app);
-    json_add_text(app, "version", state->app_version);
-    json_add_text(os, "name", "Linux");
-    json_add_text(os, "version", outlet->ingest->machine.kernel.release);
-    json_add_text(library, "name", "hiccup");
-    json_add_text(library, "version", HICCUP_BUILD_VERSION);
-    if (state->source != PROTO_SOURCE_REPLAY)
-        machine_describe_device(&outlet->ingest->machine.device, event.context);
-    /* Without it, a receiver records the address that the request came from. */
-    json_add_text(event.context, "ip", "0.0.0.0");
-    return event;
-}
-
-static void queue_state(struct outlet *outlet, struct event *event, bool urgent, bool ends_session)
-{
-    struct parcel *parcel = new_parcel(outlet);
-    parcel->ends_session = ends_session;
+    struct write_job *job = new_job(writer);
+    job->ends_session = ends_session;
     if (event)
-        enclose(parcel, event, urgent);
-    queue_parcel(parcel);
+        attach_event(job, event, urgent);
+    queue_job(job);
 }
 
-void outlet_save(struct outlet *outlet, struct event *event, bool urgent)
+void store_writer_save(struct store_writer *writer, struct event *event, bool urgent)
 {
-    queue_state(outlet, event, urgent, false);
+    queue_state(writer, event, urgent, false);
 }
 
-void outlet_finish(struct outlet *outlet, struct event *event, bool urgent)
+void store_writer_finish(struct store_writer *writer, struct event *event, bool urgent)
 {
-    queue_state(outlet, event, urgent, true);
+    queue_state(writer, event, urgent, true);
 }
 
-void outlet_save_consent(struct outlet *outlet)
+void store_writer_save_consent(struct store_writer *writer, struct consent_change change)
 {
-    struct ingest *ingest = outlet->ingest;
-    struct store_player player = checkpoint_player(outlet->state);
-    struct parcel *parcel = new_parcel(outlet);
-    parcel->consent = outlet->state->consent;
-    if (parcel->consent == PROTO_CONSENT_DENIED) {
-        denials_add(&ingest->denials, &player);
-        deliver_hold(ingest->deliver, player.app);
-    } else {
-        denials_remove(&ingest->denials, &player);
-    }
-    queue_parcel(parcel);
+    struct write_job *job = new_job(writer);
+    job->consent = change;
+    queue_job(job);
 }
 
-void outlet_save_window(struct outlet *outlet, const struct window *open)
+void store_writer_save_window(struct store_writer *writer, const struct window *open)
 {
-    struct parcel *parcel = new_parcel(outlet);
-    window_save(open, &parcel->open_window);
-    queue_parcel(parcel);
+    struct write_job *job = new_job(writer);
+    window_save(open, &job->open_window);
+    queue_job(job);
 }
 
-void outlet_add_trace(struct outlet *outlet, struct pending_trace *trace)
+void store_writer_add_trace(struct store_writer *writer, struct pending_trace *trace)
 {
     size_t size_bytes = pending_trace_size_bytes(trace);
-    if (outlet->queued_bytes + size_bytes > QUEUE_MAX_SESSION_BYTES / 2 ||
-        !outlet_has_room(outlet)) {
-        log_warning("%s: left out a trace: the queue to the store is long", outlet->state->app);
+    if (writer->queued_bytes + size_bytes > QUEUE_MAX_SESSION_BYTES / 2 ||
+        !store_writer_has_room(writer)) {
+        log_warning("%s: left out a trace: the queue to the store is long", writer->state->app);
         pending_trace_free(trace);
         return;
     }
-    struct parcel *parcel = new_parcel(outlet);
-    parcel->trace = trace;
-    parcel->size_bytes += size_bytes;
-    queue_parcel(parcel);
+    struct write_job *job = new_job(writer);
+    job->trace = trace;
+    job->size_bytes += size_bytes;
+    queue_job(job);
 }
 
-void outlet_answer_flush(struct outlet *outlet, uint32_t ticket)
+void store_writer_answer_flush(struct store_writer *writer, uint32_t ticket)
 {
-    if (!outlet->newest) {
-        end_flush(outlet->feedback, ticket);
+    if (!writer->newest) {
+        end_flush(writer->feedback, ticket);
         return;
     }
-    outlet->newest->answers_flush = true;
-    outlet->newest->flush_ticket = ticket;
+    writer->newest->answers_flush = true;
+    writer->newest->flush_ticket = ticket;
 }

@@ -1,48 +1,59 @@
 /*
- * One session's way to the store. Events and traces are rendered on the store's thread. They wait
- * in memory while the disk is slow or full, up to these limits, past which frames count as lost.
+ * Queues one session's events, traces and checkpoints for the store's thread, which renders them.
+ * They wait in memory while the disk is slow or full, up to the limits below.
  */
 #ifndef DAEMON_SESSION_STORE_WRITER_H
 #define DAEMON_SESSION_STORE_WRITER_H
 
+#include "common/base/list.h"
 #include "daemon/probes/profile/pending_trace.h"
-#include "daemon/report/event.h"
 #include "daemon/session/checkpoint.h"
-#include "daemon/session/ingest.h"
+#include "daemon/store/queue.h"
 
 #define QUEUE_MAX_BYTES (128 * MIB)
 #define QUEUE_MAX_USER_BYTES (96 * MIB)
 #define QUEUE_MAX_SESSION_BYTES (16 * MIB)
 
-struct outlet;
+/* What the writers of all sessions share. */
+struct store_writers {
+    struct store_queue *queue;
+    struct deliver *deliver;
+    struct consent_registry *consent;
+    const struct config *config; /* the owner sets it, and again after each reload */
+    struct list open;
+    size_t queued_bytes;
+};
 
-/* It keeps both pointers until it is closed. `feedback` is NULL for a game that has gone. */
-struct outlet *outlet_open(struct ingest *ingest, const struct checkpoint *state,
-                           struct proto_feedback *feedback);
+void store_writers_init(struct store_writers *writers, struct store_queue *queue,
+                        struct deliver *deliver, struct consent_registry *consent);
+bool store_writers_have_room(struct store_writers *writers, uid_t uid);
+
+struct store_writer;
+
+/* Keeps all three pointers until it is closed. `feedback` is NULL for a game that has gone. */
+struct store_writer *store_writer_open(struct store_writers *writers,
+                                       const struct checkpoint *state,
+                                       struct proto_feedback *feedback);
 /* What it has queued is still stored. */
-void outlet_close(struct outlet *outlet);
+void store_writer_close(struct store_writer *writer);
 
-bool outlet_has_room(const struct outlet *outlet);
-bool outlet_user_has_room(struct ingest *ingest, uid_t uid);
-
-/* An event with the parts that all of this session's have. */
-struct event outlet_new_event(const struct outlet *outlet, const char *name, int64_t unix_ms);
+bool store_writer_has_room(const struct store_writer *writer);
 
 /*
- * Each of these stores the state as it is now, and the event with it unless that is NULL.
- * They take over the event. An urgent one is sent at once.
+ * Each of these queues the checkpoint as it is now, in one transaction with its argument. They take
+ * over `event`, which may be NULL. An urgent event is sent at once.
  */
-void outlet_save(struct outlet *outlet, struct event *event, bool urgent);
-void outlet_save_consent(struct outlet *outlet);
-void outlet_save_window(struct outlet *outlet, const struct window *open);
+void store_writer_save(struct store_writer *writer, struct event *event, bool urgent);
+void store_writer_save_consent(struct store_writer *writer, struct consent_change change);
+void store_writer_save_window(struct store_writer *writer, const struct window *open);
 
-/* Forgets the session instead. */
-void outlet_finish(struct outlet *outlet, struct event *event, bool urgent);
+/* Like store_writer_save(), but deletes the checkpoint. */
+void store_writer_finish(struct store_writer *writer, struct event *event, bool urgent);
 
-/* Takes over a sealed trace. It is dropped rather than crowd out reports. */
-void outlet_add_trace(struct outlet *outlet, struct pending_trace *trace);
+/* Takes over a sealed trace. It is dropped if it would take room that reports may need. */
+void store_writer_add_trace(struct store_writer *writer, struct pending_trace *trace);
 
-/* Ends the game's hiccup_flush once all that is queued by now is stored. */
-void outlet_answer_flush(struct outlet *outlet, uint32_t ticket);
+/* Lets the game's hiccup_flush() return once all that is queued by now is stored. */
+void store_writer_answer_flush(struct store_writer *writer, uint32_t ticket);
 
 #endif

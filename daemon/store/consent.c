@@ -1,6 +1,7 @@
 /*
- * Each player's answer on consent. A denial that the database could not take is noted beside it, as
- * a symbolic link to "UID APP": a short one needs no block of a full disk.
+ * Keeps each player's answer for daemon/consent/. A denial that the database could not take is
+ * noted beside it as a symbolic link to "UID APP", because a short link needs no block of a full
+ * disk.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ static void set_consent(struct store *store, const struct store_player *player,
 int store_set_consent(struct store *store, const struct store_player *player,
                       enum proto_consent consent)
 {
-    /* A game that has not spoken yet leaves the earlier answer standing. */
+    /* A game that has not answered yet leaves the earlier answer standing. */
     if (consent != PROTO_CONSENT_GRANTED && consent != PROTO_CONSENT_DENIED)
         return 0;
     store_begin(store, STORE_WRITES);
@@ -80,7 +81,7 @@ static void apply_note(void *context, const char *path)
     set_consent(store, &note.player, PROTO_CONSENT_DENIED);
     db_commit(db);
     db_abandon(db);
-    /* That is for a new game past the user's limit, which has no events. */
+    /* The store refuses only a new game past the user's limit, which has no events to delete. */
     if (db->error == DB_REFUSED)
         db->error = 0;
     if (!db->error) {

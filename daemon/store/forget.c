@@ -1,7 +1,7 @@
 /* Deleting a player's data from every place that holds it. */
 #include "daemon/store/private.h"
 
-/* The day's count stays, because the cap is hard. So does the answer on consent. */
+/* Keeps the answer on consent, and the day's count of events, so that the daily cap still holds. */
 int64_t forget_players(struct store *store, int64_t uid, const char *app)
 {
     struct db *db = &store->db;
@@ -17,7 +17,7 @@ int64_t forget_players(struct store *store, int64_t uid, const char *app)
     }
     checkpoints_forget(db, uid, app);
     if (!db->error) {
-        /* Nobody can tell whose data they hold, or take one player's out. */
+        /* One player's data cannot be cut out of a damaged file, so all such files go. */
         damaged_delete_all(store);
         store->must_scrub = true;
     }

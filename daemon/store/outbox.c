@@ -4,7 +4,7 @@
 
 #include "daemon/store/private.h"
 
-/* Merging the route's players never passes over the backlog of another route. */
+/* One for each player of the route. Merging these never has to scan another route's backlog. */
 struct cursor {
     int64_t player;
     int64_t next_id; /* 0 at the end */

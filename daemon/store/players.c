@@ -57,7 +57,7 @@ static void get_anonymous_id(struct db *db, int64_t player, char out[PROTO_TEXT_
 
 /*
  * The days that are kept are those used last, not those with the latest dates. So a clock that
- * steps away and back finds the count that it left.
+ * is set wrongly and then corrected does not reset the count.
  */
 static void count_event(struct db *db, int64_t player, int64_t day)
 {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "daemon/ipc/connection.h"
+#include "daemon/ingest.h"
 #include "proto/message.h"
 
 #define ADDON_BYTES (8 * MIB)
@@ -31,7 +31,7 @@ static inline uint64_t take(struct input *input, size_t size)
     return value;
 }
 
-static inline void ignore_activity(struct ingest *unused, bool active)
+static inline void ignore_activity(void *unused, bool active)
 {
     (void)unused, (void)active;
 }
@@ -52,9 +52,9 @@ static inline void start_daemon(void)
     static const char settings[] = "[report]\ninterval = 100ms\npartial = true\n";
     struct buffer why = {0};
     FILE *file = fmemopen((void *)settings, sizeof settings - 1, "r");
-    ingest.config = config_parse(file, "/fuzz.conf", &why);
+    const struct config *config = config_parse(file, "/fuzz.conf", &why);
     fclose(file);
-    if (!ingest.config || !mkdtemp(state_dir) ||
+    if (!config || !mkdtemp(state_dir) ||
         store_open(&ingest.store, state_dir, STORE_OWNER, &why) != 0)
         abort();
     atexit(remove_store);
@@ -64,7 +64,7 @@ static inline void start_daemon(void)
     ingest.deliver = deliver_open(ingest.store);
     ingest.state_dir = state_dir;
     ingest.activity_changed = ignore_activity;
-    if (ingest_open(&ingest) != 0)
+    if (ingest_open(&ingest, config) != 0)
         abort();
 }
 
@@ -76,7 +76,7 @@ static inline int connect_to_daemon(void)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends) != 0)
         abort();
-    connection_open(&ingest, ends[0]);
+    connection_open(&ingest.connections, ends[0]);
     return ends[1];
 }
 
@@ -84,10 +84,10 @@ static inline int connect_to_daemon(void)
 static inline void disconnect_from_daemon(int fd)
 {
     close(fd);
-    while (!list_empty(&ingest.connections) || !list_empty(&ingest.outlets) ||
+    while (!list_empty(&ingest.connections.open) || !list_empty(&ingest.writers.open) ||
            ingest.loop->active_reqs.count)
         uv_run(ingest.loop, UV_RUN_ONCE);
-    assert(list_empty(&ingest.sessions) && !ingest.queued_bytes);
+    assert(list_empty(&ingest.sessions.running) && !ingest.writers.queued_bytes);
 }
 
 struct memory {

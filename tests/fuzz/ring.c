@@ -28,8 +28,8 @@ static void write_frames(struct input *input, struct proto_session *shm)
 
 static void read_and_check(void)
 {
-    connections_serve_games(&ingest);
-    LIST_EACH (struct session, session, &ingest.sessions) {
+    connections_serve_games(&ingest.connections);
+    LIST_EACH (struct session, session, &ingest.sessions.running) {
         const struct windower *windower = &session->windower;
         uint64_t frames = account_frames(&session->state.account);
         for (const struct window *window = windower->oldest_closed; window; window = window->next)

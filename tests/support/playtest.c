@@ -35,11 +35,11 @@ static void add_numbered(cJSON *parent, const char *key, const char *kind, const
     free(name);
 }
 
-static struct event new_event(const struct run *run, const char *name)
+static struct event new_event(const struct run *run, enum event_type type)
 {
     const struct playtest *playtest = &run->playtest;
     struct event event = {
-        .name = name,
+        .type = type,
         .unix_ms = unix_ms() - (int64_t)playtest->days_ago * 86400000,
         .properties = cJSON_CreateObject(),
         .context = cJSON_CreateObject(),
@@ -73,7 +73,7 @@ static void emit(struct run *run, struct event *event)
                                                      {getuid(), run->playtest.app},
                                                      run->playtest.version,
                                                      run->session_id,
-                                                     event->name,
+                                                     EVENT_NAME(event->type),
                                                      event->unix_ms,
                                                      json});
     free(json);
@@ -105,23 +105,23 @@ static void add_window(struct run *run, struct event *event, unsigned index)
 static void play_session(struct run *run)
 {
     make_id(run, run->session_id);
-    struct event event = new_event(run, "session_start");
+    struct event event = new_event(run, EVENT_SESSION_START);
     add_numbered(event.properties, "system_cpu_model", "CPU", run);
     emit(run, &event);
 
     for (unsigned i = 0; i < run->playtest.reports; i++) {
-        event = new_event(run, "performance_report");
+        event = new_event(run, EVENT_PERFORMANCE_REPORT);
         add_window(run, &event, i);
         emit(run, &event);
     }
     bool crashes = run->session < run->playtest.crashes;
     if (crashes) {
-        event = new_event(run, "hang");
+        event = new_event(run, EVENT_HANG);
         json_add_float(event.properties, "duration", 5);
         json_add_text(event.properties, "scene", "cave");
         emit(run, &event);
     }
-    event = new_event(run, "session_end");
+    event = new_event(run, EVENT_SESSION_END);
     add_window(run, &event, run->playtest.reports);
     json_add_text(event.properties, "end_reason", crashes ? "abnormal" : "exit");
     emit(run, &event);

@@ -24,7 +24,7 @@ static struct evidence losing(double running_ms, double queued_ms)
 static struct evidence asleep(void)
 {
     struct evidence evidence = losing(0, 0);
-    evidence.looks = (struct looks){.count = 1, .sleeping_ns = MS(4)};
+    evidence.samples = (struct state_samples){.count = 1, .sleeping_ns = MS(4)};
     return evidence;
 }
 
@@ -39,7 +39,7 @@ START_TEST(a_cause_needs_more_than_half_of_the_lost_time)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct evidence evidence = losing(cases[i].running_ms, cases[i].queued_ms);
-        evidence.looks = asleep().looks;
+        evidence.samples = asleep().samples;
         assert_cause(evidence, cases[i].cause);
     }
 }
@@ -79,7 +79,7 @@ END_TEST
 START_TEST(looks_tell_a_disk_from_a_lock)
 {
     static const struct {
-        struct looks looks;
+        struct state_samples samples;
         const char *cause;
     } cases[] = {
         {{3, 1, 2, 0}, "io"},      {{3, 2, 1, 0}, "blocked"}, {{2, 1, 1, 0}, "unknown"},
@@ -87,7 +87,7 @@ START_TEST(looks_tell_a_disk_from_a_lock)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct evidence evidence = losing(0, 0);
-        evidence.looks = cases[i].looks;
+        evidence.samples = cases[i].samples;
         assert_cause(evidence, cases[i].cause);
     }
 }
@@ -170,43 +170,43 @@ START_TEST(counts_add_up_when_the_threshold_rises_or_hiccups_were_missed)
 {
     struct window *window = xcalloc(1, sizeof *window);
     *window = (struct window){.threshold_ns = 50e6, .first_frame = 2, .last_frame = 5};
-    struct tally tally = {0};
+    struct hiccup_list hiccups = {0};
     for (uint64_t frame = 1; frame <= 6; frame++) {
         if (frame >= window->first_frame && frame <= window->last_frame)
             window_add(window, FAMILY_PRESENT, frame * MS(30));
         if (frame != 3)
-            tally_add(&tally, (struct hiccup){frame, frame * MS(30), 0, PROTO_CAUSE_CPU});
+            hiccup_list_add(&hiccups, (struct hiccup){frame, frame * MS(30), 0, PROTO_CAUSE_CPU});
     }
-    tally_revise(&tally, 5, PROTO_CAUSE_GPU);
+    hiccup_list_revise(&hiccups, 5, PROTO_CAUSE_GPU);
     window_raise_threshold(window, 60e6);
     window_recount(window);
 
     cJSON *properties = cJSON_CreateObject();
-    tally_describe(&tally, window, properties);
+    hiccup_list_describe(&hiccups, window, properties);
     ck_assert_str_eq(printed(properties),
                      "{\"hiccups_cause_unknown\":1,\"hiccups_cause_cpu\":1,"
                      "\"hiccups_cause_scheduler\":0,\"hiccups_cause_io\":0,"
                      "\"hiccups_cause_blocked\":0,\"hiccups_cause_gpu\":1,"
                      "\"hiccups_cause_shader\":0,\"worst_hiccup_cause\":\"gpu\"}");
-    tally_free(&tally);
+    hiccup_list_free(&hiccups);
     window_free(window);
 }
 END_TEST
 
 START_TEST(the_newest_16_outlast_their_window)
 {
-    struct tally tally = {0};
+    struct hiccup_list hiccups = {0};
     for (uint64_t frame = 1; frame <= 40; frame++)
-        tally_add(&tally, (struct hiccup){frame, MS(60), frame * NS_PER_S, PROTO_CAUSE_IO});
-    tally_forget(&tally, 10);
-    ck_assert_uint_eq(tally.count, 30);
-    tally_forget(&tally, 40);
-    ck_assert_uint_eq(tally.count, TALLY_RECENT);
+        hiccup_list_add(&hiccups, (struct hiccup){frame, MS(60), frame * NS_PER_S, PROTO_CAUSE_IO});
+    hiccup_list_forget(&hiccups, 10);
+    ck_assert_uint_eq(hiccups.count, 30);
+    hiccup_list_forget(&hiccups, 40);
+    ck_assert_uint_eq(hiccups.count, HICCUP_LIST_RECENT);
     cJSON *list = cJSON_CreateArray();
-    tally_list_recent(&tally, 41 * NS_PER_S, list);
+    hiccup_list_list_recent(&hiccups, 41 * NS_PER_S, list);
     assert_contains(printed(list),
                     "[{\"frame\":25,\"interval_ms\":60.0,\"cause\":\"io\",\"age_s\":16.0},");
-    tally_free(&tally);
+    hiccup_list_free(&hiccups);
 }
 END_TEST
 

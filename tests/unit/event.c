@@ -25,7 +25,7 @@ static cJSON *members(const char *prefix, int count, char filler, int size)
 
 static json_t *render(struct window *window, cJSON *detail, cJSON *keys)
 {
-    struct event event = {"performance_report", 0, window, true, NULL, detail, keys, NULL};
+    struct event event = {EVENT_PERFORMANCE_REPORT, 0, window, true, NULL, detail, keys, NULL};
     const char *text = test_keep(event_render(&event, &(struct event_ids){"m", "a", ""}));
     event_free(&event);
     ck_assert_uint_le(strlen(text), EVENT_MAX_BYTES);

@@ -10,9 +10,7 @@
 extern const struct probe probe_hang;
 
 static struct proto_session shm;
-static struct frozen frozen;
-static struct probe_host game = {
-    .shm = &shm, .frozen = &frozen, .config.hang_after_ns = 5 * NS_PER_S};
+static struct reported_hang frozen;
 static void *probe;
 static uint64_t now_ns = 1000 * NS_PER_S, suspended_ns;
 static bool in_vulkan_call;
@@ -27,24 +25,29 @@ int made_up_clock(clockid_t clock, struct timespec *out)
     return 0;
 }
 
-void probe_emit_event(struct probe_host *host, const char *name, cJSON *properties)
+static void emit_event(void *context, enum event_type type, cJSON *properties)
 {
-    (void)host, (void)name;
+    (void)context, (void)type;
     hangs++;
     duration_s = json_get_number(properties, "duration", 0);
     cJSON_Delete(properties);
 }
 
-void probe_save_state(struct probe_host *host)
+static void save_state(void *context)
 {
-    (void)host;
+    (void)context;
 }
 
-void probe_describe_freeze(struct probe_host *host, struct probe_freeze *freeze)
+static void describe_freeze(void *context, struct probe_freeze *freeze)
 {
-    (void)host;
+    (void)context;
     freeze->in_vulkan_call = in_vulkan_call;
 }
+
+static const struct probe_services services = {
+    .emit_event = emit_event, .save_state = save_state, .describe_freeze = describe_freeze};
+static struct probe_host game = {
+    .shm = &shm, .hang = &frozen, .config.hang_after_ns = 5 * NS_PER_S, .services = &services};
 
 static void await_state(enum thread_state state)
 {

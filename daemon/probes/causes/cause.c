@@ -1,13 +1,13 @@
 #include "daemon/probes/causes/cause.h"
 
-/* Beyond this many times the lost time, the ordinary frames in the counters drown it out. */
+/* The counters are too noisy if they cover more ordinary time than this times the lost time. */
 #define MAX_DILUTION 4
 
 /* No disk takes longer for a page, so fewer faults than this do not explain a sleep. */
 #define MAX_FAULT_NS (10 * NS_PER_MS)
 
-/* So many looks at a runnable thread, and none at a sleeping one, are no chance. */
-#define CONVINCING_LOOKS 8
+/* This many samples of a runnable thread, with none of a sleeping one, rule out sleep. */
+#define CONVINCING_SAMPLES 8
 
 enum activity {
     ASLEEP,
@@ -56,8 +56,8 @@ static bool split_lost_time(const struct evidence *evidence, uint64_t lost_ns,
     return true;
 }
 
-/* Time that has a better explanation. A driver may sleep or spin, so the longest activity pays. */
-static void take_off(uint64_t spent_ns[ACTIVITIES], uint64_t ns)
+/* Subtracts time that is already explained, from the longest activity: drivers sleep or spin. */
+static void subtract_explained(uint64_t spent_ns[ACTIVITIES], uint64_t ns)
 {
     for (unsigned round = 0; round < ACTIVITIES; round++) {
         enum activity longest = ASLEEP;
@@ -73,13 +73,13 @@ static void take_off(uint64_t spent_ns[ACTIVITIES], uint64_t ns)
 static void explain_sleep(const struct evidence *evidence, uint64_t sleep_ns,
                           uint64_t blame_ns[PROTO_CAUSES])
 {
-    const struct looks *looks = &evidence->looks;
-    uint64_t caught_ns = looks->sleeping_ns + looks->disk_ns + looks->stopped_ns;
+    const struct state_samples *samples = &evidence->samples;
+    uint64_t caught_ns = samples->sleeping_ns + samples->disk_ns + samples->stopped_ns;
     if (caught_ns) {
-        blame_ns[PROTO_CAUSE_BLOCKED] += share_of(sleep_ns, looks->sleeping_ns, caught_ns);
-        blame_ns[PROTO_CAUSE_IO] += share_of(sleep_ns, looks->disk_ns, caught_ns);
-    } else if (looks->count >= CONVINCING_LOOKS) {
-        /* The kernel books a wait for a core once it is over, and a hypervisor's never. */
+        blame_ns[PROTO_CAUSE_BLOCKED] += share_of(sleep_ns, samples->sleeping_ns, caught_ns);
+        blame_ns[PROTO_CAUSE_IO] += share_of(sleep_ns, samples->disk_ns, caught_ns);
+    } else if (samples->count >= CONVINCING_SAMPLES) {
+        /* schedstat counts a wait for a core only once it is over, and steal time never. */
         blame_ns[PROTO_CAUSE_SCHEDULER] += sleep_ns;
     } else if (evidence->disks_idle) {
         blame_ns[PROTO_CAUSE_BLOCKED] += sleep_ns;
@@ -121,10 +121,10 @@ enum proto_cause cause_decide(const struct evidence *evidence)
 
     for (enum proto_cause cause = PROTO_CAUSE_CPU; cause < PROTO_CAUSES; cause++) {
         blame_ns[cause] = evidence->noted_ns[cause];
-        take_off(spent_ns, cause == PROTO_CAUSE_GPU ? 0 : blame_ns[cause]);
+        subtract_explained(spent_ns, cause == PROTO_CAUSE_GPU ? 0 : blame_ns[cause]);
     }
     blame_ns[PROTO_CAUSE_GPU] = max_u64(blame_ns[PROTO_CAUSE_GPU], gpu_ns);
-    take_off(spent_ns, max_u64(blame_ns[PROTO_CAUSE_GPU], waited_ns));
+    subtract_explained(spent_ns, max_u64(blame_ns[PROTO_CAUSE_GPU], waited_ns));
 
     blame_ns[PROTO_CAUSE_CPU] += spent_ns[RUNNING];
     blame_ns[PROTO_CAUSE_SCHEDULER] += spent_ns[QUEUED];

@@ -3,23 +3,17 @@
 #define DAEMON_PROBES_CAUSES_CAUSE_H
 
 #include "common/events/fields.h"
+#include "daemon/procfs/thread.h"
 
-/* A stretch of the frame thread's life. For the rest of it, the thread was asleep. */
-struct thread_times {
-    uint64_t total_ns;
-    uint64_t running_ns;
-    uint64_t queued_ns; /* runnable, without a core */
-};
-
-/* The game's frames that are no hiccups. All zero until there were some. */
+/* Moving averages of the game's frames that are not hiccups. All zero until there were some. */
 struct usual_frame {
     uint64_t interval_ns;
     uint64_t wait_ns;
     struct thread_times thread; /* only its proportions matter */
 };
 
-/* The thread's state while the frame was overdue. Each look counts with the time it stands for. */
-struct looks {
+/* The thread's state while the frame was overdue. A sample weighs the time since the one before. */
+struct state_samples {
     uint32_t count;
     uint64_t sleeping_ns;
     uint64_t disk_ns;
@@ -41,8 +35,8 @@ struct evidence {
     struct thread_times thread;
     uint64_t frames;
 
-    struct looks looks;
-    /* For a frame that no look caught asleep. Both reach up to a second further back. */
+    struct state_samples samples;
+    /* For a frame that no sample caught asleep. Both reach up to a second further back. */
     uint64_t major_faults;
     bool disks_idle; /* no thread on the machine waited for a disk */
 };

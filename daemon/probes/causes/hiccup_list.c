@@ -1,33 +1,31 @@
 #include "daemon/probes/causes/hiccup_list.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/probes/causes/cause.h"
-
-void tally_add(struct tally *tally, struct hiccup hiccup)
+void hiccup_list_add(struct hiccup_list *list, struct hiccup hiccup)
 {
-    if (tally->count == tally->capacity) {
-        tally->capacity = max_u64(2 * tally->capacity, TALLY_RECENT);
-        tally->hiccups = xreallocarray(tally->hiccups, tally->capacity, sizeof *tally->hiccups);
+    if (list->count == list->capacity) {
+        list->capacity = max_u64(2 * list->capacity, HICCUP_LIST_RECENT);
+        list->hiccups = xreallocarray(list->hiccups, list->capacity, sizeof *list->hiccups);
     }
-    tally->hiccups[tally->count++] = hiccup;
+    list->hiccups[list->count++] = hiccup;
 }
 
-void tally_revise(struct tally *tally, uint64_t frame, enum proto_cause cause)
+void hiccup_list_revise(struct hiccup_list *list, uint64_t frame, enum proto_cause cause)
 {
-    for (size_t i = tally->count; i-- && tally->hiccups[i].frame >= frame;)
-        if (tally->hiccups[i].frame == frame)
-            tally->hiccups[i].cause = cause;
+    for (size_t i = list->count; i-- && list->hiccups[i].frame >= frame;)
+        if (list->hiccups[i].frame == frame)
+            list->hiccups[i].cause = cause;
 }
 
-void tally_describe(const struct tally *tally, const struct window *window, cJSON *properties)
+void hiccup_list_describe(const struct hiccup_list *list, const struct window *window,
+                          cJSON *properties)
 {
     const struct proto_family *summary = &window->series[FAMILY_PRESENT].summary;
     uint64_t counts[PROTO_CAUSES] = {[PROTO_CAUSE_UNKNOWN] = summary->hiccups};
     enum proto_cause worst = PROTO_CAUSE_UNKNOWN;
-    for (size_t i = 0; i < tally->count; i++) {
-        const struct hiccup *hiccup = &tally->hiccups[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct hiccup *hiccup = &list->hiccups[i];
         if (hiccup->frame < window->first_frame || hiccup->frame > window->last_frame ||
             !is_hiccup(hiccup->interval_ns, window->threshold_ns))
             continue;
@@ -36,24 +34,21 @@ void tally_describe(const struct tally *tally, const struct window *window, cJSO
         if (hiccup->interval_ns == summary->max_ns)
             worst = hiccup->cause;
     }
-    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++) {
-        char key[32];
-        snprintf(key, sizeof key, "hiccups_cause_%s", cause_name(cause));
-        json_add_count(properties, key, counts[cause]);
-    }
+    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++)
+        json_add_count(properties, cause_field(cause), counts[cause]);
     if (summary->hiccups)
-        json_add_text(properties, "worst_hiccup_cause", cause_name(worst));
+        json_add_text(properties, FIELD(worst_hiccup_cause), cause_name(worst));
 }
 
-static size_t first_recent(const struct tally *tally)
+static size_t first_recent(const struct hiccup_list *list)
 {
-    return tally->count - min_u64(tally->count, TALLY_RECENT);
+    return list->count - min_u64(list->count, HICCUP_LIST_RECENT);
 }
 
-void tally_list_recent(const struct tally *tally, uint64_t now_ns, cJSON *array)
+void hiccup_list_list_recent(const struct hiccup_list *list, uint64_t now_ns, cJSON *array)
 {
-    for (size_t i = first_recent(tally); i < tally->count; i++) {
-        const struct hiccup *hiccup = &tally->hiccups[i];
+    for (size_t i = first_recent(list); i < list->count; i++) {
+        const struct hiccup *hiccup = &list->hiccups[i];
         cJSON *item = json_add(array, NULL, cJSON_CreateObject());
         json_add_count(item, "frame", hiccup->frame);
         json_add_ms(item, "interval_ms", hiccup->interval_ns);
@@ -62,19 +57,19 @@ void tally_list_recent(const struct tally *tally, uint64_t now_ns, cJSON *array)
     }
 }
 
-void tally_forget(struct tally *tally, uint64_t through_frame)
+void hiccup_list_forget(struct hiccup_list *list, uint64_t through_frame)
 {
     size_t dropped = 0;
-    while (dropped < first_recent(tally) && tally->hiccups[dropped].frame <= through_frame)
+    while (dropped < first_recent(list) && list->hiccups[dropped].frame <= through_frame)
         dropped++;
     if (!dropped)
         return;
-    tally->count -= dropped;
-    memmove(tally->hiccups, tally->hiccups + dropped, tally->count * sizeof *tally->hiccups);
+    list->count -= dropped;
+    memmove(list->hiccups, list->hiccups + dropped, list->count * sizeof *list->hiccups);
 }
 
-void tally_free(struct tally *tally)
+void hiccup_list_free(struct hiccup_list *list)
 {
-    free(tally->hiccups);
-    *tally = (struct tally){0};
+    free(list->hiccups);
+    *list = (struct hiccup_list){0};
 }

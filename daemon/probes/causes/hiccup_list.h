@@ -4,7 +4,7 @@
 
 #include "daemon/report/window.h"
 
-#define TALLY_RECENT 16U
+#define HICCUP_LIST_RECENT 16U
 
 struct hiccup {
     uint64_t frame;
@@ -14,23 +14,24 @@ struct hiccup {
 };
 
 /* All zero is empty. */
-struct tally {
+struct hiccup_list {
     struct hiccup *hiccups; /* in order */
     size_t count;
     size_t capacity;
 };
 
-void tally_add(struct tally *tally, struct hiccup hiccup);
-void tally_revise(struct tally *tally, uint64_t frame, enum proto_cause cause);
+void hiccup_list_add(struct hiccup_list *list, struct hiccup hiccup);
+void hiccup_list_revise(struct hiccup_list *list, uint64_t frame, enum proto_cause cause);
 
 /* The counts add up to the window's own: a hiccup that was never added is unknown. */
-void tally_describe(const struct tally *tally, const struct window *window, cJSON *properties);
+void hiccup_list_describe(const struct hiccup_list *list, const struct window *window,
+                          cJSON *properties);
 
-/* Appends the newest TALLY_RECENT, oldest first. */
-void tally_list_recent(const struct tally *tally, uint64_t now_ns, cJSON *array);
+/* Appends the newest HICCUP_LIST_RECENT, oldest first. */
+void hiccup_list_list_recent(const struct hiccup_list *list, uint64_t now_ns, cJSON *array);
 
 /* Drops those up to that frame, unless they are recent. */
-void tally_forget(struct tally *tally, uint64_t through_frame);
-void tally_free(struct tally *tally);
+void hiccup_list_forget(struct hiccup_list *list, uint64_t through_frame);
+void hiccup_list_free(struct hiccup_list *list);
 
 #endif

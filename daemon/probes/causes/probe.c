@@ -22,8 +22,8 @@ struct recent_frame {
 
 struct causes {
     struct probe_host *host;
-    struct witness witness;
-    struct tally tally;
+    struct thread_sampler sampler;
+    struct hiccup_list hiccups;
     struct recent_frame recent[WINDOWER_UNSETTLED];
     struct evidence evidence[WINDOWER_UNSETTLED]; /* of those that are hiccups */
 };
@@ -33,15 +33,15 @@ static void *start(struct probe_host *host, void *memory)
     (void)memory;
     struct causes *causes = xcalloc(1, sizeof *causes);
     causes->host = host;
-    witness_init(&causes->witness, host);
+    thread_sampler_init(&causes->sampler, host);
     return causes;
 }
 
 static void stop(void *state)
 {
     struct causes *causes = state;
-    witness_close(&causes->witness);
-    tally_free(&causes->tally);
+    thread_sampler_close(&causes->sampler);
+    hiccup_list_free(&causes->hiccups);
     free(causes);
 }
 
@@ -92,7 +92,7 @@ static void frame_read(void *state, const struct frame *frame)
     causes->recent[frame->id % WINDOWER_UNSETTLED] =
         (struct recent_frame){frame->id, hiccup, frame->has_gpu, frame->gpu_ns};
     if (!hiccup) {
-        witness_learn(&causes->witness, frame);
+        thread_sampler_learn(&causes->sampler, frame);
         return;
     }
     struct evidence *evidence = &causes->evidence[frame->id % WINDOWER_UNSETTLED];
@@ -102,9 +102,9 @@ static void frame_read(void *state, const struct frame *frame)
         .wait_ns = frame->wait_ns,
     };
     read_notes(causes->host->shm, frame->id, evidence);
-    witness_testify(&causes->witness, frame->id, evidence);
-    tally_add(&causes->tally, (struct hiccup){frame->id, frame->interval_ns, monotonic_ns(),
-                                              decide(causes, frame->id, false)});
+    thread_sampler_add_evidence(&causes->sampler, frame->id, evidence);
+    hiccup_list_add(&causes->hiccups, (struct hiccup){frame->id, frame->interval_ns, monotonic_ns(),
+                                                      decide(causes, frame->id, false)});
 }
 
 static void frame_settled(void *state, const struct frame *frame)
@@ -116,17 +116,17 @@ static void frame_settled(void *state, const struct frame *frame)
     recent->has_gpu = frame->has_gpu;
     recent->gpu_ns = frame->gpu_ns;
     if (recent->hiccup)
-        tally_revise(&causes->tally, frame->id, decide(causes, frame->id, true));
+        hiccup_list_revise(&causes->hiccups, frame->id, decide(causes, frame->id, true));
 }
 
 static uint64_t after_read(void *state, uint64_t now_ns)
 {
     struct causes *causes = state;
     if (causes->host->config.causes)
-        return witness_watch(&causes->witness, now_ns);
-    /* A reload may turn it on again, and all that it knew would be stale. */
-    witness_close(&causes->witness);
-    witness_init(&causes->witness, causes->host);
+        return thread_sampler_poll(&causes->sampler, now_ns);
+    /* A reload may turn causes on again, and the sampler's state would be stale. */
+    thread_sampler_close(&causes->sampler);
+    thread_sampler_init(&causes->sampler, causes->host);
     return 0;
 }
 
@@ -134,8 +134,8 @@ static void window_finished(void *state, const struct window *window, struct pro
 {
     struct causes *causes = state;
     if (out && causes->host->config.causes)
-        tally_describe(&causes->tally, window, out->properties);
-    tally_forget(&causes->tally, window->last_frame);
+        hiccup_list_describe(&causes->hiccups, window, out->properties);
+    hiccup_list_forget(&causes->hiccups, window->last_frame);
 }
 
 static void add_live(void *state, const struct window *open, cJSON *game)
@@ -143,20 +143,20 @@ static void add_live(void *state, const struct window *open, cJSON *game)
     const struct causes *causes = state;
     if (!causes->host->config.causes)
         return;
-    tally_describe(&causes->tally, open, json_child(game, "window"));
-    tally_list_recent(&causes->tally, monotonic_ns(),
-                      json_add(game, "recent_hiccups", cJSON_CreateArray()));
+    hiccup_list_describe(&causes->hiccups, open, json_child(game, "window"));
+    hiccup_list_list_recent(&causes->hiccups, monotonic_ns(),
+                            json_add(game, "recent_hiccups", cJSON_CreateArray()));
 }
 
 static void describe_freeze(void *state, struct probe_freeze *freeze)
 {
     struct causes *causes = state;
-    const struct progress *progress = &causes->witness.progress;
+    const struct progress *progress = &causes->sampler.progress;
     if (!freeze->properties || !progress->playing)
         return;
     struct evidence evidence = {.interval_ns = monotonic_ns() - progress->since_ns};
     read_notes(causes->host->shm, progress->last_frame + 1, &evidence);
-    witness_testify(&causes->witness, progress->last_frame + 1, &evidence);
+    thread_sampler_add_evidence(&causes->sampler, progress->last_frame + 1, &evidence);
     freeze->cause = cause_decide(&evidence);
 }
 

@@ -1,5 +1,5 @@
 /* A session as the tool sees it. */
-#include "daemon/session/session.h"
+#include "daemon/session/events.h"
 
 cJSON *session_status(const struct session *session)
 {

@@ -1,6 +1,6 @@
-/* The probes of one session, for the rest of ingest. A probe itself includes probe.h. */
-#ifndef DAEMON_PROBES_PROBE_SET_H
-#define DAEMON_PROBES_PROBE_SET_H
+/* The probes of one session, and the add-on memory that they read. */
+#ifndef DAEMON_SESSION_PROBE_SET_H
+#define DAEMON_SESSION_PROBE_SET_H
 
 #include "daemon/probes/probe.h"
 #include "daemon/session/mapping.h"
@@ -14,10 +14,10 @@ struct probes {
     struct mapping addons[PROTO_ADDONS];
 };
 
-/* Starts those that need no add-on. */
+/* Starts the probes that need no add-on. */
 void probes_start(struct probes *probes, struct probe_host *host);
 
-/* Starts that add-on's, and ignores an unknown one. Returns NULL, or as mapping_open does. */
+/* Starts that add-on's probe. Ignores an unknown add-on. Returns what mapping_open() does. */
 const char *probes_attach(struct probes *probes, struct probe_host *host, uint32_t addon, int fd);
 
 void probes_stop(struct probes *probes);
@@ -28,7 +28,7 @@ void probes_stop(struct probes *probes);
         if ((probes)->running[i_].probe->hook)      \
     (probes)->running[i_].probe->hook((probes)->running[i_].state, __VA_ARGS__)
 
-/* Calls after_read, and returns the shortest of their wishes and `longest_ns`. */
+/* Calls after_read, and returns the shortest delay that they ask for, at most `longest_ns`. */
 uint64_t probes_after_read(struct probes *probes, uint64_t now_ns, uint64_t longest_ns);
 
 /* The running probe that answers that command, or NULL. */

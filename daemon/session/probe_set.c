@@ -1,4 +1,4 @@
-#include "daemon/probes/probe_set.h"
+#include "daemon/session/probe_set.h"
 
 #include <stdlib.h>
 
@@ -54,10 +54,10 @@ uint64_t probes_after_read(struct probes *probes, uint64_t now_ns, uint64_t long
 {
     for (size_t i = 0; i < probes->count; i++) {
         const struct running_probe *running = &probes->running[i];
-        uint64_t wish_ns =
+        uint64_t delay_ns =
             running->probe->after_read ? running->probe->after_read(running->state, now_ns) : 0;
-        if (wish_ns)
-            longest_ns = min_u64(longest_ns, wish_ns);
+        if (delay_ns)
+            longest_ns = min_u64(longest_ns, delay_ns);
     }
     return longest_ns;
 }

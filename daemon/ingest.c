@@ -1,0 +1,69 @@
+#include "daemon/ingest.h"
+
+static void catch_up(void *listeners)
+{
+    listeners_catch_up(listeners);
+}
+
+int ingest_open(struct ingest *ingest, const struct config *config)
+{
+    machine_read(&ingest->machine);
+    ingest->consent = (struct consent_registry){.store = ingest->store, .deliver = ingest->deliver};
+    store_writers_init(&ingest->writers, ingest->queue, ingest->deliver, &ingest->consent);
+    ingest->orphans = (struct orphans){
+        .writers = &ingest->writers,
+        .consent = &ingest->consent,
+        .machine = &ingest->machine,
+        .catch_up = catch_up,
+        .context = &ingest->listeners,
+    };
+    ingest->sessions = (struct sessions){
+        .loop = ingest->loop,
+        .machine = &ingest->machine,
+        .consent = &ingest->consent,
+        .writers = &ingest->writers,
+        .orphans = &ingest->orphans,
+    };
+    list_init(&ingest->sessions.running);
+    ingest->connections = (struct connections){
+        .loop = ingest->loop,
+        .sessions = &ingest->sessions,
+        .system = ingest->system,
+        .max_count = connections_that_fit(),
+        .activity_changed = ingest->activity_changed,
+        .activity_context = ingest->context,
+        .answer = request_answer,
+        .answer_context = &ingest->requests,
+    };
+    list_init(&ingest->connections.open);
+    ingest->listeners = (struct listeners){.connections = &ingest->connections};
+    list_init(&ingest->listeners.open);
+    ingest->requests = (struct requests){
+        .listeners = &ingest->listeners,
+        .connections = &ingest->connections,
+        .sessions = &ingest->sessions,
+        .store = ingest->store,
+        .queue = ingest->queue,
+        .deliver = ingest->deliver,
+        .state_dir = ingest->state_dir,
+    };
+    list_init(&ingest->requests.pending);
+    ingest_configure(ingest, config);
+    int error = orphans_load(&ingest->orphans, ingest->loop, ingest->store);
+    return error ? error : consent_registry_open(&ingest->consent);
+}
+
+void ingest_configure(struct ingest *ingest, const struct config *config)
+{
+    ingest->writers.config = config;
+    sessions_configure(&ingest->sessions, config);
+}
+
+void ingest_close(struct ingest *ingest)
+{
+    listeners_catch_up(&ingest->listeners);
+    listeners_close(&ingest->listeners);
+    connections_close(&ingest->connections);
+    orphans_close(&ingest->orphans);
+    consent_registry_close(&ingest->consent);
+}
