@@ -57,11 +57,12 @@ void cli_data_line(FILE *stream, const char *text)
         fprintf(stream, "%s\n", text);
 }
 
-void cli_print_json(const cJSON *json)
+void cli_print_json(cJSON *json)
 {
     char *text = json_print(json);
     cli_data_line(stdout, text);
     free(text);
+    cJSON_Delete(json);
 }
 
 void cli_note(const char *format, ...)
@@ -72,6 +73,13 @@ void cli_note(const char *format, ...)
 int cli_fail(const char *format, ...)
 {
     PRINT_LINE(stderr, true);
+    return EXIT_FAILED;
+}
+
+int cli_fail_with(struct buffer *why)
+{
+    cli_fail("%s", buffer_text(why));
+    buffer_free(why);
     return EXIT_FAILED;
 }
 
@@ -90,7 +98,7 @@ static void refuse_abbreviation(const char *typed, const char *name)
         exit(cli_misuse("unknown option %.*s; did you mean --%s?", length, typed, name));
 }
 
-/* An unset variable in a script must not widen a choice, or name the current folder. */
+/* An empty value is usually a script's unset variable, and would act as "all" or as ".". */
 static void refuse_empty_value(const struct option *option)
 {
     if (option->has_arg && !*optarg && strcmp(option->name, "app-version") != 0)

@@ -8,6 +8,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include "common/base/buffer.h"
 #include "common/base/json.h"
 
 enum {
@@ -37,17 +38,20 @@ uint64_t cli_count(const char *option, const char *text, uint64_t min, uint64_t 
 /* The same for a game's name or version, which must fit a session. */
 const char *cli_name(const char *option, const char *text);
 
-/* One line on stderr after "hiccup NAME: ", safe for any text. They return the exit status. */
+/* Print a line on stderr after "hiccup NAME: ", as cli_line() does. Two return the exit status. */
 PRINTF_LIKE(1, 2) int cli_fail(const char *format, ...);
 PRINTF_LIKE(1, 2) int cli_misuse(const char *format, ...);
 PRINTF_LIKE(1, 2) void cli_note(const char *format, ...);
 
-/* One line, safe for any text. */
+/* cli_fail() with the message that a failed call left in `why`, which it frees. */
+int cli_fail_with(struct buffer *why);
+
+/* Prints one line, with control characters replaced. */
 PRINTF_LIKE(2, 3) void cli_line(FILE *stream, const char *format, ...);
 
-/* One line of JSON or CSV: exact, but made safe where it goes to a terminal. */
+/* Prints one line of JSON or CSV. Control characters are replaced only on a terminal. */
 void cli_data_line(FILE *stream, const char *text);
-void cli_print_json(const cJSON *json);
+void cli_print_json(cJSON *json); /* to stdout; deletes `json` */
 
 /* Runs a subcommand, and makes sure that its output was written. */
 int cli_run(const struct command *command, int argc, char **argv);

@@ -40,3 +40,10 @@ int output_write(const char *path, const char *text, size_t size)
         return cli_fail("cannot write %s: %s", standard ? "the output" : path, strerror(-error));
     return EXIT_DONE;
 }
+
+bool has_json_extension(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+    return ending && (!strcasecmp(ending, ".json") || !strcasecmp(ending, ".jsonl") ||
+                      !strcasecmp(ending, ".ndjson"));
+}

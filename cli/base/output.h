@@ -1,13 +1,16 @@
-/* The value of a subcommand's --output. */
+/* The files that subcommands write. */
 #ifndef CLI_BASE_OUTPUT_H
 #define CLI_BASE_OUTPUT_H
 
 #include "common/base/base.h"
 
 /*
- * Writes a whole file, exactly unless it is a terminal; "-" is the standard output. Returns the
- * exit status, having said why.
+ * Writes a whole file; "-" is the standard output. Control characters are replaced only on a
+ * terminal. Returns the exit status, having printed the cause of a failure.
  */
 int output_write(const char *path, const char *text, size_t size);
+
+/* Whether the path ends in .json, .jsonl or .ndjson. */
+bool has_json_extension(const char *path);
 
 #endif

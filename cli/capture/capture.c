@@ -58,7 +58,7 @@ static bool fail_to_spool(struct parser *parser)
 
 static bool is_stream_of(const struct capture_stream *stream, const struct parsed_row *row)
 {
-    /* PresentMon may learn a process's name late, so the name decides only without an id. */
+    /* PresentMon may learn a process's name late, so compare names only if there is no pid. */
     return strcmp(stream->pid, row->pid) == 0 && strcmp(stream->swap_chain, row->swap_chain) == 0 &&
            (*row->pid || strcmp(stream->process, row->process) == 0);
 }
@@ -102,7 +102,7 @@ static uint64_t to_ns(const struct capture *capture, double time)
     return ns >= 0 && ns <= (double)PROTO_MAX_TIME_NS ? (uint64_t)llround(ns) : CAPTURE_UNKNOWN;
 }
 
-/* Only now is the unit known, and with it which times are possible. */
+/* Runs after parsing, because which times are in range depends on the capture's unit. */
 static bool count_frames(struct parser *parser)
 {
     struct capture *capture = parser->capture;

@@ -35,7 +35,7 @@ struct capture {
     double ns_per_unit;
 };
 
-/* NULL, with the cause in `why`, unless it holds a frame. `name` is for the cause. */
+/* Returns NULL, with the cause in `why`, if the file has no frame. `name` is for messages. */
 struct capture *capture_read(FILE *file, const char *name, struct buffer *why);
 void capture_free(struct capture *capture);
 
@@ -46,7 +46,7 @@ struct capture_choice {
     const char *swap_chain;
 };
 
-/* The match with the most frames, and the compositor only if nothing else matches. Or NULL. */
+/* Returns the match with the most frames, or NULL. The compositor is chosen only if alone. */
 const struct capture_stream *capture_choose(const struct capture *capture,
                                             const struct capture_choice *choice);
 
@@ -58,8 +58,7 @@ struct capture_frame {
     uint64_t gpu_ns;
 };
 
-/* Visits the stream's frames in order. Returns 0, or -errno, or the first other result of `visit`.
- */
+/* Visits the stream's frames in order. Returns 0, -errno, or the first non-zero from `visit`. */
 int capture_each(const struct capture *capture, const struct capture_stream *stream,
                  int (*visit)(void *context, const struct capture_frame *frame), void *context);
 

@@ -8,7 +8,7 @@
 
 #define DIGITS "0123456789"
 
-/* Moves what the quotes at `from` hold to their start. Returns what follows them, or NULL. */
+/* Unquotes the cell at `from` in place. Returns what follows its closing quote, or NULL. */
 static char *unquote(char *from, char **to)
 {
     for (from++; *from; from++) {
@@ -77,7 +77,7 @@ static size_t thousands_separator(const char *text)
     return 0;
 }
 
-/* The last point or comma, unless there are more of its kind. */
+/* The decimal mark is the last point or comma, unless that character occurs more than once. */
 static const char *decimal_mark(const char *cell)
 {
     const char *point = strrchr(cell, '.'), *comma = strrchr(cell, ',');

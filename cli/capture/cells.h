@@ -15,7 +15,7 @@ struct cells {
 /* False if the row ends inside quotes, and so goes on in the next line. */
 bool cells_split(struct cells *cells, const char *row, char delimiter);
 
-/* "" past the last. */
+/* Returns "" for an index past the last cell. */
 const char *cells_get(const struct cells *cells, size_t index);
 void cells_free(struct cells *cells);
 
@@ -25,7 +25,7 @@ struct cell_number {
     size_t decimals;
 };
 
-/* False if the cell holds anything else. */
+/* Returns false if the cell holds neither a number nor a mark for a missing one. */
 bool cell_number(const char *cell, struct cell_number *out);
 
 #endif

@@ -38,7 +38,7 @@ static const char *const column_names[COLUMNS][4] = {
     [SWAP_CHAIN] = {"SwapChainAddress"},
 };
 
-/* The first whose two columns are both there is the file's. */
+/* The file's format is the first one whose two columns are both in the header. */
 static const struct format {
     const char *name;
     enum column interval;
@@ -67,12 +67,12 @@ struct csv {
     struct mangohud mangohud;
     char decimal_mark;
 
-    /* What every row so far has had, to know a stump by. */
+    /* The least that any row so far has had. is_truncated() compares a row with these. */
     size_t fewest_cells;
-    size_t least_reach;
+    size_t least_precision;
 };
 
-/* Only letters and digits count, in either case. */
+/* Column names are compared by their letters and digits only, ignoring case. */
 static bool is_named(const char *cell, const char *name)
 {
     for (; *cell; cell++)
@@ -111,7 +111,7 @@ static bool read_header(struct csv *csv, char delimiter)
         return false;
     csv->header = header;
     csv->fewest_cells = header.width;
-    csv->least_reach = SIZE_MAX;
+    csv->least_precision = SIZE_MAX;
     return true;
 }
 
@@ -169,7 +169,7 @@ static const char *cell(const struct csv *csv, enum column column)
 }
 
 /* Blank rows, comments, and the sums that people add below a table. */
-static bool is_aside(const struct csv *csv)
+static bool is_filler(const struct csv *csv)
 {
     static const char *const labels[] = {"total", "sum", "average", "mean", "min", "max"};
     size_t i = 0;
@@ -184,9 +184,8 @@ static bool is_aside(const struct csv *csv)
     return false;
 }
 
-/* How far the last cell goes: 0 if it is no value, else 1, and for a time 1 more for each decimal.
- */
-static size_t last_cell_reach(const struct csv *csv)
+/* Returns 0 if the last cell has no value, and otherwise 1, plus its decimals if it is a time. */
+static size_t last_cell_precision(const struct csv *csv)
 {
     size_t last = csv->cells.count - 1;
     const char *text = csv->cells.at[last];
@@ -202,22 +201,22 @@ static size_t last_cell_reach(const struct csv *csv)
 }
 
 /*
- * A crash can cut a row anywhere, and 16.667 cut to 1 is still a number. A stump falls short of
- * every row above it. One that has since gained a line ending shows only if it stops at the
- * interval.
+ * A crash can cut a row anywhere, and 16.667 cut to 1 is still a number. A row without a line
+ * ending is truncated if it is shorter than every row above it. A short row with a line ending
+ * counts as truncated only if its last cell is the interval.
  */
-static bool is_stump(struct csv *csv)
+static bool is_truncated(struct csv *csv)
 {
-    size_t count = csv->cells.count, reach = last_cell_reach(csv);
+    size_t count = csv->cells.count, precision = last_cell_precision(csv);
     size_t up_to_interval = csv->header.position[csv->header.format->interval] + 1;
-    bool is_first = csv->least_reach == SIZE_MAX;
+    bool is_first = csv->least_precision == SIZE_MAX;
     if (!csv->parser->lines.ended)
-        return count < csv->fewest_cells || (!is_first && reach < csv->least_reach);
+        return count < csv->fewest_cells || (!is_first && precision < csv->least_precision);
     if (!is_first && count == up_to_interval && count < csv->fewest_cells)
         return true;
     if (count >= up_to_interval) {
         csv->fewest_cells = (size_t)min_u64(csv->fewest_cells, count);
-        csv->least_reach = (size_t)min_u64(csv->least_reach, reach);
+        csv->least_precision = (size_t)min_u64(csv->least_precision, precision);
     }
     return false;
 }
@@ -230,7 +229,7 @@ static bool has_number(const struct cells *cells)
     return false;
 }
 
-/* Commas that were never meant as delimiters put each later number under another column's name. */
+/* Repairs a row in which commas that are not delimiters have shifted the later columns. */
 static bool realign(struct csv *csv)
 {
     struct cells *cells = &csv->cells;
@@ -285,13 +284,13 @@ static bool take_row(struct csv *csv)
 {
     struct parser *parser = csv->parser;
     const struct format *format = csv->header.format;
-    if (is_aside(csv))
+    if (is_filler(csv))
         return true;
     /* Captures get joined with cat. */
     if (!has_number(&csv->cells) && read_header(csv, csv->header.delimiter))
         return strcmp(csv->header.format->name, format->name) == 0 ||
                parser_fail(parser, csv->line, "a capture in another format starts here");
-    if (is_stump(csv)) {
+    if (is_truncated(csv)) {
         parser->capture->cut_short = !parser->lines.ended;
         parser->capture->rows_skipped += parser->lines.ended;
         return true;

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-/* Until 0.6.8 it wrote µs, and from 0.6.9 ms, under the same header. */
+/* MangoHud wrote µs until 0.6.8, and ms from 0.6.9, under the same header. */
 static const double ns_per_unit[2] = {1e6, 1e3};
 
-/* fps times frametime is near 1e3 or 1e6. This lies between them. */
+/* fps times frametime is near 1e3 for ms, and near 1e6 for µs. This lies between them. */
 #define PRODUCT_DIVIDE 31623
 
 static bool roughly_equal(double a, double b)

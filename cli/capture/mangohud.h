@@ -1,4 +1,4 @@
-/* A MangoHud log says neither its unit nor whether its rows are frames. Its numbers tell both. */
+/* A MangoHud log states neither its unit nor whether its rows are frames. This infers both. */
 #ifndef CLI_CAPTURE_MANGOHUD_H
 #define CLI_CAPTURE_MANGOHUD_H
 

@@ -16,7 +16,7 @@ struct parser {
 bool csv_parse(struct parser *parser);
 bool capframex_parse(struct parser *parser);
 
-/* Says why, for that line or with 0 for the whole file. Only the first counts. Returns false. */
+/* Records an error for that line, or for the file if 0. The first error is kept. Returns false. */
 PRINTF_LIKE(3, 4) bool parser_fail(struct parser *parser, uint64_t line, const char *format, ...);
 
 /* False at the end, and after a failure. */

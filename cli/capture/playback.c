@@ -6,9 +6,10 @@
 #include "cli/base/cli.h"
 #include "cli/query/records.h"
 #include "cli/query/remote.h"
+#include "common/events/fields.h"
 #include "proto/private.h"
 
-/* The ring then holds every frame that is unread, and those whose report waits for GPU times. */
+/* Leaves the ring room for the unread frames, and for those whose report waits for GPU times. */
 #define FLUSH_EVERY_FRAMES (PROTO_RING_FRAMES / 2)
 
 /* A flush waits for the store, and so for a disk that may be busy. */
@@ -65,7 +66,7 @@ int playback_connect(struct playback *playback)
     if (playback->daemon_fd < 0)
         return cli_fail("no daemon is running (%s); start hiccupd, and try again",
                         strerror(-playback->daemon_fd));
-    /* The daemon drops a connection that never says what it is. */
+    /* The daemon drops a connection that sends no first message. */
     cJSON *status = ask(playback, "status");
     int result = status ? EXIT_DONE : EXIT_FAILED;
     cJSON_Delete(status);
@@ -74,14 +75,13 @@ int playback_connect(struct playback *playback)
 
 static int check_enabled(const struct playback *playback)
 {
-    cJSON *status = ask(playback, "status"), *games = json_get(status, "games");
+    cJSON *status = ask(playback, "status");
+    const cJSON *game = json_find(json_get(status, "games"), "session_id", playback->session_id);
     int result = status ? EXIT_DONE : EXIT_FAILED;
-    for (const cJSON *game = games ? games->child : NULL; game; game = game->next)
-        if (strcmp(json_get_text(game, "session_id", ""), playback->session_id) == 0 &&
-            !json_get_bool(game, "enabled"))
-            result = cli_fail("the daemon's config has enabled = false for %s; change that, or "
-                              "give another name with --app",
-                              playback->app);
+    if (game && !json_get_bool(game, "enabled"))
+        result = cli_fail("the daemon's config has enabled = false for %s; change that, or "
+                          "give another name with --app",
+                          playback->app);
     cJSON_Delete(status);
     return result;
 }
@@ -116,12 +116,12 @@ static bool count_event(void *context, const struct record *record)
     playback->events++;
     playback->events_local += strcmp(record->state, "local") == 0;
     const cJSON *properties = json_get(event, "properties");
-    /* By the index, since a full store has already dropped the oldest. */
-    if (strcmp(name, "performance_report") == 0)
-        playback->reports = json_get_count(properties, "report_index") + 1;
-    if (strcmp(name, "session_end") == 0) {
-        playback->frames_tail = json_get_count(properties, "frames_tail");
-        player->frames_lost = json_get_count(properties, "frames_lost");
+    /* Count by the index, because a full store may have dropped the oldest reports. */
+    if (strcmp(name, EVENT_NAME(EVENT_PERFORMANCE_REPORT)) == 0)
+        playback->reports = json_get_count(properties, FIELD(report_index)) + 1;
+    if (strcmp(name, EVENT_NAME(EVENT_SESSION_END)) == 0) {
+        playback->frames_tail = json_get_count(properties, FIELD(frames_tail));
+        player->frames_lost = json_get_count(properties, FIELD(frames_lost));
     }
     cJSON_Delete(event);
     return true;

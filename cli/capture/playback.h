@@ -10,7 +10,7 @@ struct playback {
     double target_fps;
     int daemon_fd; /* from playback_connect; the caller closes it */
 
-    /* What the daemon made of it. */
+    /* The results, from the daemon. */
     char session_id[PROTO_UUID_SIZE];
     double threshold_ns;
     uint64_t reports;

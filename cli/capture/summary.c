@@ -6,7 +6,7 @@
 #include "common/base/sort.h"
 #include "common/events/fields.h"
 
-/* The time at a rank is found one digit at a time, with a pass over the frames for each. */
+/* Radix selection: the time at a rank is found one digit at a time, with one pass for each. */
 #define DIGIT_BITS 14
 #define TIME_BITS (3 * DIGIT_BITS)
 _Static_assert(PROTO_MAX_TIME_NS >> TIME_BITS == 0, "the digits hold any frame's time");

@@ -1,4 +1,4 @@
-/* A whole stream's intervals, by the definitions of a report, exact and in bounded memory. */
+/* The statistics of a whole stream, defined as in a report. Exact, and in bounded memory. */
 #ifndef CLI_CAPTURE_SUMMARY_H
 #define CLI_CAPTURE_SUMMARY_H
 

@@ -2,11 +2,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/compare/comparison.h"
-#include "cli/compare/local.h"
-#include "cli/compare/server.h"
-#include "cli/fleet/row.h"
+#include "cli/base/output.h"
+#include "cli/compare/event_file.h"
+#include "cli/compare/print.h"
+#include "cli/query/clickhouse_options.h"
 #include "cli/query/filter.h"
+#include "common/compare/count.h"
 
 #define EXIT_TOO_LITTLE_DATA 3
 #define NAMES_LISTED 10
@@ -29,9 +30,6 @@ static const char help[] =
     "hangs_per_hour, abnormal_ends_percent, or for a cause such as io, cause_io_per_hour.\n"
     "\n" CLICKHOUSE_CREDENTIALS_HELP;
 
-static const struct compared_family families[] = {
-    {"present", "present_"}, {"cpu", ""}, {"gpu", "gpu_"}};
-
 struct job {
     struct question question;
     struct gate gate;
@@ -39,7 +37,7 @@ struct job {
     bool gating;
     bool json;
     const char *state_dir;
-    struct clickhouse_options server;
+    struct clickhouse_options fleet;
     struct clickhouse clickhouse;
     struct side sides[2];
 };
@@ -48,23 +46,24 @@ static char *column_for(const char *key)
 {
     static const char *const short_names[][2] = {
         {"gpu", "context_gpu_name"},        {"driver", "context_gpu_driver"},
-        {"device", "context_device_model"}, {"cpu", "system_cpu_model"},
-        {"os", "system_distribution"},
+        {"device", "context_device_model"}, {"cpu", FIELD(system_cpu_model)},
+        {"os", FIELD(system_distribution)},
     };
     for (size_t i = 0; i < COUNT_OF(short_names); i++)
         if (!strcasecmp(key, short_names[i][0]))
             return xstrdup(short_names[i][1]);
-    /* The way to a game's own key that has one of those names, or one of the envelope's. */
+    /* "properties.KEY" reaches a game's own key that has a short name, or a name of the envelope.
+     */
     if (!strncmp(key, "properties.", strlen("properties.")))
         return row_property_column(key + strlen("properties."));
     return row_column_name(key);
 }
 
-static const struct compared_family *parse_family(const char *name)
+static enum family parse_family(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (!strcmp(name, families[i].name))
-            return &families[i];
+    for (enum family family = 0; family < FAMILIES; family++)
+        if (!strcmp(name, family_names[family]))
+            return family;
     exit(cli_misuse("--family takes present, cpu or gpu, not '%s'", name));
 }
 
@@ -94,45 +93,32 @@ static void parse_budget(struct gate *gate, char *text)
 
 static void take_option(struct job *job, int option)
 {
-    switch (option) {
-    case 'a':
+    job->gating |= option == 'F' || option == 'B';
+    if (option == 'a')
         job->question.app = optarg;
-        break;
-    case 'b':
+    else if (option == 'b')
         job->by = optarg;
-        break;
-    case 'f':
+    else if (option == 'f')
         job->question.family = parse_family(optarg);
-        break;
-    case 'd':
+    else if (option == 'd')
         job->question.since_s = filter_since_ms(optarg) / 1000;
-        break;
-    case 'j':
+    else if (option == 'j')
         job->json = true;
-        break;
-    case 'B':
+    else if (option == 'B')
         parse_budget(&job->gate, optarg);
-        job->gating = true;
-        break;
-    case 'F':
-        job->gating = true;
-        break;
-    case 'm':
+    else if (option == 'm')
         job->gate.min_change_percent = parse_percent("--min-change", optarg);
-        break;
-    case 's':
+    else if (option == 's')
         job->state_dir = optarg;
-        break;
-    default:
-        clickhouse_take_option(&job->server, option);
-    }
+    else
+        clickhouse_take_option(&job->fleet, option);
 }
 
 static bool names_a_file(const char *name)
 {
     struct stat status;
     return !strcmp(name, "-") || name[0] == '/' || !strncmp(name, "./", 2) ||
-           row_names_json_file(name) || (stat(name, &status) == 0 && !S_ISDIR(status.st_mode));
+           has_json_extension(name) || (stat(name, &status) == 0 && !S_ISDIR(status.st_mode));
 }
 
 static int parse_arguments(struct job *job, int argc, char **argv)
@@ -156,32 +142,48 @@ static int parse_arguments(struct job *job, int argc, char **argv)
         return cli_misuse("name two versions or files: the old one, then the new one");
     if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
         return cli_misuse("only one side can be the standard input");
-    if (job->server.url && job->state_dir)
+    if (job->fleet.url && job->state_dir)
         return cli_misuse("give --state-dir or --clickhouse, not both");
-    clickhouse_finish_options(&job->server, "hiccup.events");
+    clickhouse_finish_options(&job->fleet, "hiccup.events");
     for (int i = 0; i < 2; i++)
         job->sides[i] =
             (struct side){.name = argv[optind + i], .is_file = names_a_file(argv[optind + i])};
     return EXIT_DONE;
 }
 
-static bool is_on_server(const struct job *job, const struct side *side)
+static bool is_in_clickhouse(const struct job *job, const struct side *side)
 {
-    return job->server.url && !side->is_file;
+    return job->fleet.url && !side->is_file;
 }
 
-/* All of a local side, but only the census of one on the server. */
+static int count_row(void *counter, const cJSON *row)
+{
+    struct buffer why = {0};
+    return row_counter_add(counter, row, &why) ? cli_fail_with(&why) : EXIT_DONE;
+}
+
+/* Counts all of a side from a file or the store, but only the facets of one in ClickHouse. */
 static int begin_side(struct job *job, struct side *side)
 {
-    return is_on_server(job, side) ? server_count_census(&job->clickhouse, &job->question, side)
-                                   : local_count(&job->question, job->state_dir, side);
+    if (is_in_clickhouse(job, side))
+        return count_facets_in_clickhouse(&job->clickhouse, &job->question, side)
+                   ? cli_fail("%s", job->clickhouse.why)
+                   : EXIT_DONE;
+
+    struct row_counter counter = {.question = &job->question, .side = side};
+    struct records_filter filter = {
+        .state_dir = job->state_dir, .app = job->question.app, .app_version = side->name};
+    int status = side->is_file ? event_file_each(side->name, count_row, &counter)
+                               : records_each_row(&filter, count_row, &counter);
+    row_counter_finish(&counter);
+    return status;
 }
 
-static void list_values(struct buffer *out, const struct census *census)
+static void list_values(struct buffer *out, const struct value_counts *counts)
 {
-    for (size_t i = 0; i < census->count && i < NAMES_LISTED; i++)
-        buffer_printf(out, "%s'%s'", i ? ", " : "", census->entries[i].value);
-    buffer_add_text(out, census->count > NAMES_LISTED ? " and more" : "");
+    for (size_t i = 0; i < counts->count && i < NAMES_LISTED; i++)
+        buffer_printf(out, "%s'%s'", i ? ", " : "", counts->entries[i].value);
+    buffer_add_text(out, counts->count > NAMES_LISTED ? " and more" : "");
 }
 
 static void explain_empty(struct job *job, const struct side *side)
@@ -196,8 +198,8 @@ static void explain_empty(struct job *job, const struct side *side)
     struct side all = {0};
     if (!side->is_file && begin_side(job, &all) == EXIT_DONE) {
         buffer_add_text(&text, ", and no file of that name");
-        buffer_add_text(&text, all.census[FACET_VERSION].count ? ". The versions are " : "");
-        list_values(&text, &all.census[FACET_VERSION]);
+        buffer_add_text(&text, all.facets[FACET_VERSION].count ? ". The versions are " : "");
+        list_values(&text, &all.facets[FACET_VERSION]);
     }
     cli_note("%s", text.data);
     side_free(&all);
@@ -206,26 +208,27 @@ static void explain_empty(struct job *job, const struct side *side)
 
 static int count_sides(struct job *job)
 {
-    int status = job->server.url ? clickhouse_open(&job->clickhouse, &job->server) : EXIT_DONE;
+    int status = job->fleet.url ? cli_open_clickhouse(&job->clickhouse, &job->fleet) : EXIT_DONE;
     for (size_t i = 0; i < 2 && status == EXIT_DONE; i++) {
         struct side *side = &job->sides[i];
         status = begin_side(job, side);
         if (status == EXIT_DONE && side_sessions(side) == 0)
             explain_empty(job, side);
-        if (status == EXIT_DONE && side->census[FACET_APP].count > 1) {
+        if (status == EXIT_DONE && side->facets[FACET_APP].count > 1) {
             struct buffer apps = {0};
-            list_values(&apps, &side->census[FACET_APP]);
+            list_values(&apps, &side->facets[FACET_APP]);
             status = cli_misuse("'%s' has events of the games %s: pick one with --app", side->name,
                                 apps.data);
             buffer_free(&apps);
         }
     }
 
-    struct census groups = tally_groups(job->sides);
+    struct value_counts groups = commonest_groups(job->sides);
     for (size_t i = 0; i < 2 && status == EXIT_DONE; i++)
-        if (is_on_server(job, &job->sides[i]))
-            status = server_count_cells(&job->clickhouse, &job->question, &groups, &job->sides[i]);
-    census_free(&groups);
+        if (is_in_clickhouse(job, &job->sides[i]) &&
+            count_cells_in_clickhouse(&job->clickhouse, &job->question, &groups, &job->sides[i]))
+            status = cli_fail("%s", job->clickhouse.why);
+    value_counts_free(&groups);
     return status;
 }
 
@@ -233,7 +236,7 @@ static int compare(const struct job *job)
 {
     struct comparison *comparison = comparison_make(&job->question, &job->gate, job->sides);
     if (job->json)
-        comparison_print_json(comparison);
+        cli_print_json(comparison_json(comparison));
     else
         comparison_print(comparison);
     enum verdict verdict = comparison->verdict;
@@ -250,7 +253,7 @@ static int compare(const struct job *job)
 static int run(int argc, char **argv)
 {
     struct job job = {
-        .question.family = &families[0],
+        .question.family = FAMILY_PRESENT,
         .gate.min_change_percent = DEFAULT_MIN_CHANGE_PERCENT,
     };
     int status = parse_arguments(&job, argc, argv);

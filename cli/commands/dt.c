@@ -215,7 +215,7 @@ static int run(int argc, char **argv)
 {
     struct job job = {.timeout_s = 10, .settings = cJSON_CreateObject()};
     parse_options(&job, argc, argv);
-    /* A script's background job ignores SIGINT, and would leave the game's zones off. */
+    /* A script's background job inherits an ignored SIGINT, which would leave the zones off. */
     signal(SIGINT, SIG_DFL);
     int status = optind < argc ? cli_misuse("unexpected argument '%s'", argv[optind])
                                : connect_and_measure(&job);

@@ -4,15 +4,14 @@
 #include <string.h>
 
 #include "cli/query/filter.h"
-#include "common/base/buffer.h"
-#include "common/base/json.h"
+#include "common/events/fields.h"
 
 #define ROW_FORMAT "%-19s  %-9s  %-8.8s  %-18s  %6s  %6s  %7s  %8s  %s"
 #define CELL_SIZE 32
 
-/* Blank for a figure that the event does not have. */
-static const char *figure(char cell[CELL_SIZE], const cJSON *properties, const char *key,
-                          int decimals)
+/* Returns "" if the event does not have that property. */
+static const char *format_cell(char cell[CELL_SIZE], const cJSON *properties, const char *key,
+                               int decimals)
 {
     double value = json_get_number(properties, key, NAN);
     *cell = '\0';
@@ -32,7 +31,7 @@ static bool print_row(void *context, const struct record *record)
     const cJSON *properties = json_get(event, "properties");
     const cJSON *app = json_get(json_get(event, "context"), "app");
     const char *version = json_get_text(app, "version", "");
-    const char *end_reason = json_get_text(properties, "end_reason", NULL);
+    const char *end_reason = json_get_text(properties, FIELD(end_reason), NULL);
     struct buffer game = {0};
     buffer_printf(&game, "%s%s%s", json_get_text(app, "name", ""), *version ? " " : "", version);
     if (end_reason)
@@ -42,12 +41,16 @@ static bool print_row(void *context, const struct record *record)
     snprintf(time, sizeof time, "%s", json_get_text(event, "timestamp", ""));
     if (time[10] == 'T')
         time[10] = ' ';
-    cli_line(stdout, ROW_FORMAT, time, record->state, json_get_text(properties, "session_id", ""),
-             json_get_text(event, "event", ""),
-             figure(cells[0], properties, "present_samples_amount", 0),
-             figure(cells[1], properties, "fps", 1),
-             figure(cells[2], properties, "present_hiccups_in_thousand_frames", 0),
-             figure(cells[3], properties, "present_max_frame_time", 1), game.data);
+    cli_line(stdout, ROW_FORMAT, time, record->state,
+             json_get_text(properties, FIELD(session_id), ""), json_get_text(event, "event", ""),
+             format_cell(cells[0], properties,
+                         family_field(FAMILY_PRESENT, FIELD(samples_amount)).text, 0),
+             format_cell(cells[1], properties, FIELD(fps), 1),
+             format_cell(cells[2], properties,
+                         family_field(FAMILY_PRESENT, FIELD(hiccups_in_thousand_frames)).text, 0),
+             format_cell(cells[3], properties,
+                         family_field(FAMILY_PRESENT, FIELD(max_frame_time)).text, 1),
+             game.data);
     buffer_free(&game);
     cJSON_Delete(event);
     return !ferror(stdout);

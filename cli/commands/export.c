@@ -1,8 +1,8 @@
-#include "cli/fleet/export.h"
+#include "cli/export/export.h"
 
 #include <string.h>
 
-#include "cli/fleet/row.h"
+#include "cli/base/output.h"
 #include "cli/query/filter.h"
 
 static const char help[] =
@@ -26,7 +26,7 @@ static int run(int argc, char **argv)
         {0},
     };
     struct records_filter filter = {0};
-    struct clickhouse_options server = {0};
+    struct clickhouse_options clickhouse = {0};
     const char *path = NULL;
     bool json = false;
     for (int option; (option = cli_option(argc, argv, "o:n:", options)) != -1;) {
@@ -34,20 +34,20 @@ static int run(int argc, char **argv)
             path = optarg;
         else if (option == 'j')
             json = true;
-        else if (!clickhouse_take_option(&server, option))
+        else if (!clickhouse_take_option(&clickhouse, option))
             filter_take_option(&filter, option);
     }
     if (optind < argc)
         return cli_misuse("name a file with -o, or a server with --clickhouse");
-    if (server.url && path)
+    if (clickhouse.url && path)
         return cli_misuse("give -o or --clickhouse, not both");
-    clickhouse_finish_options(&server, "hiccup_inbox.events");
+    clickhouse_finish_options(&clickhouse, "hiccup_inbox.events");
 
-    if (server.url)
-        return export_to_clickhouse(&filter, &server, json);
+    if (clickhouse.url)
+        return export_to_clickhouse(&filter, &clickhouse, json);
     if (!path || !strcmp(path, "-"))
         return export_to_file(&filter, NULL, json);
-    return export_to_file(&filter, path, json || row_names_json_file(path));
+    return export_to_file(&filter, path, json || has_json_extension(path));
 }
 
 const struct command command_export = {

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "cli/base/cli.h"
-#include "cli/base/figure.h"
+#include "cli/base/format.h"
 #include "cli/query/remote.h"
-#include "cli/query/source.h"
+#include "cli/query/store_client.h"
 #include "common/base/files.h"
 
 struct purge {
@@ -17,12 +17,13 @@ struct purge {
     int status;
 };
 
-/* The folder of the store that source_open() reaches by itself, or NULL. The caller frees it. */
+/* The folder of the store that store_client_open() reaches by itself, or NULL. The caller frees it.
+ */
 static char *usual_dir(void)
 {
     int fd = remote_connect(NULL);
     if (fd < 0)
-        return source_own_dir();
+        return own_state_dir();
     struct buffer why = {0};
     cJSON *status = remote_ask_json(fd, remote_request("status"), REMOTE_TIMEOUT_MS, &why);
     char *folder = xstrdup(json_get_text(status, "state_dir", ""));
@@ -41,13 +42,13 @@ static bool is_same_folder(const char *a, const char *b)
 
 static void forget_in(struct purge *purge, const char *state_dir)
 {
-    struct source source;
+    struct store_client client;
     struct buffer text = {0};
-    /* A daemon keeps everyone else from writing to its store, so it has to be asked. */
+    /* A running daemon locks its store, so ask the daemon instead of opening that store. */
     bool usual = is_same_folder(state_dir, purge->usual_dir);
-    int error = source_open(&source, usual ? NULL : state_dir, STORE_OWNER, &text);
+    int error = store_client_open(&client, usual ? NULL : state_dir, STORE_OWNER, &text);
     if (!error)
-        error = source_ask(&source, purge->request, &text);
+        error = store_client_ask(&client, purge->request, &text);
     if (!error) {
         cJSON *answer = json_parse(buffer_text(&text), text.size);
         purge->deleted += json_get_count(answer, "deleted");
@@ -56,7 +57,7 @@ static void forget_in(struct purge *purge, const char *state_dir)
         purge->status = cli_fail("%s%s", buffer_text(&text),
                                  error == -EBUSY ? "; close the game and try again" : "");
     }
-    source_close(&source);
+    store_client_close(&client);
     buffer_free(&text);
 }
 
@@ -79,7 +80,7 @@ static void forget_in_private_stores(struct purge *purge, const char *own_dir)
 /* The daemon may be the system's, and the config may have moved the user's own store. */
 static void forget_in_other_stores(struct purge *purge)
 {
-    char *folders[] = {source_configured_dir(NULL), user_state_dir()};
+    char *folders[] = {configured_state_dir(NULL), user_state_dir()};
     forget_in_private_stores(purge, folders[1]);
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         if (folders[i] && access(folders[i], W_OK) == 0 &&

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/base/cli.h"
-#include "cli/base/figure.h"
+#include "cli/base/format.h"
 #include "cli/capture/playback.h"
 #include "cli/capture/summary.h"
 #include "proto/session.h"
@@ -66,7 +66,6 @@ static void list_streams_as_json(const struct capture *capture, const struct cap
         cJSON *json = stream_json(&capture->streams[i]);
         json_add_bool(json, "chosen", &capture->streams[i] == chosen);
         cli_print_json(json);
-        cJSON_Delete(json);
     }
 }
 
@@ -94,7 +93,6 @@ static void summarize_as_json(const struct capture *capture, const struct captur
     json_add_text(json, "session_id", playback->session_id);
     json_add_count(json, "reports", playback->reports);
     cli_print_json(json);
-    cJSON_Delete(json);
 }
 
 static void describe_stream(const struct capture *capture, const struct capture_stream *stream)

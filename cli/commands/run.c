@@ -2,9 +2,9 @@
 #include <poll.h>
 
 #include "cli/base/cli.h"
+#include "cli/launch/daemon_supervisor.h"
 #include "cli/launch/environment.h"
 #include "cli/launch/game.h"
-#include "cli/launch/keeper.h"
 #include "cli/launch/summary.h"
 #include "proto/layer.h"
 
@@ -71,11 +71,11 @@ static bool instruct_layer(const struct options *options, const char *launch_id)
     return environment_enable_layer();
 }
 
-static void wait_for(struct game *game, struct keeper *keeper)
+static void wait_for(struct game *game, struct daemon_supervisor *supervisor)
 {
     while (!game_ended(game)) {
-        keeper_tend(keeper);
-        struct pollfd news[] = {{game->signal_fd, POLLIN, 0}, {keeper->connection, POLLIN, 0}};
+        daemon_supervisor_poll(supervisor);
+        struct pollfd news[] = {{game->signal_fd, POLLIN, 0}, {supervisor->connection, POLLIN, 0}};
         poll(news, COUNT_OF(news), -1);
     }
 }
@@ -92,25 +92,25 @@ static int run(int argc, char **argv)
     uuid_random(launch_id);
     int64_t since_ms = unix_ms();
     bool layered = instruct_layer(&options, launch_id);
-    struct place place;
+    struct daemon_location location;
     if (options.private)
-        place_private(&place, options.config_path, options.app, options.command[0]);
+        daemon_location_private(&location, options.config_path, options.app, options.command[0]);
     else
-        place_shared(&place, options.config_path);
-    struct keeper keeper;
-    keeper_start(&keeper, &place);
+        daemon_location_shared(&location, options.config_path);
+    struct daemon_supervisor supervisor;
+    daemon_supervisor_start(&supervisor, &location);
 
     error = game_start(&game, options.command);
     if (!error)
-        wait_for(&game, &keeper);
+        wait_for(&game, &supervisor);
 
-    cJSON *status = keeper_sync(&keeper);
+    cJSON *status = daemon_supervisor_sync(&supervisor);
     if (status && !error && !summary_print(launch_id, since_ms, status) && layered &&
         !game_never_ran(&game))
         summary_explain_none(status, options.app, options.gl);
-    keeper_stop(&keeper, status);
+    daemon_supervisor_stop(&supervisor, status);
     cJSON_Delete(status);
-    place_free(&place);
+    daemon_location_free(&location);
     return error ? cli_fail("cannot start the game: %s", strerror(-error))
                  : game_exit_status(&game);
 }

@@ -1,42 +1,33 @@
 /* `hiccup status`: what the daemon is doing, and why nothing arrives. */
 #include "cli/base/cli.h"
 #include "cli/query/remote.h"
-#include "cli/query/source.h"
+#include "cli/query/store_client.h"
 #include "cli/status/diagnosis.h"
 
-/* The store is asked apart from the rest and briefly, so that a stalled disk hides nothing else. */
+/* The store gets a request and a short time-out of its own, so a stalled disk hides no more. */
 #define STORE_TIMEOUT_MS 3000
 
-/* The store's summary, or only an "error" that says why there is none. */
-static cJSON *summary_of(const struct buffer *answer, int error)
+/* Adds the store's summary, or an "error" instead. With no daemon, it reads the user's own store.
+ */
+static void add_store(cJSON *status, int daemon_fd)
 {
-    cJSON *summary = error ? NULL : json_parse(buffer_text(answer), answer->size);
-    if (!summary)
-        json_add_text(summary = cJSON_CreateObject(), "error", buffer_text(answer));
-    return summary;
-}
-
-static void add_daemons_store(cJSON *status, int fd)
-{
-    cJSON *request = remote_request("summary");
-    struct buffer text = {0};
-    int error = remote_ask(fd, request, STORE_TIMEOUT_MS, &text);
-    json_add(status, "store", summary_of(&text, error));
-    buffer_free(&text);
-    cJSON_Delete(request);
-}
-
-static void add_own_store(cJSON *status)
-{
-    char *state_dir = source_own_dir();
+    char *state_dir = daemon_fd < 0 ? own_state_dir() : NULL;
     cJSON *request = remote_request("summary");
     struct store *store = NULL;
     struct buffer text = {0};
-    int error = state_dir ? store_open(&store, state_dir, STORE_READ_ONLY, &text) : -ENOENT;
-    if (!error)
+    int error = -ENOENT;
+    if (daemon_fd >= 0)
+        error = remote_ask(daemon_fd, request, STORE_TIMEOUT_MS, &text);
+    else if (state_dir)
+        error = store_open(&store, state_dir, STORE_READ_ONLY, &text);
+    if (!error && store)
         error = store_answer(store, geteuid(), request, &text);
-    if (error != -ENOENT)
-        json_add(status, "store", summary_of(&text, error));
+
+    cJSON *summary = error ? NULL : json_parse(buffer_text(&text), text.size);
+    if (summary)
+        json_add(status, "store", summary);
+    else if (daemon_fd >= 0 || error != -ENOENT)
+        json_add_text(json_add(status, "store", cJSON_CreateObject()), "error", buffer_text(&text));
     store_close(store);
     buffer_free(&text);
     cJSON_Delete(request);
@@ -55,17 +46,13 @@ static cJSON *gather(struct buffer *why)
     }
     cJSON *status = fd < 0 ? cJSON_CreateObject()
                            : remote_ask_json(fd, remote_request("status"), REMOTE_TIMEOUT_MS, why);
-    if (status)
-        json_add_bool(status, "running", fd >= 0);
-    if (fd < 0) {
-        add_own_store(status);
-        return status;
-    }
     if (status) {
-        json_add_text(status, "socket", address.name);
-        add_daemons_store(status, fd);
+        json_add_bool(status, "running", fd >= 0);
+        json_add_text(status, "socket", fd >= 0 ? address.name : NULL);
+        add_store(status, fd);
     }
-    close(fd);
+    if (fd >= 0)
+        close(fd);
     return status;
 }
 
@@ -159,17 +146,16 @@ static int run(int argc, char **argv)
 
     struct buffer why = {0};
     cJSON *status = gather(&why);
-    int result = status ? EXIT_DONE : cli_fail("%s", buffer_text(&why));
-    buffer_free(&why);
     if (!status)
-        return result;
+        return cli_fail_with(&why);
+    buffer_free(&why);
 
     diagnose(status);
     if (json)
         remote_print_overview(status);
     else
         print_status(status);
-    result = json_get_bool(status, "running") ? EXIT_DONE : EXIT_FAILED;
+    int result = json_get_bool(status, "running") ? EXIT_DONE : EXIT_FAILED;
     cJSON_Delete(status);
     return result;
 }

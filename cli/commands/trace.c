@@ -5,7 +5,6 @@
 
 #include "cli/base/output.h"
 #include "cli/query/filter.h"
-#include "common/base/exact.h"
 #include "common/events/trace_format.h"
 
 struct request {
@@ -20,7 +19,8 @@ struct request {
 static cJSON *read_about(const struct record *record)
 {
     const char *start = strchr(record->json, ':'), *end = strstr(record->json, TRACE_EVENTS_KEY);
-    cJSON *about = start && end > start ? exact_parse(start + 1, (size_t)(end - start - 1)) : NULL;
+    cJSON *about =
+        start && end > start ? json_parse_verbatim(start + 1, (size_t)(end - start - 1)) : NULL;
     return about ? about : cJSON_CreateObject();
 }
 
@@ -62,8 +62,8 @@ static bool visit(void *context, const struct record *record)
         cli_print_json(about);
     } else {
         print_row(record, about, request->found == 1);
+        cJSON_Delete(about);
     }
-    cJSON_Delete(about);
     return !ferror(stdout);
 }
 

@@ -6,8 +6,8 @@
 #include <zlib.h>
 
 #include "cli/base/cli.h"
-#include "cli/fleet/row.h"
 #include "common/base/buffer.h"
+#include "common/events/row.h"
 
 /* Far above an event's 32,000 bytes, to allow for indentation. */
 #define MAX_EVENT_BYTES MIB
@@ -57,7 +57,7 @@ static const char *read_object(struct reader *reader)
     return NULL;
 }
 
-/* NULL, with the cause in `why`, unless an event starts with that byte. */
+/* Reads the event that starts with `first_byte`. Returns NULL with the cause in `why`. */
 static cJSON *read_row(struct reader *reader, int first_byte, const char **why)
 {
     if (first_byte == 0 || first_byte >= 0xfe)

@@ -1,24 +1,20 @@
+#include "cli/compare/print.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "cli/base/cli.h"
-#include "cli/base/figure.h"
-#include "cli/compare/comparison.h"
+#include "cli/base/format.h"
 
 #define ROW_FORMAT "%-23s %-21s %-21s %-*s%s"
 #define CHANGE_WIDTH 26
 
-static const struct {
-    const char *name;
-    const char *mark;
-} verdicts[] = {
-    [VERDICT_NO_CHANGE] = {"no_change", ""},
-    [VERDICT_IMPROVEMENT] = {"improvement", " better"},
-    [VERDICT_TOO_LITTLE_DATA] = {"too_little_data", ""},
-    [VERDICT_REGRESSION] = {"regression", " WORSE"},
-};
-
-static const char *const section_names[] = {[SECTION_OTHER] = "other", [SECTION_NONE] = "none"};
+static const char *mark_of(enum verdict verdict)
+{
+    return verdict == VERDICT_REGRESSION    ? " WORSE"
+           : verdict == VERDICT_IMPROVEMENT ? " better"
+                                            : "";
+}
 
 /* Three significant digits or more, and never an exponent. */
 static void add_number(struct buffer *out, double value)
@@ -67,7 +63,7 @@ static void print_finding(const struct section *section, size_t metric)
         add_estimate(&change, &finding->change_percent, add_change, " to ");
     else
         buffer_add_text(&change, "-");
-    const char *mark = verdicts[section->verdicts[metric]].mark;
+    const char *mark = mark_of(section->verdicts[metric]);
     cli_line(stdout, ROW_FORMAT, metrics[metric].label, a.data, b.data, *mark ? CHANGE_WIDTH : 0,
              change.data, mark);
     buffer_free(&a);
@@ -97,7 +93,7 @@ static void print_all(const struct comparison *comparison)
         buffer_free(&extent);
     }
     putchar('\n');
-    char *title = xprintf("%s times", comparison->question->family->name);
+    char *title = xprintf("%s times", family_names[comparison->question->family]);
     cli_line(stdout, ROW_FORMAT, title, "A", "B", 0, "Change", "");
     free(title);
     for (size_t i = 0; i < METRICS; i++)
@@ -105,7 +101,7 @@ static void print_all(const struct comparison *comparison)
             print_finding(all, i);
 }
 
-/* The two main figures, and whatever else changed. */
+/* Prints hiccups per hour, p99, and any other metric that changed. */
 static void print_group(const struct comparison *comparison, const struct section *section)
 {
     struct buffer line = {0};
@@ -122,7 +118,7 @@ static void print_group(const struct comparison *comparison, const struct sectio
     cli_line(stdout, "%s", line.data);
     buffer_free(&line);
     for (size_t i = 0; i < METRICS; i++)
-        if (i == METRIC_HICCUPS || i == METRIC_P99 || *verdicts[section->verdicts[i]].mark)
+        if (i == METRIC_HICCUPS || i == METRIC_P99 || *mark_of(section->verdicts[i]))
             print_finding(section, i);
 }
 
@@ -140,7 +136,7 @@ static void print_deciding(const struct comparison *comparison, const char *open
         puts(".");
 }
 
-/* Finding nothing is worth only as much as what it rules out. */
+/* Also says how large a rise in hiccups the data cannot rule out. */
 static void print_no_change(const struct comparison *comparison)
 {
     double least = comparison->gate->min_change_percent;
@@ -169,7 +165,7 @@ static void print_verdict(const struct comparison *comparison)
     if (all->verdicts[METRIC_HICCUPS] == VERDICT_TOO_LITTLE_DATA)
         printf("Too little data to tell a change from chance: each side needs %d sessions with %s "
                "times.\n",
-               MIN_SESSIONS, comparison->question->family->name);
+               MIN_SESSIONS, family_names[comparison->question->family]);
     if (comparison->verdict == VERDICT_REGRESSION)
         print_deciding(comparison, "Regression: B is worse than A in ");
     else if (comparison->verdict == VERDICT_IMPROVEMENT)
@@ -189,63 +185,4 @@ void comparison_print(const struct comparison *comparison)
     for (const cJSON *warning = comparison->warnings->child; warning; warning = warning->next)
         cli_line(stdout, "Warning: %s.", warning->valuestring);
     print_verdict(comparison);
-}
-
-static void add_estimate_json(cJSON *parent, const char *key, const struct estimate *estimate)
-{
-    cJSON *json = json_child(parent, key);
-    json_add_float(json, "value", estimate->value);
-    json_add_float(json, "low", estimate->low);
-    json_add_float(json, "high", estimate->high);
-}
-
-static void add_section_json(cJSON *json, const struct section *section)
-{
-    static const char *const side_keys[] = {"a", "b"};
-    for (size_t side = 0; side < 2; side++) {
-        cJSON *extent = json_child(json, side_keys[side]);
-        if (section->kind == SECTION_ALL || section->kind == SECTION_VALUE)
-            json_add_count(extent, "sessions", section->extents[side].sessions);
-        json_add_float(extent, "hours", section->extents[side].hours);
-        json_add_count(extent, "frames", (uint64_t)section->extents[side].frames);
-    }
-    for (size_t i = 0; i < METRICS; i++) {
-        const struct finding *finding = &section->findings[i];
-        cJSON *metric = json_child(json_child(json, "metrics"), metrics[i].name);
-        for (size_t side = 0; side < 2; side++)
-            add_estimate_json(metric, side_keys[side], &finding->sides[side]);
-        add_estimate_json(metric, "change_percent", &finding->change_percent);
-        json_add_int(metric, "confidence_percent", finding->confidence_percent);
-        json_add_text(metric, "verdict", verdicts[section->verdicts[i]].name);
-    }
-}
-
-void comparison_print_json(const struct comparison *comparison)
-{
-    cJSON *json = cJSON_CreateObject();
-    json_add_text(json, "verdict", verdicts[comparison->verdict].name);
-    json_add_text(json, "family", comparison->question->family->name);
-    json_add_float(json, "min_change_percent", comparison->gate->min_change_percent);
-    json_add(json, "warnings", cJSON_Duplicate(comparison->warnings, true));
-    cJSON *over_budget = json_add(json, "over_budget", cJSON_CreateArray());
-    for (size_t i = 0; i < METRICS; i++)
-        if (comparison->over_budget[i])
-            json_add_text(over_budget, NULL, metrics[i].name);
-    json_add_text(json_child(json, "a"), "name", comparison->sides[0].name);
-    json_add_text(json_child(json, "b"), "name", comparison->sides[1].name);
-    add_section_json(json, &comparison->sections[0]);
-
-    json_add_text(json, "by", comparison->question->by);
-    cJSON *groups = json_add(json, "groups", cJSON_CreateArray());
-    for (size_t i = 1; i < comparison->section_count; i++) {
-        const struct section *section = &comparison->sections[i];
-        cJSON *group = json_add(groups, NULL, cJSON_CreateObject());
-        if (section->kind == SECTION_VALUE)
-            json_add_text(group, "value", section->value);
-        else
-            json_add_text(group, "rest", section_names[section->kind]);
-        add_section_json(group, section);
-    }
-    cli_print_json(json);
-    cJSON_Delete(json);
 }

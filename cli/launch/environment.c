@@ -71,7 +71,7 @@ void environment_use_zink(void)
     setenv("__GLX_VENDOR_LIBRARY_NAME", "mesa", 1);
     setenv("MESA_LOADER_DRIVER_OVERRIDE", "zink", 1);
     setenv("GALLIUM_DRIVER", "zink", 1);
-    /* Zink takes a software Vulkan driver only with this, and then no other. */
+    /* Zink uses a software Vulkan driver only if this is set, and then it uses no other. */
     if (!has_gpu())
         setenv("LIBGL_ALWAYS_SOFTWARE", "1", 0);
 }

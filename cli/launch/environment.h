@@ -4,11 +4,11 @@
 
 #include <stdbool.h>
 
-/* Has the Vulkan loader load the layer of our own prefix. False, with a note, if there is none. */
+/* Enables the layer installed beside this program. Prints a note and returns false without one. */
 bool environment_enable_layer(void);
 void environment_disable_layer(void);
 
-/* Has OpenGL run on Vulkan, through Mesa's Zink. */
+/* Makes OpenGL run on Vulkan, through Mesa's Zink. */
 void environment_use_zink(void);
 
 #endif

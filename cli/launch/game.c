@@ -13,7 +13,10 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
-/* None of our descriptors may take a closed stream's place. The game finds it closed again. */
+/*
+ * Opens /dev/null over closed standard streams, so that no socket gets their numbers. With
+ * O_CLOEXEC, the game still finds them closed.
+ */
 static void fill_closed_streams(void)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
@@ -34,7 +37,7 @@ int game_prepare(struct game *game)
     if (game->signal_fd < 0)
         return -errno;
 
-    /* A summary that nobody reads must not replace the exit status, nor an ignored SIGCHLD. */
+    /* Neither a SIGPIPE from our summary nor an ignored SIGCHLD may lose the game's exit status. */
     sigaddset(&signals, SIGPIPE);
     sigprocmask(SIG_BLOCK, &signals, &game->inherited_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &game->inherited_sigchld);
@@ -56,7 +59,7 @@ int game_start(struct game *game, char **argv)
 }
 
 /* A terminal sends these to the whole process group, so the game has them already. */
-static bool typed(const struct signalfd_siginfo *info)
+static bool is_from_keyboard(const struct signalfd_siginfo *info)
 {
     return info->ssi_code == SI_KERNEL && (info->ssi_signo == SIGINT || info->ssi_signo == SIGQUIT);
 }
@@ -65,7 +68,8 @@ bool game_ended(struct game *game)
 {
     struct signalfd_siginfo info;
     while (read(game->signal_fd, &info, sizeof info) == sizeof info)
-        if (info.ssi_signo != SIGCHLD && !(typed(&info) && getpgid(game->pid) == getpgrp()))
+        if (info.ssi_signo != SIGCHLD &&
+            !(is_from_keyboard(&info) && getpgid(game->pid) == getpgrp()))
             kill(game->pid, (int)info.ssi_signo);
     return waitpid(game->pid, &game->wait_status, WNOHANG) == game->pid;
 }

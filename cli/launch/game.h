@@ -14,18 +14,18 @@ struct game {
     struct sigaction inherited_sigchld;
 };
 
-/* Comes before any other child or descriptor. Returns 0 or -errno. */
+/* Call it before starting any other child or opening any descriptor. Returns 0 or -errno. */
 int game_prepare(struct game *game);
 
 /* Returns 0 or -errno. A command that cannot run ends with 126 or 127, as in a shell. */
 int game_start(struct game *game, char **argv);
 
-/* Passes on the signals that have come. It never waits. */
+/* Forwards pending signals to the game, and returns whether it has ended. It never waits. */
 bool game_ended(struct game *game);
 
 bool game_never_ran(const struct game *game);
 
-/* The game's, or 128 and its signal. After a SIGINT it does not return. */
+/* Returns the game's exit status, or 128 plus its signal. If that is SIGINT, we die of it too. */
 int game_exit_status(const struct game *game);
 
 #endif

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli/base/cli.h"
-#include "cli/base/figure.h"
+#include "cli/base/format.h"
 #include "cli/query/records.h"
 #include "common/base/buffer.h"
 #include "daemon/config/config.h"
@@ -23,7 +23,7 @@ struct times {
 struct session {
     char id[PROTO_UUID_SIZE];
     char *app;
-    struct times times[TIMES_KINDS];
+    struct times times[FAMILIES];
 };
 
 struct summary {
@@ -33,31 +33,28 @@ struct summary {
     size_t count;
 };
 
-/* fmax turns an unknown figure into 0. */
-static void add_times(struct times *times, const cJSON *report, int kind)
+/* fmax turns a missing value, which is NaN, into 0. */
+static void add_times(struct times *times, const cJSON *report, enum family family)
 {
-    double frames = fmax(times_get(report, kind, "samples_amount"), 0);
+    double frames = fmax(get_family_amount(report, family, FIELD(samples_amount)), 0);
     times->frames += (uint64_t)frames;
-    times->hiccups += (uint64_t)fmax(times_get(report, kind, "hiccups_in_thousand_frames"), 0);
-    times->sum_ms += frames * fmax(times_get(report, kind, "mean_frame_time"), 0);
-    times->max_ms = fmax(times_get(report, kind, "max_frame_time"), times->max_ms);
+    times->hiccups +=
+        (uint64_t)fmax(get_family_amount(report, family, FIELD(hiccups_in_thousand_frames)), 0);
+    times->sum_ms += frames * fmax(get_family_amount(report, family, FIELD(mean_frame_time)), 0);
+    times->max_ms = fmax(get_family_amount(report, family, FIELD(max_frame_time)), times->max_ms);
 }
 
 static bool is_ours(const struct summary *summary, const cJSON *report, const char *session_id)
 {
-    if (strcmp(json_get_text(report, "source", ""), "client") != 0)
-        return !strcmp(json_get_text(report, "session_launch_id", ""), summary->launch_id);
-    const cJSON *game;
-    cJSON_ArrayForEach (game, summary->running) {
-        if (!strcmp(json_get_text(game, "session_id", ""), session_id))
-            return false;
-    }
-    return json_get_count(report, "report_index") == 0;
+    if (!json_has_text(report, FIELD(source), source_name(PROTO_SOURCE_CLIENT)))
+        return json_has_text(report, FIELD(session_launch_id), summary->launch_id);
+    return !json_find(summary->running, "session_id", session_id) &&
+           json_get_count(report, FIELD(report_index)) == 0;
 }
 
 static struct session *session_of(struct summary *summary, const cJSON *event, const cJSON *report)
 {
-    const char *id = json_get_text(report, "session_id", "");
+    const char *id = json_get_text(report, FIELD(session_id), "");
     for (size_t i = 0; i < summary->count; i++)
         if (!strcmp(summary->sessions[i].id, id))
             return &summary->sessions[i];
@@ -75,24 +72,25 @@ static bool add_event(void *context, const struct record *record)
     cJSON *event = json_parse(record->json, record->size);
     const cJSON *report = json_get(event, "properties");
     struct session *session =
-        json_get_count(report, "samples_amount") ? session_of(context, event, report) : NULL;
-    for (int kind = 0; session && kind < TIMES_KINDS; kind++)
-        add_times(&session->times[kind], report, kind);
+        json_get_count(report, FIELD(samples_amount)) ? session_of(context, event, report) : NULL;
+    for (enum family family = 0; session && family < FAMILIES; family++)
+        add_times(&session->times[family], report, family);
     cJSON_Delete(event);
     return true;
 }
 
 static void print_session(const struct session *session)
 {
-    const struct times *all = &session->times[TIMES_FRAME];
+    const struct times *all = &session->times[FAMILY_PRESENT];
     double played_s = all->sum_ms / 1000;
     cli_note("%s: %" PRIu64 " frame%s in %.1f s, %.1f fps", session->app, all->frames,
              PLURAL(all->frames), played_s, played_s > 0 ? (double)all->frames / played_s : 0);
-    for (int kind = 0; kind < TIMES_KINDS; kind++) {
-        const struct times *times = &session->times[kind];
+    for (size_t i = 0; i < FAMILIES; i++) {
+        enum family family = family_order[i];
+        const struct times *times = &session->times[family];
         if (times->frames)
             cli_line(stderr, "  %-5s mean %7.2f ms, worst %7.2f ms, %" PRIu64 " hiccup%s",
-                     kind == TIMES_FRAME ? "frame" : times_label(kind),
+                     family == FAMILY_PRESENT ? "frame" : family_labels[family],
                      times->sum_ms / (double)times->frames, times->max_ms, times->hiccups,
                      PLURAL(times->hiccups));
     }
@@ -109,7 +107,10 @@ bool summary_print(const char *launch_id, int64_t since_ms, const cJSON *status)
     return summary.count > 0;
 }
 
-/* By the daemon's config, if we can read it. A game of unknown name may have any section. */
+/*
+ * Whether the daemon's config has session_events on; true if the config cannot be read. Without
+ * `app`, it must be on in every section.
+ */
 static bool keeps_last_frames(const cJSON *status, const char *app)
 {
     const char *path = json_get_text(status, "config", "");

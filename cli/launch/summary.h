@@ -10,7 +10,7 @@
  */
 bool summary_print(const char *launch_id, int64_t since_ms, const cJSON *status);
 
-/* Says why a game under the layer may have left none. `app` is NULL if the layer chose the name. */
+/* Says why a game under the layer may have no reports. `app` is NULL if the layer chose it. */
 void summary_explain_none(const cJSON *status, const char *app, bool gl);
 
 #endif

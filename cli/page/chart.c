@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/events/fields.h"
-
 #define LEAST_MS 0.01
 #define MAX_DEPTH 10
 #define MIN_RULE_GAP 15
@@ -79,21 +77,23 @@ void chart_key(struct buffer *out, const char *shape, const char *class, const c
     html(out, "<span><i class='%s %s'></i>%s</span>", shape, class, label);
 }
 
-const char *times_class(int kind)
+const char *family_class(enum family family)
 {
-    return (const char *[TIMES_KINDS]){"frame-time", "cpu-time", "gpu-time"}[kind];
+    return (const char *[FAMILIES]){
+        [FAMILY_CPU] = "cpu-time", [FAMILY_GPU] = "gpu-time", [FAMILY_PRESENT] = "frame-time"}
+        [family];
 }
 
-/* Each nine takes the same width, which gives the slow frames most of the chart. */
+/* Each nine (90%, 99%, 99.9%) takes the same width, so slow frames get most of the chart. */
 static double percent_x(const struct plot *plot, double percent)
 {
     return plot->left - log10(1 - percent / 100) / CURVE_NINES * (plot->right - plot->left);
 }
 
-static void draw_curve(struct buffer *out, const struct plot *plot, int kind,
+static void draw_curve(struct buffer *out, const struct plot *plot, enum family family,
                        const double *percents, const double *ms)
 {
-    html(out, "<polyline class='line %s' points='", times_class(kind));
+    html(out, "<polyline class='line %s' points='", family_class(family));
     for (size_t i = 0; i < CURVE_POINTS; i++)
         html(out, "%.1f,%.1f ", percent_x(plot, percents[i]), plot_y(plot, ms[i]));
     html(out, "'/>");
@@ -103,23 +103,24 @@ void chart_percentiles(struct buffer *out, const struct group *group)
 {
     static const double marks[] = {50, 90, 99, 99.9, 99.99};
     const double first_nines = log10(1 / 0.95);
-    double percents[CURVE_POINTS], ms[TIMES_KINDS][CURVE_POINTS], least_ms = NAN, most_ms = NAN;
+    double percents[CURVE_POINTS], ms[FAMILIES][CURVE_POINTS], least_ms = NAN, most_ms = NAN;
     for (int i = 0; i < CURVE_POINTS; i++) {
         double nines = first_nines + (CURVE_NINES - first_nines) * i / (CURVE_POINTS - 1);
         percents[i] = 100 - 100 * pow(10, -nines);
     }
     html(out, "<p class='legend'>");
-    for (int kind = 0; kind < TIMES_KINDS; kind++) {
-        group_percentiles(group, kind, percents, CURVE_POINTS, ms[kind]);
-        least_ms = fmin(least_ms, ms[kind][0]);
-        most_ms = fmax(most_ms, ms[kind][CURVE_POINTS - 1]);
-        if (!isnan(ms[kind][0]))
-            chart_key(out, "dash", times_class(kind), times_label(kind));
+    for (size_t i = 0; i < FAMILIES; i++) {
+        enum family family = family_order[i];
+        group_percentiles(group, family, percents, CURVE_POINTS, ms[family]);
+        least_ms = fmin(least_ms, ms[family][0]);
+        most_ms = fmax(most_ms, ms[family][CURVE_POINTS - 1]);
+        if (!isnan(ms[family][0]))
+            chart_key(out, "dash", family_class(family), family_labels[family]);
     }
 
     struct plot plot = {.left = 58, .right = 516, .top = 10, .bottom = 196};
     double median_ms;
-    group_percentiles(group, TIMES_FRAME, &(double){50}, 1, &median_ms);
+    group_percentiles(group, FAMILY_PRESENT, &(double){50}, 1, &median_ms);
     plot_fit_times(&plot, least_ms, median_ms, most_ms);
     html(out, "</p><svg viewBox='0 0 540 220' role='img' aria-label='Times by percentile'>");
     plot_time_rules(out, &plot);
@@ -129,9 +130,9 @@ void chart_percentiles(struct buffer *out, const struct group *group)
         html(out, "<text class='middle' x='%.1f' y='%g'>%g%%</text>", x, plot.bottom + 18,
              marks[i]);
     }
-    for (int kind = TIMES_KINDS - 1; kind >= 0; kind--)
-        if (!isnan(ms[kind][0]))
-            draw_curve(out, &plot, kind, percents, ms[kind]);
+    for (size_t i = FAMILIES; i--;)
+        if (!isnan(ms[family_order[i]][0]))
+            draw_curve(out, &plot, family_order[i], percents, ms[family_order[i]]);
     html(out, "</svg>");
 }
 
@@ -148,7 +149,7 @@ void chart_cause_bar(struct buffer *out, const double counts[PROTO_CAUSES], doub
         html(
             out,
             "<rect class='%s' x='%.1f%%' width='%.1f%%' height='100%%'><title>%s %s</title></rect>",
-            cause_name(cause), x, width, figure_count(counts[cause]).text, cause_name(cause));
+            cause_name(cause), x, width, format_count(counts[cause]).text, cause_name(cause));
         x += width;
     }
     html(out, "</svg>");

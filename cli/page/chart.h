@@ -37,7 +37,7 @@ void plot_time_rules(struct buffer *out, const struct plot *plot);
 /* An entry of a legend: a line or a dot of that class, and its meaning. */
 void chart_key(struct buffer *out, const char *shape, const char *class, const char *label);
 
-/* The class of a kind of time. */
-const char *times_class(int kind);
+/* The CSS class of a family's lines. */
+const char *family_class(enum family family);
 
 #endif

@@ -14,7 +14,7 @@ static int by_name(const void *left, const void *right)
     return strcmp(((const struct group *)left)->name, ((const struct group *)right)->name);
 }
 
-/* A new one is the start of `size` zeroed bytes. */
+/* Finds or creates a group. `size` is that of the struct that starts with the group. */
 static struct group *group_named(struct groups *groups, const char *name, size_t size)
 {
     struct group **found = tfind(&(struct group){.name = (char *)name}, &groups->by_name, by_name);
@@ -42,11 +42,11 @@ static void totals_add(struct totals *sum, const struct totals *more)
     }
 }
 
-static void group_add(struct group *group, struct slice *slice)
+static void group_add(struct group *group, struct window *window)
 {
-    group->slices = array_grow(group->slices, group->count, sizeof(void *));
-    group->slices[group->count++] = slice;
-    totals_add(&group->totals, &slice->totals);
+    group->windows = array_grow(group->windows, group->count, sizeof(void *));
+    group->windows[group->count++] = window;
+    totals_add(&group->totals, &window->totals);
 }
 
 static double or_zero(double value)
@@ -54,89 +54,92 @@ static double or_zero(double value)
     return isnan(value) ? 0 : value;
 }
 
-static struct slice *slice_new(const cJSON *window)
+static struct window *window_new(const cJSON *properties)
 {
-    struct slice *slice = xcalloc(1, sizeof *slice);
-    struct totals *totals = &slice->totals;
+    struct window *window = xcalloc(1, sizeof *window);
+    struct totals *totals = &window->totals;
     *totals = (struct totals){
-        .frames = times_get(window, TIMES_FRAME, "samples_amount"),
-        .played_s = or_zero(figure_get(window, "total_time")),
-        .hiccups = or_zero(times_get(window, TIMES_FRAME, "hiccups_in_thousand_frames")),
-        .hiccups_ms = or_zero(times_get(window, TIMES_FRAME, "hiccups_time")),
-        .worst_ms = or_zero(times_get(window, TIMES_FRAME, "max_frame_time")),
-        .worst = slice,
+        .frames = get_family_amount(properties, FAMILY_PRESENT, FIELD(samples_amount)),
+        .played_s = or_zero(get_amount(properties, FIELD(total_time))),
+        .hiccups = or_zero(
+            get_family_amount(properties, FAMILY_PRESENT, FIELD(hiccups_in_thousand_frames))),
+        .hiccups_ms = or_zero(get_family_amount(properties, FAMILY_PRESENT, FIELD(hiccups_time))),
+        .worst_ms = or_zero(get_family_amount(properties, FAMILY_PRESENT, FIELD(max_frame_time))),
+        .worst = window,
     };
     /* A window that records no causes has only hiccups of unknown cause. */
     double explained = 0;
     for (enum proto_cause cause = PROTO_CAUSE_UNKNOWN + 1; cause < PROTO_CAUSES; cause++) {
-        explained += totals->causes[cause] = or_zero(cause_count(window, cause));
-        if (!strcmp(json_get_text(window, "worst_hiccup_cause", ""), cause_name(cause)))
-            slice->worst_cause = cause;
+        explained += totals->causes[cause] = or_zero(get_amount(properties, cause_field(cause)));
+        if (json_has_text(properties, FIELD(worst_hiccup_cause), cause_name(cause)))
+            window->worst_cause = cause;
     }
     totals->causes[PROTO_CAUSE_UNKNOWN] = fmax(totals->hiccups - explained, 0);
 
-    for (int kind = 0; kind < TIMES_KINDS; kind++)
-        slice->histograms[kind] = xstrdup(times_histogram(window, kind));
-    /* That is the interval again, and would hide it in a chart. */
-    if (!strcmp(json_get_text(window, "cpu_time_source", ""), "interval"))
-        *slice->histograms[TIMES_CPU] = '\0';
-    slice->scene = "";
-    slice->worst_zone = xstrdup(json_get_text(window, "worst_hiccup_zone", ""));
-    slice->threshold_ms = figure_get(window, "hiccups_threshold");
-    slice->memory_mib[MEMORY_RESIDENT] = figure_get(window, "system_used_memory");
-    slice->memory_mib[MEMORY_GPU] = figure_get(window, "gpu_used_memory");
-    return slice;
+    for (enum family family = 0; family < FAMILIES; family++)
+        window->histograms[family] = xstrdup(
+            json_get_text(properties, family_field(family, FIELD(frame_time_histogram)).text, ""));
+    /* These CPU times only repeat the intervals, and their line would cover that one. */
+    if (json_has_text(properties, FIELD(cpu_time_source), "interval"))
+        *window->histograms[FAMILY_CPU] = '\0';
+    window->scene = "";
+    window->worst_zone = xstrdup(json_get_text(properties, FIELD(worst_hiccup_zone), ""));
+    window->threshold_ms = get_amount(properties, FIELD(hiccups_threshold));
+    window->memory_mib[MEMORY_RESIDENT] = get_amount(properties, FIELD(system_used_memory));
+    window->memory_mib[MEMORY_GPU] = get_amount(properties, FIELD(gpu_used_memory));
+    return window;
 }
 
-static void add_window(struct game *game, struct play *play, struct group *version,
-                       const cJSON *window)
+static void add_window(struct game *game, struct session *session, struct group *version,
+                       const cJSON *properties)
 {
-    struct slice *slice = slice_new(window);
-    group_add(&game->group, slice);
-    group_add(&play->group, slice);
-    group_add(version, slice);
-    const char *name = json_get_text(window, "scene", "");
+    struct window *window = window_new(properties);
+    group_add(&game->group, window);
+    group_add(&session->group, window);
+    group_add(version, window);
+    const char *name = json_get_text(properties, "scene", "");
     if (*name) {
         struct group *scene = group_named(&game->scenes, name, sizeof *scene);
-        group_add(scene, slice);
-        slice->scene = scene->name;
+        group_add(scene, window);
+        window->scene = scene->name;
     }
 }
 
-static void keep_fact(struct play *play, const char *name, const cJSON *value)
+static void keep_fact(struct session *session, const char *name, const cJSON *value)
 {
     if (value)
-        json_add(play->facts, name, cJSON_Duplicate(value, false));
+        json_add(session->facts, name, cJSON_Duplicate(value, false));
 }
 
-static void describe_play(struct play *play, const cJSON *event, const cJSON *properties)
+static void describe_session(struct session *session, const cJSON *event, const cJSON *properties)
 {
-    static const char *const keys[] = {"source", "quality_level", "hung_for",
-                                       "session_loading_seconds"};
+    static const char *const keys[] = {FIELD(source), "quality_level", FIELD(hung_for),
+                                       FIELD(session_loading_seconds)};
     const cJSON *context = json_get(event, "context");
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        keep_fact(play, keys[i], json_get(properties, keys[i]));
-    keep_fact(play, "gpu", json_get(json_get(context, "gpu"), "name"));
+        keep_fact(session, keys[i], json_get(properties, keys[i]));
+    keep_fact(session, "gpu", json_get(json_get(context, "gpu"), "name"));
     /* A replay's machine is not the one that the game ran on. */
-    if (strcmp(json_get_text(properties, "source", ""), "replay") != 0) {
-        keep_fact(play, "model", json_get(json_get(context, "device"), "model"));
-        keep_fact(play, "cpu", json_get(properties, "system_cpu_model"));
-        keep_fact(play, "system", json_get(properties, "system_distribution"));
+    if (strcmp(json_get_text(properties, FIELD(source), ""), source_name(PROTO_SOURCE_REPLAY)) !=
+        0) {
+        keep_fact(session, "model", json_get(json_get(context, "device"), "model"));
+        keep_fact(session, "cpu", json_get(properties, FIELD(system_cpu_model)));
+        keep_fact(session, "system", json_get(properties, FIELD(system_distribution)));
     }
 
     const char *name = json_get_text(event, "event", "");
-    play->has_start |= !strcmp(name, "session_start");
-    if (!strcmp(name, "hang")) {
-        play->hangs++;
-        keep_fact(play, "hang_cause", json_get(properties, "cause"));
+    session->has_start |= !strcmp(name, EVENT_NAME(EVENT_SESSION_START));
+    if (!strcmp(name, EVENT_NAME(EVENT_HANG))) {
+        session->hangs++;
+        keep_fact(session, "hang_cause", json_get(properties, FIELD(cause)));
     }
-    const char *end_reason = json_get_text(properties, "end_reason", NULL);
-    if (end_reason && !play->end_reason)
-        play->end_reason = xstrdup(end_reason);
-    play->peak_mib = fmax(play->peak_mib, figure_get(properties, "peak_used_memory"));
-    play->frames_lost += or_zero(figure_get(properties, "frames_missed"));
-    /* The final account also has those that no later window tells of. */
-    play->frames_lost = fmax(play->frames_lost, figure_get(properties, "frames_lost"));
+    const char *end_reason = json_get_text(properties, FIELD(end_reason), NULL);
+    if (end_reason && !session->end_reason)
+        session->end_reason = xstrdup(end_reason);
+    session->peak_mib = fmax(session->peak_mib, get_amount(properties, FIELD(peak_used_memory)));
+    session->frames_lost += or_zero(get_amount(properties, FIELD(frames_missed)));
+    /* session_end's total also covers frames that were lost after the last window. */
+    session->frames_lost = fmax(session->frames_lost, get_amount(properties, FIELD(frames_lost)));
 }
 
 static void keep_earlier(char kept[TIMESTAMP_SIZE], const char *time)
@@ -162,20 +165,20 @@ static bool add_event(void *context, const struct record *record)
         game_of(group_named(&history->games, json_get_text(app, "name", ""), sizeof *game));
     struct group *version =
         group_named(&game->versions, json_get_text(app, "version", ""), sizeof *version);
-    struct play *play = play_of(
-        group_named(&game->plays, json_get_text(properties, "session_id", ""), sizeof *play));
-    if (!play->facts) {
-        play->facts = cJSON_CreateObject();
-        play->version = version->name;
-        play->peak_mib = NAN;
+    struct session *session = session_of(group_named(
+        &game->sessions, json_get_text(properties, FIELD(session_id), ""), sizeof *session));
+    if (!session->facts) {
+        session->facts = cJSON_CreateObject();
+        session->version = version->name;
+        session->peak_mib = NAN;
     }
-    describe_play(play, event, properties);
+    describe_session(session, event, properties);
     /* The last window is in `session_end`, under the keys of a report. */
-    if (times_get(properties, TIMES_FRAME, "samples_amount") > 0)
-        add_window(game, play, version, properties);
+    if (get_family_amount(properties, FAMILY_PRESENT, FIELD(samples_amount)) > 0)
+        add_window(game, session, version, properties);
 
     const char *time = json_get_text(event, "timestamp", "");
-    keep_earlier(play->started, time);
+    keep_earlier(session->started, time);
     keep_earlier(history->first, time);
     keep_later(game->last_seen, time);
     keep_later(history->last, time);
@@ -193,7 +196,7 @@ static void free_group(void *item)
 {
     struct group *group = item;
     free(group->name);
-    free(group->slices);
+    free(group->windows);
     free(group);
 }
 
@@ -203,11 +206,11 @@ static void groups_free(struct groups *groups, void (*free_item)(void *item))
     free(groups->items);
 }
 
-static void free_play(void *item)
+static void free_session(void *item)
 {
-    struct play *play = play_of(item);
-    free(play->end_reason);
-    cJSON_Delete(play->facts);
+    struct session *session = session_of(item);
+    free(session->end_reason);
+    cJSON_Delete(session->facts);
     free_group(item);
 }
 
@@ -215,13 +218,13 @@ static void free_game(void *item)
 {
     struct game *game = game_of(item);
     for (size_t i = 0; i < game->group.count; i++) {
-        struct slice *slice = game->group.slices[i];
-        for (int kind = 0; kind < TIMES_KINDS; kind++)
-            free(slice->histograms[kind]);
-        free(slice->worst_zone);
-        free(slice);
+        struct window *window = game->group.windows[i];
+        for (enum family family = 0; family < FAMILIES; family++)
+            free(window->histograms[family]);
+        free(window->worst_zone);
+        free(window);
     }
-    groups_free(&game->plays, free_play);
+    groups_free(&game->sessions, free_session);
     groups_free(&game->versions, free_group);
     groups_free(&game->scenes, free_group);
     free_group(item);
@@ -234,24 +237,24 @@ void history_free(struct history *history)
 
 struct group group_part(const struct group *group, size_t first, size_t count)
 {
-    struct group part = {.slices = group->slices + first,
+    struct group part = {.windows = group->windows + first,
                          .count = min_u64(count, group->count - first)};
     for (size_t i = 0; i < part.count; i++)
-        totals_add(&part.totals, &part.slices[i]->totals);
+        totals_add(&part.totals, &part.windows[i]->totals);
     return part;
 }
 
-void group_percentiles(const struct group *group, int kind, const double *percents, size_t count,
-                       double *out_ms)
+void group_percentiles(const struct group *group, enum family family, const double *percents,
+                       size_t count, double *out_ms)
 {
     struct histogram sum = {0};
     /* A window without such times has "", which adds nothing. */
     for (size_t i = 0; i < group->count; i++)
-        histogram_merge(&sum, group->slices[i]->histograms[kind]);
+        histogram_merge(&sum, group->windows[i]->histograms[family]);
     for (size_t i = 0; i < count; i++) {
         out_ms[i] = histogram_percentile_ms(&sum, percents[i]);
         /* The middle of the last bucket can lie above the slowest frame. */
-        if (kind == TIMES_FRAME && out_ms[i] > group->totals.worst_ms)
+        if (family == FAMILY_PRESENT && out_ms[i] > group->totals.worst_ms)
             out_ms[i] = group->totals.worst_ms;
     }
 }

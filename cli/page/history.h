@@ -2,11 +2,11 @@
 #ifndef CLI_PAGE_HISTORY_H
 #define CLI_PAGE_HISTORY_H
 
-#include "cli/base/figure.h"
+#include "cli/base/format.h"
 #include "cli/query/records.h"
 #include "proto/session.h"
 
-/* Of the intervals between frames. All zero is empty. */
+/* Totals of the intervals between frames. All zero is empty. */
 struct totals {
     double frames;
     double played_s;
@@ -14,7 +14,7 @@ struct totals {
     double hiccups_ms;
     double causes[PROTO_CAUSES];
     double worst_ms;
-    const struct slice *worst; /* where that frame was */
+    const struct window *worst; /* where that frame was */
 };
 
 enum {
@@ -23,10 +23,10 @@ enum {
     MEMORY_KINDS,
 };
 
-/* One window. */
-struct slice {
+/* What the page needs of one window. */
+struct window {
     struct totals totals;
-    char *histograms[TIMES_KINDS];
+    char *histograms[FAMILIES];
     const char *scene; /* "" for none */
     enum proto_cause worst_cause;
     char *worst_zone; /* "" for none */
@@ -36,7 +36,7 @@ struct slice {
 
 struct group {
     char *name;
-    struct slice **slices; /* oldest first */
+    struct window **windows; /* oldest first */
     size_t count;
     struct totals totals;
 };
@@ -48,8 +48,8 @@ struct groups {
     void *by_name;
 };
 
-/* Its name is the session's id. */
-struct play {
+/* The group's name is the session's id. */
+struct session {
     struct group group;
     char started[TIMESTAMP_SIZE];
     const char *version;
@@ -63,7 +63,7 @@ struct play {
 
 struct game {
     struct group group;
-    struct groups plays;
+    struct groups sessions;
     struct groups versions;
     struct groups scenes;
     char last_seen[TIMESTAMP_SIZE];
@@ -80,20 +80,20 @@ static inline struct game *game_of(const struct group *group)
     return CONTAINER_OF(group, struct game, group);
 }
 
-static inline struct play *play_of(const struct group *group)
+static inline struct session *session_of(const struct group *group)
 {
-    return CONTAINER_OF(group, struct play, group);
+    return CONTAINER_OF(group, struct session, group);
 }
 
 /* Fills an empty history. Returns the exit status, having printed the cause of a failure. */
 int history_read(struct history *history, const struct records_filter *filter);
 void history_free(struct history *history);
 
-/* A view of up to `count` of a group's slices. It needs no freeing. */
+/* A view of up to `count` of a group's windows. It needs no freeing. */
 struct group group_part(const struct group *group, size_t first, size_t count);
 
-/* Over all the group's frames of that kind, each within 1.1%. NaN if there are none. */
-void group_percentiles(const struct group *group, int kind, const double *percents, size_t count,
-                       double *out_ms);
+/* Over all the group's frames of that family, each within 1.1%. NaN if there are none. */
+void group_percentiles(const struct group *group, enum family family, const double *percents,
+                       size_t count, double *out_ms);
 
 #endif

@@ -33,16 +33,16 @@ static void write_tile(struct buffer *out, const char *label, const char *value,
 static void write_tiles(struct buffer *out, const struct game *game)
 {
     double exits = 0, abnormal = 0, hangs = 0;
-    for (size_t i = 0; i < game->plays.count; i++) {
-        const struct play *play = play_of(game->plays.items[i]);
-        exits += play->end_reason && !strcmp(play->end_reason, "exit");
-        abnormal += play->end_reason && !strcmp(play->end_reason, "abnormal");
-        hangs += play->hangs;
+    for (size_t i = 0; i < game->sessions.count; i++) {
+        const struct session *session = session_of(game->sessions.items[i]);
+        exits += session->end_reason && !strcmp(session->end_reason, "exit");
+        abnormal += session->end_reason && !strcmp(session->end_reason, "abnormal");
+        hangs += session->hangs;
     }
     double known = exits + abnormal;
     char among[64] = "";
-    if (known > 0 && known < (double)game->plays.count)
-        snprintf(among, sizeof among, "of %s known", figure_count(known).text);
+    if (known > 0 && known < (double)game->sessions.count)
+        snprintf(among, sizeof among, "of %s known", format_count(known).text);
     struct summary summary = summarize(&game->group);
     html(out, "<dl class='tiles'>");
     write_tile(out, "Frame rate", summary.fps.text, "fps");
@@ -50,8 +50,8 @@ static void write_tiles(struct buffer *out, const struct game *game)
     write_tile(out, "p99 frame", summary.p99_ms.text, "ms");
     write_tile(out, "Worst frame", summary.worst_ms.text, "ms");
     write_tile(out, "Hiccups a minute", summary.per_minute.text, "");
-    write_tile(out, "Hangs", figure_count(hangs).text, "");
-    write_tile(out, "Abnormal ends", figure_count(known > 0 ? abnormal : NAN).text, among);
+    write_tile(out, "Hangs", format_count(hangs).text, "");
+    write_tile(out, "Abnormal ends", format_count(known > 0 ? abnormal : NAN).text, among);
     html(out, "</dl>\n");
 }
 
@@ -68,12 +68,12 @@ static void end_card(struct buffer *out)
 static void write_game(struct buffer *out, struct game *game, size_t index, size_t games)
 {
     const struct totals *totals = &game->group.totals;
-    double sessions = (double)game->plays.count;
+    double sessions = (double)game->sessions.count;
     html(out, "<article id='game-%zu'><h2><bdi>%s</bdi></h2>", index, game->group.name);
     html(out, "<p class='faint'>%s session%s, %s frame%s and %s hiccup%s in %s of play</p>",
-         figure_count(sessions).text, PLURAL(sessions), figure_count(totals->frames).text,
-         PLURAL(totals->frames), figure_count(totals->hiccups).text, PLURAL(totals->hiccups),
-         figure_duration(totals->played_s).text);
+         format_count(sessions).text, PLURAL(sessions), format_count(totals->frames).text,
+         PLURAL(totals->frames), format_count(totals->hiccups).text, PLURAL(totals->hiccups),
+         format_duration(totals->played_s).text);
     write_tiles(out, game);
     if (game->group.count) {
         html(out, "<div class='pair'>");
@@ -96,7 +96,7 @@ static void write_game(struct buffer *out, struct game *game, size_t index, size
         end_card(out);
     }
     begin_card(out, "Sessions", "a dot is the worst hiccup of its window");
-    table_sessions(out, &game->plays, MAX_SESSIONS / games, MAX_CHARTS / games);
+    table_sessions(out, &game->sessions, MAX_SESSIONS / games, MAX_CHARTS / games);
     end_card(out);
     html(out, "</article>\n");
 }
@@ -116,8 +116,8 @@ void page_write(struct buffer *out, struct history *history)
 
     write_head(out, games);
     html(out, "<body><header><h1>hiccup report</h1><p class='faint'>%s event%s, %s to %s UTC</p>",
-         figure_count((double)history->events).text, PLURAL((double)history->events),
-         figure_time(history->first).text, figure_time(history->last).text);
+         format_count((double)history->events).text, PLURAL((double)history->events),
+         format_time(history->first).text, format_time(history->last).text);
     if (count > 1) {
         html(out, "<nav>");
         for (size_t i = 0; i < count; i++)
@@ -131,7 +131,7 @@ void page_write(struct buffer *out, struct history *history)
         html(out,
              "<p class='note'>The %zu games that ran last, of %s. <code>hiccup report --app "
              "NAME</code> shows any one.</p>",
-             count, figure_count((double)games->count).text);
+             count, format_count((double)games->count).text);
     html(out, "</main><footer class='note'>A frame's time is the interval since the frame before, "
               "and a hiccup is a frame above the threshold. Percentiles cover every frame, to "
               "within 1.1%%. Made by hiccup " HICCUP_BUILD_VERSION ".</footer></body></html>\n");

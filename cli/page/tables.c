@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/events/fields.h"
-
 #define MAX_SCENES 10
 #define MAX_VERSIONS 10
 
@@ -18,17 +16,17 @@ struct summary summarize(const struct group *group)
 {
     const struct totals *totals = &group->totals;
     double ms[2];
-    group_percentiles(group, TIMES_FRAME, (const double[]){50, 99}, COUNT_OF(ms), ms);
+    group_percentiles(group, FAMILY_PRESENT, (const double[]){50, 99}, COUNT_OF(ms), ms);
     double played_s = totals->played_s > 0 ? totals->played_s : NAN;
     return (struct summary){
-        .played = figure_duration(totals->played_s),
-        .fps = figure_rate(totals->frames / played_s),
-        .median_ms = figure_rate(ms[0]),
-        .p99_ms = figure_rate(ms[1]),
-        .worst_ms = figure_rate(group->count ? totals->worst_ms : NAN),
-        .hiccups = figure_count(totals->hiccups),
-        .per_minute = figure_rate(60 * totals->hiccups / played_s),
-        .stalled_percent = figure_rate(group->count ? 100 * stalled_share(totals) : NAN),
+        .played = format_duration(totals->played_s),
+        .fps = format_rate(totals->frames / played_s),
+        .median_ms = format_rate(ms[0]),
+        .p99_ms = format_rate(ms[1]),
+        .worst_ms = format_rate(group->count ? totals->worst_ms : NAN),
+        .hiccups = format_count(totals->hiccups),
+        .per_minute = format_rate(60 * totals->hiccups / played_s),
+        .stalled_percent = format_rate(group->count ? 100 * stalled_share(totals) : NAN),
     };
 }
 
@@ -53,7 +51,7 @@ void table_causes(struct buffer *out, const struct totals *totals)
         alone[cause] = count;
         html(out, "<tr class='%s'><th><i class='dot %s'></i>%s<td class='text faint'>%s<td>%s<td>",
              count > 0 ? "" : "faint", cause_name(cause), cause_name(cause), meanings[cause],
-             figure_count(count).text);
+             format_count(count).text);
         chart_cause_bar(out, alone, count / most);
     }
     html(out, "</table>");
@@ -102,7 +100,7 @@ static void write_breakdown(struct buffer *out, const char *noun, const struct g
     html(out, "</table></div>");
     if (count < groups->count)
         html(out, "<p class='note'>%s more not shown.</p>",
-             figure_count((double)(groups->count - count)).text);
+             format_count((double)(groups->count - count)).text);
 }
 
 static int worst_first(const void *left, const void *right)
@@ -131,14 +129,16 @@ void table_versions(struct buffer *out, struct groups *versions)
     write_breakdown(out, "Version", versions, MAX_VERSIONS);
 }
 
-static void write_ending(struct buffer *out, const struct play *play)
+static void write_ending(struct buffer *out, const struct session *session)
 {
-    const char *reason = play->end_reason ? play->end_reason : play->has_start ? "not ended" : "-";
+    const char *reason = session->end_reason  ? session->end_reason
+                         : session->has_start ? "not ended"
+                                              : "-";
     html(out, "<td class='text'><span class='%s'>%s</span>",
          strcmp(reason, "abnormal") != 0 ? "faint" : "alarm", reason);
-    if (play->hangs)
-        html(out, " <span class='alarm'>%zu hang%s</span>", (size_t)play->hangs,
-             PLURAL(play->hangs));
+    if (session->hangs)
+        html(out, " <span class='alarm'>%zu hang%s</span>", (size_t)session->hangs,
+             PLURAL(session->hangs));
 }
 
 static void write_fact(struct buffer *out, const char *label, const char *value)
@@ -147,13 +147,13 @@ static void write_fact(struct buffer *out, const char *label, const char *value)
         html(out, "<div><dt>%s<dd><bdi>%s</bdi></div>", label, value);
 }
 
-static void write_facts(struct buffer *out, const struct play *play)
+static void write_facts(struct buffer *out, const struct session *session)
 {
     static const struct {
         const char *label;
         const char *key;
     } texts[] = {
-        {"Source", "source"},
+        {"Source", FIELD(source)},
         {"Quality", "quality_level"},
         {"Machine", "model"},
         {"CPU", "cpu"},
@@ -162,53 +162,54 @@ static void write_facts(struct buffer *out, const struct play *play)
         {"Last hang's cause", "hang_cause"},
     };
     html(out, "<dl class='facts'>");
-    write_fact(out, "Frames", figure_count(play->group.totals.frames).text);
-    if (play->frames_lost > 0)
-        write_fact(out, "Frames lost", figure_count(play->frames_lost).text);
-    write_fact(out, "Peak memory", figure_memory(play->peak_mib).text);
+    write_fact(out, "Frames", format_count(session->group.totals.frames).text);
+    if (session->frames_lost > 0)
+        write_fact(out, "Frames lost", format_count(session->frames_lost).text);
+    write_fact(out, "Peak memory", format_memory(session->peak_mib).text);
     write_fact(out, "Loading",
-               figure_duration(figure_get(play->facts, "session_loading_seconds")).text);
+               format_duration(get_amount(session->facts, FIELD(session_loading_seconds))).text);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        write_fact(out, texts[i].label, json_get_text(play->facts, texts[i].key, ""));
-    write_fact(out, "Ended frozen for", figure_duration(figure_get(play->facts, "hung_for")).text);
+        write_fact(out, texts[i].label, json_get_text(session->facts, texts[i].key, ""));
+    write_fact(out, "Ended frozen for",
+               format_duration(get_amount(session->facts, FIELD(hung_for))).text);
     html(out, "</dl>");
 }
 
 static int newest_first(const void *left, const void *right)
 {
     const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-    int order = strcmp(play_of(b)->started, play_of(a)->started);
+    int order = strcmp(session_of(b)->started, session_of(a)->started);
     return order ? order : strcmp(a->name, b->name);
 }
 
-void table_sessions(struct buffer *out, struct groups *plays, size_t rows, size_t charts)
+void table_sessions(struct buffer *out, struct groups *sessions, size_t rows, size_t charts)
 {
-    qsort(plays->items, plays->count, sizeof(struct group *), newest_first);
-    size_t count = min_u64(plays->count, rows), charted = 0;
-    double worst = worst_share(plays, count);
-    bool complete = count == plays->count;
+    qsort(sessions->items, sessions->count, sizeof(struct group *), newest_first);
+    size_t count = min_u64(sessions->count, rows), charted = 0;
+    double worst = worst_share(sessions, count);
+    bool complete = count == sessions->count;
     html(out, "<div class='scroll'><table><tr><th>Started (UTC)<th class='text'>Session"
               "<th class='text'>Version");
     write_figure_headings(out);
     html(out, "<th class='text'>End");
     for (size_t i = 0; i < count; i++) {
-        const struct play *play = play_of(plays->items[i]);
-        bool chart = play->group.count && charted < charts;
-        complete = complete && (chart || !play->group.count);
-        struct figure started = figure_time(play->started);
+        const struct session *session = session_of(sessions->items[i]);
+        bool chart = session->group.count && charted < charts;
+        complete = complete && (chart || !session->group.count);
+        struct formatted started = format_time(session->started);
         if (chart)
             html(out, "<tr><th><details %s><summary>%s</summary></details>",
                  charted++ ? "" : "open", started.text);
         else
             html(out, "<tr><th class='folded'>%s", started.text);
         html(out, "<td class='text'><code>%.8s</code><td class='text'><bdi title='%s'>%s</bdi>",
-             play->group.name, play->version, play->version);
-        write_figures(out, &play->group, worst);
-        write_ending(out, play);
+             session->group.name, session->version, session->version);
+        write_figures(out, &session->group, worst);
+        write_ending(out, session);
         if (chart) {
             html(out, "<tr class='charts'><td colspan='12'>");
-            chart_timeline(out, &play->group);
-            write_facts(out, play);
+            chart_timeline(out, &session->group);
+            write_facts(out, session);
         }
     }
     html(out, "</table></div>");
@@ -216,5 +217,5 @@ void table_sessions(struct buffer *out, struct groups *plays, size_t rows, size_
         html(out,
              "<p class='note'>The newest %zu of %s sessions, %zu with charts. <code>hiccup report "
              "--session ID</code> charts any one.</p>",
-             count, figure_count((double)plays->count).text, charted);
+             count, format_count((double)sessions->count).text, charted);
 }

@@ -6,7 +6,7 @@
 
 /* The figures that describe a group, in the tiles and in every table. */
 struct summary {
-    struct figure played, fps, median_ms, p99_ms, worst_ms, hiccups, per_minute, stalled_percent;
+    struct formatted played, fps, median_ms, p99_ms, worst_ms, hiccups, per_minute, stalled_percent;
 };
 
 struct summary summarize(const struct group *group);
@@ -15,7 +15,7 @@ void table_causes(struct buffer *out, const struct totals *totals);
 void table_scenes(struct buffer *out, struct groups *scenes);
 void table_versions(struct buffer *out, struct groups *versions);
 
-/* The newest `rows`, of which the newest `charts` that have frames can be unfolded. */
-void table_sessions(struct buffer *out, struct groups *plays, size_t rows, size_t charts);
+/* Lists the newest `rows` sessions. The newest `charts` that have frames unfold into charts. */
+void table_sessions(struct buffer *out, struct groups *sessions, size_t rows, size_t charts);
 
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/page/chart.h"
-#include "common/events/fields.h"
 
 /* Longer sessions put several windows in a column. */
 #define MAX_COLUMNS 150
@@ -15,8 +14,8 @@
 #define SCENES_HEIGHT 20.0
 
 enum series {
-    MEDIAN, /* one for each kind of time */
-    P99 = MEDIAN + TIMES_KINDS,
+    MEDIAN, /* one for each family */
+    P99 = MEDIAN + FAMILIES,
     THRESHOLD,
     MEMORY, /* one for each kind of memory */
     SERIES = MEMORY + MEMORY_KINDS,
@@ -51,20 +50,20 @@ static void measure(struct column *column)
 {
     static const double percents[] = {50, 99};
     double *values = column->values;
-    for (int kind = 0; kind < TIMES_KINDS; kind++) {
+    for (enum family family = 0; family < FAMILIES; family++) {
         double ms[COUNT_OF(percents)];
-        group_percentiles(&column->group, kind, percents, COUNT_OF(percents), ms);
-        values[MEDIAN + kind] = ms[0];
-        if (kind == TIMES_FRAME)
+        group_percentiles(&column->group, family, percents, COUNT_OF(percents), ms);
+        values[MEDIAN + family] = ms[0];
+        if (family == FAMILY_PRESENT)
             values[P99] = ms[1];
     }
     for (int series = THRESHOLD; series < SERIES; series++)
         values[series] = NAN;
     for (size_t i = 0; i < column->group.count; i++) {
-        const struct slice *slice = column->group.slices[i];
-        values[THRESHOLD] = fmax(values[THRESHOLD], slice->threshold_ms);
+        const struct window *window = column->group.windows[i];
+        values[THRESHOLD] = fmax(values[THRESHOLD], window->threshold_ms);
         for (int kind = 0; kind < MEMORY_KINDS; kind++)
-            values[MEMORY + kind] = fmax(values[MEMORY + kind], slice->memory_mib[kind]);
+            values[MEMORY + kind] = fmax(values[MEMORY + kind], window->memory_mib[kind]);
     }
 }
 
@@ -167,8 +166,8 @@ static void draw_worst_hiccup(struct buffer *out, const struct plot *plot,
          "<circle class='%s' cx='%.0f' cy='%.1f' r='%g'><title>%s ms, %s%s%s; worst of %s from "
          "%s</title></circle>",
          cause, (column->left + column->right) / 2, plot_y(plot, totals->worst_ms),
-         crowded ? 3.5 : 5, figure_rate(totals->worst_ms).text, cause, *zone ? ", in " : "", zone,
-         figure_count(totals->hiccups).text, figure_duration(column->from_s).text);
+         crowded ? 3.5 : 5, format_rate(totals->worst_ms).text, cause, *zone ? ", in " : "", zone,
+         format_count(totals->hiccups).text, format_duration(column->from_s).text);
 }
 
 static void draw_times(struct timeline *timeline, const struct totals *totals)
@@ -176,7 +175,7 @@ static void draw_times(struct timeline *timeline, const struct totals *totals)
     struct buffer *out = timeline->out;
     struct plot plot = next_plot(timeline, 12, 190);
     plot_fit_times(&plot, extreme(timeline, fmin, MEDIAN, P99),
-                   extreme(timeline, fmin, MEDIAN + TIMES_FRAME, MEDIAN + TIMES_FRAME),
+                   extreme(timeline, fmin, MEDIAN + FAMILY_PRESENT, MEDIAN + FAMILY_PRESENT),
                    fmax(totals->worst_ms, extreme(timeline, fmax, MEDIAN, THRESHOLD)));
     plot_time_rules(out, &plot);
 
@@ -184,11 +183,11 @@ static void draw_times(struct timeline *timeline, const struct totals *totals)
     for (const struct column *column = timeline->columns;
          column < timeline->columns + timeline->count; column++)
         add_box(out, column->left, column->right, plot_y(&plot, column->values[P99]),
-                plot_y(&plot, column->values[MEDIAN + TIMES_FRAME]));
+                plot_y(&plot, column->values[MEDIAN + FAMILY_PRESENT]));
     html(out, "'/>");
     draw_steps(timeline, &plot, THRESHOLD, "threshold");
-    for (int kind = TIMES_KINDS - 1; kind >= 0; kind--)
-        draw_steps(timeline, &plot, MEDIAN + kind, times_class(kind));
+    for (size_t i = FAMILIES; i--;)
+        draw_steps(timeline, &plot, MEDIAN + (int)family_order[i], family_class(family_order[i]));
     for (size_t i = 0; i < timeline->count; i++)
         if (timeline->columns[i].group.totals.hiccups > 0)
             draw_worst_hiccup(out, &plot, &timeline->columns[i], timeline->count > MAX_COLUMNS / 2);
@@ -201,7 +200,7 @@ static struct plot begin_strip(struct timeline *timeline, const char *title, dou
     plot_fit_amounts(&plot, most);
     html(timeline->out, "<text class='title' x='%g' y='%g'>%s</text>", LEFT, plot.top - 6, title);
     plot_rule(timeline->out, &plot, 0, "0");
-    plot_rule(timeline->out, &plot, plot.high, figure_count(plot.high).text);
+    plot_rule(timeline->out, &plot, plot.high, format_count(plot.high).text);
     return plot;
 }
 
@@ -252,18 +251,20 @@ static void draw_time_axis(struct timeline *timeline)
         step_s = steps_s[i];
     for (int i = 0; i * step_s <= timeline->played_s; i++)
         html(timeline->out, "<text class='middle' x='%.0f' y='%g'>%s</text>",
-             time_x(timeline, i * step_s), timeline->bottom + 18, figure_duration(i * step_s).text);
+             time_x(timeline, i * step_s), timeline->bottom + 18, format_duration(i * step_s).text);
     timeline->bottom += 24;
 }
 
 static void write_legend(struct buffer *out, const struct timeline *timeline,
                          const struct totals *totals)
 {
-    static const char *const medians[TIMES_KINDS] = {"Median frame", "Median CPU", "Median GPU"};
+    static const char *const medians[FAMILIES] = {[FAMILY_CPU] = "Median CPU",
+                                                  [FAMILY_GPU] = "Median GPU",
+                                                  [FAMILY_PRESENT] = "Median frame"};
     html(out, "<p class='legend'>");
-    for (int kind = 0; kind < TIMES_KINDS; kind++)
-        if (has(timeline, MEDIAN + kind))
-            chart_key(out, "dash", times_class(kind), medians[kind]);
+    for (size_t i = 0; i < FAMILIES; i++)
+        if (has(timeline, MEDIAN + (int)family_order[i]))
+            chart_key(out, "dash", family_class(family_order[i]), medians[family_order[i]]);
     chart_key(out, "box", "band", "Frames to p99");
     chart_key(out, "dash", "threshold", "Hiccup threshold");
     for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++)

@@ -2,7 +2,7 @@
 
 #include "cli/base/cli.h"
 #include "cli/query/remote.h"
-#include "cli/query/source.h"
+#include "cli/query/store_client.h"
 
 static cJSON *first_request(const struct records_filter *filter)
 {
@@ -31,7 +31,7 @@ static bool take_record(char **page, struct record *record)
     return true;
 }
 
-static int read_pages(const struct source *source, const struct records_filter *filter,
+static int read_pages(const struct store_client *client, const struct records_filter *filter,
                       bool (*visit)(void *context, const struct record *record), void *context)
 {
     cJSON *request = first_request(filter);
@@ -40,7 +40,7 @@ static int read_pages(const struct source *source, const struct records_filter *
     int status = EXIT_DONE;
     /* Records may arrive while we read, but no more than `last` were asked for. */
     for (uint64_t wanted = filter->last ? filter->last : UINT64_MAX; wanted && !status;) {
-        if (source_ask(source, request, &page) != 0)
+        if (store_client_ask(client, request, &page) != 0)
             status = cli_fail("%s", buffer_text(&page));
         if (!page.size)
             break;
@@ -62,15 +62,40 @@ static int read_pages(const struct source *source, const struct records_filter *
 int records_each(const struct records_filter *filter,
                  bool (*visit)(void *context, const struct record *record), void *context)
 {
-    struct source source;
+    struct store_client client;
     struct buffer why = {0};
-    int error = source_open(&source, filter->state_dir, STORE_READ_ONLY, &why);
+    int error = store_client_open(&client, filter->state_dir, STORE_READ_ONLY, &why);
     int status = EXIT_DONE;
     if (!error)
-        status = read_pages(&source, filter, visit, context);
+        status = read_pages(&client, filter, visit, context);
     else if (error != -ENOENT)
         status = cli_fail("%s", buffer_text(&why));
-    source_close(&source);
+    store_client_close(&client);
     buffer_free(&why);
     return status;
+}
+
+struct row_visitor {
+    int (*visit)(void *context, const cJSON *row);
+    void *context;
+    int status;
+};
+
+static bool visit_record(void *context, const struct record *record)
+{
+    struct row_visitor *visitor = context;
+    const char *why;
+    cJSON *row = row_parse(record->json, record->size, &why);
+    visitor->status = row ? visitor->visit(visitor->context, row)
+                          : cli_fail("stored event %jd is damaged: %s", (intmax_t)record->id, why);
+    cJSON_Delete(row);
+    return visitor->status == EXIT_DONE;
+}
+
+int records_each_row(const struct records_filter *filter,
+                     int (*visit)(void *context, const cJSON *row), void *context)
+{
+    struct row_visitor visitor = {visit, context, EXIT_DONE};
+    int status = records_each(filter, visit_record, &visitor);
+    return status == EXIT_DONE ? visitor.status : status;
 }

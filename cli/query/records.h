@@ -2,7 +2,7 @@
 #ifndef CLI_QUERY_RECORDS_H
 #define CLI_QUERY_RECORDS_H
 
-#include "common/base/base.h"
+#include "common/events/row.h"
 
 /* All zero is every event that this user may see. */
 struct records_filter {
@@ -13,7 +13,7 @@ struct records_filter {
     const char *session_id;
     const char *name;
     int64_t since_ms;
-    uint64_t last; /* only the newest so many */
+    uint64_t last; /* if not 0, only this many of the newest */
 };
 
 struct record {
@@ -24,10 +24,15 @@ struct record {
 };
 
 /*
- * Visits them oldest first, in bounded memory, until `visit` returns false. No store yet is no
- * records. Returns the exit status, having printed the cause of a failure.
+ * Visits the records oldest first, in bounded memory, until `visit` returns false. A store that
+ * does not exist yet counts as empty. Returns the exit status, having printed the cause of a
+ * failure.
  */
 int records_each(const struct records_filter *filter,
                  bool (*visit)(void *context, const struct record *record), void *context);
+
+/* The same for events as rows (see row.h). It stops when `visit` returns a failing exit status. */
+int records_each_row(const struct records_filter *filter,
+                     int (*visit)(void *context, const cJSON *row), void *context);
 
 #endif

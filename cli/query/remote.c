@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/base/cli.h"
-#include "common/base/exact.h"
 #include "common/base/message.h"
 
 #define MAX_ANSWER_BYTES (64 * MIB)
@@ -81,7 +80,7 @@ cJSON *remote_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buf
     cJSON_Delete(request);
     if (error)
         return NULL;
-    cJSON *answer = exact_parse(buffer_text(why), why->size);
+    cJSON *answer = json_parse_verbatim(buffer_text(why), why->size);
     buffer_truncate(why, 0);
     if (!answer)
         buffer_add_text(why, "the daemon's answer is not JSON");
@@ -98,19 +97,16 @@ int remote_greet(int socket_fd)
     return error;
 }
 
-void remote_print_overview(cJSON *answer)
+void remote_print_overview(const cJSON *answer)
 {
-    cJSON_DeleteItemFromObjectCaseSensitive(answer, "tools");
-    cli_print_json(answer);
+    cJSON *copy = cJSON_Duplicate(answer, true);
+    cJSON_DeleteItemFromObjectCaseSensitive(copy, "tools");
+    cli_print_json(copy);
 }
 
 const cJSON *remote_destination(const cJSON *status, const char *app)
 {
-    const cJSON *destination, *found = NULL;
-    cJSON_ArrayForEach (destination, json_get(status, "destinations")) {
-        const char *owner = json_get_text(destination, "app", "");
-        if (!strcmp(owner, app) || (!*owner && !found))
-            found = destination;
-    }
-    return found;
+    const cJSON *destinations = json_get(status, "destinations");
+    const cJSON *own = json_find(destinations, "app", app);
+    return own ? own : json_find(destinations, "app", "");
 }

@@ -8,7 +8,7 @@
 
 #define REMOTE_TIMEOUT_MS 10000
 
-/* How long to wait for a first answer, which tells a daemon that stays from one that is leaving. */
+/* How long to wait for a first answer. A daemon that is exiting gives none. */
 #define REMOTE_GREETING_MS 1000U
 
 /* Finds the daemon as the client does. Returns the socket or -errno. `found` may be NULL. */
@@ -26,11 +26,11 @@ int remote_ask(int socket_fd, const cJSON *request, int timeout_ms, struct buffe
 /* The same for an answer in JSON, or NULL with the cause in `why`. Takes over `request`. */
 cJSON *remote_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buffer *why);
 
-/* Returns 0 once the daemon has answered, after which it stays while the socket is open. */
+/* Returns 0 once the daemon has answered. It then does not exit as idle while we are connected. */
 int remote_greet(int socket_fd);
 
-/* Prints an answer to "status" or "live", without what only the tool has a use for. */
-void remote_print_overview(cJSON *answer);
+/* Prints an answer to "status" or "live" as JSON, without the internal member "tools". */
+void remote_print_overview(const cJSON *answer);
 
 /* In an answer to "status" or "live": the game's own destination, else the default one, or NULL. */
 const cJSON *remote_destination(const cJSON *status, const char *app);

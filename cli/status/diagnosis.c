@@ -1,23 +1,7 @@
 #include "cli/status/diagnosis.h"
 
-#include <string.h>
-
 #include "cli/query/remote.h"
 #include "common/base/buffer.h"
-
-static bool has_text(const cJSON *object, const char *key, const char *text)
-{
-    return !strcmp(json_get_text(object, key, ""), text);
-}
-
-static const cJSON *find_by(const cJSON *list, const char *key, const char *text)
-{
-    const cJSON *item;
-    cJSON_ArrayForEach (item, list)
-        if (has_text(item, key, text))
-            return item;
-    return NULL;
-}
 
 static const char *no_endpoint(const cJSON *status, struct buffer *out)
 {
@@ -30,16 +14,16 @@ static const char *no_endpoint(const cJSON *status, struct buffer *out)
     return "no_endpoint";
 }
 
-/* What holds back that game's events by the player's or the studio's choice, if anything. */
+/* Checks whether consent, sampling or the daily cap holds back that game's events. */
 static const char *check_policy(const cJSON *status, const char *app, struct buffer *out)
 {
-    const cJSON *stored = find_by(json_get(json_get(status, "store"), "apps"), "app", app);
-    if (has_text(stored, "consent", "denied")) {
+    const cJSON *stored = json_find(json_get(json_get(status, "store"), "apps"), "app", app);
+    if (json_has_text(stored, "consent", "denied")) {
         buffer_printf(out, "The player has denied consent, so %s makes no events.", app);
         return "consent_denied";
     }
     if (json_get_bool(remote_destination(status, app), "require_consent") &&
-        !has_text(stored, "consent", "granted")) {
+        !json_has_text(stored, "consent", "granted")) {
         buffer_printf(out, "The events of %s wait for consent: it must call hiccup_set_consent.",
                       app);
         return "no_consent";
@@ -62,7 +46,7 @@ static const char *check_game(const cJSON *status, const cJSON *game, struct buf
         buffer_printf(out, "%s is turned off: remove 'enabled = false' from [app:%s].", app, app);
         return "disabled";
     }
-    if (has_text(remote_destination(status, app), "state", "none"))
+    if (json_has_text(remote_destination(status, app), "state", "none"))
         return no_endpoint(status, out);
     const char *word = check_policy(status, app, out);
     if (word)
@@ -87,7 +71,7 @@ static const char *check_delivery(const cJSON *status, struct buffer *out)
                                               {"retrying", "retrying"}};
     for (size_t i = 0; i < COUNT_OF(troubles); i++) {
         const cJSON *destination =
-            find_by(json_get(status, "destinations"), "state", troubles[i][0]);
+            json_find(json_get(status, "destinations"), "state", troubles[i][0]);
         if (destination) {
             buffer_printf(out, "Events are kept but not delivered: %s. %s",
                           json_get_text(destination, "problem", ""),
@@ -110,7 +94,7 @@ static const char *check_without_games(const cJSON *status, struct buffer *out)
     }
     buffer_add_text(out, "No game is connected: start one that links the client (HICCUP_DEBUG=1 "
                          "makes it say why it cannot connect), or use 'hiccup run -- ./game'.");
-    if (!find_by(json_get(status, "destinations"), "state", "ok")) {
+    if (!json_find(json_get(status, "destinations"), "state", "ok")) {
         buffer_add_text(out, " ");
         no_endpoint(status, out);
     }

@@ -2,17 +2,15 @@
 
 #include <math.h>
 
-/* Keys wait for as long as the daemon is stuck. */
+#include "common/events/fields.h"
+
+/* Short, because key presses are not handled while we wait for a stuck daemon. */
 #define ANSWER_TIMEOUT_MS 2000
 #define WORTH_SHOWING_S 1.0
 
 cJSON *feed_game(const struct feed *feed, const char *session_id)
 {
-    cJSON *game;
-    cJSON_ArrayForEach (game, json_get(feed->live, "games"))
-        if (!strcmp(json_get_text(game, "session_id", ""), session_id))
-            return game;
-    return NULL;
+    return json_find(json_get(feed->live, "games"), "session_id", session_id);
 }
 
 static void carry_over(cJSON *before, cJSON *game, double elapsed_s)
@@ -24,7 +22,7 @@ static void carry_over(cJSON *before, cJSON *game, double elapsed_s)
     double enough_s = fmin(WORTH_SHOWING_S, json_get_number(game, "interval_s", 0) / 2);
     double played_s = json_get_number(game, "played_s", 0);
     if (played_s < enough_s &&
-        played_s < json_get_number(json_get(before, "window"), "total_time", 0)) {
+        played_s < json_get_number(json_get(before, "window"), FIELD(total_time), 0)) {
         json_add(game, "window", cJSON_DetachItemFromObjectCaseSensitive(before, "window"));
         json_add_bool(game, "held", true);
     }

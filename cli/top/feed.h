@@ -1,4 +1,4 @@
-/* The daemon's "live" answers, kept steady from one to the next and across its restarts. */
+/* Polls the daemon's "live" state, and reconnects when the daemon restarts. */
 #ifndef CLI_TOP_FEED_H
 #define CLI_TOP_FEED_H
 
@@ -7,8 +7,8 @@
 struct feed {
     int socket_fd; /* -1 at first */
     /*
-     * NULL while no daemon answers. Each game also has "still_s", the time that it has been playing
-     * without a frame, and "held":true while its "window" is the last one that was worth showing.
+     * NULL while no daemon answers. Each game gains "still_s", the time that it has played without
+     * a frame, and "held":true while the new window is too short to show and "window" is the last.
      */
     cJSON *live;
     struct buffer why; /* why there is no answer */

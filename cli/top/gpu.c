@@ -34,7 +34,7 @@ static void explain(struct area area, const char *absence, const char *remedy)
     put(&area, FAINT, "  %s", remedy);
 }
 
-/* The marks say without colour what the colour says. */
+/* The exclamation marks repeat the colour's meaning, for terminals without colour. */
 static void put_overdraw(struct area *row, double overdraw)
 {
     char text[40] = "-  ";
@@ -59,7 +59,7 @@ void draw_passes(struct area area, const cJSON *game)
 
     double costliest_ms = 0, longest = MIN_NAME_WIDTH;
     cJSON_ArrayForEach (pass, passes) {
-        costliest_ms = fmax(costliest_ms, figure_get(pass, "mean_time"));
+        costliest_ms = fmax(costliest_ms, get_amount(pass, "mean_time"));
         longest = fmax(longest, (double)strlen(json_get_text(pass, "name", "")));
     }
     int name_width = (int)fmin(area.width - PASS_FIGURES_WIDTH - 2, longest);
@@ -71,12 +71,12 @@ void draw_passes(struct area area, const cJSON *game)
     put_cell(&row, 8, FAINT, "OVERDRAW");
 
     cJSON_ArrayForEach (pass, passes) {
-        double mean_ms = figure_get(pass, "mean_time");
+        double mean_ms = get_amount(pass, "mean_time");
         row = take_rows(&area, 1);
         put_cell(&row, -name_width, PLAIN, json_get_text(pass, "name", ""));
-        put_cell(&row, 6, PLAIN, figure_rate(mean_ms).text);
-        put_cell(&row, 6, PLAIN, figure_rate(figure_get(pass, "max_time")).text);
-        put_overdraw(&row, figure_get(pass, "overdraw"));
+        put_cell(&row, 6, PLAIN, format_rate(mean_ms).text);
+        put_cell(&row, 6, PLAIN, format_rate(get_amount(pass, "max_time")).text);
+        put_overdraw(&row, get_amount(pass, "overdraw"));
         row = take_columns(&row, mean_ms > 0 ? (int)ceil(row.width * mean_ms / costliest_ms) : 0);
         put_repeated(&row, CALM, "━");
     }
@@ -116,7 +116,7 @@ static void put_barrier(struct area row, enum style style, const char *const tex
     put_cell(&row, -12, verdict->style, verdict->label);
 }
 
-/* The table has to cut states short. */
+/* Shows the chosen barrier's states in full, because the table truncates them. */
 static void draw_states(struct area area, const cJSON *barrier)
 {
     draw_heading(&area, json_get_text(barrier, "resource", ""), json_get_text(barrier, "pass", ""));
@@ -131,7 +131,7 @@ static void draw_states(struct area area, const cJSON *barrier)
 static void draw_barrier_heading(struct area *area, const cJSON *game,
                                  const struct barrier_table *table, int count)
 {
-    double left_out = figure_get(game, "barriers_left_out");
+    double left_out = get_amount(game, "barriers_left_out");
     char title[120], note[80];
     snprintf(title, sizeof title, "Barriers: %s%s%s", filter_of(table)->label,
              *table->search ? ", with " : "", table->search);

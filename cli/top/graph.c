@@ -44,10 +44,10 @@ static double *columns_of(const cJSON *game, int width)
 
 static const char *cause_of(const cJSON *game, double interval_ms)
 {
-    const char *cause = "unknown";
+    const char *cause = cause_name(PROTO_CAUSE_UNKNOWN);
     const cJSON *hiccup;
     cJSON_ArrayForEach (hiccup, json_get(game, "recent_hiccups"))
-        if (figure_get(hiccup, "interval_ms") == interval_ms)
+        if (get_amount(hiccup, "interval_ms") == interval_ms)
             cause = json_get_text(hiccup, "cause", cause);
     return cause;
 }
@@ -96,7 +96,8 @@ void draw_graph(struct area area, const cJSON *game)
 {
     const cJSON *window = json_get(game, "window");
     struct area axis = take_columns(&area, AXIS_WIDTH);
-    struct graph graph = {.bars = area, .threshold_ms = figure_get(window, "hiccups_threshold")};
+    struct graph graph = {.bars = area,
+                          .threshold_ms = get_amount(window, FIELD(hiccups_threshold))};
     if (area.width < 1 || area.height < 3)
         return;
     if (!(graph.threshold_ms > 0)) {

@@ -44,9 +44,9 @@ static void put_fact(struct area *row, const char *label, const char *value)
 
 static void draw_headline(struct area row, const cJSON *window)
 {
-    put(&row, STRONG, "%7s fps", figure_rate(figure_get(window, "fps")).text);
-    put_fact(&row, "1% low", figure_rate(figure_get(window, "fps_1_percent_low")).text);
-    put_fact(&row, "bottleneck", json_get_text(window, "bottleneck", NULL));
+    put(&row, STRONG, "%7s fps", format_rate(get_amount(window, FIELD(fps))).text);
+    put_fact(&row, "1% low", format_rate(get_amount(window, FIELD(fps_1_percent_low))).text);
+    put_fact(&row, "bottleneck", json_get_text(window, FIELD(bottleneck), NULL));
     put_fact(&row, "quality", json_get_text(window, "quality_level", NULL));
     put_fact(&row, "scene", json_get_text(window, "scene", NULL));
 }
@@ -57,26 +57,28 @@ static void draw_times(struct area area, const cJSON *window)
         const char *title;
         const char *name;
     } columns[] = {
-        {"MEAN", "mean_frame_time"},         {"P50", "frame_time_percentile_50"},
-        {"P95", "frame_time_percentile_95"}, {"P99", "frame_time_percentile_99"},
-        {"MAX", "max_frame_time"},
+        {"MEAN", FIELD(mean_frame_time)},         {"P50", FIELD(frame_time_percentile_50)},
+        {"P95", FIELD(frame_time_percentile_95)}, {"P99", FIELD(frame_time_percentile_99)},
+        {"MAX", FIELD(max_frame_time)},
     };
-    double threshold_ms = figure_get(window, "hiccups_threshold");
+    double threshold_ms = get_amount(window, FIELD(hiccups_threshold));
     struct area row = take_rows(&area, 1);
     put_cell(&row, 7, FAINT, "ms");
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         put_cell(&row, 6, FAINT, columns[i].title);
     put_cell(&row, 8, FAINT, "HICCUPS");
 
-    for (int kind = 0; kind < TIMES_KINDS; kind++) {
+    for (size_t line = 0; line < FAMILIES; line++) {
+        enum family family = family_order[line];
         row = take_rows(&area, 1);
-        put_cell(&row, 7, FAINT, times_label(kind));
+        put_cell(&row, 7, FAINT, family_labels[family]);
         for (size_t i = 0; i < COUNT_OF(columns); i++) {
-            double ms = times_get(window, kind, columns[i].name);
-            put_cell(&row, 6, ms > threshold_ms ? RED : PLAIN, figure_rate(ms).text);
+            double ms = get_family_amount(window, family, columns[i].name);
+            put_cell(&row, 6, ms > threshold_ms ? RED : PLAIN, format_rate(ms).text);
         }
         put_cell(&row, 8, PLAIN,
-                 figure_count(times_get(window, kind, "hiccups_in_thousand_frames")).text);
+                 format_count(get_family_amount(window, family, FIELD(hiccups_in_thousand_frames)))
+                     .text);
     }
 }
 
@@ -86,18 +88,18 @@ static void draw_memory(struct area area, const cJSON *game)
         const char *label;
         const char *key;
     } sizes[] = {
-        {"Resident", "system_used_memory"},
-        {"Peak", "peak_used_memory"},
-        {"GPU memory", "gpu_used_memory"},
-        {"Available", "system_available_memory"},
+        {"Resident", FIELD(system_used_memory)},
+        {"Peak", FIELD(peak_used_memory)},
+        {"GPU memory", FIELD(gpu_used_memory)},
+        {"Available", FIELD(system_available_memory)},
     };
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        double mib = figure_get(json_get(game, "window"), sizes[i].key);
+        double mib = get_amount(json_get(game, "window"), sizes[i].key);
         if (isnan(mib))
-            mib = figure_get(json_get(game, "last_report"), sizes[i].key);
+            mib = get_amount(json_get(game, "last_report"), sizes[i].key);
         struct area row = take_rows(&area, 1);
         put_cell(&row, 14, FAINT, sizes[i].label);
-        put_cell(&row, 10, PLAIN, figure_memory(mib).text);
+        put_cell(&row, 10, PLAIN, format_memory(mib).text);
     }
 }
 
@@ -105,9 +107,9 @@ static void draw_cause_counts(struct area row, const cJSON *window)
 {
     struct area start = row;
     for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++) {
-        double count = cause_count(window, cause);
+        double count = get_amount(window, cause_field(cause));
         if (count > 0)
-            put(&row, cause_style(cause_name(cause)), "  %s %s", figure_count(count).text,
+            put(&row, cause_style(cause_name(cause)), "  %s %s", format_count(count).text,
                 cause_name(cause));
     }
     if (row.x == start.x)
@@ -128,9 +130,9 @@ static void draw_hiccups(struct area area, const cJSON *game)
         const cJSON *hiccup = cJSON_GetArrayItem(hiccups, i);
         const char *cause = json_get_text(hiccup, "cause", "");
         row = take_rows(&area, 1);
-        put(&row, PLAIN, "%7s ms ", figure_rate(figure_get(hiccup, "interval_ms")).text);
+        put(&row, PLAIN, "%7s ms ", format_rate(get_amount(hiccup, "interval_ms")).text);
         put(&row, cause_style(cause), "● %s", cause);
-        put_right(&row, FAINT, " %s ago", figure_duration(ceil(figure_get(hiccup, "age_s"))).text);
+        put_right(&row, FAINT, " %s ago", format_duration(ceil(get_amount(hiccup, "age_s"))).text);
     }
 }
 
@@ -141,11 +143,11 @@ void draw_overview(struct area area, const cJSON *game)
     char note[100];
     snprintf(note, sizeof note, "%swindow: %.1f of %g s",
              json_get_bool(game, "held") ? "previous " : "",
-             json_get_number(window, "total_time", 0), json_get_number(game, "interval_s", 0));
+             json_get_number(window, FIELD(total_time), 0), json_get_number(game, "interval_s", 0));
     draw_heading(&area, json_get_text(game, "app", ""), note);
     draw_headline(take_rows(&area, 1 + gap), window);
 
-    struct area times = {.height = 1 + TIMES_KINDS};
+    struct area times = {.height = 1 + FAMILIES};
     int graph_rows = (area.height - times.height - 2 * gap) / 2;
     graph_rows = graph_rows > MAX_GRAPH_ROWS ? MAX_GRAPH_ROWS : graph_rows;
     draw_graph(take_rows(&area, graph_rows < 3 ? 0 : graph_rows), game);

@@ -2,7 +2,7 @@
 #ifndef CLI_TOP_PANELS_H
 #define CLI_TOP_PANELS_H
 
-#include "cli/base/figure.h"
+#include "cli/base/format.h"
 #include "cli/top/terminal.h"
 
 /* An area of this height has blank rows between its parts. */

@@ -54,7 +54,7 @@ static void quit(int signal_number)
 
 bool terminal_open(void)
 {
-    /* The other categories would change how JSON's numbers are read. */
+    /* Only LC_CTYPE: the other categories would change how JSON's numbers are read. */
     setlocale(LC_CTYPE, "");
     unicode = !strcmp(nl_langinfo(CODESET), "UTF-8");
     signal(SIGINT, quit);

@@ -1,4 +1,4 @@
-/* The terminal, through ncurses: keys in, and text out that cannot leave its place. */
+/* The terminal, through ncurses: key presses in, and text out that is clipped to its area. */
 #ifndef CLI_TOP_TERMINAL_H
 #define CLI_TOP_TERMINAL_H
 
@@ -43,7 +43,7 @@ void terminal_close(void);
 /* Waits for a key. A change of size ends the wait early. */
 int terminal_read(int timeout_ms);
 
-/* A picture starts with the whole blank screen, of which only the changes are sent. */
+/* Each redraw starts from a blank screen. Only the changes are sent to the terminal. */
 struct area terminal_begin(void);
 void terminal_show(void);
 

@@ -18,7 +18,7 @@ static const struct {
     [TAB_BARRIERS] = {"Barriers", "q quit   f filter   / search   Up Down move   Tab next game"},
 };
 
-/* The first game stands in for one that is not there. */
+/* The first game is chosen if the chosen one is no longer running. */
 static int chosen_index(const struct view *view, const struct feed *feed)
 {
     const cJSON *chosen = feed_game(feed, view->session_id);
@@ -53,15 +53,15 @@ static void draw_tabs(struct area row, const struct view *view, const cJSON *liv
 static void put_state(struct area *row, const cJSON *game)
 {
     const char *pause = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(game, "paused"), 0));
-    double still_s = figure_get(game, "still_s");
+    double still_s = get_amount(game, "still_s");
     if (pause)
         put(row, YELLOW, "paused: %s", pause);
     else if (still_s >= STILL_S)
-        put(row, RED, "no frame: %s", figure_duration(floor(still_s)).text);
+        put(row, RED, "no frame: %s", format_duration(floor(still_s)).text);
     else if (!json_get_bool(game, "enabled"))
         put(row, YELLOW, "not reported");
     else if (json_get_count(game, "frames_lost"))
-        put(row, YELLOW, "%s lost", figure_count(figure_get(game, "frames_lost")).text);
+        put(row, YELLOW, "%s lost", format_count(get_amount(game, "frames_lost")).text);
     else
         put(row, GREEN, "playing");
 }
@@ -93,11 +93,12 @@ static void draw_games(struct area area, const cJSON *games, int chosen)
         snprintf(name, sizeof name, "%s %s", json_get_text(game, "app", ""),
                  json_get_text(game, "app_version", ""));
         snprintf(pid, sizeof pid, "%ju", (uintmax_t)json_get_count(game, "pid"));
-        struct figure fps = figure_rate(figure_get(window, "fps"));
-        struct figure p99 = figure_rate(times_get(window, TIMES_FRAME, "frame_time_percentile_99"));
-        struct figure hiccups =
-            figure_count(times_get(window, TIMES_FRAME, "hiccups_in_thousand_frames"));
-        struct figure memory = figure_memory(figure_get(window, "system_used_memory"));
+        struct formatted fps = format_rate(get_amount(window, FIELD(fps)));
+        struct formatted p99 =
+            format_rate(get_family_amount(window, FAMILY_PRESENT, FIELD(frame_time_percentile_99)));
+        struct formatted hiccups = format_count(
+            get_family_amount(window, FAMILY_PRESENT, FIELD(hiccups_in_thousand_frames)));
+        struct formatted memory = format_memory(get_amount(window, FIELD(system_used_memory)));
 
         row = take_rows(&area, 1);
         put(&row, STRONG, index == chosen ? "▸ " : "  ");
@@ -110,20 +111,20 @@ static void draw_games(struct area area, const cJSON *games, int chosen)
 static void draw_delivery(struct area row, const cJSON *destination)
 {
     const char *state = json_get_text(destination, "state", "none");
-    double last_ms = figure_get(destination, "last_delivery_unix_ms");
+    double last_ms = get_amount(destination, "last_delivery_unix_ms");
     put(&row, STRONG, "Delivery ");
     if (!strcmp(state, "none")) {
         put(&row, FAINT, "no endpoint; reports stay on this machine");
     } else if (strcmp(state, "ok") != 0) {
         put(&row, strcmp(state, "fault") != 0 ? YELLOW : RED, "● %s", state);
         put(&row, PLAIN, ", next try in %s: %s",
-            figure_duration(ceil(figure_get(destination, "retry_in_s"))).text,
+            format_duration(ceil(get_amount(destination, "retry_in_s"))).text,
             json_get_text(destination, "problem", ""));
     } else {
         put(&row, GREEN, "● ok");
         if (last_ms > 0)
             put(&row, PLAIN, ", last sent %s ago",
-                figure_duration(ceil(fmax((double)unix_ms() - last_ms, 0) / 1000)).text);
+                format_duration(ceil(fmax((double)unix_ms() - last_ms, 0) / 1000)).text);
         else
             put(&row, PLAIN, ", nothing sent yet");
         put(&row, FAINT, "  %s", json_get_text(destination, "endpoint", ""));

@@ -34,7 +34,7 @@ void timestamp_format(int64_t ms, char out[TIMESTAMP_SIZE])
 void uuid_random(char out[PROTO_UUID_SIZE])
 {
     uint8_t bytes[16], ignored;
-    /* It fails only before the kernel has entropy, which a blocking read waits for. */
+    /* Generating fails only before the kernel has entropy. A blocking read waits for that. */
     while (proto_uuid_generate(bytes) != 0)
         if (getrandom(&ignored, 1, 0) < 0 && errno != EINTR)
             abort();

@@ -1,4 +1,4 @@
-/* Bytes that grow. All zero is empty; once anything was added, `data` also ends with a NUL. */
+/* A growable byte buffer. All zero is empty. After the first addition, `data` ends with a NUL. */
 #ifndef COMMON_BASE_BUFFER_H
 #define COMMON_BASE_BUFFER_H
 

@@ -6,7 +6,7 @@
 
 #define SYSTEM_STATE_DIR "/var/lib/hiccup"
 
-/* For /proc and /sys: as much as fits, as a string. On failure, false and "". */
+/* Reads as much of a /proc or /sys file as fits, as a string. On failure, false and "". */
 PRINTF_LIKE(3, 4) bool file_peek(char *out, size_t size, const char *path_format, ...);
 
 /* Writes all of it. Returns 0 or -errno. */

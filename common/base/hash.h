@@ -1,4 +1,4 @@
-/* A hash whose values are kept: they choose the sample of players, and name folders. */
+/* A hash that must never change: its values choose the sample of players, and name folders. */
 #ifndef COMMON_BASE_HASH_H
 #define COMMON_BASE_HASH_H
 

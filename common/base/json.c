@@ -1,5 +1,6 @@
 #include "common/base/json.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
@@ -124,6 +125,20 @@ bool json_get_bool(const cJSON *object, const char *key)
     return cJSON_IsTrue(json_get(object, key));
 }
 
+bool json_has_text(const cJSON *object, const char *key, const char *text)
+{
+    return !strcmp(json_get_text(object, key, ""), text);
+}
+
+cJSON *json_find(const cJSON *list, const char *key, const char *text)
+{
+    cJSON *item;
+    cJSON_ArrayForEach (item, list)
+        if (json_has_text(item, key, text))
+            return item;
+    return NULL;
+}
+
 char *json_print(const cJSON *item)
 {
     char *text = cJSON_PrintUnformatted(item);
@@ -147,4 +162,36 @@ cJSON *json_parse(const char *text, size_t size)
         }
     }
     return item;
+}
+
+/* Moves `text`, which is valid JSON, past its next number, and returns a copy of that. */
+static char *take_number(const char **text)
+{
+    const char *at = *text;
+    for (bool quoted = false; quoted || (*at != '-' && !isdigit((unsigned char)*at)); at++) {
+        if (*at == '\\')
+            at++;
+        else if (*at == '"')
+            quoted = !quoted;
+    }
+    *text = at + strspn(at, "0123456789+-.eE");
+    return xprintf("%.*s", (int)(*text - at), at);
+}
+
+static void keep_numbers_as_written(cJSON *item, const char **text)
+{
+    if (cJSON_IsNumber(item)) {
+        item->type = cJSON_Raw;
+        item->valuestring = take_number(text);
+    }
+    for (cJSON *child = item->child; child; child = child->next)
+        keep_numbers_as_written(child, text);
+}
+
+cJSON *json_parse_verbatim(const char *text, size_t size)
+{
+    cJSON *json = json_parse(text, size);
+    if (json)
+        keep_numbers_as_written(json, &text);
+    return json;
 }

@@ -1,6 +1,6 @@
 /*
- * cJSON with the types that a warehouse needs. It fixes a column's type from the first value, so a
- * float always has a decimal point and an integer never has; cJSON's own numbers do neither.
+ * cJSON with the types that a warehouse needs. A warehouse takes a column's type from its first
+ * value, so here a float always has a decimal point and an integer never has, unlike in cJSON.
  *
  * The adders take a NULL key for an array, and otherwise replace a member of the same name.
  */
@@ -38,10 +38,21 @@ double json_get_number(const cJSON *object, const char *key, double otherwise);
 uint64_t json_get_count(const cJSON *object, const char *key);
 bool json_get_bool(const cJSON *object, const char *key);
 
+/* Whether that member is that text. A missing member counts as "". */
+bool json_has_text(const cJSON *object, const char *key, const char *text);
+/* The first item of an array for which json_has_text() is true, or NULL. */
+cJSON *json_find(const cJSON *list, const char *key, const char *text);
+
 /* On one line. The caller frees it. */
 ALLOCATES char *json_print(const cJSON *item);
 
 /* NULL unless all `size` bytes are one JSON value. Safe from any thread. */
 cJSON *json_parse(const char *text, size_t size);
+
+/*
+ * As json_parse(), for JSON that will be printed again: each number is a raw item with its original
+ * text. cJSON would keep only a double, which turns 60.0 into 60 and rounds a game's 64-bit ids.
+ */
+cJSON *json_parse_verbatim(const char *text, size_t size);
 
 #endif

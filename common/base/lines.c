@@ -7,7 +7,7 @@
 #define BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* A power cut loses no more than the last few seconds of writes; /dev/zero never ends. */
+/* Limits the trailing zeros: a power cut leaves few, and /dev/zero would never end. */
 #define MAX_TRAILING_ZEROS (16 * MIB)
 
 /* A byte or a UTF-16 code unit, or EOF. */

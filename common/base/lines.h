@@ -16,7 +16,7 @@ struct lines {
 
     struct buffer line; /* the last one read, without its ending; the caller may change it */
     uint64_t number;    /* counted from 1 */
-    bool ended;         /* it had an ending, so it is not the stump of a longer one */
+    bool ended;         /* it had a line ending, so it was not cut short */
 
     const char *utf16; /* the name of the encoding, or NULL for bytes */
     bool after_cr;

@@ -1,4 +1,4 @@
-/* A circular list through its members. Its head is a link too, at first to itself. */
+/* An intrusive, circular, doubly linked list. The head is a link too, to itself when empty. */
 #ifndef COMMON_BASE_LIST_H
 #define COMMON_BASE_LIST_H
 
@@ -31,8 +31,10 @@ static inline void list_remove(struct list *link)
     link->next->previous = link->previous;
 }
 
-/* Over the structs of that type, whose link is named `link`. The body may remove `item` and no
- * other, and leaves early by `return`, not `break`. */
+/*
+ * Iterates over structs of that type, whose link is named `link`. The body may remove `item` and no
+ * other, and leaves early by `return`, not `break`.
+ */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a type and a declared name cannot take them. */
 #define LIST_EACH(type, item, head)                                          \
     for (struct list *at_ = (head)->next, *next_ = at_->next; at_ != (head); \

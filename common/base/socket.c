@@ -7,7 +7,10 @@
 
 #define LOCK_PATIENCE_MS 200
 
-/* Two processes must not both find a file abandoned. Anyone can hold the lock, so it may fail. */
+/*
+ * Keeps two processes from both replacing an abandoned socket file. Any user can hold this lock, so
+ * give up waiting for it after a while.
+ */
 static int lock_folder_of(struct proto_address address)
 {
     int folder = open(dirname(address.name), O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -1,4 +1,4 @@
-/* Making other people's bytes safe to pass on. The caller frees each result. */
+/* Sanitizing untrusted text. The caller frees each result. */
 #ifndef COMMON_BASE_TEXT_H
 #define COMMON_BASE_TEXT_H
 

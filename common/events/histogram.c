@@ -71,7 +71,7 @@ void histogram_encode(const uint64_t *ascending_ns, size_t count, struct buffer 
     } while (out->size - start > HISTOGRAM_MAX_LENGTH && scale-- > 0);
 }
 
-/* 0 if there are no digits. One too many is left for the caller to stumble over. */
+/* Returns 0 if there are no digits. Digits past MAX_DIGITS stay unread, so the caller fails. */
 static int read_digits(const char **text)
 {
     int value = 0;

@@ -12,7 +12,7 @@
 #include "common/base/buffer.h"
 
 #define HISTOGRAM_SCALE 5
-/* Where some warehouses cut a string. */
+/* Some warehouses truncate longer strings. */
 #define HISTOGRAM_MAX_LENGTH 512
 
 /* The buckets of 1 ns and of one hour. */

@@ -1,7 +1,7 @@
 #include <hiccup.h>
 #include <math.h>
 
-#include "cli/compare/tally.h"
+#include "common/compare/side.h"
 #include "tests/support/playtest.h"
 #include "tests/support/responder.h"
 #include "tests/support/rig.h"

@@ -1,6 +1,6 @@
 /* How often the gate is right, on simulated sessions. The soak case prints docs/compare.md's table.
  */
-#include "cli/compare/comparison.h"
+#include "common/compare/comparison.h"
 
 #include <math.h>
 
@@ -46,7 +46,7 @@ static struct cell *add_session(struct side *side, double seconds)
     struct cell *cell = cell_list_add(&side->cells, id, "");
     cell->sums[MEASURE_PLAYED_S] = cell->sums[MEASURE_FAMILY_S] = (uint64_t)(seconds * MEASURE_ONE);
     cell->sums[MEASURE_ENDS] = MEASURE_ONE;
-    census_add(&side->census[FACET_APP], "game", 1);
+    value_counts_add(&side->facets[FACET_APP], "game", 1);
     return cell;
 }
 
@@ -72,11 +72,10 @@ static void simulate_session(struct side *side, uint64_t *seed, double spread, d
 /* Frees the sides. */
 static struct section compare(struct side sides[2], enum verdict *verdict)
 {
-    static const struct compared_family family = {"present", "present_"};
-    struct question question = {.family = &family};
+    struct question question = {.family = FAMILY_PRESENT};
     struct gate gate = {.min_change_percent = DEFAULT_MIN_CHANGE_PERCENT};
     for (size_t i = 0; i < 2; i++)
-        census_finish(&sides[i].census[FACET_APP]);
+        value_counts_finish(&sides[i].facets[FACET_APP]);
     struct comparison *comparison = comparison_make(&question, &gate, sides);
     struct section all = comparison->sections[0];
     *verdict = comparison->verdict;

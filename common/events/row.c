@@ -1,15 +1,14 @@
-#include "cli/fleet/row.h"
+#include "common/events/row.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "cli/base/cli.h"
 #include "common/base/buffer.h"
-#include "common/base/exact.h"
 
-/* The columns that are no property's, and the member of the envelope that each comes from. */
+/* The columns that come from the event's envelope instead of its properties, if from either. */
 static const struct {
     const char *column;
     const char *member;
@@ -90,7 +89,7 @@ static cJSON *row_of(const cJSON *event)
     return row;
 }
 
-static const char *fault_of(const cJSON *event)
+static const char *validate(const cJSON *event)
 {
     if (!event)
         return "it is not valid JSON";
@@ -105,36 +104,11 @@ static const char *fault_of(const cJSON *event)
 
 cJSON *row_parse(const char *text, size_t size, const char **why)
 {
-    cJSON *event = exact_parse(text, size);
-    *why = fault_of(event);
+    cJSON *event = json_parse_verbatim(text, size);
+    *why = validate(event);
     cJSON *row = *why ? NULL : row_of(event);
     cJSON_Delete(event);
     return row;
-}
-
-struct row_visitor {
-    int (*visit)(void *context, const cJSON *row);
-    void *context;
-    int status;
-};
-
-static bool visit_record(void *context, const struct record *record)
-{
-    struct row_visitor *visitor = context;
-    const char *why;
-    cJSON *row = row_parse(record->json, record->size, &why);
-    visitor->status = row ? visitor->visit(visitor->context, row)
-                          : cli_fail("stored event %jd is damaged: %s", (intmax_t)record->id, why);
-    cJSON_Delete(row);
-    return visitor->status == EXIT_DONE;
-}
-
-int row_each_stored(const struct records_filter *filter,
-                    int (*visit)(void *context, const cJSON *row), void *context)
-{
-    struct row_visitor visitor = {visit, context, EXIT_DONE};
-    int status = records_each(filter, visit_record, &visitor);
-    return status == EXIT_DONE ? visitor.status : status;
 }
 
 bool row_is_number(const cJSON *value)
@@ -159,11 +133,4 @@ int64_t row_time_s(const char *timestamp)
     if (!rest || !strptime(rest + (*rest == 'T'), " %H:%M:%S", &utc) || utc.tm_year < 70)
         return -1;
     return timegm(&utc);
-}
-
-bool row_names_json_file(const char *path)
-{
-    const char *ending = strrchr(path, '.');
-    return ending && (!strcasecmp(ending, ".json") || !strcasecmp(ending, ".jsonl") ||
-                      !strcasecmp(ending, ".ndjson"));
 }

@@ -1,10 +1,10 @@
-/* The figures that are compared, and their confidence intervals. docs/compare.md has the method. */
-#ifndef CLI_COMPARE_METRICS_H
-#define CLI_COMPARE_METRICS_H
+/* The metrics that are compared, and their confidence intervals. docs/compare.md has the method. */
+#ifndef COMMON_COMPARE_METRICS_H
+#define COMMON_COMPARE_METRICS_H
 
-#include "cli/compare/tally.h"
+#include "common/compare/side.h"
 
-/* With fewer sessions than this on a side, a figure has no interval. */
+/* With fewer sessions than this on a side, a metric has no interval. */
 #define MIN_SESSIONS 5
 
 enum {
@@ -28,7 +28,7 @@ struct metric {
     enum measure sum;
     enum measure per;
     double scale;
-    enum measure events; /* those that `sum` is made of */
+    enum measure events; /* the count of the events that `sum` adds up */
 };
 
 extern const struct metric metrics[METRICS];
@@ -42,11 +42,11 @@ struct estimate {
 
 struct finding {
     struct estimate sides[2];
-    struct estimate change_percent; /* infinite from zero */
+    struct estimate change_percent; /* infinite if A is zero and B is not */
     int confidence_percent;
 };
 
-/* The same units always give the same findings. Only the `headline` has a metric at 95%. */
+/* Deterministic. Intervals are at 99%, but with `headline` that of METRIC_HICCUPS is at 95%. */
 void metrics_estimate(const struct cell_list units[2], bool headline,
                       struct finding findings[METRICS]);
 

@@ -1,18 +1,20 @@
 /* From two counted sides to verdicts. */
-#ifndef CLI_COMPARE_COMPARISON_H
-#define CLI_COMPARE_COMPARISON_H
+#ifndef COMMON_COMPARE_COMPARISON_H
+#define COMMON_COMPARE_COMPARISON_H
 
-#include "cli/compare/metrics.h"
 #include "common/base/json.h"
+#include "common/compare/metrics.h"
 
 #define DEFAULT_MIN_CHANGE_PERCENT 5
 
+/* What counts as a regression. */
 struct gate {
     double min_change_percent;
     bool has_budget[METRICS];
     double budgets[METRICS];
 };
 
+/* In rising order of precedence. */
 enum verdict {
     VERDICT_NO_CHANGE,
     VERDICT_IMPROVEMENT,
@@ -26,6 +28,8 @@ enum section_kind {
     SECTION_OTHER, /* the rarer values together */
     SECTION_NONE,  /* events without the key */
 };
+
+extern const char *const section_names[]; /* of SECTION_OTHER and SECTION_NONE */
 
 struct section {
     enum section_kind kind;
@@ -44,7 +48,7 @@ struct comparison {
     const struct question *question;
     const struct gate *gate;
     const struct side *sides;
-    struct census groups;
+    struct value_counts groups;
     struct section sections[MAX_GROUPS + 3]; /* all events, then the groups */
     size_t section_count;
     bool over_budget[METRICS];
@@ -52,7 +56,7 @@ struct comparison {
     cJSON *warnings; /* an array of sentences */
 };
 
-/* It keeps the three pointers. */
+/* The three arguments must outlive the result. */
 struct comparison *comparison_make(const struct question *question, const struct gate *gate,
                                    const struct side sides[2]);
 void comparison_free(struct comparison *comparison);
@@ -60,7 +64,7 @@ void comparison_free(struct comparison *comparison);
 /* Adds a warning for each way in which the sides were not measured alike. */
 void comparison_warn(struct comparison *comparison);
 
-void comparison_print(const struct comparison *comparison);
-void comparison_print_json(const struct comparison *comparison);
+/* The result as `hiccup compare --json` prints it. The caller deletes it. */
+cJSON *comparison_json(const struct comparison *comparison);
 
 #endif

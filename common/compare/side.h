@@ -1,30 +1,28 @@
 /*
- * What a comparison needs to know of one side. local.c counts it from events, and server.c has
- * ClickHouse count it. Both follow the tables here and sum integers, so they agree exactly.
+ * The totals of one side of a comparison, A or B. count_rows.c adds them up from events, and
+ * count_clickhouse.c has ClickHouse do it. Both follow the tables here and sum integers, so they
+ * agree exactly.
  */
-#ifndef CLI_COMPARE_TALLY_H
-#define CLI_COMPARE_TALLY_H
+#ifndef COMMON_COMPARE_SIDE_H
+#define COMMON_COMPARE_SIDE_H
 
+#include "common/events/fields.h"
 #include "common/events/histogram.h"
 
-struct compared_family {
-    const char *name;
-    const char *prefix;
-};
+/* As users type and read them. */
+extern const char *const family_names[FAMILIES];
 
 struct question {
     const char *app; /* or NULL */
     const char *by;  /* a column, or NULL */
-    const struct compared_family *family;
+    enum family family;
     int64_t since_s;
 };
 
-/* The events that count, then NULL. */
-extern const char *const tally_events[];
+/* Whether only session_start has that column, whose value then applies to the whole session. */
+bool is_session_column(const char *column);
 
-/* Whether only a session_start has that column, which then holds for the whole session. */
-bool tally_is_session_column(const char *column);
-
+/* The sums that the metrics are computed from. */
 enum measure {
     MEASURE_PLAYED_S,
     MEASURE_FAMILY_S, /* played in windows that have times of the family */
@@ -50,22 +48,21 @@ enum measure {
 #define MEASURE_ONE 1000000
 #define MEASURE_MAX 1000000000
 
-/* Columns, in which a leading * stands for the family's prefix. */
+/* What each event adds to a measure. */
 struct measure_rule {
-    const char *sum;       /* NULL counts events */
-    const char *when;      /* only events that have this, */
-    const char *starts[2]; /* and, if any is given, starting with one of these */
+    const struct event_field *sum;  /* the field to add; NULL adds 1 */
+    const struct event_field *when; /* if set, only events that have this field count */
+    const char *starts[2];          /* if set, `when` must also start with one of these */
 };
 
 extern const struct measure_rule measure_rules[MEASURES];
+extern const struct event_field *const histogram_field;
 
-#define HISTOGRAM_COLUMN "*frame_time_histogram"
+/* The field's column, with the prefix of the question's family if it takes one. "" for NULL. */
+struct field_name question_column(const struct question *question, const struct event_field *field);
 
-/* With the prefix filled in. */
-#define COLUMN_NAME_SIZE 64
-const char *tally_column(const struct question *question, const char *name,
-                         char out[COLUMN_NAME_SIZE]);
-
+/* A column by whose values sessions are counted, to form groups or to warn that the sides differ.
+ */
 enum facet {
     FACET_APP,
     FACET_VERSION,
@@ -79,25 +76,25 @@ enum facet {
     FACETS,
 };
 
-/* NULL if the question has no use for that facet. */
+/* Returns NULL if the question does not use that facet. */
 const char *facet_column(const struct question *question, enum facet facet);
 
 /* The commonest values of a facet, with the number of sessions in which each was seen. */
-#define CENSUS_MAX_VALUES 1000
-struct census {
-    struct census_entry {
+#define MAX_FACET_VALUES 1000
+struct value_counts {
+    struct value_count {
         char *value;
         uint64_t sessions;
     } * entries;
     size_t count;
 };
 
-void census_add(struct census *census, const char *value, uint64_t sessions);
+void value_counts_add(struct value_counts *counts, const char *value, uint64_t sessions);
 /* Joins equal values, and puts the commonest first. */
-void census_finish(struct census *census);
-uint64_t census_sessions(const struct census *census, const char *value);
-uint64_t census_total(const struct census *census);
-void census_free(struct census *census);
+void value_counts_finish(struct value_counts *counts);
+uint64_t value_counts_get(const struct value_counts *counts, const char *value);
+uint64_t value_counts_total(const struct value_counts *counts);
+void value_counts_free(struct value_counts *counts);
 
 /* The sums of one unit, for one value of `by`. */
 struct cell {
@@ -120,8 +117,8 @@ struct cell *cell_list_add(struct cell_list *cells, const char *unit, const char
 void cell_list_free(struct cell_list *cells);
 
 /*
- * A unit is what is resampled: a session. Past MAX_SINGLE_SESSIONS it is all the sessions whose
- * ids, being random, end in the same two characters, so that a fleet comes to 256 units.
+ * The bootstrap resamples units, and a unit is normally one session. Above MAX_SINGLE_SESSIONS,
+ * sessions are pooled by the last two characters of their random ids, which gives 256 units.
  */
 #define MAX_SINGLE_SESSIONS 500
 #define POOL_ID_LENGTH 2
@@ -129,7 +126,7 @@ void cell_list_free(struct cell_list *cells);
 struct side {
     const char *name; /* an app version or a file; NULL for every version */
     bool is_file;
-    struct census census[FACETS];
+    struct value_counts facets[FACETS];
     struct cell_list cells;
 };
 
@@ -137,13 +134,13 @@ uint64_t side_sessions(const struct side *side);
 bool side_is_pooled(const struct side *side);
 void side_free(struct side *side);
 
-/* Adds up those cells whose value is wanted into one a unit, in a fixed order. */
+/* Returns one cell for each unit, sorted by unit: the sum of its cells whose value is `wanted`. */
 struct cell_list side_units(const struct side *side,
                             bool (*wanted)(const void *context, const char *value),
                             const void *context);
 
 /* The values of `by` that get a group each: the commonest of both sides. Free the result. */
 #define MAX_GROUPS 30
-struct census tally_groups(const struct side sides[2]);
+struct value_counts commonest_groups(const struct side sides[2]);
 
 #endif

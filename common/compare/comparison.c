@@ -1,4 +1,4 @@
-#include "cli/compare/comparison.h"
+#include "common/compare/comparison.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,14 +17,14 @@ static enum verdict verdict_of(const struct estimate *change, double min_change_
 
 struct selection {
     const struct section *section;
-    const struct census *groups;
+    const struct value_counts *groups;
 };
 
 static bool is_selected(const void *context, const char *value)
 {
     const struct selection *selection = context;
     if (selection->section->kind == SECTION_OTHER)
-        return *value && census_sessions(selection->groups, value) == 0;
+        return *value && value_counts_get(selection->groups, value) == 0;
     return selection->section->kind == SECTION_ALL || !strcmp(value, selection->section->value);
 }
 
@@ -40,8 +40,8 @@ static struct extent extent_of(const struct cell_list *units)
     return extent;
 }
 
-/* A session_start has no scene, and would otherwise make an empty group for those without one. */
-static bool has_news(const struct cell_list *units)
+/* A group needs activity to be shown, or session_start alone would make one for "no scene". */
+static bool has_activity(const struct cell_list *units)
 {
     for (size_t i = 0; i < units->count; i++) {
         const uint64_t *sums = units->items[i]->sums;
@@ -62,10 +62,10 @@ static void add_section(struct comparison *comparison, enum section_kind kind, c
         section->extents[i] = extent_of(&units[i]);
         section->extents[i].sessions = kind == SECTION_ALL
                                            ? side_sessions(side)
-                                           : census_sessions(&side->census[FACET_GROUP], value);
+                                           : value_counts_get(&side->facets[FACET_GROUP], value);
     }
 
-    if (kind == SECTION_ALL || has_news(&units[0]) || has_news(&units[1])) {
+    if (kind == SECTION_ALL || has_activity(&units[0]) || has_activity(&units[1])) {
         metrics_estimate(units, kind == SECTION_ALL, section->findings);
         for (size_t i = 0; i < METRICS; i++)
             section->verdicts[i] = verdict_of(&section->findings[i].change_percent,
@@ -76,7 +76,7 @@ static void add_section(struct comparison *comparison, enum section_kind kind, c
     cell_list_free(&units[1]);
 }
 
-/* Causes and groups explain. They are too many to judge by: one of them would be worse by luck. */
+/* Changes in causes and groups do not decide the verdict: among so many, one is worse by chance. */
 static void judge(struct comparison *comparison)
 {
     const struct section *all = &comparison->sections[0];
@@ -104,7 +104,7 @@ struct comparison *comparison_make(const struct question *question, const struct
     comparison->question = question;
     comparison->gate = gate;
     comparison->sides = sides;
-    comparison->groups = tally_groups(sides);
+    comparison->groups = commonest_groups(sides);
     comparison->warnings = cJSON_CreateArray();
 
     add_section(comparison, SECTION_ALL, "");
@@ -122,6 +122,6 @@ struct comparison *comparison_make(const struct question *question, const struct
 void comparison_free(struct comparison *comparison)
 {
     cJSON_Delete(comparison->warnings);
-    census_free(&comparison->groups);
+    value_counts_free(&comparison->groups);
     free(comparison);
 }

@@ -1,13 +1,12 @@
 /*
- * The SQL keeps to what ClickHouse 18.16 and current versions share. No alias is a name that an
- * event can have, since an alias hides the column.
+ * The SQL works on both ClickHouse 18.16 and current versions. Aliases are capitalized, because one
+ * with the name of a column would hide that column.
  */
-#include "cli/compare/server.h"
+#include "common/compare/count.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-
-#include "cli/base/cli.h"
 
 struct query {
     struct clickhouse *clickhouse;
@@ -18,7 +17,8 @@ struct query {
 
 #define ADD(...) buffer_printf(&query->sql, __VA_ARGS__)
 
-/* As row_label() gives it. A name is in snake case, and so safe between quotes. */
+/* Adds SQL for the column's value as row_label() gives it. `name` is snake case, so safe to quote.
+ */
 static void add_label(struct query *query, const char *name)
 {
     const struct column *column = clickhouse_column(query->clickhouse, name);
@@ -44,8 +44,8 @@ static void add_label(struct query *query, const char *name)
 static void add_where(struct query *query)
 {
     ADD(" WHERE event IN (");
-    for (const char *const *event = tally_events; *event; event++)
-        ADD("'%s'%s", *event, event[1] ? ", " : ")");
+    for (enum event_type type = 0; type < EVENT_TYPES; type++)
+        ADD("'%s'%s", EVENT_NAME(type), type + 1 < EVENT_TYPES ? ", " : ")");
     if (query->question->app) {
         ADD(" AND context_app_name = ");
         clickhouse_quote(&query->sql, query->question->app);
@@ -70,8 +70,8 @@ static const char *text_of(const cJSON *value)
     return cJSON_IsString(value) ? value->valuestring : "";
 }
 
-/* Repeated events change no count of sessions, so this does without FINAL. */
-static void add_census_query(struct query *query)
+/* This query needs no FINAL: a repeated event does not change a count of distinct sessions. */
+static void add_facets_query(struct query *query)
 {
     ADD("SELECT Facet - 1, Value, uniqExact(session_id) AS Sessions"
         " FROM (SELECT DISTINCT session_id, [");
@@ -88,44 +88,44 @@ static void add_census_query(struct query *query)
     ADD(") ARRAY JOIN Labels AS Value, arrayEnumerate(Labels) AS Facet"
         " WHERE Value != '' OR Facet - 1 = %d GROUP BY Facet, Value"
         " ORDER BY Sessions DESC, Value LIMIT %d BY Facet",
-        FACET_APP, CENSUS_MAX_VALUES);
+        FACET_APP, MAX_FACET_VALUES);
 }
 
-int server_count_census(struct clickhouse *clickhouse, const struct question *question,
-                        struct side *side)
+int count_facets_in_clickhouse(struct clickhouse *clickhouse, const struct question *question,
+                               struct side *side)
 {
     struct query query = {clickhouse, question, side, {0}};
-    add_census_query(&query);
+    add_facets_query(&query);
     cJSON *rows = run_query(&query);
     if (!rows)
-        return EXIT_FAILED;
+        return -EIO;
     for (const cJSON *row = rows->child; row; row = row->next) {
         uint64_t facet = clickhouse_count(cJSON_GetArrayItem(row, 0));
         if (facet < FACETS)
-            census_add(&side->census[facet], text_of(cJSON_GetArrayItem(row, 1)),
-                       clickhouse_count(cJSON_GetArrayItem(row, 2)));
+            value_counts_add(&side->facets[facet], text_of(cJSON_GetArrayItem(row, 1)),
+                             clickhouse_count(cJSON_GetArrayItem(row, 2)));
     }
     for (size_t i = 0; i < FACETS; i++)
-        census_finish(&side->census[i]);
+        value_counts_finish(&side->facets[i]);
     cJSON_Delete(rows);
-    return EXIT_DONE;
+    return 0;
 }
 
 static void add_measure(struct query *query, const struct measure_rule *rule)
 {
-    char sum_name[COLUMN_NAME_SIZE], when_name[COLUMN_NAME_SIZE];
-    const char *sum = rule->sum ? tally_column(query->question, rule->sum, sum_name) : NULL;
-    const char *when = rule->when ? tally_column(query->question, rule->when, when_name) : NULL;
-    /* A warehouse has no column for what no event has had yet. */
-    if ((sum && !clickhouse_column(query->clickhouse, sum)) ||
-        (when && !clickhouse_column(query->clickhouse, when))) {
+    struct field_name sum_name = question_column(query->question, rule->sum);
+    struct field_name when_name = question_column(query->question, rule->when);
+    const char *sum = sum_name.text, *when = when_name.text;
+    /* A warehouse adds a column only once an event has that property. */
+    if ((*sum && !clickhouse_column(query->clickhouse, sum)) ||
+        (*when && !clickhouse_column(query->clickhouse, when))) {
         ADD("0");
         return;
     }
 
     ADD("sum(toUInt64(least(greatest(toFloat64(ifNull(%s, 0)), 0), %d) * %d + 0.5)",
-        sum ? sum : "1", MEASURE_MAX, MEASURE_ONE);
-    if (when && !rule->starts[0])
+        *sum ? sum : "1", MEASURE_MAX, MEASURE_ONE);
+    if (*when && !rule->starts[0])
         ADD(" * isNotNull(%s)", when);
     for (size_t i = 0; i < COUNT_OF(rule->starts) && rule->starts[i]; i++)
         ADD("%sifNull(%s, '') LIKE '%s%%'", i ? " OR " : " * (", when, rule->starts[i]);
@@ -149,11 +149,11 @@ static const char decoder[] =
     "   + 676 * bitTest(w, 22) * bitAnd(bitShiftRight(w, 16), 31)"
     "   + 17576 * bitTest(w, 30) * bitAnd(bitShiftRight(w, 24), 31)), Words) AS Counts";
 
-/* Takes the arrays that `hiccup export` decoded where a row has them, and else the text. */
+/* Uses the arrays that `hiccup export` decoded if the row has them, and else decodes the text. */
 static void add_histogram_aliases(struct query *query)
 {
-    char scratch[COLUMN_NAME_SIZE];
-    const char *name = tally_column(query->question, HISTOGRAM_COLUMN, scratch);
+    struct field_name column = question_column(query->question, histogram_field);
+    const char *name = column.text;
     char *counts = xprintf("%s_counts", name);
     if (clickhouse_column(query->clickhouse, counts))
         ADD("CAST(%s_buckets AS Array(Int16)) AS ReadyBuckets,"
@@ -166,14 +166,14 @@ static void add_histogram_aliases(struct query *query)
     free(counts);
 }
 
-static void add_group(struct query *query, const struct census *groups)
+static void add_group(struct query *query, const struct value_counts *groups)
 {
     if (groups->count == 0) {
         ADD("substring(Unit, 1, 0)");
         return;
     }
     ADD("if((");
-    if (tally_is_session_column(query->question->by))
+    if (is_session_column(query->question->by))
         ADD("Machine");
     else
         add_label(query, query->question->by);
@@ -182,11 +182,11 @@ static void add_group(struct query *query, const struct census *groups)
         ADD(", ");
         clickhouse_quote(&query->sql, groups->entries[i].value);
     }
-    /* Any value that is not among the groups will do for all of them. */
+    /* All other values get one label, which only has to differ from those of the groups. */
     ADD("), Label, '\\t(other)')");
 }
 
-static void add_cells_query(struct query *query, const struct census *groups)
+static void add_cells_query(struct query *query, const struct value_counts *groups)
 {
     ADD("WITH ");
     add_histogram_aliases(query);
@@ -204,12 +204,12 @@ static void add_cells_query(struct query *query, const struct census *groups)
     }
 
     ADD(" FROM %s FINAL", query->clickhouse->table);
-    if (groups->count > 0 && tally_is_session_column(query->question->by)) {
+    if (groups->count > 0 && is_session_column(query->question->by)) {
         ADD(" GLOBAL ANY LEFT JOIN (SELECT session_id, ");
         add_label(query, query->question->by);
         ADD(" AS Machine FROM %s", query->clickhouse->table);
         add_where(query);
-        ADD(" AND event = 'session_start') AS Machines USING session_id");
+        ADD(" AND event = '%s') AS Machines USING session_id", EVENT_NAME(EVENT_SESSION_START));
     }
     add_where(query);
     ADD(" GROUP BY Unit, Value");
@@ -226,14 +226,14 @@ static void read_histogram(struct cell *cell, const cJSON *sum_map)
     }
 }
 
-int server_count_cells(struct clickhouse *clickhouse, const struct question *question,
-                       const struct census *groups, struct side *side)
+int count_cells_in_clickhouse(struct clickhouse *clickhouse, const struct question *question,
+                              const struct value_counts *groups, struct side *side)
 {
     struct query query = {clickhouse, question, side, {0}};
     add_cells_query(&query, groups);
     cJSON *rows = run_query(&query);
     if (!rows)
-        return EXIT_FAILED;
+        return -EIO;
     for (const cJSON *row = rows->child; row; row = row->next) {
         struct cell *cell = cell_list_add(&side->cells, text_of(cJSON_GetArrayItem(row, 0)),
                                           text_of(cJSON_GetArrayItem(row, 1)));
@@ -242,5 +242,5 @@ int server_count_cells(struct clickhouse *clickhouse, const struct question *que
             cell->sums[i] = clickhouse_count(cJSON_GetArrayItem(row, 3 + i));
     }
     cJSON_Delete(rows);
-    return EXIT_DONE;
+    return 0;
 }

@@ -1,10 +1,13 @@
-#include "cli/fleet/clickhouse.h"
+#include "common/clickhouse/clickhouse.h"
 
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/base/cli.h"
-#include "daemon/deliver/http.h"
+#include "common/events/fields.h"
+#include "common/http/proxy.h"
 
 #define CONNECT_TIMEOUT_S 10L
 #define QUICK_TIMEOUT_S 30L
@@ -13,39 +16,17 @@
 #define MAX_ANSWER_BYTES (256 * MIB)
 #define MAX_ERROR_LENGTH 400
 
-static bool is_table_name(const char *name)
+/* Replaces `why` with the message, and returns `error`. */
+PRINTF_LIKE(3, 4) static int fail(struct clickhouse *clickhouse, int error, const char *format, ...)
 {
-    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-    size_t first = strspn(name, letters);
-    size_t second = name[first] == '.' ? strspn(name + first + 1, letters) : 0;
-    return first > 0 && name[second ? first + 1 + second : first] == '\0';
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(clickhouse->why, sizeof clickhouse->why, format, arguments);
+    va_end(arguments);
+    return error;
 }
 
-bool clickhouse_take_option(struct clickhouse_options *options, int option)
-{
-    if (option == 'U')
-        options->url = optarg;
-    else if (option == 'T')
-        options->table = optarg;
-    else if (option == 'C')
-        options->ca_file = optarg;
-    else
-        return false;
-    return true;
-}
-
-void clickhouse_finish_options(struct clickhouse_options *options, const char *default_table)
-{
-    if (!options->url && (options->table || options->ca_file))
-        exit(cli_misuse("--table and --ca-file need --clickhouse"));
-    if (!options->table)
-        options->table = default_table;
-    if (!is_table_name(options->table))
-        exit(
-            cli_misuse("--table takes a name such as %s, not '%s'", default_table, options->table));
-}
-
-/* "" if the URL has no such part. The caller frees it. */
+/* Returns "" if the URL has no such part. The caller frees the result. */
 static char *url_part(CURLU *url, CURLUPart which)
 {
     char *part = NULL;
@@ -55,24 +36,23 @@ static char *url_part(CURLU *url, CURLUPart which)
     return copy;
 }
 
-/* No message repeats the URL, which may hold a password in spite of all. */
+/* No message may repeat the URL: it could hold a password in a form that is not detected here. */
 static int set_url(struct clickhouse *clickhouse, const char *text)
 {
     CURLU *url = curl_url();
     bool parsed = curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
-    /* Without it, an error that comes after the first rows would arrive under status 200. */
+    /* Without this, an error that comes after the first rows would arrive under status 200. */
     curl_url_set(url, CURLUPART_QUERY, "wait_end_of_query=1", CURLU_APPENDQUERY);
     char *scheme = url_part(url, CURLUPART_SCHEME), *host = url_part(url, CURLUPART_HOST);
     char *port = url_part(url, CURLUPART_PORT), *password = url_part(url, CURLUPART_PASSWORD);
     char *query = url_part(url, CURLUPART_QUERY), *user = url_part(url, CURLUPART_USER);
     curl_url_set(url, CURLUPART_FRAGMENT, NULL, 0);
 
-    int status = EXIT_DONE;
+    int error = 0;
     if (!parsed || (strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0))
-        status = cli_misuse("--clickhouse takes a URL such as http://localhost:8123");
+        error = fail(clickhouse, -EINVAL, "the URL is not one of http or https");
     else if (*password || strstr(query, "password="))
-        status = cli_misuse("every user of this machine can read a password in a command line: "
-                            "take it out of the URL, and set CLICKHOUSE_PASSWORD");
+        error = fail(clickhouse, -EPERM, "the URL holds a password");
 
     const char *login = *user ? user : getenv("CLICKHOUSE_USER");
     const char *secret = getenv("CLICKHOUSE_PASSWORD");
@@ -89,7 +69,7 @@ static int set_url(struct clickhouse *clickhouse, const char *text)
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         free(parts[i]);
     curl_url_cleanup(url);
-    return status;
+    return error;
 }
 
 static size_t keep_answer(const char *bytes, size_t one, size_t size, void *context)
@@ -101,7 +81,7 @@ static size_t keep_answer(const char *bytes, size_t one, size_t size, void *cont
     return size;
 }
 
-static int fail_with_answer(const struct clickhouse *clickhouse, long code, struct buffer *answer)
+static int fail_with_answer(struct clickhouse *clickhouse, long code, struct buffer *answer)
 {
     /* Newer servers answer with an error in the format that was asked for. */
     cJSON *json = json_parse(buffer_text(answer), answer->size);
@@ -113,12 +93,11 @@ static int fail_with_answer(const struct clickhouse *clickhouse, long code, stru
         *at = ' ';
 
     bool refused = code == 401 || code == 403;
-    cli_fail("%s answered %ld%s: %.*s", clickhouse->server, code,
-             refused ? " (check CLICKHOUSE_USER and CLICKHOUSE_PASSWORD)" : "", MAX_ERROR_LENGTH,
-             text);
+    fail(clickhouse, -EIO, "%s answered %ld%s: %.*s", clickhouse->server, code,
+         refused ? " (check CLICKHOUSE_USER and CLICKHOUSE_PASSWORD)" : "", MAX_ERROR_LENGTH, text);
     free(text);
     cJSON_Delete(json);
-    return EXIT_FAILED;
+    return -EIO;
 }
 
 static int post(struct clickhouse *clickhouse, const char *settings, const char *body,
@@ -137,13 +116,14 @@ static int post(struct clickhouse *clickhouse, const char *settings, const char 
     free(url);
 
     if (result == CURLE_WRITE_ERROR)
-        return cli_fail("%s answered with over %u MiB", clickhouse->server, MAX_ANSWER_BYTES / MIB);
+        return fail(clickhouse, -EIO, "%s answered with over %u MiB", clickhouse->server,
+                    MAX_ANSWER_BYTES / MIB);
     if (result != CURLE_OK)
-        return cli_fail("no answer from ClickHouse at %s: %s", clickhouse->server,
-                        *error ? error : curl_easy_strerror(result));
+        return fail(clickhouse, -EIO, "no answer from ClickHouse at %s: %s", clickhouse->server,
+                    *error ? error : curl_easy_strerror(result));
     long code = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
-    return code == 200 ? EXIT_DONE : fail_with_answer(clickhouse, code, answer);
+    return code == 200 ? 0 : fail_with_answer(clickhouse, code, answer);
 }
 
 static cJSON *select_within(struct clickhouse *clickhouse, const char *sql, long timeout_s)
@@ -151,12 +131,13 @@ static cJSON *select_within(struct clickhouse *clickhouse, const char *sql, long
     char *body = xprintf("%s FORMAT JSONCompact", sql);
     struct buffer answer = {0};
     cJSON *rows = NULL;
-    if (post(clickhouse, "", body, timeout_s, &answer) == EXIT_DONE) {
+    if (post(clickhouse, "", body, timeout_s, &answer) == 0) {
         cJSON *json = json_parse(buffer_text(&answer), answer.size);
         if (json_get(json, "exception"))
             fail_with_answer(clickhouse, 200, &answer);
         else if (!cJSON_IsArray(json_get(json, "data")))
-            cli_fail("%s answered, but not with ClickHouse's rows", clickhouse->server);
+            fail(clickhouse, -EIO, "%s answered, but not with ClickHouse's rows",
+                 clickhouse->server);
         else
             rows = cJSON_DetachItemFromObjectCaseSensitive(json, "data");
         cJSON_Delete(json);
@@ -176,15 +157,15 @@ int clickhouse_insert(struct clickhouse *clickhouse, const struct buffer *rows)
     char *body =
         xprintf("INSERT INTO %s FORMAT JSONEachRow\n%s", clickhouse->table, buffer_text(rows));
     struct buffer answer = {0};
-    int status = post(clickhouse, "&insert_distributed_sync=1", body, INSERT_TIMEOUT_S, &answer);
+    int error = post(clickhouse, "&insert_distributed_sync=1", body, INSERT_TIMEOUT_S, &answer);
     buffer_free(&answer);
     free(body);
-    return status;
+    return error;
 }
 
 static enum column_kind kind_of(const char *type)
 {
-    /* The first that the type contains, so as to see through Nullable and LowCardinality. */
+    /* The first substring that matches decides, so Nullable(…) and LowCardinality(…) match too. */
     static const struct {
         const char *part;
         enum column_kind kind;
@@ -211,7 +192,7 @@ static int read_columns(struct clickhouse *clickhouse)
     cJSON *rows = select_within(clickhouse, sql, QUICK_TIMEOUT_S);
     free(sql);
     if (!rows)
-        return EXIT_FAILED;
+        return -EIO;
 
     clickhouse->columns = xcalloc((size_t)cJSON_GetArraySize(rows), sizeof *clickhouse->columns);
     for (const cJSON *row = rows->child; row; row = row->next) {
@@ -224,22 +205,22 @@ static int read_columns(struct clickhouse *clickhouse)
     cJSON_Delete(rows);
     qsort(clickhouse->columns, clickhouse->column_count, sizeof *clickhouse->columns, by_name);
 
-    static const char *const needed[] = {"id", "event", "session_id", "context_app_version"};
+    static const char *const needed[] = {"id", "event", FIELD(session_id), "context_app_version"};
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         if (!clickhouse_column(clickhouse, needed[i]))
-            return cli_fail("%s is no table of events: it has no column %s", clickhouse->table,
-                            needed[i]);
-    return EXIT_DONE;
+            return fail(clickhouse, -EIO, "%s is no table of events: it has no column %s",
+                        clickhouse->table, needed[i]);
+    return 0;
 }
 
 int clickhouse_open(struct clickhouse *clickhouse, const struct clickhouse_options *options)
 {
     *clickhouse = (struct clickhouse){.curl = curl_easy_init(), .table = options->table};
     if (!clickhouse->curl)
-        return cli_fail("cannot start libcurl");
-    int status = set_url(clickhouse, options->url);
-    if (status != EXIT_DONE)
-        return status;
+        return fail(clickhouse, -EIO, "cannot start libcurl");
+    int error = set_url(clickhouse, options->url);
+    if (error)
+        return error;
 
     curl_easy_setopt(clickhouse->curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(clickhouse->curl, CURLOPT_WRITEFUNCTION, keep_answer);

@@ -1,4 +1,4 @@
-#include "cli/compare/metrics.h"
+#include "common/compare/metrics.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 #define RESAMPLES 2000
 #define HOUR_S 3600
-/* Of a bucket's bounds: 2^(1/32), rounded up. */
+/* The ratio of a bucket's upper bound to its lower: 2^(1/32), rounded up. */
 #define BUCKET_RATIO 1.0219
 
 #define PERCENTILE(text, percent)                                                                \
@@ -46,7 +46,7 @@ struct totals {
     struct histogram frames;
 };
 
-/* One side: what was seen, and each metric in each resample. */
+/* One side's observed totals, and each metric's value in each bootstrap resample. */
 struct sample {
     const struct cell_list *units;
     struct totals totals;
@@ -103,15 +103,15 @@ static double units_with(const struct sample *sample, enum measure measure)
     return (double)count;
 }
 
-/* The normal quantile that leaves half the rest on each side. */
+/* The z value of a two-sided confidence interval. */
 static double normal_z(int confidence_percent)
 {
     return confidence_percent == 95 ? 1.959964 : 2.575829;
 }
 
 /*
- * Resampling few units gives too narrow an interval. This is how much wider Student's is, with his
- * quantile from Fisher's expansion.
+ * Resampling few units gives too narrow an interval. Returns the factor that widens it to Student's
+ * t interval. The t quantile comes from Fisher's expansion.
  */
 static double widening(int confidence_percent, double freedom, double units)
 {
@@ -155,7 +155,7 @@ static struct estimate estimate_side(size_t index, const struct sample *sample, 
 {
     const struct metric *metric = &metrics[index];
     double value = value_of(metric, &sample->totals);
-    /* Where nothing was seen, a count has a bound, but a sum of lengths has none. */
+    /* With no events, a count still has a Poisson upper bound, but a sum of durations has none. */
     if (units < MIN_SESSIONS || (value == 0 && metric->sum != metric->events))
         return (struct estimate){value, NAN, NAN};
     struct estimate estimate = interval(value, sample->resampled[index], confidence_percent,
@@ -173,7 +173,7 @@ static struct estimate estimate_side(size_t index, const struct sample *sample, 
     return estimate;
 }
 
-/* It rises with b / a, from -1 to 1, and stays finite when either is zero. */
+/* Maps the ratio b / a onto -1 to 1, so that it stays finite when a is zero. */
 static double contrast(double a, double b)
 {
     return a + b == 0 ? 0 : (b - a) / (a + b);
@@ -187,8 +187,8 @@ static double ratio_of(double of_contrast)
 }
 
 /*
- * Resampling knows nothing of events that were not seen: no hang in five sessions would pass for
- * certainty. So an interval is at least as wide as Wilson's is for the two counts alone.
+ * Resampling underestimates the error of rare events: no hang in five sessions would give an
+ * interval of zero width. So widen the interval to include Wilson's for the two counts alone.
  */
 static void include_counting_error(struct estimate *ratio, const struct metric *metric,
                                    struct sample *const samples[2], double z)
@@ -198,7 +198,7 @@ static void include_counting_error(struct estimate *ratio, const struct metric *
     if (a > 0 && b > 0) {
         scale = ratio->value * a / b;
     } else {
-        /* Events come in bursts, so against none at all a session counts once. */
+        /* Events come in bursts. When one side has none, count the sessions that have any. */
         a = units_with(samples[0], metric->events);
         b = units_with(samples[1], metric->events);
         scale = samples[0]->totals.sums[metric->per] / samples[1]->totals.sums[metric->per];
@@ -221,7 +221,7 @@ static struct estimate estimate_ratio(size_t index, struct sample *const samples
     double resampled[RESAMPLES];
     for (size_t i = 0; i < RESAMPLES; i++)
         resampled[i] = contrast(samples[0]->resampled[index][i], samples[1]->resampled[index][i]);
-    /* Welch's, for sides whose units vary alike. */
+    /* Welch's degrees of freedom, assuming that the units of both sides have equal variance. */
     double freedom = pow(1 / a + 1 / b, 2) / (1 / (a * a * (a - 1)) + 1 / (b * b * (b - 1)));
     struct estimate found = interval(seen, resampled, confidence_percent,
                                      widening(confidence_percent, freedom, fmin(a, b)));
@@ -237,14 +237,16 @@ static struct estimate estimate_ratio(size_t index, struct sample *const samples
 }
 
 /*
- * Ten sessions seldom include the slow machines that make the tail of a hundred. So the smaller
- * side may be off by as much as that few of the larger side's units are: those are `borrowed`.
+ * Ten sessions seldom include the slow machines that make the tail of a hundred. `subsample` draws
+ * as many units from the larger side as the smaller side has. Widen the interval to at least as
+ * much as those draws vary.
  */
-static void include_missed_tail(struct estimate *ratio, size_t index, const struct sample *borrowed,
-                                size_t smaller_side, int confidence_percent)
+static void include_missed_tail(struct estimate *ratio, size_t index,
+                                const struct sample *subsample, size_t smaller_side,
+                                int confidence_percent)
 {
-    double value = value_of(&metrics[index], &borrowed->totals);
-    struct estimate few = interval(value, borrowed->resampled[index], confidence_percent, 1);
+    double value = value_of(&metrics[index], &subsample->totals);
+    struct estimate few = interval(value, subsample->resampled[index], confidence_percent, 1);
     if (smaller_side == 0)
         include(ratio, ratio->value * few.low / value, ratio->value * few.high / value);
     else
@@ -269,12 +271,12 @@ void metrics_estimate(const struct cell_list units[2], bool headline,
     for (size_t side = 0; side < 2; side++)
         samples[side] = resample(&units[side], units[side].count, seed);
     size_t smaller = units[1].count < units[0].count;
-    struct sample *borrowed = NULL;
+    struct sample *subsample = NULL;
     if (units[smaller].count < units[!smaller].count)
-        borrowed = resample(&units[!smaller], units[smaller].count, seed);
+        subsample = resample(&units[!smaller], units[smaller].count, seed);
 
     for (size_t i = 0; i < METRICS; i++) {
-        /* Each figure is one more chance of a false alarm, so all but one must be surer. */
+        /* Each metric adds a chance of a false alarm, so all but the main one need 99%. */
         int confidence = headline && i == METRIC_HICCUPS ? 95 : 99;
         double counts[2];
         for (size_t side = 0; side < 2; side++) {
@@ -282,13 +284,13 @@ void metrics_estimate(const struct cell_list units[2], bool headline,
             findings[i].sides[side] = estimate_side(i, samples[side], counts[side], confidence);
         }
         struct estimate ratio = estimate_ratio(i, samples, counts, confidence);
-        if (borrowed && !isnan(ratio.low))
-            include_missed_tail(&ratio, i, borrowed, smaller, confidence);
+        if (subsample && !isnan(ratio.low))
+            include_missed_tail(&ratio, i, subsample, smaller, confidence);
         findings[i].change_percent = (struct estimate){
             100 * (ratio.value - 1), 100 * (ratio.low - 1), 100 * (ratio.high - 1)};
         findings[i].confidence_percent = confidence;
     }
-    free(borrowed);
+    free(subsample);
     free(samples[0]);
     free(samples[1]);
 }

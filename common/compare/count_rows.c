@@ -1,28 +1,19 @@
-#include "cli/compare/local.h"
+#include "common/compare/count.h"
 
+#include <errno.h>
 #include <math.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/base/cli.h"
-#include "cli/compare/event_file.h"
-#include "cli/fleet/row.h"
+#include "common/events/row.h"
 
-/* A node of a search tree, under a pair of strings. */
+/* A node of a search tree, whose key is a pair of strings. */
 struct node {
     const char *first;
     const char *second;
     struct cell *cell;
     char text[];
-};
-
-struct counter {
-    const struct question *question;
-    struct side *side;
-    void *event_ids;
-    void *cells;        /* by session and value */
-    void *seen[FACETS]; /* the same */
 };
 
 static int by_key(const void *a, const void *b)
@@ -54,13 +45,13 @@ static bool is_new(void **tree, const char *first, const char *second)
     return !find(tree, first, second) && insert(tree, first, second);
 }
 
-static const cJSON *value_of(const struct counter *counter, const cJSON *row, const char *column)
+static const cJSON *value_of(const struct row_counter *counter, const cJSON *row,
+                             const struct event_field *field)
 {
-    char name[COLUMN_NAME_SIZE];
-    return column ? json_get(row, tally_column(counter->question, column, name)) : NULL;
+    return field ? json_get(row, question_column(counter->question, field).text) : NULL;
 }
 
-static bool rule_applies(const struct counter *counter, const struct measure_rule *rule,
+static bool rule_applies(const struct row_counter *counter, const struct measure_rule *rule,
                          const cJSON *row)
 {
     const cJSON *when = value_of(counter, row, rule->when);
@@ -72,7 +63,8 @@ static bool rule_applies(const struct counter *counter, const struct measure_rul
     return !rule->starts[0];
 }
 
-static int count_measures(const struct counter *counter, const cJSON *row, struct cell *cell)
+static int count_measures(const struct row_counter *counter, const cJSON *row, struct cell *cell,
+                          struct buffer *why)
 {
     for (size_t i = 0; i < MEASURES; i++) {
         const struct measure_rule *rule = &measure_rules[i];
@@ -80,42 +72,46 @@ static int count_measures(const struct counter *counter, const cJSON *row, struc
         double amount = rule->sum ? 0 : 1;
         if (value)
             amount = row_is_number(value) ? strtod(value->valuestring, NULL) : NAN;
-        if (value && !(amount >= 0 && amount <= MEASURE_MAX))
-            return cli_fail("%s is %s'%.40s', which is no number from 0 to %d", value->string,
-                            cJSON_IsString(value) ? "the text " : "", value->valuestring,
-                            MEASURE_MAX);
+        if (value && !(amount >= 0 && amount <= MEASURE_MAX)) {
+            buffer_printf(why, "%s is %s'%.40s', which is no number from 0 to %d", value->string,
+                          cJSON_IsString(value) ? "the text " : "", value->valuestring,
+                          MEASURE_MAX);
+            return -EINVAL;
+        }
         if (rule_applies(counter, rule, row))
             cell->sums[i] += (uint64_t)llround(amount * MEASURE_ONE);
     }
 
-    const cJSON *histogram = value_of(counter, row, HISTOGRAM_COLUMN);
+    const cJSON *histogram = value_of(counter, row, histogram_field);
     if (!histogram)
-        return EXIT_DONE;
+        return 0;
     struct histogram_decoded decoded;
-    if (histogram_decode(histogram->valuestring, &decoded) != 0)
-        return cli_fail("%s is '%.40s', which is no histogram", histogram->string,
-                        histogram->valuestring);
+    if (histogram_decode(histogram->valuestring, &decoded) != 0) {
+        buffer_printf(why, "%s is '%.40s', which is no histogram", histogram->string,
+                      histogram->valuestring);
+        return -EINVAL;
+    }
     for (size_t i = 0; i < decoded.size; i++)
         cell_add_frames(cell, decoded.entries[i].slot, decoded.entries[i].count);
-    return EXIT_DONE;
+    return 0;
 }
 
-static void count_facets(struct counter *counter, const cJSON *row, const char *session)
+static void count_facets(struct row_counter *counter, const cJSON *row, const char *session)
 {
     for (enum facet facet = 0; facet < FACETS; facet++) {
         const char *column = facet_column(counter->question, facet);
         char scratch[ROW_LABEL_SIZE];
-        const char *value = row_label(value_of(counter, row, column), scratch);
+        const char *value = row_label(json_get(row, column), scratch);
         if ((*value || facet == FACET_APP) && is_new(&counter->seen[facet], session, value))
-            census_add(&counter->side->census[facet], value, 1);
+            value_counts_add(&counter->side->facets[facet], value, 1);
     }
 }
 
-static struct cell *cell_of(struct counter *counter, const cJSON *row, const char *session)
+static struct cell *cell_of(struct row_counter *counter, const cJSON *row, const char *session)
 {
     char scratch[ROW_LABEL_SIZE];
-    const char *value = row_label(value_of(counter, row, counter->question->by), scratch);
-    bool whole_session = tally_is_session_column(counter->question->by);
+    const char *value = row_label(json_get(row, counter->question->by), scratch);
+    bool whole_session = is_session_column(counter->question->by);
     const char *key = whole_session ? "" : value;
     struct node *node = find(&counter->cells, session, key);
     if (!node) {
@@ -134,40 +130,29 @@ static bool is_asked_for(const struct question *question, const cJSON *row)
         return false;
     if (row_time_s(json_get_text(row, "timestamp", "")) < question->since_s)
         return false;
-    for (const char *const *event = tally_events; *event; event++)
-        if (!strcmp(*event, json_get_text(row, "event", "")))
-            return true;
-    return false;
+    return event_type_of(json_get_text(row, "event", NULL)) != EVENT_TYPES;
 }
 
-static int count_row(void *context, const cJSON *row)
+int row_counter_add(struct row_counter *counter, const cJSON *row, struct buffer *why)
 {
-    struct counter *counter = context;
     if (!is_asked_for(counter->question, row) ||
         !is_new(&counter->event_ids, json_get_text(row, "id", ""), ""))
-        return EXIT_DONE;
-    const char *session = json_get_text(row, "session_id", NULL);
-    if (!session)
-        return cli_fail("an event has no session_id");
+        return 0;
+    const char *session = json_get_text(row, FIELD(session_id), NULL);
+    if (!session) {
+        buffer_printf(why, "an event has no %s", FIELD(session_id));
+        return -EINVAL;
+    }
     count_facets(counter, row, session);
-    return count_measures(counter, row, cell_of(counter, row, session));
+    return count_measures(counter, row, cell_of(counter, row, session), why);
 }
 
-int local_count(const struct question *question, const char *state_dir, struct side *side)
+void row_counter_finish(struct row_counter *counter)
 {
-    struct counter counter = {.question = question, .side = side};
-    struct records_filter filter = {
-        .state_dir = state_dir,
-        .app = question->app,
-        .app_version = side->name,
-    };
-    int status = side->is_file ? event_file_each(side->name, count_row, &counter)
-                               : row_each_stored(&filter, count_row, &counter);
     for (size_t i = 0; i < FACETS; i++) {
-        census_finish(&side->census[i]);
-        tdestroy(counter.seen[i], free);
+        value_counts_finish(&counter->side->facets[i]);
+        tdestroy(counter->seen[i], free);
     }
-    tdestroy(counter.cells, free);
-    tdestroy(counter.event_ids, free);
-    return status;
+    tdestroy(counter->cells, free);
+    tdestroy(counter->event_ids, free);
 }

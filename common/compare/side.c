@@ -1,52 +1,57 @@
-#include "cli/compare/tally.h"
+#include "common/compare/side.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/base/array.h"
 
-const char *const tally_events[] = {"performance_report", "session_start", "session_end", "hang",
-                                    NULL};
+#define COLUMN(property) (&event_fields[FIELD_INDEX_##property])
+
+const char *const family_names[FAMILIES] = {
+    [FAMILY_CPU] = "cpu", [FAMILY_GPU] = "gpu", [FAMILY_PRESENT] = "present"};
+
+const struct event_field *const histogram_field = COLUMN(frame_time_histogram);
+static const struct event_field event_name = {.name = "event"};
 
 const struct measure_rule measure_rules[MEASURES] = {
-    [MEASURE_PLAYED_S] = {.sum = "total_time"},
-    [MEASURE_FAMILY_S] = {.sum = "total_time", .when = "*hiccups_in_thousand_frames"},
-    [MEASURE_FRAMES] = {.sum = "*samples_amount"},
-    [MEASURE_FINE_FRAMES] = {.sum = "*samples_amount", .when = HISTOGRAM_COLUMN, .starts = {"5:"}},
-    [MEASURE_HICCUPS] = {.sum = "*hiccups_in_thousand_frames"},
-    [MEASURE_LOST_MS] = {.sum = "*hiccups_excess_time"},
-    [MEASURE_HANGS] = {.when = "event", .starts = {"hang"}},
-    [MEASURE_ENDS] = {.when = "end_reason", .starts = {"exit", "abnormal"}},
-    [MEASURE_ABNORMAL_ENDS] = {.when = "end_reason", .starts = {"abnormal"}},
-    [MEASURE_CAUSES_S] = {.sum = "total_time", .when = "hiccups_cause_unknown"},
-    [MEASURE_CPU] = {.sum = "hiccups_cause_cpu"},
-    [MEASURE_SCHEDULER] = {.sum = "hiccups_cause_scheduler"},
-    [MEASURE_IO] = {.sum = "hiccups_cause_io"},
-    [MEASURE_BLOCKED] = {.sum = "hiccups_cause_blocked"},
-    [MEASURE_GPU] = {.sum = "hiccups_cause_gpu"},
-    [MEASURE_SHADER] = {.sum = "hiccups_cause_shader"},
-    [MEASURE_UNKNOWN] = {.sum = "hiccups_cause_unknown"},
+    [MEASURE_PLAYED_S] = {.sum = COLUMN(total_time)},
+    [MEASURE_FAMILY_S] = {.sum = COLUMN(total_time), .when = COLUMN(hiccups_in_thousand_frames)},
+    [MEASURE_FRAMES] = {.sum = COLUMN(samples_amount)},
+    [MEASURE_FINE_FRAMES] = {.sum = COLUMN(samples_amount),
+                             .when = COLUMN(frame_time_histogram),
+                             .starts = {"5:"}},
+    [MEASURE_HICCUPS] = {.sum = COLUMN(hiccups_in_thousand_frames)},
+    [MEASURE_LOST_MS] = {.sum = COLUMN(hiccups_excess_time)},
+    [MEASURE_HANGS] = {.when = &event_name, .starts = {EVENT_NAME(EVENT_HANG)}},
+    [MEASURE_ENDS] = {.when = COLUMN(end_reason), .starts = {"exit", "abnormal"}},
+    [MEASURE_ABNORMAL_ENDS] = {.when = COLUMN(end_reason), .starts = {"abnormal"}},
+    [MEASURE_CAUSES_S] = {.sum = COLUMN(total_time), .when = COLUMN(hiccups_cause_unknown)},
+    [MEASURE_CPU] = {.sum = COLUMN(hiccups_cause_cpu)},
+    [MEASURE_SCHEDULER] = {.sum = COLUMN(hiccups_cause_scheduler)},
+    [MEASURE_IO] = {.sum = COLUMN(hiccups_cause_io)},
+    [MEASURE_BLOCKED] = {.sum = COLUMN(hiccups_cause_blocked)},
+    [MEASURE_GPU] = {.sum = COLUMN(hiccups_cause_gpu)},
+    [MEASURE_SHADER] = {.sum = COLUMN(hiccups_cause_shader)},
+    [MEASURE_UNKNOWN] = {.sum = COLUMN(hiccups_cause_unknown)},
 };
 
-bool tally_is_session_column(const char *column)
+bool is_session_column(const char *column)
 {
-    static const char *const columns[] = {"system_cpu_model",    "system_cpu_cores",
-                                          "system_total_memory", "system_kernel",
-                                          "system_distribution", "system_architecture"};
+    static const char *const columns[] = {FIELD(system_cpu_model),    FIELD(system_cpu_cores),
+                                          FIELD(system_total_memory), FIELD(system_kernel),
+                                          FIELD(system_distribution), FIELD(system_architecture)};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         if (column && !strcmp(column, columns[i]))
             return true;
     return false;
 }
 
-const char *tally_column(const struct question *question, const char *name,
-                         char out[COLUMN_NAME_SIZE])
+struct field_name question_column(const struct question *question, const struct event_field *field)
 {
-    if (name[0] != '*')
-        return name;
-    snprintf(out, COLUMN_NAME_SIZE, "%s%s", question->family->prefix, name + 1);
-    return out;
+    if (!field)
+        return (struct field_name){""};
+    /* The CPU family has no prefix. */
+    return family_field(field->per_family ? question->family : FAMILY_CPU, field->name);
 }
 
 const char *facet_column(const struct question *question, enum facet facet)
@@ -54,49 +59,49 @@ const char *facet_column(const struct question *question, enum facet facet)
     static const char *const columns[FACETS] = {
         [FACET_APP] = "context_app_name",
         [FACET_VERSION] = "context_app_version",
-        [FACET_THRESHOLD] = "hiccups_threshold",
-        [FACET_SOURCE] = "source",
-        [FACET_CPU_TIME_SOURCE] = "cpu_time_source",
+        [FACET_THRESHOLD] = FIELD(hiccups_threshold),
+        [FACET_SOURCE] = FIELD(source),
+        [FACET_CPU_TIME_SOURCE] = FIELD(cpu_time_source),
         [FACET_GPU] = "context_gpu_name",
-        [FACET_CPU] = "system_cpu_model",
+        [FACET_CPU] = FIELD(system_cpu_model),
         [FACET_DEVICE] = "context_device_model",
     };
-    if (facet == FACET_CPU_TIME_SOURCE && *question->family->prefix)
+    if (facet == FACET_CPU_TIME_SOURCE && question->family != FAMILY_CPU)
         return NULL;
     return facet == FACET_GROUP ? question->by : columns[facet];
 }
 
-void census_add(struct census *census, const char *value, uint64_t sessions)
+void value_counts_add(struct value_counts *counts, const char *value, uint64_t sessions)
 {
-    census->entries = array_grow(census->entries, census->count, sizeof *census->entries);
-    census->entries[census->count++] = (struct census_entry){xstrdup(value), sessions};
+    counts->entries = array_grow(counts->entries, counts->count, sizeof *counts->entries);
+    counts->entries[counts->count++] = (struct value_count){xstrdup(value), sessions};
 }
 
 static int by_value(const void *a, const void *b)
 {
-    return strcmp(((const struct census_entry *)a)->value, ((const struct census_entry *)b)->value);
+    return strcmp(((const struct value_count *)a)->value, ((const struct value_count *)b)->value);
 }
 
 static int commonest_first(const void *a, const void *b)
 {
-    const struct census_entry *x = a, *y = b;
+    const struct value_count *x = a, *y = b;
     return x->sessions == y->sessions ? by_value(a, b) : x->sessions > y->sessions ? -1 : 1;
 }
 
-static void census_keep(struct census *census, size_t count)
+static void value_counts_keep(struct value_counts *counts, size_t count)
 {
-    while (census->count > count)
-        free(census->entries[--census->count].value);
+    while (counts->count > count)
+        free(counts->entries[--counts->count].value);
 }
 
-void census_finish(struct census *census)
+void value_counts_finish(struct value_counts *counts)
 {
-    if (census->count == 0)
+    if (counts->count == 0)
         return;
-    struct census_entry *entries = census->entries;
-    qsort(entries, census->count, sizeof *entries, by_value);
+    struct value_count *entries = counts->entries;
+    qsort(entries, counts->count, sizeof *entries, by_value);
     size_t last = 0;
-    for (size_t i = 1; i < census->count; i++) {
+    for (size_t i = 1; i < counts->count; i++) {
         if (by_value(&entries[last], &entries[i]) != 0) {
             entries[++last] = entries[i];
         } else {
@@ -104,32 +109,32 @@ void census_finish(struct census *census)
             free(entries[i].value);
         }
     }
-    census->count = last + 1;
-    qsort(entries, census->count, sizeof *entries, commonest_first);
-    census_keep(census, CENSUS_MAX_VALUES);
+    counts->count = last + 1;
+    qsort(entries, counts->count, sizeof *entries, commonest_first);
+    value_counts_keep(counts, MAX_FACET_VALUES);
 }
 
-uint64_t census_sessions(const struct census *census, const char *value)
+uint64_t value_counts_get(const struct value_counts *counts, const char *value)
 {
-    for (size_t i = 0; i < census->count; i++)
-        if (!strcmp(census->entries[i].value, value))
-            return census->entries[i].sessions;
+    for (size_t i = 0; i < counts->count; i++)
+        if (!strcmp(counts->entries[i].value, value))
+            return counts->entries[i].sessions;
     return 0;
 }
 
-uint64_t census_total(const struct census *census)
+uint64_t value_counts_total(const struct value_counts *counts)
 {
     uint64_t total = 0;
-    for (size_t i = 0; i < census->count; i++)
-        total += census->entries[i].sessions;
+    for (size_t i = 0; i < counts->count; i++)
+        total += counts->entries[i].sessions;
     return total;
 }
 
-void census_free(struct census *census)
+void value_counts_free(struct value_counts *counts)
 {
-    census_keep(census, 0);
-    free(census->entries);
-    census->entries = NULL;
+    value_counts_keep(counts, 0);
+    free(counts->entries);
+    counts->entries = NULL;
 }
 
 /* Widens the cell's range of slots to include those from `first` to just before `end`. */
@@ -190,7 +195,7 @@ void cell_list_free(struct cell_list *cells)
 
 uint64_t side_sessions(const struct side *side)
 {
-    return census_total(&side->census[FACET_APP]);
+    return value_counts_total(&side->facets[FACET_APP]);
 }
 
 bool side_is_pooled(const struct side *side)
@@ -201,7 +206,7 @@ bool side_is_pooled(const struct side *side)
 void side_free(struct side *side)
 {
     for (size_t i = 0; i < FACETS; i++)
-        census_free(&side->census[i]);
+        value_counts_free(&side->facets[i]);
     cell_list_free(&side->cells);
 }
 
@@ -242,15 +247,15 @@ struct cell_list side_units(const struct side *side,
     return units;
 }
 
-struct census tally_groups(const struct side sides[2])
+struct value_counts commonest_groups(const struct side sides[2])
 {
-    struct census groups = {0};
+    struct value_counts groups = {0};
     for (size_t side = 0; side < 2; side++) {
-        const struct census *census = &sides[side].census[FACET_GROUP];
-        for (size_t i = 0; i < census->count; i++)
-            census_add(&groups, census->entries[i].value, census->entries[i].sessions);
+        const struct value_counts *counts = &sides[side].facets[FACET_GROUP];
+        for (size_t i = 0; i < counts->count; i++)
+            value_counts_add(&groups, counts->entries[i].value, counts->entries[i].sessions);
     }
-    census_finish(&groups);
-    census_keep(&groups, MAX_GROUPS);
+    value_counts_finish(&groups);
+    value_counts_keep(&groups, MAX_GROUPS);
     return groups;
 }

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "cli/compare/comparison.h"
+#include "common/compare/comparison.h"
 
 /* How much of a mix may differ beyond what chance alone would move. */
 #define MIX_TOLERANCE 0.1
@@ -26,29 +26,29 @@ static void warn(struct comparison *comparison, struct buffer *sentence)
     buffer_free(sentence);
 }
 
-static void add_shares(struct buffer *out, const struct census *census)
+static void add_shares(struct buffer *out, const struct value_counts *counts)
 {
-    double total = (double)census_total(census);
-    for (size_t i = 0; i < census->count && i < VALUES_SHOWN; i++) {
-        buffer_printf(out, "%s%s", i ? ", " : "", census->entries[i].value);
-        if (census->count > 1)
-            buffer_printf(out, " (%.0f%%)", 100 * (double)census->entries[i].sessions / total);
+    double total = (double)value_counts_total(counts);
+    for (size_t i = 0; i < counts->count && i < VALUES_SHOWN; i++) {
+        buffer_printf(out, "%s%s", i ? ", " : "", counts->entries[i].value);
+        if (counts->count > 1)
+            buffer_printf(out, " (%.0f%%)", 100 * (double)counts->entries[i].sessions / total);
     }
-    if (census->count > VALUES_SHOWN)
-        buffer_printf(out, " and %zu more", census->count - VALUES_SHOWN);
+    if (counts->count > VALUES_SHOWN)
+        buffer_printf(out, " and %zu more", counts->count - VALUES_SHOWN);
 }
 
-/* By the share of sessions that would have to change value to make the two alike. */
-static bool mixes_differ(const struct census *const mixes[2], bool any_difference)
+/* Uses the total variation distance: the share of sessions that would have to change value. */
+static bool mixes_differ(const struct value_counts *const mixes[2], bool any_difference)
 {
-    double totals[2] = {(double)census_total(mixes[0]), (double)census_total(mixes[1])};
+    double totals[2] = {(double)value_counts_total(mixes[0]), (double)value_counts_total(mixes[1])};
     if (totals[0] == 0 || totals[1] == 0)
         return false;
     double distance = 0, by_chance = 0;
     for (size_t side = 0; side < 2; side++) {
         for (size_t i = 0; i < mixes[side]->count; i++) {
             double here = (double)mixes[side]->entries[i].sessions;
-            double there = (double)census_sessions(mixes[!side], mixes[side]->entries[i].value);
+            double there = (double)value_counts_get(mixes[!side], mixes[side]->entries[i].value);
             if (there == 0 && any_difference)
                 return true;
             if (there > 0 && side == 1)
@@ -64,7 +64,7 @@ static bool mixes_differ(const struct census *const mixes[2], bool any_differenc
 static void warn_of_side(struct comparison *comparison, size_t side)
 {
     struct buffer sentence = {0};
-    const struct census *versions = &comparison->sides[side].census[FACET_VERSION];
+    const struct value_counts *versions = &comparison->sides[side].facets[FACET_VERSION];
     if (versions->count > 1) {
         buffer_printf(&sentence, "%c holds several versions: ", "AB"[side]);
         add_shares(&sentence, versions);
@@ -84,8 +84,8 @@ void comparison_warn(struct comparison *comparison)
 {
     struct buffer sentence = {0};
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
-        const struct census *mixes[2] = {&comparison->sides[0].census[checks[i].facet],
-                                         &comparison->sides[1].census[checks[i].facet]};
+        const struct value_counts *mixes[2] = {&comparison->sides[0].facets[checks[i].facet],
+                                               &comparison->sides[1].facets[checks[i].facet]};
         if (!mixes_differ(mixes, checks[i].any_difference))
             continue;
         buffer_printf(&sentence, "%s: A has ", checks[i].subject);

@@ -1,8 +1,8 @@
 /* Where `hiccup export` puts the stored events. Each returns the exit status. */
-#ifndef CLI_FLEET_EXPORT_H
-#define CLI_FLEET_EXPORT_H
+#ifndef CLI_EXPORT_EXPORT_H
+#define CLI_EXPORT_EXPORT_H
 
-#include "cli/fleet/clickhouse.h"
+#include "cli/query/clickhouse_options.h"
 #include "cli/query/records.h"
 
 /* As CSV, or as JSON with a row a line. Without a path, to the standard output. */

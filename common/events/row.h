@@ -3,18 +3,13 @@
  * and `context_app_version`. A value is a string, or raw: a number as the event wrote it, true or
  * false. Arrays become strings, and nulls are left out.
  */
-#ifndef CLI_FLEET_ROW_H
-#define CLI_FLEET_ROW_H
+#ifndef COMMON_EVENTS_ROW_H
+#define COMMON_EVENTS_ROW_H
 
-#include "cli/query/records.h"
 #include "common/base/json.h"
 
-/* NULL, with the cause in `why`, unless the text is an event. */
+/* Flattens an event's JSON. Returns NULL, with the cause in `why`, if the text is not an event. */
 cJSON *row_parse(const char *text, size_t size, const char **why);
-
-/* Visits stored events as rows, until `visit` returns a failure. Returns the exit status. */
-int row_each_stored(const struct records_filter *filter,
-                    int (*visit)(void *context, const cJSON *row), void *context);
 
 /* In snake case: "gpu.driverVersion" gives "gpu_driver_version". The caller frees it. */
 ALLOCATES char *row_column_name(const char *name);
@@ -30,8 +25,5 @@ const char *row_label(const cJSON *value, char scratch[ROW_LABEL_SIZE]);
 
 /* In seconds since 1970, or -1 unless the text starts as "2026-01-31T12:00:00". */
 int64_t row_time_s(const char *timestamp);
-
-/* Whether it ends in .json, .jsonl or .ndjson. */
-bool row_names_json_file(const char *path);
 
 #endif

@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "cli/base/cli.h"
-#include "cli/base/figure.h"
-#include "cli/fleet/export.h"
-#include "cli/fleet/row.h"
+#include "cli/base/format.h"
+#include "cli/export/export.h"
 
 #define BATCH_BYTES (8 * MIB)
 
@@ -27,7 +26,8 @@ static bool is_int64(const cJSON *value)
     return !*end && !errno;
 }
 
-/* NULL if the column can't hold it: one value of the wrong type would fail the whole batch. */
+/* Returns NULL if the column can't hold the value: one value of the wrong type would fail the whole
+ * batch. */
 static cJSON *convert(const cJSON *value, enum column_kind kind)
 {
     char scratch[ROW_LABEL_SIZE];
@@ -44,7 +44,7 @@ static cJSON *convert(const cJSON *value, enum column_kind kind)
     return NULL;
 }
 
-/* Decoding the text in SQL would cost more than all the rest of a comparison. */
+/* Adds a histogram as arrays too: decoding its text in SQL is the slowest part of a comparison. */
 static void add_decoded(const struct clickhouse *clickhouse, cJSON *out, const cJSON *value)
 {
     struct histogram_decoded decoded;
@@ -87,9 +87,11 @@ static cJSON *fit_to_table(const struct clickhouse *clickhouse, const cJSON *row
 
 static int send_batch(struct upload *upload)
 {
-    if (upload->batched > 0 && clickhouse_insert(&upload->clickhouse, &upload->batch) != EXIT_DONE)
+    if (upload->batched > 0 && clickhouse_insert(&upload->clickhouse, &upload->batch) != 0) {
+        cli_fail("%s", upload->clickhouse.why);
         return cli_fail("stopped after %ju events. Export again: no event will count twice.",
                         (uintmax_t)upload->sent);
+    }
     upload->sent += upload->batched;
     upload->batched = 0;
     buffer_truncate(&upload->batch, 0);
@@ -112,11 +114,11 @@ int export_to_clickhouse(const struct records_filter *filter,
                          const struct clickhouse_options *options, bool json)
 {
     struct upload upload = {0};
-    int status = clickhouse_open(&upload.clickhouse, options);
+    int status = cli_open_clickhouse(&upload.clickhouse, options);
     if (status == EXIT_DONE && !clickhouse_column(&upload.clickhouse, "other_names"))
         status = cli_fail("%s has no column other_names for the games' own keys", options->table);
     if (status == EXIT_DONE)
-        status = row_each_stored(filter, add_row, &upload);
+        status = records_each_row(filter, add_row, &upload);
     if (status == EXIT_DONE)
         status = send_batch(&upload);
 

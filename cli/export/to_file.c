@@ -3,16 +3,15 @@
 #include <string.h>
 
 #include "cli/base/cli.h"
-#include "cli/base/figure.h"
-#include "cli/fleet/export.h"
-#include "cli/fleet/row.h"
+#include "cli/base/format.h"
+#include "cli/export/export.h"
 
 struct table {
     FILE *out;
     bool json;
     cJSON *columns; /* its members' names, in order of first appearance */
     uint64_t rows;
-    bool complete; /* what follows was stored after the header was made, and does not fit it */
+    bool complete; /* a row stored after the header was made has a new column: write no more */
 };
 
 static int note_columns(void *context, const cJSON *row)
@@ -72,7 +71,7 @@ static int write_table(struct table *table, const struct records_filter *filter,
     for (const cJSON *column = table->columns->child; column && !table->json; column = column->next)
         fprintf(table->out, "%s%c", column->string, column->next ? ',' : '\n');
     /* Without columns, the store was empty a moment ago. */
-    int status = table->columns->child ? row_each_stored(filter, write_row, table) : EXIT_DONE;
+    int status = table->columns->child ? records_each_row(filter, write_row, table) : EXIT_DONE;
     if (path && fclose(table->out) != 0 && status == EXIT_DONE)
         return cli_fail("cannot write %s: %s", path, strerror(errno));
     if (status == EXIT_DONE && (path || table->rows == 0))
@@ -83,9 +82,9 @@ static int write_table(struct table *table, const struct records_filter *filter,
 
 int export_to_file(const struct records_filter *filter, const char *path, bool json)
 {
-    /* The first pass also spares an old file when the store can't be read. */
+    /* This pass also keeps an existing file from being truncated when the store can't be read. */
     struct table table = {.json = json, .columns = cJSON_CreateObject()};
-    int status = row_each_stored(filter, note_columns, &table);
+    int status = records_each_row(filter, note_columns, &table);
     if (status == EXIT_DONE)
         status = write_table(&table, filter, path);
     cJSON_Delete(table.columns);

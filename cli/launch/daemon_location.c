@@ -1,0 +1,53 @@
+#include "cli/launch/daemon_location.h"
+
+#include <inttypes.h>
+
+#include "cli/query/store_client.h"
+#include "common/base/files.h"
+#include "common/base/hash.h"
+
+void daemon_location_shared(struct daemon_location *location, const char *config_path)
+{
+    *location = (struct daemon_location){.config_path = config_path};
+    struct proto_address own[2];
+    const char *only = getenv("HICCUP_SOCKET");
+    if (only && *only)
+        proto_address_set(&location->address, only, "");
+    else
+        location->address = own[proto_user_addresses(own) - 1];
+}
+
+static char *private_state_dir(const char *config_path, const char *app, const char *command)
+{
+    char *folder = config_path ? configured_state_dir(config_path) : NULL;
+    char *parent = folder ? NULL : user_state_dir();
+    if (!parent)
+        return folder;
+    char *config = config_path && !app ? realpath(config_path, NULL) : NULL;
+    const char *slash = strrchr(command, '/');
+    const char *key = app ? app : config ? config : slash ? slash + 1 : command;
+    folder = xprintf("%s/private/%016" PRIx64, parent, hash_text(key));
+    free(config);
+    free(parent);
+    return folder;
+}
+
+void daemon_location_private(struct daemon_location *location, const char *config_path,
+                             const char *app, const char *command)
+{
+    *location = (struct daemon_location){.private = true, .config_path = config_path};
+    location->state_dir = private_state_dir(config_path, app, command);
+
+    /* An abstract socket needs no folder, has no path that can be too long, and leaves no file. */
+    char *name = xprintf("@hiccup-%u-%016" PRIx64, geteuid(),
+                         hash_text(location->state_dir ? location->state_dir : command));
+    proto_address_set(&location->address, name, "");
+    location->address.same_user = true;
+    setenv("HICCUP_SOCKET", name, 1);
+    free(name);
+}
+
+void daemon_location_free(struct daemon_location *location)
+{
+    free(location->state_dir);
+}
