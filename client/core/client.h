@@ -25,9 +25,9 @@ struct segment {
 
 /* Only the thread that writes frames touches this. */
 struct frame_clock {
-    uint32_t begin_epoch; /* the epoch in which `begin` was read; 0 between frames */
+    uint32_t begin_epoch; /* the epoch in which `begin_ns` was read; 0 between frames */
     uint32_t end_epoch;   /* the epoch in which `end_ns` was read */
-    struct timespec begin;
+    uint64_t begin_ns;
     uint64_t end_ns;
     uint64_t wait_ns;
     uint64_t next_check_ns;

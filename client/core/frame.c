@@ -100,10 +100,8 @@ uint64_t hiccup_frame_begin(void)
         return 0;
     client->clock.begin_epoch = epoch;
     client->clock.wait_ns = 0;
-    uint64_t id = proto_peek(&client->shm->game.head) + 1;
-    /* Read the clock last and convert it later, so that this work is not counted in the frame. */
-    clock_gettime(CLOCK_MONOTONIC, &client->clock.begin);
-    return id;
+    client->clock.begin_ns = clock_ns(CLOCK_MONOTONIC);
+    return proto_peek(&client->shm->game.head) + 1;
 }
 
 void hiccup_frame_wait(uint64_t ns)
@@ -122,7 +120,7 @@ uint64_t hiccup_frame_end(void)
         return skip_frame(client);
 
     struct frame_clock *clock = &client->clock;
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), begin_ns = timespec_ns(&clock->begin);
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), begin_ns = clock->begin_ns;
     struct proto_frame frame = {.end_ns = now_ns, .wait_ns = clock->wait_ns};
     bool begun = clock->begin_epoch == epoch;
     clock->begin_epoch = 0;
