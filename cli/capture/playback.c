@@ -5,7 +5,7 @@
 
 #include "cli/base/cli.h"
 #include "cli/query/records.h"
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "common/events/fields.h"
 #include "proto/private.h"
 
@@ -52,8 +52,8 @@ static int play_frame(void *context, const struct capture_frame *frame)
 static cJSON *ask(const struct playback *playback, const char *command)
 {
     struct buffer why = {0};
-    cJSON *request = remote_request(command);
-    cJSON *answer = remote_ask_json(playback->daemon_fd, request, FLUSH_TIMEOUT_MS, &why);
+    cJSON *request = rpc_request(command);
+    cJSON *answer = rpc_ask_json(playback->daemon_fd, request, FLUSH_TIMEOUT_MS, &why);
     if (!answer)
         cli_fail("%s", buffer_text(&why));
     buffer_free(&why);
@@ -62,7 +62,7 @@ static cJSON *ask(const struct playback *playback, const char *command)
 
 int playback_connect(struct playback *playback)
 {
-    playback->daemon_fd = remote_connect(NULL);
+    playback->daemon_fd = rpc_connect(NULL);
     if (playback->daemon_fd < 0)
         return cli_fail("no daemon is running (%s); start hiccupd, and try again",
                         strerror(-playback->daemon_fd));

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/base/cli.h"
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "proto/dt.h"
 
 #define POLL_MS 50
@@ -59,7 +59,7 @@ static void parse_options(struct job *job, int argc, char **argv)
 
 static cJSON *dt_request(const cJSON *game, const char *action)
 {
-    cJSON *request = remote_request("dt");
+    cJSON *request = rpc_request("dt");
     json_add_text(request, "session_id", json_get_text(game, "session_id", ""));
     json_add_text(request, "action", action);
     return request;
@@ -67,7 +67,7 @@ static cJSON *dt_request(const cJSON *game, const char *action)
 
 static cJSON *ask(struct job *job, cJSON *request)
 {
-    return remote_ask_json(job->daemon, request, REMOTE_TIMEOUT_MS, &job->why);
+    return rpc_ask_json(job->daemon, request, RPC_TIMEOUT_MS, &job->why);
 }
 
 static bool is_picked(const struct job *job, const cJSON *game)
@@ -198,10 +198,10 @@ static int measure(struct job *job)
 
 static int connect_and_measure(struct job *job)
 {
-    job->daemon = remote_connect(NULL);
+    job->daemon = rpc_connect(NULL);
     if (job->daemon < 0)
         return cli_fail("cannot reach the daemon: %s; is hiccupd running?", strerror(-job->daemon));
-    cJSON *daemon_status = ask(job, remote_request("status"));
+    cJSON *daemon_status = ask(job, rpc_request("status"));
     int status = daemon_status ? choose_game(job, json_get(daemon_status, "games"))
                                : cli_fail("%s", buffer_text(&job->why));
     if (status == EXIT_DONE)

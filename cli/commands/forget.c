@@ -6,7 +6,7 @@
 
 #include "cli/base/cli.h"
 #include "cli/base/format.h"
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "cli/query/store_client.h"
 #include "common/base/files.h"
 
@@ -21,11 +21,11 @@ struct purge {
  */
 static char *usual_dir(void)
 {
-    int fd = remote_connect(NULL);
+    int fd = rpc_connect(NULL);
     if (fd < 0)
         return own_state_dir();
     struct buffer why = {0};
-    cJSON *status = remote_ask_json(fd, remote_request("status"), REMOTE_TIMEOUT_MS, &why);
+    cJSON *status = rpc_ask_json(fd, rpc_request("status"), RPC_TIMEOUT_MS, &why);
     char *folder = xstrdup(json_get_text(status, "state_dir", ""));
     cJSON_Delete(status);
     buffer_free(&why);
@@ -111,7 +111,7 @@ static int run(int argc, char **argv)
     if (optind < argc)
         return cli_misuse("unexpected argument '%s'; name a game with --app", argv[optind]);
 
-    struct purge purge = {.request = remote_request("forget"), .usual_dir = usual_dir()};
+    struct purge purge = {.request = rpc_request("forget"), .usual_dir = usual_dir()};
     json_add_text(purge.request, "app", app);
     forget_in(&purge, state_dir);
     if (!state_dir)

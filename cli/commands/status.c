@@ -1,6 +1,6 @@
 /* `hiccup status`: what the daemon is doing, and why nothing arrives. */
 #include "cli/base/cli.h"
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "cli/query/store_client.h"
 #include "cli/status/diagnosis.h"
 
@@ -12,12 +12,12 @@
 static void add_store(cJSON *status, int daemon_fd)
 {
     char *state_dir = daemon_fd < 0 ? own_state_dir() : NULL;
-    cJSON *request = remote_request("summary");
+    cJSON *request = rpc_request("summary");
     struct store *store = NULL;
     struct buffer text = {0};
     int error = -ENOENT;
     if (daemon_fd >= 0)
-        error = remote_ask(daemon_fd, request, STORE_TIMEOUT_MS, &text);
+        error = rpc_ask(daemon_fd, request, STORE_TIMEOUT_MS, &text);
     else if (state_dir)
         error = store_open(&store, state_dir, STORE_READ_ONLY, &text);
     if (!error && store)
@@ -38,14 +38,14 @@ static void add_store(cJSON *status, int daemon_fd)
 static cJSON *gather(struct buffer *why)
 {
     struct proto_address address = {0};
-    int fd = remote_connect(&address);
+    int fd = rpc_connect(&address);
     if (fd < 0 && fd != -ENOENT && fd != -ECONNREFUSED) {
         buffer_printf(why, "cannot connect to %s: %s",
                       *address.name ? address.name : "$HICCUP_SOCKET", strerror(-fd));
         return NULL;
     }
     cJSON *status = fd < 0 ? cJSON_CreateObject()
-                           : remote_ask_json(fd, remote_request("status"), REMOTE_TIMEOUT_MS, why);
+                           : rpc_ask_json(fd, rpc_request("status"), RPC_TIMEOUT_MS, why);
     if (status) {
         json_add_bool(status, "running", fd >= 0);
         json_add_text(status, "socket", fd >= 0 ? address.name : NULL);
@@ -152,7 +152,7 @@ static int run(int argc, char **argv)
 
     diagnose(status);
     if (json)
-        remote_print_overview(status);
+        rpc_print_overview(status);
     else
         print_status(status);
     int result = json_get_bool(status, "running") ? EXIT_DONE : EXIT_FAILED;

@@ -7,7 +7,7 @@ static int print_snapshot(struct feed *feed)
     feed_update(feed);
     if (!feed->live)
         return cli_fail("%s", buffer_text(&feed->why));
-    remote_print_overview(feed->live);
+    rpc_print_overview(feed->live);
     return EXIT_DONE;
 }
 

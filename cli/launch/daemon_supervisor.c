@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "cli/base/cli.h"
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "common/base/files.h"
 #include "common/base/message.h"
 #include "common/base/socket.h"
@@ -100,7 +100,7 @@ static void start_daemon(struct daemon_supervisor *supervisor)
 static int connect_now(struct daemon_supervisor *supervisor)
 {
     const struct daemon_location *location = supervisor->location;
-    int fd = location->private ? proto_connect(&location->address) : remote_connect(NULL);
+    int fd = location->private ? proto_connect(&location->address) : rpc_connect(NULL);
     supervisor->connection = fd < 0 ? -1 : fd;
     supervisor->answered = false;
     if (fd < 0)
@@ -223,7 +223,7 @@ void daemon_supervisor_start(struct daemon_supervisor *supervisor,
      * An exiting daemon drops the connections queued at its socket, and a short game would not
      * reconnect. So wait until the daemon has answered, or until the listener is our own.
      */
-    await_answer(supervisor, REMOTE_GREETING_MS, false);
+    await_answer(supervisor, RPC_GREETING_MS, false);
     if (location->config_path && !location->private && supervisor->connection >= 0 &&
         !supervisor->daemon)
         cli_note("--config has no effect on the daemon that is running; --private starts another");
@@ -242,9 +242,9 @@ cJSON *daemon_supervisor_sync(struct daemon_supervisor *supervisor)
     struct buffer why = {0};
     cJSON *synced = NULL, *status = NULL;
     if (supervisor->answered)
-        synced = remote_ask_json(fd, remote_request("sync"), ANSWER_TIMEOUT_MS, &why);
+        synced = rpc_ask_json(fd, rpc_request("sync"), ANSWER_TIMEOUT_MS, &why);
     if (synced)
-        status = remote_ask_json(fd, remote_request("status"), ANSWER_TIMEOUT_MS, &why);
+        status = rpc_ask_json(fd, rpc_request("status"), ANSWER_TIMEOUT_MS, &why);
     if (!status)
         cli_note("%s", supervisor->answered ? buffer_text(&why) : "the daemon does not answer");
     cJSON_Delete(synced);
@@ -256,7 +256,7 @@ cJSON *daemon_supervisor_sync(struct daemon_supervisor *supervisor)
 static bool daemon_answers(const struct daemon_location *location)
 {
     int fd = proto_connect(&location->address);
-    bool answered = fd >= 0 && remote_greet(fd) == 0;
+    bool answered = fd >= 0 && rpc_greet(fd) == 0;
     close_fd(&fd);
     return answered;
 }

@@ -1,12 +1,12 @@
 #include "cli/query/records.h"
 
 #include "cli/base/cli.h"
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "cli/query/store_client.h"
 
 static cJSON *first_request(const struct records_filter *filter)
 {
-    cJSON *request = remote_request("records");
+    cJSON *request = rpc_request("records");
     json_add_text(request, "kind", filter->traces ? "trace" : "event");
     json_add_text(request, "app", filter->app);
     json_add_text(request, "app_version", filter->app_version);

@@ -1,6 +1,6 @@
 #include "cli/query/store_client.h"
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "common/base/files.h"
 #include "daemon/config/config.h"
 
@@ -25,11 +25,11 @@ char *own_state_dir(void)
 /* An exiting daemon hangs up, so try once more. Other errors show at the first request. */
 static int connect_to_daemon(void)
 {
-    int fd = remote_connect(NULL);
-    if (fd < 0 || remote_greet(fd) == 0)
+    int fd = rpc_connect(NULL);
+    if (fd < 0 || rpc_greet(fd) == 0)
         return fd;
     close(fd);
-    return remote_connect(NULL);
+    return rpc_connect(NULL);
 }
 
 static int open_file(struct store_client *client, const char *state_dir, enum store_mode mode,
@@ -71,7 +71,7 @@ int store_client_ask(const struct store_client *client, const cJSON *request, st
     /* Whoever can open the file can see all of it, as root does. */
     if (client->store)
         return store_answer(client->store, 0, request, out);
-    return remote_ask(client->socket_fd, request, REMOTE_TIMEOUT_MS, out);
+    return rpc_ask(client->socket_fd, request, RPC_TIMEOUT_MS, out);
 }
 
 void store_client_close(struct store_client *client)

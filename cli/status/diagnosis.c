@@ -1,6 +1,6 @@
 #include "cli/status/diagnosis.h"
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "common/base/buffer.h"
 
 static const char *no_endpoint(const cJSON *status, struct buffer *out)
@@ -22,7 +22,7 @@ static const char *check_policy(const cJSON *status, const char *app, struct buf
         buffer_printf(out, "The player has denied consent, so %s makes no events.", app);
         return "consent_denied";
     }
-    if (json_get_bool(remote_destination(status, app), "require_consent") &&
+    if (json_get_bool(rpc_destination(status, app), "require_consent") &&
         !json_has_text(stored, "consent", "granted")) {
         buffer_printf(out, "The events of %s wait for consent: it must call hiccup_set_consent.",
                       app);
@@ -46,7 +46,7 @@ static const char *check_game(const cJSON *status, const cJSON *game, struct buf
         buffer_printf(out, "%s is turned off: remove 'enabled = false' from [app:%s].", app, app);
         return "disabled";
     }
-    if (json_has_text(remote_destination(status, app), "state", "none"))
+    if (json_has_text(rpc_destination(status, app), "state", "none"))
         return no_endpoint(status, out);
     const char *word = check_policy(status, app, out);
     if (word)

@@ -38,7 +38,7 @@ static void disconnect(struct feed *feed)
 static cJSON *ask(struct feed *feed)
 {
     if (feed->socket_fd < 0)
-        feed->socket_fd = remote_connect(NULL);
+        feed->socket_fd = rpc_connect(NULL);
     if (feed->socket_fd < 0) {
         int error = -feed->socket_fd;
         buffer_truncate(&feed->why, 0);
@@ -48,8 +48,7 @@ static cJSON *ask(struct feed *feed)
             buffer_printf(&feed->why, "cannot connect to hiccupd: %s", strerror(error));
         return NULL;
     }
-    cJSON *live =
-        remote_ask_json(feed->socket_fd, remote_request("live"), ANSWER_TIMEOUT_MS, &feed->why);
+    cJSON *live = rpc_ask_json(feed->socket_fd, rpc_request("live"), ANSWER_TIMEOUT_MS, &feed->why);
     if (!live)
         disconnect(feed);
     return live;

@@ -2,7 +2,7 @@
 #ifndef CLI_TOP_FEED_H
 #define CLI_TOP_FEED_H
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 
 struct feed {
     int socket_fd; /* -1 at first */

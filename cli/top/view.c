@@ -146,7 +146,7 @@ static void draw_live(struct area area, struct view *view, const struct feed *fe
     int chosen = chosen_index(view, feed);
     const cJSON *game = cJSON_GetArrayItem(games, chosen);
     draw_delivery(take_last_rows(&area, 1),
-                  remote_destination(feed->live, json_get_text(game, "app", "")));
+                  rpc_destination(feed->live, json_get_text(game, "app", "")));
     if (!game) {
         draw_notice(area, "No game is running.",
                     "Start one that uses libhiccup, or any Vulkan game with 'hiccup run'.");

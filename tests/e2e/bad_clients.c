@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "common/base/message.h"
 #include "proto/message.h"
 #include "proto/ring.h"
@@ -47,7 +47,7 @@ struct impostor {
 static struct impostor connect_impostor(int seals)
 {
     struct impostor impostor = {
-        .socket = remote_connect(NULL),
+        .socket = rpc_connect(NULL),
         .memory = memfd_create("impostor", MFD_ALLOW_SEALING),
     };
     ck_assert_int_ge(impostor.socket, 0);
@@ -138,13 +138,13 @@ END_TEST
 START_TEST(messages_out_of_turn_are_refused)
 {
     struct impostor impostor = join_as_impostor();
-    int second = remote_connect(NULL);
+    int second = rpc_connect(NULL);
     proto_send(second, PROTO_HELLO, 0, NULL, impostor.memory);
     assert_dropped(second, "has the session id of a game that is connected");
     proto_send(impostor.socket, PROTO_REQUEST, 0, "{\"command\":\"status\"}", -1);
     assert_dropped(impostor.socket, "out of turn");
 
-    int tool = remote_connect(NULL);
+    int tool = rpc_connect(NULL);
     for (int i = 0; i < 2; i++)
         proto_send(tool, PROTO_REQUEST, 0, "{\"command\":\"status\"}", -1);
     assert_dropped(tool, "before it had read the last reply");
@@ -156,7 +156,7 @@ START_TEST(a_session_that_has_ended_does_not_begin_again)
     struct impostor impostor = join_as_impostor();
     close(impostor.socket);
     WAIT_UNTIL(impostor.shm->feedback.dismissed);
-    impostor.socket = remote_connect(NULL);
+    impostor.socket = rpc_connect(NULL);
     say(&impostor, PROTO_HELLO, impostor.memory);
     assert_dropped(impostor.socket, "a session that has ended");
 }
@@ -167,7 +167,7 @@ START_TEST(requests_that_arrive_together_with_dying_games_are_all_answered)
     int tools[4];
     process_freeze(rig.daemon);
     for (size_t i = 0; i < COUNT_OF(tools); i++) {
-        tools[i] = remote_connect(NULL);
+        tools[i] = rpc_connect(NULL);
         proto_send(tools[i], PROTO_REQUEST, 0, "{\"command\":\"sync\"}", -1);
     }
     for (int i = 0; i < 8; i++) {
@@ -186,7 +186,7 @@ END_TEST
 
 START_TEST(a_client_that_says_nothing_is_dropped)
 {
-    assert_dropped(remote_connect(NULL), "said nothing for 5 s");
+    assert_dropped(rpc_connect(NULL), "said nothing for 5 s");
 }
 END_TEST
 
@@ -254,7 +254,7 @@ START_TEST(connections_past_the_limit_are_refused_at_once)
         test_skip("needs 4096 descriptors");
     int fds[1024];
     for (size_t i = 0; i < COUNT_OF(fds); i++) {
-        WAIT_UNTIL((fds[i] = remote_connect(NULL)) >= 0);
+        WAIT_UNTIL((fds[i] = rpc_connect(NULL)) >= 0);
         proto_send(fds[i], PROTO_REQUEST, 0, "{}", -1);
     }
     assert_dropped(fds[1023], "the daemon has its limit of connections");

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "daemon/store/private.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
@@ -67,8 +67,8 @@ END_TEST
 static int ask_and_hang_up(const char *command, int timeout_ms)
 {
     struct buffer answer = {0};
-    cJSON *request = remote_request(command);
-    int fd = remote_connect(NULL), error = remote_ask(fd, request, timeout_ms, &answer);
+    cJSON *request = rpc_request(command);
+    int fd = rpc_connect(NULL), error = rpc_ask(fd, request, timeout_ms, &answer);
     close(fd);
     cJSON_Delete(request);
     buffer_free(&answer);
@@ -313,8 +313,7 @@ static void connect_200_times(void *unused)
     int served = 0;
     for (int i = 0; i < 200; i++) {
         struct buffer why = {0};
-        cJSON *answer =
-            remote_ask_json(remote_connect(NULL), remote_request("status"), 60000, &why);
+        cJSON *answer = rpc_ask_json(rpc_connect(NULL), rpc_request("status"), 60000, &why);
         served += answer && !cJSON_GetArraySize(json_get(answer, "games"));
     }
     _exit(served);

@@ -1,7 +1,7 @@
 /* Real games and the real daemon, against endpoints and networks that fail and then recover. */
 #include <hiccup.h>
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
 
@@ -12,10 +12,10 @@
 
 static json_t *ask(const char *command)
 {
-    int fd = remote_connect(NULL);
+    int fd = rpc_connect(NULL);
     struct buffer answer = {0};
-    cJSON *request = remote_request(command);
-    if (fd < 0 || remote_ask(fd, request, PATIENCE_S * 1000, &answer) != 0)
+    cJSON *request = rpc_request(command);
+    if (fd < 0 || rpc_ask(fd, request, PATIENCE_S * 1000, &answer) != 0)
         test_fail("no answer to %s: %s\n%s", command, buffer_text(&answer), rig_log());
     json_t *json = test_keep(json_loads(buffer_text(&answer), 0, NULL));
     cJSON_Delete(request);

@@ -3,7 +3,7 @@
 #include <hiccup_dt.h>
 #include <sys/wait.h>
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "tests/support/rig.h"
 
 #define ENDLESS "--samples", "100000", "--warmup", "0", "--rounds", "1000"

@@ -4,7 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "proto/layer.h"
 #include "proto/private.h"
 #include "tests/support/rig.h"
@@ -70,9 +70,9 @@ static void freeze_with_excuse(void *context)
 static bool answer_has(const char *command, const char *part)
 {
     struct buffer answer = {0};
-    cJSON *request = remote_request(command);
-    int fd = remote_connect(NULL);
-    ck_assert_int_eq(remote_ask(fd, request, PATIENCE_S * 1000, &answer), 0);
+    cJSON *request = rpc_request(command);
+    int fd = rpc_connect(NULL);
+    ck_assert_int_eq(rpc_ask(fd, request, PATIENCE_S * 1000, &answer), 0);
     bool has = strstr(buffer_text(&answer), part);
     close(fd);
     cJSON_Delete(request);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "common/base/socket.h"
 #include "tests/support/rig.h"
 
@@ -218,7 +218,7 @@ START_TEST(a_short_game_that_starts_as_the_daemon_leaves_keeps_its_frames)
     /* Time enough for a game that was started at once to be over. */
     usleep(100000);
     close(listener);
-    bool in_time = monotonic_ns() - started_ns < REMOTE_GREETING_MS * NS_PER_MS;
+    bool in_time = monotonic_ns() - started_ns < RPC_GREETING_MS * NS_PER_MS;
     ck_assert_int_eq(process_wait(launcher), 0);
     if (!in_time)
         test_skip("this machine is too busy to play a daemon that leaves");

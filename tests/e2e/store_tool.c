@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "cli/query/filter.h"
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
 
@@ -182,12 +182,12 @@ static void play_list_and_forget(void *context)
         test_fail("cannot become user %u", uid);
     play("chess", test_printf("of-%u", uid), 1);
 
-    int fd = remote_connect(NULL);
+    int fd = rpc_connect(NULL);
     struct buffer why = {0};
-    cJSON_Delete(remote_ask_json(fd, remote_request("sync"), REMOTE_TIMEOUT_MS, &why));
+    cJSON_Delete(rpc_ask_json(fd, rpc_request("sync"), RPC_TIMEOUT_MS, &why));
     int status = records_each(&(struct records_filter){0}, print_record, out);
     if (uid == 60002)
-        cJSON_Delete(remote_ask_json(fd, remote_request("forget"), REMOTE_TIMEOUT_MS, &why));
+        cJSON_Delete(rpc_ask_json(fd, rpc_request("forget"), RPC_TIMEOUT_MS, &why));
     fclose(out);
     _exit(status || why.size);
 }

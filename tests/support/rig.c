@@ -3,7 +3,7 @@
 #include <hiccup.h>
 #include <sys/wait.h>
 
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 
 struct rig rig_start(const char *settings)
 {
@@ -33,11 +33,11 @@ static bool daemon_answers(pid_t pid)
 {
     if (waitpid(pid, NULL, WNOHANG) != 0)
         test_fail("the daemon did not start:\n%s", rig_log());
-    int fd = remote_connect(NULL);
+    int fd = rpc_connect(NULL);
     if (fd < 0)
         return false;
     struct buffer why = {0};
-    cJSON *answer = remote_ask_json(fd, remote_request("status"), REMOTE_TIMEOUT_MS, &why);
+    cJSON *answer = rpc_ask_json(fd, rpc_request("status"), RPC_TIMEOUT_MS, &why);
     bool answered = answer;
     cJSON_Delete(answer);
     buffer_free(&why);

@@ -1,4 +1,4 @@
-#include "cli/query/remote.h"
+#include "cli/query/rpc.h"
 
 #include <poll.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 
 #define MAX_ANSWER_BYTES (64 * MIB)
 
-int remote_connect(struct proto_address *found)
+int rpc_connect(struct proto_address *found)
 {
     struct proto_address addresses[PROTO_MAX_ADDRESSES];
     size_t count = proto_addresses(addresses);
@@ -21,7 +21,7 @@ int remote_connect(struct proto_address *found)
     return fd;
 }
 
-cJSON *remote_request(const char *command)
+cJSON *rpc_request(const char *command)
 {
     cJSON *request = cJSON_CreateObject();
     json_add_text(request, "command", command);
@@ -43,7 +43,7 @@ static int await_reply(int socket_fd, int timeout_ms, struct message *reply)
     }
 }
 
-int remote_ask(int socket_fd, const cJSON *request, int timeout_ms, struct buffer *out)
+int rpc_ask(int socket_fd, const cJSON *request, int timeout_ms, struct buffer *out)
 {
     buffer_truncate(out, 0);
     char *text = json_print(request);
@@ -74,9 +74,9 @@ int remote_ask(int socket_fd, const cJSON *request, int timeout_ms, struct buffe
     return error;
 }
 
-cJSON *remote_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buffer *why)
+cJSON *rpc_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buffer *why)
 {
-    int error = remote_ask(socket_fd, request, timeout_ms, why);
+    int error = rpc_ask(socket_fd, request, timeout_ms, why);
     cJSON_Delete(request);
     if (error)
         return NULL;
@@ -87,24 +87,24 @@ cJSON *remote_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buf
     return answer;
 }
 
-int remote_greet(int socket_fd)
+int rpc_greet(int socket_fd)
 {
-    cJSON *request = remote_request("status");
+    cJSON *request = rpc_request("status");
     struct buffer answer = {0};
-    int error = remote_ask(socket_fd, request, REMOTE_GREETING_MS, &answer);
+    int error = rpc_ask(socket_fd, request, RPC_GREETING_MS, &answer);
     buffer_free(&answer);
     cJSON_Delete(request);
     return error;
 }
 
-void remote_print_overview(const cJSON *answer)
+void rpc_print_overview(const cJSON *answer)
 {
     cJSON *copy = cJSON_Duplicate(answer, true);
     cJSON_DeleteItemFromObjectCaseSensitive(copy, "tools");
     cli_print_json(copy);
 }
 
-const cJSON *remote_destination(const cJSON *status, const char *app)
+const cJSON *rpc_destination(const cJSON *status, const char *app)
 {
     const cJSON *destinations = json_get(status, "destinations");
     const cJSON *own = json_find(destinations, "app", app);
