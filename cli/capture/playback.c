@@ -112,14 +112,14 @@ static bool count_event(void *context, const struct record *record)
     struct player *player = context;
     struct playback *playback = player->playback;
     cJSON *event = json_parse(record->json, record->size);
-    const char *name = json_get_text(event, "event", "");
+    enum event_type type = event_type_of(json_get_text(event, "event", NULL));
     playback->events++;
     playback->events_local += strcmp(record->state, "local") == 0;
     const cJSON *properties = json_get(event, "properties");
     /* Count by the index, because a full store may have dropped the oldest reports. */
-    if (strcmp(name, EVENT_NAME(EVENT_PERFORMANCE_REPORT)) == 0)
+    if (type == EVENT_PERFORMANCE_REPORT)
         playback->reports = json_get_count(properties, FIELD(report_index)) + 1;
-    if (strcmp(name, EVENT_NAME(EVENT_SESSION_END)) == 0) {
+    if (type == EVENT_SESSION_END) {
         playback->frames_tail = json_get_count(properties, FIELD(frames_tail));
         player->frames_lost = json_get_count(properties, FIELD(frames_lost));
     }

@@ -17,8 +17,7 @@ struct purge {
     int status;
 };
 
-/* The folder of the store that store_client_open() reaches by itself, or NULL. The caller frees it.
- */
+/* The folder of the store that store_client_open() uses by default, or NULL. Free it. */
 static char *usual_dir(void)
 {
     int fd = rpc_connect(NULL);

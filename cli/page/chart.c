@@ -79,9 +79,9 @@ void chart_key(struct buffer *out, const char *shape, const char *class, const c
 
 const char *family_class(enum family family)
 {
-    return (const char *[FAMILIES]){
-        [FAMILY_CPU] = "cpu-time", [FAMILY_GPU] = "gpu-time", [FAMILY_PRESENT] = "frame-time"}
-        [family];
+    static const char *const classes[FAMILIES] = {
+        [FAMILY_CPU] = "cpu-time", [FAMILY_GPU] = "gpu-time", [FAMILY_PRESENT] = "frame-time"};
+    return classes[family];
 }
 
 /* Each nine (90%, 99%, 99.9%) takes the same width, so slow frames get most of the chart. */

@@ -49,9 +49,10 @@ static void group_add(struct group *group, struct window *window)
     totals_add(&group->totals, &window->totals);
 }
 
-static double or_zero(double value)
+/* Here and below, fmax turns a missing value, which is NaN, into 0. */
+static double get_present(const cJSON *properties, const char *field)
 {
-    return isnan(value) ? 0 : value;
+    return fmax(get_family_amount(properties, FAMILY_PRESENT, field), 0);
 }
 
 static struct window *window_new(const cJSON *properties)
@@ -59,18 +60,17 @@ static struct window *window_new(const cJSON *properties)
     struct window *window = xcalloc(1, sizeof *window);
     struct totals *totals = &window->totals;
     *totals = (struct totals){
-        .frames = get_family_amount(properties, FAMILY_PRESENT, FIELD(samples_amount)),
-        .played_s = or_zero(get_amount(properties, FIELD(total_time))),
-        .hiccups = or_zero(
-            get_family_amount(properties, FAMILY_PRESENT, FIELD(hiccups_in_thousand_frames))),
-        .hiccups_ms = or_zero(get_family_amount(properties, FAMILY_PRESENT, FIELD(hiccups_time))),
-        .worst_ms = or_zero(get_family_amount(properties, FAMILY_PRESENT, FIELD(max_frame_time))),
+        .frames = get_present(properties, FIELD(samples_amount)),
+        .played_s = fmax(get_amount(properties, FIELD(total_time)), 0),
+        .hiccups = get_present(properties, FIELD(hiccups_in_thousand_frames)),
+        .hiccups_ms = get_present(properties, FIELD(hiccups_time)),
+        .worst_ms = get_present(properties, FIELD(max_frame_time)),
         .worst = window,
     };
     /* A window that records no causes has only hiccups of unknown cause. */
     double explained = 0;
     for (enum proto_cause cause = PROTO_CAUSE_UNKNOWN + 1; cause < PROTO_CAUSES; cause++) {
-        explained += totals->causes[cause] = or_zero(get_amount(properties, cause_field(cause)));
+        explained += totals->causes[cause] = fmax(get_amount(properties, cause_field(cause)), 0);
         if (json_has_text(properties, FIELD(worst_hiccup_cause), cause_name(cause)))
             window->worst_cause = cause;
     }
@@ -120,16 +120,15 @@ static void describe_session(struct session *session, const cJSON *event, const 
         keep_fact(session, keys[i], json_get(properties, keys[i]));
     keep_fact(session, "gpu", json_get(json_get(context, "gpu"), "name"));
     /* A replay's machine is not the one that the game ran on. */
-    if (strcmp(json_get_text(properties, FIELD(source), ""), source_name(PROTO_SOURCE_REPLAY)) !=
-        0) {
+    if (!json_has_text(properties, FIELD(source), source_name(PROTO_SOURCE_REPLAY))) {
         keep_fact(session, "model", json_get(json_get(context, "device"), "model"));
         keep_fact(session, "cpu", json_get(properties, FIELD(system_cpu_model)));
         keep_fact(session, "system", json_get(properties, FIELD(system_distribution)));
     }
 
-    const char *name = json_get_text(event, "event", "");
-    session->has_start |= !strcmp(name, EVENT_NAME(EVENT_SESSION_START));
-    if (!strcmp(name, EVENT_NAME(EVENT_HANG))) {
+    enum event_type type = event_type_of(json_get_text(event, "event", NULL));
+    session->has_start |= type == EVENT_SESSION_START;
+    if (type == EVENT_HANG) {
         session->hangs++;
         keep_fact(session, "hang_cause", json_get(properties, FIELD(cause)));
     }
@@ -137,7 +136,7 @@ static void describe_session(struct session *session, const cJSON *event, const 
     if (end_reason && !session->end_reason)
         session->end_reason = xstrdup(end_reason);
     session->peak_mib = fmax(session->peak_mib, get_amount(properties, FIELD(peak_used_memory)));
-    session->frames_lost += or_zero(get_amount(properties, FIELD(frames_missed)));
+    session->frames_lost += fmax(get_amount(properties, FIELD(frames_missed)), 0);
     /* session_end's total also covers frames that were lost after the last window. */
     session->frames_lost = fmax(session->frames_lost, get_amount(properties, FIELD(frames_lost)));
 }
@@ -174,7 +173,7 @@ static bool add_event(void *context, const struct record *record)
     }
     describe_session(session, event, properties);
     /* The last window is in `session_end`, under the keys of a report. */
-    if (get_family_amount(properties, FAMILY_PRESENT, FIELD(samples_amount)) > 0)
+    if (get_present(properties, FIELD(samples_amount)) > 0)
         add_window(game, session, version, properties);
 
     const char *time = json_get_text(event, "timestamp", "");

@@ -76,9 +76,8 @@ static void draw_times(struct area area, const cJSON *window)
             double ms = get_family_amount(window, family, columns[i].name);
             put_cell(&row, 6, ms > threshold_ms ? RED : PLAIN, format_rate(ms).text);
         }
-        put_cell(&row, 8, PLAIN,
-                 format_count(get_family_amount(window, family, FIELD(hiccups_in_thousand_frames)))
-                     .text);
+        double hiccups = get_family_amount(window, family, FIELD(hiccups_in_thousand_frames));
+        put_cell(&row, 8, PLAIN, format_count(hiccups).text);
     }
 }
 
