@@ -52,8 +52,7 @@ static char *column_for(const char *key)
     for (size_t i = 0; i < COUNT_OF(short_names); i++)
         if (!strcasecmp(key, short_names[i][0]))
             return xstrdup(short_names[i][1]);
-    /* "properties.KEY" reaches a game's own key that has a short name, or a name of the envelope.
-     */
+    /* "properties.KEY" names a game's own key, even if it is called "gpu" or "id". */
     if (!strncmp(key, "properties.", strlen("properties.")))
         return row_property_column(key + strlen("properties."));
     return row_column_name(key);

@@ -7,8 +7,7 @@
 /* The store gets a request and a short time-out of its own, so a stalled disk hides no more. */
 #define STORE_TIMEOUT_MS 3000
 
-/* Adds the store's summary, or an "error" instead. With no daemon, it reads the user's own store.
- */
+/* Adds the store's summary, or an "error". With no daemon, it reads the user's own store. */
 static void add_store(cJSON *status, int daemon_fd)
 {
     char *state_dir = daemon_fd < 0 ? own_state_dir() : NULL;

@@ -26,8 +26,7 @@ static bool is_int64(const cJSON *value)
     return !*end && !errno;
 }
 
-/* Returns NULL if the column can't hold the value: one value of the wrong type would fail the whole
- * batch. */
+/* Returns NULL if the column can't hold the value: one of the wrong type would fail the batch. */
 static cJSON *convert(const cJSON *value, enum column_kind kind)
 {
     char scratch[ROW_LABEL_SIZE];

@@ -17,8 +17,7 @@ struct query {
 
 #define ADD(...) buffer_printf(&query->sql, __VA_ARGS__)
 
-/* Adds SQL for the column's value as row_label() gives it. `name` is snake case, so safe to quote.
- */
+/* Adds SQL for a column's value as row_label() gives it. `name` is snake case, so it is safe. */
 static void add_label(struct query *query, const char *name)
 {
     const struct column *column = clickhouse_column(query->clickhouse, name);

@@ -61,8 +61,7 @@ extern const struct event_field *const histogram_field;
 /* The field's column, with the prefix of the question's family if it takes one. "" for NULL. */
 struct field_name question_column(const struct question *question, const struct event_field *field);
 
-/* A column by whose values sessions are counted, to form groups or to warn that the sides differ.
- */
+/* Columns by whose values sessions are counted, to form groups or warn that the sides differ. */
 enum facet {
     FACET_APP,
     FACET_VERSION,
