@@ -100,7 +100,7 @@ int count_facets_in_clickhouse(struct clickhouse *clickhouse, const struct quest
         return -EIO;
     for (const cJSON *row = rows->child; row; row = row->next) {
         uint64_t facet = clickhouse_count(cJSON_GetArrayItem(row, 0));
-        if (facet < FACETS)
+        if (facet < FACETS && facet_column(question, (enum facet)facet))
             value_counts_add(&side->facets[facet], text_of(cJSON_GetArrayItem(row, 1)),
                              clickhouse_count(cJSON_GetArrayItem(row, 2)));
     }

@@ -352,6 +352,17 @@ START_TEST(a_servers_sums_become_figures_and_names_stay_text_in_its_sql)
     buffer_free(&sql);
 }
 
+START_TEST(groups_that_a_server_sends_unasked_are_ignored)
+{
+    struct buffer sql = {0};
+    struct responder responder = {.respond = answer_query, .context = &sql};
+    json_t *json = COMPARE_JSON("1", "2", "--clickhouse", responder_start(&responder));
+    responder_stop(&responder);
+    assert_figure(json, "hiccups_per_hour", "b", 6);
+    ck_assert_uint_eq(json_array_size(json_object_get(json, "groups")), 0);
+    buffer_free(&sql);
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     tcase_add_test(quick, every_figure_has_its_planted_value);
@@ -369,4 +380,5 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(soak, merged_percentiles_of_real_captures_are_within_1_1_percent);
     tcase_add_test(quick, a_games_key_may_have_the_name_of_a_column_of_the_envelope);
     tcase_add_test(quick, a_servers_sums_become_figures_and_names_stay_text_in_its_sql);
+    tcase_add_test(quick, groups_that_a_server_sends_unasked_are_ignored);
 }
