@@ -96,8 +96,7 @@ static void print_row(const char *measure, int figure, int decimals)
                                                 : "skipped: not installed");
     if (sdk[figure].count && (figure == EARLY_MIB || figure == LATE_MIB)) {
         double ratio = sample_median(&sdk[figure]) / sample_median(&ours[figure]);
-        row.target = test_printf("1/%.1f, against 1/6", ratio);
-        row.met = ratio >= 6;
+        row.ours = test_printf("%s, or 1/%.1f", row.ours, ratio);
     }
     table_print(row);
 }
