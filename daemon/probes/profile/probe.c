@@ -102,7 +102,7 @@ static void finish_trace(struct profile *profile)
     if (!profile->pending)
         return;
     pending_trace_seal(profile->pending, recorder_now(profile));
-    probe_emit_trace(profile->host, profile->pending);
+    profile->host->services->emit_trace(profile->host->context, profile->pending);
     profile->pending = NULL;
     profile->trace_count++;
 }
