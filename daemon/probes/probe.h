@@ -110,9 +110,4 @@ struct probe_services {
     void (*describe_freeze)(void *context, struct probe_freeze *freeze);
 };
 
-static inline void probe_emit_trace(struct probe_host *host, struct pending_trace *trace)
-{
-    host->services->emit_trace(host->context, trace);
-}
-
 #endif
