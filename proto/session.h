@@ -63,7 +63,8 @@ struct proto_identity {
     uint32_t source;
     uint8_t session_id[16];
     uint64_t start_unix_ns;
-    uint64_t reserved[3];
+    uint8_t launch_id[16]; /* the UUID in $HICCUP_LAUNCH_ID; all zero without one */
+    uint64_t reserved[1];
     char app_name[PROTO_NAME_SIZE];
     char app_version[PROTO_NAME_SIZE];
 };

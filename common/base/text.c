@@ -1,6 +1,12 @@
 #include "common/base/text.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "common/base/buffer.h"
+#include "common/base/hash.h"
+#include "proto/text.h"
 
 /* The length of the character at `bytes`, or 0. mbrtowc would need a UTF-8 locale installed. */
 static size_t decode(const unsigned char *bytes, uint32_t *code)
@@ -56,4 +62,22 @@ char *text_valid(const char *text)
 char *text_printable(const char *text)
 {
     return clean(text, false);
+}
+
+void text_stored_name(char *out, size_t size, const char *name)
+{
+    char *valid = text_valid(name), suffix[sizeof "#01234567"] = "";
+    if (strcmp(valid, name) != 0)
+        snprintf(suffix, sizeof suffix, "#%08" PRIx32, (uint32_t)hash_text(name));
+    size_t length = proto_text_fit(valid, size - strlen(suffix));
+    memset(out, 0, size);
+    snprintf(out, size, "%.*s%s", (int)length, valid, suffix);
+    free(valid);
+}
+
+void text_legacy_name(char *out, size_t size, const char *name)
+{
+    char *valid = text_valid(name);
+    proto_text_copy(out, size, valid);
+    free(valid);
 }

@@ -10,4 +10,13 @@ ALLOCATES char *text_valid(const char *text);
 /* The same, and with U+FFFD for whatever would steer a terminal or forge a line in a log. */
 ALLOCATES char *text_printable(const char *text);
 
+/*
+ * A game's name or version as it is stored, in `size` bytes with the NUL. Invalid UTF-8 is replaced
+ * as by text_valid(), and then a hash of the original follows, so that two names stay two.
+ */
+void text_stored_name(char *out, size_t size, const char *name);
+
+/* The same as 0.1.0 stored it, without the hash. */
+void text_legacy_name(char *out, size_t size, const char *name);
+
 #endif
