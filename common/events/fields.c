@@ -8,6 +8,8 @@ const struct event_type_info event_types[EVENT_TYPES] = {
     [EVENT_SESSION_START] = {"session_start", .is_session_event = true},
     [EVENT_SESSION_END] = {"session_end", .is_session_event = true},
     [EVENT_HANG] = {"hang"},
+    [EVENT_CUT_REPORT] = {"cut_report"},
+    [EVENT_HICCUP] = {"hiccup"},
 };
 
 #define FAMILY_ROW(name, type) {#name, FIELD_##type, true},
@@ -49,6 +51,13 @@ const char *cause_field(enum proto_cause cause)
         [PROTO_CAUSE_SHADER] = FIELD(hiccups_cause_shader),
     };
     return fields[cause];
+}
+
+struct field_name cause_time_field(enum proto_cause cause)
+{
+    struct field_name name;
+    snprintf(name.text, sizeof name.text, "present_hiccups_time_%s", cause_name(cause));
+    return name;
 }
 
 const char *cause_name(enum proto_cause cause)

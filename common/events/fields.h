@@ -17,6 +17,8 @@ enum event_type {
     EVENT_SESSION_START,
     EVENT_SESSION_END,
     EVENT_HANG,
+    EVENT_CUT_REPORT,
+    EVENT_HICCUP,
     EVENT_TYPES,
 };
 
@@ -70,6 +72,16 @@ enum event_type event_type_of(const char *name);
     X(fps, FLOAT)                              \
     X(fps_1_percent_low, FLOAT)                \
     X(frames_missed, INT)                      \
+    X(session_played_seconds, FLOAT)           \
+    X(frame_parts, TEXT)                       \
+    X(hiccups_with_stack, INT)                 \
+    X(present_hiccups_time_cpu, FLOAT)         \
+    X(present_hiccups_time_scheduler, FLOAT)   \
+    X(present_hiccups_time_io, FLOAT)          \
+    X(present_hiccups_time_blocked, FLOAT)     \
+    X(present_hiccups_time_gpu, FLOAT)         \
+    X(present_hiccups_time_shader, FLOAT)      \
+    X(present_hiccups_time_unknown, FLOAT)     \
     X(samples, TEXT)                           \
     X(gpu_samples, TEXT)                       \
     X(system_used_memory, FLOAT)               \
@@ -90,6 +102,20 @@ enum event_type event_type_of(const char *name);
     X(frames_discarded, INT)                   \
     X(frames_lost, INT)                        \
     X(frames_invalid, INT)                     \
+    /* hiccup */                               \
+    X(hiccup_count, INT)                       \
+    X(hiccup_total_time, FLOAT)                \
+    X(hiccup_lost_time, FLOAT)                 \
+    X(hiccup_max_time, FLOAT)                  \
+    X(hiccup_cause, TEXT)                      \
+    X(hiccup_thread, TEXT)                     \
+    X(hiccup_stack, TEXT)                      \
+    X(hiccup_modules, TEXT)                    \
+    X(hiccup_stack_id, TEXT)                   \
+    X(hiccup_stack_missing, TEXT)              \
+    X(hiccup_file, TEXT)                       \
+    X(hiccup_holder_thread, TEXT)              \
+    X(hiccup_holder_stack, TEXT)               \
     /* daemon/probes/loading.c */              \
     X(session_loading_pauses, INT)             \
     X(session_loading_seconds, FLOAT)          \
@@ -183,8 +209,9 @@ struct field_name family_field(enum family family, const char *field);
 const char *source_name(enum proto_source source);
 const char *cause_name(enum proto_cause cause);
 
-/* The property that counts a window's hiccups of that cause. */
+/* The property that counts a window's hiccups of that cause, and the one that sums their ms. */
 const char *cause_field(enum proto_cause cause);
+struct field_name cause_time_field(enum proto_cause cause);
 
 /* A time is a hiccup if it is strictly above the threshold. */
 static inline bool is_hiccup(uint64_t ns, double threshold_ns)

@@ -21,7 +21,7 @@ CREATE TABLE IF NOT EXISTS hiccup.events_shard (
     session_id String, source String,
     sample_rate Nullable(Float64),
 
-    -- A window, in performance_report and session_end
+    -- A window, in performance_report, cut_report and session_end
     report_index Nullable(Int64), frames_missed Nullable(Int64),
     window_end Nullable(String), cpu_time_source Nullable(String), bottleneck Nullable(String),
     worst_hiccup_cause Nullable(String), worst_hiccup_zone Nullable(String),
@@ -124,7 +124,23 @@ CREATE TABLE IF NOT EXISTS hiccup.events_shard (
     jsheap_total_executable_current_scene Nullable(Float64),
 
     -- As text, whatever has no column above or does not fit its type
-    other_names Array(String), other_values Array(String)
+    other_names Array(String), other_values Array(String),
+
+    -- Since schema 2: more of a window
+    frame_parts Nullable(String), session_played_seconds Nullable(Float64),
+    hiccups_with_stack Nullable(Int64),
+    present_hiccups_time_cpu Nullable(Float64), present_hiccups_time_scheduler Nullable(Float64),
+    present_hiccups_time_io Nullable(Float64), present_hiccups_time_blocked Nullable(Float64),
+    present_hiccups_time_gpu Nullable(Float64), present_hiccups_time_shader Nullable(Float64),
+    present_hiccups_time_unknown Nullable(Float64),
+
+    -- Since schema 2: hiccup
+    hiccup_count Nullable(Int64), hiccup_total_time Nullable(Float64),
+    hiccup_lost_time Nullable(Float64), hiccup_max_time Nullable(Float64),
+    hiccup_cause Nullable(String), hiccup_thread Nullable(String), hiccup_stack Nullable(String),
+    hiccup_modules Nullable(String), hiccup_stack_id Nullable(String),
+    hiccup_stack_missing Nullable(String), hiccup_file Nullable(String),
+    hiccup_holder_thread Nullable(String), hiccup_holder_stack Nullable(String)
 ) ENGINE = ReplacingMergeTree
 PARTITION BY toMonday(timestamp)
 ORDER BY (context_app_name, context_app_version, event, session_id, id);
@@ -148,3 +164,7 @@ CREATE VIEW IF NOT EXISTS hiccup.session_end
 AS SELECT * FROM hiccup.events FINAL WHERE event = 'session_end';
 CREATE VIEW IF NOT EXISTS hiccup.hang
 AS SELECT * FROM hiccup.events FINAL WHERE event = 'hang';
+CREATE VIEW IF NOT EXISTS hiccup.cut_report
+AS SELECT * FROM hiccup.events FINAL WHERE event = 'cut_report';
+CREATE VIEW IF NOT EXISTS hiccup.hiccup
+AS SELECT * FROM hiccup.events FINAL WHERE event = 'hiccup';

@@ -54,6 +54,16 @@ struct probe_freeze {
     cJSON *properties; /* for the `hang` event */
 };
 
+/* What the probes know of one hiccup. */
+struct probe_hiccup {
+    enum proto_cause cause;
+    cJSON *properties; /* for the `hiccup` event, such as `hiccup_zone` and `hiccup_stack` */
+    bool incomplete;   /* a probe will add more with complete_hiccup() */
+};
+
+/* The longest that an incomplete hiccup holds back its window's events, and its session's end. */
+#define PROBE_HICCUP_WAIT_NS (500 * NS_PER_MS)
+
 struct probe {
     /* With an add-on, the probe starts when the game shares at least `memory_size` bytes for it. */
     enum proto_addon addon;
@@ -65,6 +75,11 @@ struct probe {
 
     /* Before each reading of the ring, which follows a wake-up or a timer. */
     void (*before_read)(void *state, uint64_t now_ns);
+    /*
+     * Asked of each frame whose interval is a hiccup, before it enters a window. True means that
+     * the time was not the game's: the frame counts as invalid, and no other hook sees it.
+     */
+    bool (*excludes_frame)(void *state, const struct frame *frame);
     /* A frame has just been read. Its GPU time may be still to come. */
     void (*frame_read)(void *state, const struct frame *frame);
     /* After each reading. Returns the longest delay until the next one, or 0 for any. */
@@ -75,6 +90,11 @@ struct probe {
      * finished right after its last one, so one accumulator is enough.
      */
     void (*frame_settled)(void *state, const struct frame *frame);
+    /*
+     * Follows frame_settled for each frame whose interval is a hiccup. Probes are asked in the
+     * order of their names, and each sees what the earlier ones have filled in.
+     */
+    void (*describe_hiccup)(void *state, const struct frame *frame, struct probe_hiccup *hiccup);
     /* Every window with a frame ends here. `out` is NULL if it is not reported. */
     void (*window_finished)(void *state, const struct window *window, struct probe_output *out);
 
@@ -102,6 +122,12 @@ struct pending_trace;
 struct probe_services {
     /* Stores and sends an event at once, with the game's strings added. Takes over `properties`. */
     void (*emit_event)(void *context, enum event_type type, cJSON *properties);
+    /*
+     * Adds to the hiccup of that frame, which describe_hiccup left incomplete, and stops waiting
+     * for it. Takes over `properties`. A call that comes too late is ignored. It calls no probe's
+     * hook.
+     */
+    void (*complete_hiccup)(void *context, uint64_t frame, cJSON *properties);
     /* Takes over a sealed trace, which is written and stored off the loop. */
     void (*emit_trace)(void *context, struct pending_trace *trace);
     /* Stores the checkpoint, as an event also does. */

@@ -119,28 +119,29 @@ void windower_discard(struct windower *windower)
     close_window(windower, WINDOW_DISCARDED);
 }
 
-static void add_valid(struct windower *windower, const struct proto_frame *slot)
+static bool is_valid(const struct windower *windower, const struct frame *frame)
+{
+    if (max_u64(frame->cpu_ns, frame->interval_ns) > PROTO_MAX_TIME_NS)
+        return false;
+    return !is_hiccup(frame->interval_ns, frame->threshold_ns) ||
+           !windower->hooks->excludes_frame ||
+           !windower->hooks->excludes_frame(windower->context, frame);
+}
+
+static void add_valid(struct windower *windower, const struct frame *frame, bool cpu_measured)
 {
     struct window *window = windower->open;
-    window_raise_threshold(
-        window, hiccup_threshold_ns(windower->config, proto_to_double(slot->target_fps)));
+    window_raise_threshold(window, frame->threshold_ns);
     if (!window_frames(window))
         window->first_frame = windower->position;
     window->last_frame = windower->position;
-    window->cpu_measured |= slot->flags & PROTO_FRAME_CPU_MEASURED;
-    window_add(window, FAMILY_CPU, slot->cpu_ns);
-    window_add(window, FAMILY_PRESENT, slot->interval_ns);
+    window->cpu_measured |= cpu_measured;
+    window_add(window, FAMILY_CPU, frame->cpu_ns);
+    window_add(window, FAMILY_PRESENT, frame->interval_ns);
 
     struct unsettled_frame *unsettled = unsettled_at(windower, windower->unsettled_end++);
     unsettled->window = window;
-    unsettled->frame = (struct frame){
-        .id = windower->position,
-        .cpu_ns = slot->cpu_ns,
-        .interval_ns = slot->interval_ns,
-        .wait_ns = slot->wait_ns,
-        .end_ns = slot->end_ns,
-        .threshold_ns = window->threshold_ns,
-    };
+    unsettled->frame = *frame;
     collect_one(windower, unsettled);
     windower->hooks->frame_added(windower->context, &unsettled->frame);
 
@@ -152,11 +153,19 @@ static void add_valid(struct windower *windower, const struct proto_frame *slot)
 void windower_add(struct windower *windower, const struct proto_frame *slot)
 {
     windower_cut(windower, slot->cuts);
-    windower->position++;
-    if (max_u64(slot->cpu_ns, slot->interval_ns) > PROTO_MAX_TIME_NS)
-        windower->open->invalid++;
+    double threshold_ns = hiccup_threshold_ns(windower->config, proto_to_double(slot->target_fps));
+    struct frame frame = {
+        .id = ++windower->position,
+        .cpu_ns = slot->cpu_ns,
+        .interval_ns = slot->interval_ns,
+        .wait_ns = slot->wait_ns,
+        .end_ns = slot->end_ns,
+        .threshold_ns = fmax(threshold_ns, windower->open->threshold_ns),
+    };
+    if (is_valid(windower, &frame))
+        add_valid(windower, &frame, slot->flags & PROTO_FRAME_CPU_MEASURED);
     else
-        add_valid(windower, slot);
+        windower->open->invalid++;
     settle(windower);
 }
 

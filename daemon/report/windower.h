@@ -14,6 +14,8 @@
 
 struct windower_hooks {
     bool (*gpu_time)(void *context, uint64_t id, uint64_t *gpu_ns);
+    /* Optional. Asked of each hiccup: true counts the frame as invalid. */
+    bool (*excludes_frame)(void *context, const struct frame *frame);
     void (*frame_added)(void *context, const struct frame *frame);
     void (*frame_settled)(void *context, const struct frame *frame);
     void (*window_closed)(void *context, struct window *window);

@@ -77,6 +77,12 @@ static bool gpu_time(void *context, uint64_t id, uint64_t *gpu_ns)
     return proto_gpu_read(session->shm, id, gpu_ns);
 }
 
+static bool excludes_frame(void *context, const struct frame *frame)
+{
+    const struct session *session = context;
+    return probes_exclude_frame(&session->probes, frame);
+}
+
 static void frame_added(void *context, const struct frame *frame)
 {
     struct session *session = context;
@@ -197,6 +203,7 @@ static void window_finished(void *context, struct window *window)
 
 const struct windower_hooks session_window_hooks = {
     .gpu_time = gpu_time,
+    .excludes_frame = excludes_frame,
     .frame_added = frame_added,
     .frame_settled = frame_settled,
     .window_closed = window_closed,

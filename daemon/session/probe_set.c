@@ -50,6 +50,16 @@ void probes_stop(struct probes *probes)
     *probes = (struct probes){0};
 }
 
+bool probes_exclude_frame(const struct probes *probes, const struct frame *frame)
+{
+    for (size_t i = 0; i < probes->count; i++) {
+        const struct running_probe *running = &probes->running[i];
+        if (running->probe->excludes_frame && running->probe->excludes_frame(running->state, frame))
+            return true;
+    }
+    return false;
+}
+
 uint64_t probes_after_read(struct probes *probes, uint64_t now_ns, uint64_t longest_ns)
 {
     for (size_t i = 0; i < probes->count; i++) {

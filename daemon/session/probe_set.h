@@ -28,6 +28,9 @@ void probes_stop(struct probes *probes);
         if ((probes)->running[i_].probe->hook)      \
     (probes)->running[i_].probe->hook((probes)->running[i_].state, __VA_ARGS__)
 
+/* Whether any probe excludes the frame. */
+bool probes_exclude_frame(const struct probes *probes, const struct frame *frame);
+
 /* Calls after_read, and returns the shortest delay that they ask for, at most `longest_ns`. */
 uint64_t probes_after_read(struct probes *probes, uint64_t now_ns, uint64_t longest_ns);
 

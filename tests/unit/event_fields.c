@@ -138,6 +138,7 @@ static const char *name_in_docs(const char *name)
     static const char *const series[][2] = {
         {"frame_time_percentile_", "frame_time_percentile_P"},
         {"hiccups_cause_", "hiccups_cause_NAME"},
+        {"present_hiccups_time_", "present_hiccups_time_NAME"},
         {"gpu_samples", "samples"},
     };
     for (size_t i = 0; i < COUNT_OF(series); i++)
