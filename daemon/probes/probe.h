@@ -23,6 +23,8 @@ struct reported_hang {
     uint64_t seen_ns; /* when a daemon last saw that it went on */
 };
 
+struct unwinder;
+
 /* What a probe may know of its session. It outlives the probe, and `config` follows reloads. */
 struct probe_host {
     const char *app;
@@ -32,11 +34,13 @@ struct probe_host {
     uid_t uid;
     pid_t pid; /* in the daemon's PID namespace; 0 if the game is outside it */
     struct report_config config;
+    bool muted; /* the game is turned off or consent is denied, so nothing is reported */
     const struct proto_session *shm;
     uint64_t last_frame;        /* the id of the last frame read */
     struct reported_hang *hang; /* in the checkpoint, so that it outlasts the daemon */
     uv_loop_t *loop;
     struct machine *machine;
+    struct unwinder *unwinder;
     const struct probe_services *services;
     void *context; /* for the services */
 };

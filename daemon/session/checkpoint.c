@@ -20,6 +20,7 @@ static const struct field {
     MEMBER("app", app, true),
     MEMBER("app_version", app_version, true),
     MEMBER("source", source, false),
+    MEMBER("launch_id", launch_id, true),
     MEMBER("pid", pid, false),
     MEMBER("start_ticks", start_ticks, false),
     MEMBER("boot_id", boot_id, true),
@@ -52,6 +53,8 @@ struct event checkpoint_new_event(const struct checkpoint *checkpoint,
     };
     json_add_text(event.properties, FIELD(session_id), checkpoint->session_id);
     json_add_text(event.properties, FIELD(source), source_name(checkpoint->source));
+    if (checkpoint->launch_id[0])
+        json_add_text(event.properties, FIELD(session_launch_id), checkpoint->launch_id);
 
     cJSON *app = json_child(event.context, "app"), *os = json_child(event.context, "os");
     cJSON *library = json_child(event.context, "library");

@@ -19,6 +19,7 @@ struct checkpoint {
     char app[PROTO_NAME_SIZE];
     char app_version[PROTO_NAME_SIZE];
     enum proto_source source;
+    char launch_id[PROTO_UUID_SIZE]; /* of the `hiccup run` that started the game, or "" */
 
     pid_t pid;
     uint64_t start_ticks;

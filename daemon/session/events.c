@@ -17,7 +17,7 @@ struct snapshot {
     cJSON *memory;
 };
 
-static bool is_muted(const struct session *session)
+bool session_is_muted(const struct session *session)
 {
     return !session->enabled || session->superseded ||
            !consent_allows_events(&session->state.consent);
@@ -176,7 +176,7 @@ static void window_finished(void *context, struct window *window)
     struct session *session = context;
     struct snapshot *snapshot = window->attachment;
     session->state.cuts = snapshot->cuts;
-    bool wanted = window->end != WINDOW_DISCARDED && !is_muted(session) &&
+    bool wanted = window->end != WINDOW_DISCARDED && !session_is_muted(session) &&
                   (!window_frames(window) ||
                    consent_allows_frames(&session->state.consent, window->first_frame));
 
@@ -213,7 +213,7 @@ const struct windower_hooks session_window_hooks = {
 static void emit_event(void *context, enum event_type type, cJSON *properties)
 {
     struct session *session = context;
-    if (!is_muted(session) && store_writer_has_room(session->writer)) {
+    if (!session_is_muted(session) && store_writer_has_room(session->writer)) {
         session_announce(session);
         struct event event = new_event(session, type, unix_ms());
         json_move_members(event.properties, properties);
@@ -227,7 +227,7 @@ static void emit_event(void *context, enum event_type type, cJSON *properties)
 static void emit_trace(void *context, struct pending_trace *trace)
 {
     struct session *session = context;
-    if (is_muted(session))
+    if (session_is_muted(session))
         pending_trace_free(trace);
     else
         store_writer_add_trace(session->writer, trace);

@@ -8,6 +8,9 @@
 extern const struct windower_hooks session_window_hooks;
 extern const struct probe_services session_probe_services;
 
+/* Whether the session makes no events for now. */
+bool session_is_muted(const struct session *session);
+
 /* Queues `session_start`, the first time that it is called. */
 void session_announce(struct session *session);
 

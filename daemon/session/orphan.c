@@ -73,29 +73,34 @@ static void end_orphan(struct orphans *orphans, struct orphan *orphan)
     drop(orphans, orphan);
 }
 
-static void check_orphans(uv_timer_t *timer)
+void orphans_check(struct orphans *orphans)
 {
-    struct orphans *orphans = CONTAINER_OF(timer, struct orphans, timer);
     LIST_EACH (struct orphan, orphan, &orphans->waiting) {
         struct checkpoint *state = &orphan->state;
         orphan->seen_gone = game_has_gone(orphans, state);
         /* A game that had recovered from its hang would have connected by now. */
         if (!orphan->seen_gone && state->hang.since_ns)
             state->hang.seen_ns = monotonic_ns();
-        if (++orphan->checks >= CONSENT_CHECKS)
-            stop_awaiting_consent(orphans, orphan);
     }
     /* A game that has gone may have left its ring waiting on the socket, with its true end. */
     orphans->catch_up(orphans->context);
+    LIST_EACH (struct orphan, orphan, &orphans->waiting)
+        if (orphan->seen_gone)
+            end_orphan(orphans, orphan);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct orphans *orphans = CONTAINER_OF(timer, struct orphans, timer);
+    LIST_EACH (struct orphan, orphan, &orphans->waiting)
+        if (++orphan->checks >= CONSENT_CHECKS)
+            stop_awaiting_consent(orphans, orphan);
+    orphans_check(orphans);
 
     /* A game outside our PID namespace has no pid to watch. It ends after the next boot. */
     bool worth_watching = false;
-    LIST_EACH (struct orphan, orphan, &orphans->waiting) {
-        if (orphan->seen_gone)
-            end_orphan(orphans, orphan);
-        else
-            worth_watching |= orphan->awaits_consent || orphan->state.pid;
-    }
+    LIST_EACH (struct orphan, orphan, &orphans->waiting)
+        worth_watching |= orphan->awaits_consent || orphan->state.pid;
     if (!worth_watching)
         uv_timer_stop(timer);
 }
@@ -122,7 +127,7 @@ int orphans_load(struct orphans *orphans, uv_loop_t *loop, struct store *store)
     LIST_EACH (struct orphan, orphan, &orphans->waiting)
         consent_await_answer(orphans->consent, orphan->state.app);
     if (!list_empty(&orphans->waiting))
-        uv_timer_start(&orphans->timer, check_orphans, 0, CHECK_PERIOD_MS);
+        uv_timer_start(&orphans->timer, on_timer, 0, CHECK_PERIOD_MS);
     return error;
 }
 

@@ -34,6 +34,9 @@ int orphans_load(struct orphans *orphans, uv_loop_t *loop, struct store *store);
 /* Their checkpoints stay in the store for the next daemon. */
 void orphans_close(struct orphans *orphans);
 
+/* Ends the orphans whose game has gone, which a timer otherwise does each second. */
+void orphans_check(struct orphans *orphans);
+
 /* Drops that user's orphans, with their ids and frames: of one game, or with NULL of all games. */
 #define ANY_UID ((uid_t)-1)
 void orphans_forget(struct orphans *orphans, uid_t uid, const char *app);

@@ -6,7 +6,6 @@
 #include "daemon/log/log.h"
 #include "daemon/session/events.h"
 #include "proto/ring.h"
-#include "proto/text.h"
 
 #define READ_PERIOD_NS NS_PER_S
 #define HUD_READ_PERIOD_NS (250 * NS_PER_MS)
@@ -22,13 +21,20 @@
 /* No real game reaches this frame id, and below it every count is exact in JSON. */
 #define MAX_FRAME_ID (UINT64_C(1) << 49)
 
-/* Replacement characters are longer than what they replace, so the name may need cutting again. */
 static void copy_name(char out[PROTO_NAME_SIZE], char *name)
 {
     name[PROTO_NAME_SIZE - 1] = '\0';
-    char *valid = text_valid(name);
-    proto_text_copy(out, PROTO_NAME_SIZE, valid);
-    free(valid);
+    text_stored_name(out, PROTO_NAME_SIZE, name);
+}
+
+/* 0.1.0 stored an invalid name without its hash. A game keeps it while a denial stands under it. */
+static void keep_denied_name(struct session *session, const char *name)
+{
+    char legacy[PROTO_NAME_SIZE];
+    text_legacy_name(legacy, sizeof legacy, name);
+    struct store_player player = {session->state.uid, legacy};
+    if (denials_have(&session->sessions->consent->denials, &player))
+        memcpy(session->state.app, legacy, sizeof legacy);
 }
 
 static const char *read_identity(struct session *session, const struct ucred *peer)
@@ -44,7 +50,11 @@ static const char *read_identity(struct session *session, const struct ucred *pe
     *state = (struct checkpoint){.uid = peer->uid, .source = identity.source, .sample_rate = 1};
     proto_uuid_format(identity.session_id, state->session_id);
     copy_name(state->app, identity.app_name);
+    keep_denied_name(session, identity.app_name);
     copy_name(state->app_version, identity.app_version);
+    static const uint8_t no_launch[sizeof identity.launch_id];
+    if (memcmp(identity.launch_id, no_launch, sizeof no_launch) != 0)
+        proto_uuid_format(identity.launch_id, state->launch_id);
     session->start_unix_ms = (int64_t)(identity.start_unix_ns / NS_PER_MS);
     return NULL;
 }
@@ -188,6 +198,7 @@ static void start(struct session *session, const struct ucred *peer)
         .last_frame = session->windower.position,
         .loop = sessions->loop,
         .machine = sessions->machine,
+        .unwinder = sessions->unwinder,
         .services = &session_probe_services,
         .context = session,
     };
@@ -295,6 +306,7 @@ const char *session_read(struct session *session, uint64_t *again_in_ns)
     bool flushing = flushes != session->flushes;
 
     read_player(session, head);
+    session->host.muted = session_is_muted(session);
     keys_refresh(&session->keys);
     session_read_memory(session, MEMORY_PERIOD_NS);
     PROBES_CALL(&session->probes, before_read, now_ns);

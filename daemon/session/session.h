@@ -15,6 +15,7 @@
 struct sessions {
     uv_loop_t *loop;
     struct machine *machine;
+    struct unwinder *unwinder;
     struct consent_registry *consent;
     struct store_writers *writers;
     struct orphans *orphans;
