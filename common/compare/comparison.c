@@ -67,7 +67,7 @@ static void add_section(struct comparison *comparison, enum section_kind kind, c
 
     if (kind == SECTION_ALL || has_activity(&units[0]) || has_activity(&units[1])) {
         metrics_estimate(units, kind == SECTION_ALL, section->findings);
-        for (size_t i = 0; i < METRICS; i++)
+        for (size_t i = 0; i < ALL_METRICS; i++)
             section->verdicts[i] = verdict_of(&section->findings[i].change_percent,
                                               comparison->gate->min_change_percent);
         comparison->section_count++;

@@ -40,8 +40,8 @@ struct section {
         double frames;
         double fine_frames;
     } extents[2];
-    struct finding findings[METRICS];
-    enum verdict verdicts[METRICS];
+    struct finding findings[ALL_METRICS];
+    enum verdict verdicts[ALL_METRICS];
 };
 
 struct comparison {
@@ -52,6 +52,7 @@ struct comparison {
     struct section sections[MAX_GROUPS + 3]; /* all events, then the groups */
     size_t section_count;
     bool over_budget[METRICS];
+    bool family_is_worse[FAMILIES]; /* where the compared family does not show it */
     enum verdict verdict;
     cJSON *warnings; /* an array of sentences */
 };
@@ -61,7 +62,8 @@ struct comparison *comparison_make(const struct question *question, const struct
                                    const struct side sides[2]);
 void comparison_free(struct comparison *comparison);
 
-/* Adds a warning for each way in which the sides were not measured alike. */
+/* Adds a warning for each way in which the sides were not measured alike, and for worse families.
+ */
 void comparison_warn(struct comparison *comparison);
 
 /* The result as `hiccup compare --json` prints it. The caller deletes it. */

@@ -110,20 +110,26 @@ int count_facets_in_clickhouse(struct clickhouse *clickhouse, const struct quest
     return 0;
 }
 
-static void add_measure(struct query *query, const struct measure_rule *rule)
+static void add_measure(struct query *query, enum measure measure)
 {
-    struct field_name sum_name = question_column(query->question, rule->sum);
-    struct field_name when_name = question_column(query->question, rule->when);
-    const char *sum = sum_name.text, *when = when_name.text;
+    const struct measure_rule *rule = &measure_rules[measure];
+    enum family family = measure_family(query->question, measure);
+    struct field_name columns[] = {family_column(family, rule->sum),
+                                   family_column(family, rule->times),
+                                   family_column(family, rule->when)};
     /* A warehouse adds a column only once an event has that property. */
-    if ((*sum && !clickhouse_column(query->clickhouse, sum)) ||
-        (*when && !clickhouse_column(query->clickhouse, when))) {
-        ADD("0");
-        return;
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        if (*columns[i].text && !clickhouse_column(query->clickhouse, columns[i].text)) {
+            ADD("0");
+            return;
+        }
     }
 
-    ADD("sum(toUInt64(least(greatest(toFloat64(ifNull(%s, 0)), 0), %d) * %d + 0.5)",
-        *sum ? sum : "1", MEASURE_MAX, MEASURE_ONE);
+    const char *sum = columns[0].text, *times = columns[1].text, *when = columns[2].text;
+    ADD("sum(toUInt64(least(greatest(toFloat64(ifNull(%s, 0))", *sum ? sum : "1");
+    if (*times)
+        ADD(" * ifNull(%s, 0)", times);
+    ADD(", 0), %d) * %d + 0.5)", MEASURE_MAX, MEASURE_ONE);
     if (*when && !rule->starts[0])
         ADD(" * isNotNull(%s)", when);
     for (size_t i = 0; i < COUNT_OF(rule->starts) && rule->starts[i]; i++)
@@ -151,7 +157,7 @@ static const char decoder[] =
 /* Uses the arrays that `hiccup export` decoded if the row has them, and else decodes the text. */
 static void add_histogram_aliases(struct query *query)
 {
-    struct field_name column = question_column(query->question, histogram_field);
+    struct field_name column = family_column(query->question->family, histogram_field);
     const char *name = column.text;
     char *counts = xprintf("%s_counts", name);
     if (clickhouse_column(query->clickhouse, counts))
@@ -197,9 +203,9 @@ static void add_cells_query(struct query *query, const struct value_counts *grou
     ADD(" AS Value, sumMap(arrayConcat([toInt16(%d)], ReadyBuckets, Buckets),"
         " arrayConcat([toUInt64OrZero(Parts[2])], ReadyCounts, Counts))",
         CLICKHOUSE_ZERO_BUCKET);
-    for (size_t i = 0; i < MEASURES; i++) {
+    for (enum measure i = 0; i < MEASURES; i++) {
         ADD(", ");
-        add_measure(query, &measure_rules[i]);
+        add_measure(query, i);
     }
 
     ADD(" FROM %s FINAL", query->clickhouse->table);

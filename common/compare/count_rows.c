@@ -45,16 +45,14 @@ static bool is_new(void **tree, const char *first, const char *second)
     return !find(tree, first, second) && insert(tree, first, second);
 }
 
-static const cJSON *value_of(const struct row_counter *counter, const cJSON *row,
-                             const struct event_field *field)
+static const cJSON *value_of(const cJSON *row, enum family family, const struct event_field *field)
 {
-    return field ? json_get(row, question_column(counter->question, field).text) : NULL;
+    return field ? json_get(row, family_column(family, field).text) : NULL;
 }
 
-static bool rule_applies(const struct row_counter *counter, const struct measure_rule *rule,
-                         const cJSON *row)
+static bool rule_applies(const struct measure_rule *rule, const cJSON *row, enum family family)
 {
-    const cJSON *when = value_of(counter, row, rule->when);
+    const cJSON *when = value_of(row, family, rule->when);
     if (!when)
         return !rule->when;
     for (size_t i = 0; i < COUNT_OF(rule->starts) && rule->starts[i]; i++)
@@ -63,26 +61,37 @@ static bool rule_applies(const struct row_counter *counter, const struct measure
     return !rule->starts[0];
 }
 
+/* 1 for no field, and 0 for one that the row lacks. Returns NaN with the cause in `why`. */
+static double amount_of(const cJSON *row, enum family family, const struct event_field *field,
+                        struct buffer *why)
+{
+    const cJSON *value = value_of(row, family, field);
+    if (!value)
+        return field ? 0 : 1;
+    double amount = row_is_number(value) ? strtod(value->valuestring, NULL) : NAN;
+    if (amount >= 0 && amount <= MEASURE_MAX)
+        return amount;
+    buffer_printf(why, "%s is %s'%.40s', which is no number from 0 to %d", value->string,
+                  cJSON_IsString(value) ? "the text " : "", value->valuestring, MEASURE_MAX);
+    return NAN;
+}
+
 static int count_measures(const struct row_counter *counter, const cJSON *row, struct cell *cell,
                           struct buffer *why)
 {
-    for (size_t i = 0; i < MEASURES; i++) {
+    for (enum measure i = 0; i < MEASURES; i++) {
         const struct measure_rule *rule = &measure_rules[i];
-        const cJSON *value = value_of(counter, row, rule->sum);
-        double amount = rule->sum ? 0 : 1;
-        if (value)
-            amount = row_is_number(value) ? strtod(value->valuestring, NULL) : NAN;
-        if (value && !(amount >= 0 && amount <= MEASURE_MAX)) {
-            buffer_printf(why, "%s is %s'%.40s', which is no number from 0 to %d", value->string,
-                          cJSON_IsString(value) ? "the text " : "", value->valuestring,
-                          MEASURE_MAX);
+        enum family family = measure_family(counter->question, i);
+        double amount = amount_of(row, family, rule->sum, why);
+        if (!isnan(amount))
+            amount *= amount_of(row, family, rule->times, why);
+        if (isnan(amount))
             return -EINVAL;
-        }
-        if (rule_applies(counter, rule, row))
-            cell->sums[i] += (uint64_t)llround(amount * MEASURE_ONE);
+        if (rule_applies(rule, row, family))
+            cell->sums[i] += (uint64_t)llround(fmin(amount, MEASURE_MAX) * MEASURE_ONE);
     }
 
-    const cJSON *histogram = value_of(counter, row, histogram_field);
+    const cJSON *histogram = value_of(row, counter->question->family, histogram_field);
     if (!histogram)
         return 0;
     struct histogram_decoded decoded;

@@ -6,6 +6,7 @@
 #include "common/base/sort.h"
 
 #define RESAMPLES 2000
+#define BISECTION_STEPS 50
 #define HOUR_S 3600
 /* The ratio of a bucket's upper bound to its lower: 2^(1/32), rounded up. */
 #define BUCKET_RATIO 1.0219
@@ -19,8 +20,18 @@
         "cause_" text "_per_hour", "Cause " text ", per h", 0, measure, MEASURE_CAUSES_S, HOUR_S, \
             measure                                                                               \
     }
+#define MEAN_OF(family)                                                                            \
+    {                                                                                              \
+        "mean_ms", "mean frame time", 0, MEASURE_OF(family, TOTAL_MS), MEASURE_OF(family, FRAMES), \
+            1, MEASURES                                                                            \
+    }
+#define HICCUPS_OF(family)                                                      \
+    {                                                                           \
+        "hiccups_per_hour", "hiccups per hour", 0, MEASURE_OF(family, HICCUPS), \
+            MEASURE_OF(family, PLAYED_S), HOUR_S, MEASURE_OF(family, HICCUPS)   \
+    }
 
-const struct metric metrics[METRICS] = {
+const struct metric metrics[ALL_METRICS] = {
     {"hiccups_per_hour", "Hiccups per hour", 0, MEASURE_HICCUPS, MEASURE_FAMILY_S, HOUR_S,
      MEASURE_HICCUPS},
     {"time_lost_s_per_hour", "Time lost, s per hour", 0, MEASURE_LOST_MS, MEASURE_FAMILY_S,
@@ -39,6 +50,12 @@ const struct metric metrics[METRICS] = {
     CAUSE("gpu", MEASURE_GPU),
     CAUSE("shader", MEASURE_SHADER),
     CAUSE("unknown", MEASURE_UNKNOWN),
+    MEAN_OF(FAMILY_CPU),
+    HICCUPS_OF(FAMILY_CPU),
+    MEAN_OF(FAMILY_GPU),
+    HICCUPS_OF(FAMILY_GPU),
+    MEAN_OF(FAMILY_PRESENT),
+    HICCUPS_OF(FAMILY_PRESENT),
 };
 
 struct totals {
@@ -50,7 +67,7 @@ struct totals {
 struct sample {
     const struct cell_list *units;
     struct totals totals;
-    double resampled[METRICS][RESAMPLES];
+    double resampled[ALL_METRICS][RESAMPLES];
 };
 
 static void totals_add(struct totals *totals, const struct cell *unit, uint64_t times)
@@ -88,7 +105,7 @@ static struct sample *resample(const struct cell_list *units, size_t size, unsig
         for (size_t i = 0; i < units->count; i++)
             if (draws[i] > 0)
                 totals_add(&totals, units->items[i], draws[i]);
-        for (size_t i = 0; i < METRICS; i++)
+        for (size_t i = 0; i < ALL_METRICS; i++)
             sample->resampled[i][round] = value_of(&metrics[i], &totals);
         free(draws);
     }
@@ -144,10 +161,18 @@ static void include(struct estimate *estimate, double low, double high)
     estimate->high = fmax(estimate->high, high);
 }
 
-/* The score interval for the mean of a Poisson count; `sign` picks the end. */
-static double poisson_bound(double count, double z, double sign)
+/* How many events there could have been. Only a share, such as that of abnormal ends, has a limit.
+ */
+static double trials_of(const struct metric *metric, const struct sample *sample)
 {
-    return count + z * z / 2 + sign * z * sqrt(count + z * z / 4);
+    return metric->per == MEASURE_ENDS ? sample->totals.sums[metric->per] : INFINITY;
+}
+
+/* The score interval for the mean of a binomial or Poisson count; `sign` picks the end. */
+static double count_bound(double count, double trials, double z, double sign)
+{
+    double spread = z * sqrt(count * (1 - count / trials) + z * z / 4);
+    return (count + z * z / 2 + sign * spread) / (1 + z * z / trials);
 }
 
 static struct estimate estimate_side(size_t index, const struct sample *sample, double units,
@@ -165,7 +190,9 @@ static struct estimate estimate_side(size_t index, const struct sample *sample, 
     } else if (metric->sum == metric->events) {
         double count = sample->totals.sums[metric->sum], z = normal_z(confidence_percent);
         double each = metric->scale / sample->totals.sums[metric->per];
-        include(&estimate, each * poisson_bound(count, z, -1), each * poisson_bound(count, z, 1));
+        double trials = trials_of(metric, sample);
+        include(&estimate, each * count_bound(count, trials, z, -1),
+                each * count_bound(count, trials, z, 1));
     }
     estimate.low = fmax(0, estimate.low);
     if (index == METRIC_ABNORMAL_ENDS)
@@ -187,25 +214,84 @@ static double ratio_of(double of_contrast)
 }
 
 /*
+ * Fisher's exact test, with the mid-p value. Returns how many of the `busy` side's units must have
+ * events, before chance no longer explains that none of the `quiet` side's has any. The result is
+ * interpolated between whole numbers. With MIN_SESSIONS on each side it is below `busy`.
+ */
+static double significant_units(double quiet, double busy, int confidence_percent)
+{
+    double level = (100 - confidence_percent) / 100.0, chance = 1;
+    for (unsigned count = 0;; count++) {
+        double step = (busy - count) / (quiet + busy - count);
+        if (chance * step <= level)
+            return count + log(level / chance) / log(step);
+        chance *= step;
+    }
+}
+
+/* How many units would still have events, if each event were kept with that probability. */
+static double units_after_thinning(const struct sample *sample, enum measure events, double keep)
+{
+    double count = 0;
+    for (size_t i = 0; i < sample->units->count; i++)
+        count += 1 - pow(1 - keep, (double)sample->units->items[i]->sums[events] / MEASURE_ONE);
+    return count;
+}
+
+/*
+ * The lower bound of busy / quiet, where the quiet side has no event at all. Events come in bursts,
+ * so the evidence is the number of units that have any. If the true ratio is r, then the busy side
+ * would be like the quiet one with only one in r of its events. Find the r at which the two could
+ * no longer be told apart.
+ */
+static double least_ratio_to_none(const struct metric *metric, const struct sample *quiet,
+                                  const struct sample *busy, int confidence_percent)
+{
+    double quiet_units = units_with(quiet, metric->per), busy_units = units_with(busy, metric->per);
+    double length_ratio = (quiet->totals.sums[metric->per] / quiet_units) /
+                          (busy->totals.sums[metric->per] / busy_units);
+    double needed = significant_units(quiet_units, busy_units, confidence_percent);
+    double affected = units_with(busy, metric->events);
+    if (affected <= needed)
+        return length_ratio * affected / needed;
+
+    double low = 0, high = 1;
+    for (int step = 0; step < BISECTION_STEPS; step++) {
+        double keep = (low + high) / 2;
+        if (units_after_thinning(busy, metric->events, keep) < needed)
+            low = keep;
+        else
+            high = keep;
+    }
+    return length_ratio / high;
+}
+
+/*
  * Resampling underestimates the error of rare events: no hang in five sessions would give an
- * interval of zero width. So widen the interval to include Wilson's for the two counts alone.
+ * interval of zero width. So widen the interval to include the one that the counts alone give.
  */
 static void include_counting_error(struct estimate *ratio, const struct metric *metric,
-                                   struct sample *const samples[2], double z)
+                                   struct sample *const samples[2], int confidence_percent)
 {
     double a = samples[0]->totals.sums[metric->events], b = samples[1]->totals.sums[metric->events];
-    double scale;
-    if (a > 0 && b > 0) {
-        scale = ratio->value * a / b;
-    } else {
-        /* Events come in bursts. When one side has none, count the sessions that have any. */
-        a = units_with(samples[0], metric->events);
-        b = units_with(samples[1], metric->events);
-        scale = samples[0]->totals.sums[metric->per] / samples[1]->totals.sums[metric->per];
+    if (a == 0) {
+        include(ratio, least_ratio_to_none(metric, samples[0], samples[1], confidence_percent),
+                INFINITY);
+        return;
     }
-    double spread = z * sqrt((a + b > 0 ? a * b / (a + b) : 0) + z * z / 4), pull = z * z / 2;
-    include(ratio, b > 0 ? scale * (b + pull - spread) / (a + pull + spread) : 0,
-            a > 0 ? scale * (b + pull + spread) / (a + pull - spread) : INFINITY);
+    if (b == 0) {
+        include(ratio, 0,
+                1 / least_ratio_to_none(metric, samples[1], samples[0], confidence_percent));
+        return;
+    }
+    /* Wilson's interval for B's part of all events. A share varies less the nearer it is to 1. */
+    double z = normal_z(confidence_percent);
+    z *=
+        sqrt(1 - (a + b) / (trials_of(metric, samples[0]) + trials_of(metric, samples[1]) + z * z));
+    double scale = ratio->value * a / b;
+    double spread = z * sqrt(a * b / (a + b) + z * z / 4), pull = z * z / 2;
+    include(ratio, scale * (b + pull - spread) / (a + pull + spread),
+            scale * (b + pull + spread) / (a + pull - spread));
 }
 
 static struct estimate estimate_ratio(size_t index, struct sample *const samples[2],
@@ -230,8 +316,8 @@ static struct estimate estimate_ratio(size_t index, struct sample *const samples
     if (metric->percentile > 0) {
         /* Each side's time may be anywhere in its bucket. */
         include(&ratio, ratio.value / BUCKET_RATIO, ratio.value * BUCKET_RATIO);
-    } else {
-        include_counting_error(&ratio, metric, samples, normal_z(confidence_percent));
+    } else if (metric->events != MEASURES) {
+        include_counting_error(&ratio, metric, samples, confidence_percent);
     }
     return ratio;
 }
@@ -264,7 +350,7 @@ static double units_behind(const struct metric *metric, const struct sample *sam
 }
 
 void metrics_estimate(const struct cell_list units[2], bool headline,
-                      struct finding findings[METRICS])
+                      struct finding findings[ALL_METRICS])
 {
     unsigned short seed[3] = {0x6869, 0x6363, 0x7570};
     struct sample *samples[2];
@@ -275,7 +361,7 @@ void metrics_estimate(const struct cell_list units[2], bool headline,
     if (units[smaller].count < units[!smaller].count)
         subsample = resample(&units[!smaller], units[smaller].count, seed);
 
-    for (size_t i = 0; i < METRICS; i++) {
+    for (size_t i = 0; i < ALL_METRICS; i++) {
         /* Each metric adds a chance of a false alarm, so all but the main one need 99%. */
         int confidence = headline && i == METRIC_HICCUPS ? 95 : 99;
         double counts[2];

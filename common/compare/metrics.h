@@ -17,8 +17,14 @@ enum {
     METRIC_HANGS,
     METRIC_ABNORMAL_ENDS,
     METRIC_FIRST_CAUSE,
-    METRICS = METRIC_FIRST_CAUSE + MEASURES - MEASURE_CPU,
+    METRICS = METRIC_FIRST_CAUSE + MEASURE_FIRST_FAMILY - MEASURE_CPU,
+    /* After those come a few metrics for each family, which can only give a warning. */
+    METRICS_PER_FAMILY = 2,
+    ALL_METRICS = METRICS + FAMILIES * METRICS_PER_FAMILY,
 };
+
+/* The first metric of a family is its mean frame time, and the second its hiccups per hour. */
+#define FAMILY_METRIC(family, index) (METRICS + (family)*METRICS_PER_FAMILY + (index))
 
 /* A percentile of the frame times, or else scale * sum / per. */
 struct metric {
@@ -28,10 +34,10 @@ struct metric {
     enum measure sum;
     enum measure per;
     double scale;
-    enum measure events; /* the count of the events that `sum` adds up */
+    enum measure events; /* the count of the events that `sum` adds up; MEASURES for a mean */
 };
 
-extern const struct metric metrics[METRICS];
+extern const struct metric metrics[ALL_METRICS];
 
 /* NaN is unknown. */
 struct estimate {
@@ -48,6 +54,6 @@ struct finding {
 
 /* Deterministic. Intervals are at 99%, but with `headline` that of METRIC_HICCUPS is at 95%. */
 void metrics_estimate(const struct cell_list units[2], bool headline,
-                      struct finding findings[METRICS]);
+                      struct finding findings[ALL_METRICS]);
 
 #endif

@@ -49,6 +49,10 @@ cJSON *comparison_json(const struct comparison *comparison)
     for (size_t i = 0; i < METRICS; i++)
         if (comparison->over_budget[i])
             json_add_text(over_budget, NULL, metrics[i].name);
+    cJSON *families = json_add(json, "worse_families", cJSON_CreateArray());
+    for (enum family family = 0; family < FAMILIES; family++)
+        if (comparison->family_is_worse[family])
+            json_add_text(families, NULL, family_names[family]);
     json_add_text(json_child(json, "a"), "name", comparison->sides[0].name);
     json_add_text(json_child(json, "b"), "name", comparison->sides[1].name);
     add_section_json(json, &comparison->sections[0]);

@@ -13,6 +13,16 @@ const char *const family_names[FAMILIES] = {
 const struct event_field *const histogram_field = COLUMN(frame_time_histogram);
 static const struct event_field event_name = {.name = "event"};
 
+#define FAMILY_RULES(family)                                                                \
+    [MEASURE_OF(family, PLAYED_S)] = {.sum = COLUMN(total_time),                            \
+                                      .when = COLUMN(hiccups_in_thousand_frames)},          \
+                        [MEASURE_OF(family, FRAMES)] = {.sum = COLUMN(samples_amount),      \
+                                                        .when = COLUMN(mean_frame_time)},   \
+                        [MEASURE_OF(family, TOTAL_MS)] = {.sum = COLUMN(mean_frame_time),   \
+                                                          .times = COLUMN(samples_amount)}, \
+                        [MEASURE_OF(family, HICCUPS)] = {.sum =                             \
+                                                             COLUMN(hiccups_in_thousand_frames)}
+
 const struct measure_rule measure_rules[MEASURES] = {
     [MEASURE_PLAYED_S] = {.sum = COLUMN(total_time)},
     [MEASURE_FAMILY_S] = {.sum = COLUMN(total_time), .when = COLUMN(hiccups_in_thousand_frames)},
@@ -33,6 +43,9 @@ const struct measure_rule measure_rules[MEASURES] = {
     [MEASURE_GPU] = {.sum = COLUMN(hiccups_cause_gpu)},
     [MEASURE_SHADER] = {.sum = COLUMN(hiccups_cause_shader)},
     [MEASURE_UNKNOWN] = {.sum = COLUMN(hiccups_cause_unknown)},
+    FAMILY_RULES(FAMILY_CPU),
+    FAMILY_RULES(FAMILY_GPU),
+    FAMILY_RULES(FAMILY_PRESENT),
 };
 
 bool is_session_column(const char *column)
@@ -46,12 +59,19 @@ bool is_session_column(const char *column)
     return false;
 }
 
-struct field_name question_column(const struct question *question, const struct event_field *field)
+enum family measure_family(const struct question *question, enum measure measure)
+{
+    if (measure < MEASURE_FIRST_FAMILY)
+        return question->family;
+    return (enum family)((measure - MEASURE_FIRST_FAMILY) / FAMILY_MEASURES);
+}
+
+struct field_name family_column(enum family family, const struct event_field *field)
 {
     if (!field)
         return (struct field_name){""};
     /* The CPU family has no prefix. */
-    return family_field(field->per_family ? question->family : FAMILY_CPU, field->name);
+    return family_field(field->per_family ? family : FAMILY_CPU, field->name);
 }
 
 const char *facet_column(const struct question *question, enum facet facet)
@@ -66,8 +86,6 @@ const char *facet_column(const struct question *question, enum facet facet)
         [FACET_CPU] = FIELD(system_cpu_model),
         [FACET_DEVICE] = "context_device_model",
     };
-    if (facet == FACET_CPU_TIME_SOURCE && question->family != FAMILY_CPU)
-        return NULL;
     return facet == FACET_GROUP ? question->by : columns[facet];
 }
 

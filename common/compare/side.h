@@ -22,6 +22,15 @@ struct question {
 /* Whether only session_start has that column, whose value then applies to the whole session. */
 bool is_session_column(const char *column);
 
+/* The sums that are kept of every family, to notice a change in one that was not asked for. */
+enum family_measure {
+    FAMILY_MEASURE_PLAYED_S,
+    FAMILY_MEASURE_FRAMES,
+    FAMILY_MEASURE_TOTAL_MS,
+    FAMILY_MEASURE_HICCUPS,
+    FAMILY_MEASURES,
+};
+
 /* The sums that the metrics are computed from. */
 enum measure {
     MEASURE_PLAYED_S,
@@ -41,8 +50,12 @@ enum measure {
     MEASURE_GPU,
     MEASURE_SHADER,
     MEASURE_UNKNOWN,
-    MEASURES,
+    MEASURE_FIRST_FAMILY,
+    MEASURES = MEASURE_FIRST_FAMILY + FAMILIES * FAMILY_MEASURES,
 };
+
+#define MEASURE_OF(family, name) \
+    (MEASURE_FIRST_FAMILY + (family)*FAMILY_MEASURES + FAMILY_MEASURE_##name)
 
 /* Sums are in millionths, the precision of events. An event adds at most MEASURE_MAX. */
 #define MEASURE_ONE 1000000
@@ -50,16 +63,20 @@ enum measure {
 
 /* What each event adds to a measure. */
 struct measure_rule {
-    const struct event_field *sum;  /* the field to add; NULL adds 1 */
-    const struct event_field *when; /* if set, only events that have this field count */
-    const char *starts[2];          /* if set, `when` must also start with one of these */
+    const struct event_field *sum;   /* the field to add; NULL adds 1 */
+    const struct event_field *times; /* if set, a whole number that multiplies `sum` */
+    const struct event_field *when;  /* if set, only events that have this field count */
+    const char *starts[2];           /* if set, `when` must also start with one of these */
 };
 
 extern const struct measure_rule measure_rules[MEASURES];
 extern const struct event_field *const histogram_field;
 
-/* The field's column, with the prefix of the question's family if it takes one. "" for NULL. */
-struct field_name question_column(const struct question *question, const struct event_field *field);
+/* The family whose fields a measure reads. */
+enum family measure_family(const struct question *question, enum measure measure);
+
+/* The field's column, with the family's prefix if it takes one. "" for NULL. */
+struct field_name family_column(enum family family, const struct event_field *field);
 
 /* Columns by whose values sessions are counted, to form groups or warn that the sides differ. */
 enum facet {

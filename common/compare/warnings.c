@@ -80,22 +80,59 @@ static void warn_of_side(struct comparison *comparison, size_t side)
     }
 }
 
+static bool facets_differ(const struct comparison *comparison, enum facet facet,
+                          bool any_difference)
+{
+    const struct value_counts *mixes[2] = {&comparison->sides[0].facets[facet],
+                                           &comparison->sides[1].facets[facet]};
+    return mixes_differ(mixes, any_difference);
+}
+
+/* Under vsync, the CPU or the GPU can take much longer before the player sees a change. */
+static void warn_of_family(struct comparison *comparison, enum family family)
+{
+    if (family == FAMILY_CPU && facets_differ(comparison, FACET_CPU_TIME_SOURCE, true))
+        return;
+    const struct section *all = &comparison->sections[0];
+    struct buffer sentence = {0};
+    for (size_t i = 0; i < METRICS_PER_FAMILY; i++) {
+        size_t metric = FAMILY_METRIC(family, i);
+        if (all->verdicts[metric] != VERDICT_REGRESSION ||
+            all->verdicts[FAMILY_METRIC(comparison->question->family, i)] == VERDICT_REGRESSION)
+            continue;
+        if (sentence.size == 0)
+            buffer_printf(&sentence, "B's %s times are worse:", family_names[family]);
+        else
+            buffer_add_text(&sentence, ", and");
+        const struct estimate *sides = all->findings[metric].sides;
+        buffer_printf(&sentence, " %s rose from %.1f to %.1f%s", metrics[metric].label,
+                      sides[0].value, sides[1].value, i == 0 ? " ms" : "");
+    }
+    if (sentence.size == 0)
+        return;
+    comparison->family_is_worse[family] = true;
+    buffer_printf(&sentence, ". Compare them with --family %s", family_names[family]);
+    warn(comparison, &sentence);
+}
+
 void comparison_warn(struct comparison *comparison)
 {
     struct buffer sentence = {0};
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
-        const struct value_counts *mixes[2] = {&comparison->sides[0].facets[checks[i].facet],
-                                               &comparison->sides[1].facets[checks[i].facet]};
-        if (!mixes_differ(mixes, checks[i].any_difference))
+        enum facet facet = checks[i].facet;
+        if ((facet == FACET_CPU_TIME_SOURCE && comparison->question->family != FAMILY_CPU) ||
+            !facets_differ(comparison, facet, checks[i].any_difference))
             continue;
         buffer_printf(&sentence, "%s: A has ", checks[i].subject);
-        add_shares(&sentence, mixes[0]);
+        add_shares(&sentence, &comparison->sides[0].facets[facet]);
         buffer_add_text(&sentence, "; B has ");
-        add_shares(&sentence, mixes[1]);
+        add_shares(&sentence, &comparison->sides[1].facets[facet]);
         warn(comparison, &sentence);
     }
     warn_of_side(comparison, 0);
     warn_of_side(comparison, 1);
+    for (enum family family = 0; family < FAMILIES; family++)
+        warn_of_family(comparison, family);
     if (comparison->question->by && comparison->groups.count == 0) {
         buffer_printf(&sentence, "No event has the key %s", comparison->question->by);
         warn(comparison, &sentence);

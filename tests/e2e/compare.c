@@ -86,6 +86,51 @@ START_TEST(slower_frames_without_a_hiccup_are_a_regression_too)
     assert_outcome(COMPARE("a", "c", "--fail-on-regression", "--min-change", "0"), 0, "No regr");
 }
 
+START_TEST(from_no_hiccups_to_many_is_a_regression_with_its_cause)
+{
+    playtest_write("a", (struct playtest){.version = "1", .sessions = 5});
+    playtest_write("b", (struct playtest){.version = "2", .sessions = 5, .hiccups = 10});
+    json_t *found = get_member(COMPARE_JSON("a", "b"), "metrics");
+    static const char *const names[] = {"hiccups_per_hour", "time_lost_s_per_hour", "p99_ms",
+                                        "cause_shader_per_hour"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        ck_assert_str_eq(get_text(get_member(found, names[i]), "verdict"), "regression");
+    ck_assert_str_eq(get_text(get_member(found, "cause_io_per_hour"), "verdict"), "no_change");
+}
+
+/* Writes the events of the file `a` with a sed script applied. */
+static void write_edited(const char *path, const char *script)
+{
+    test_write_file(path, RUN_OK("sed", "-E", script, "a"));
+}
+
+START_TEST(a_family_that_got_worse_unseen_is_mentioned)
+{
+    playtest_write("a", (struct playtest){.version = "1", .sessions = 5});
+    write_edited("b", "s/\"mean_frame_time\":4.175/\"mean_frame_time\":12.525/");
+    struct outcome outcome = COMPARE("a", "b", "--fail-on-regression");
+    assert_outcome(outcome, 0,
+                   "Warning: B's cpu times are worse: mean frame time rose from 4.2 to 12.5 ms. "
+                   "Compare them with --family cpu.");
+    assert_lacks(outcome.out, "gpu");
+    json_t *families = get_member(COMPARE_JSON("a", "b"), "worse_families");
+    ck_assert(json_equal(families, parse_output("[\"cpu\"]")));
+    assert_lacks(COMPARE("b", "a").out, "Warning");
+
+    write_edited("c", "s/(\"gpu_hiccups_in_thousand_frames\"):0/\\1:9/");
+    assert_outcome(COMPARE("a", "c"), 0,
+                   "gpu times are worse: hiccups per hour rose from 0.0 to 32335.3");
+}
+
+START_TEST(cpu_times_of_another_source_are_not_called_worse)
+{
+    playtest_write("a", (struct playtest){.version = "1", .sessions = 5});
+    write_edited("b", "s/\"mean_frame_time\":4.175/\"mean_frame_time\":16.7/;"
+                      "s/(\"cpu_time_source\"):\"[a-z]+/\\1:\"other/");
+    assert_lacks(COMPARE("a", "b").out, "Warning");
+    assert_contains(COMPARE("a", "b", "--family", "cpu").out, "The sources of CPU time differ");
+}
+
 START_TEST(a_budget_holds_whatever_a_did_and_however_few_the_sessions)
 {
     store_both();
@@ -368,6 +413,9 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, every_figure_has_its_planted_value);
     tcase_add_test(quick, the_gate_exits_1_for_a_regression_and_3_for_too_little_data);
     tcase_add_test(quick, slower_frames_without_a_hiccup_are_a_regression_too);
+    tcase_add_test(quick, from_no_hiccups_to_many_is_a_regression_with_its_cause);
+    tcase_add_test(quick, a_family_that_got_worse_unseen_is_mentioned);
+    tcase_add_test(quick, cpu_times_of_another_source_are_not_called_worse);
     tcase_add_test(quick, a_budget_holds_whatever_a_did_and_however_few_the_sessions);
     tcase_add_test(quick, groups_follow_a_games_key_the_gpu_or_the_machine);
     tcase_add_test(quick, past_30_values_the_rest_share_a_group);
