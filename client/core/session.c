@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include "client/core/client.h"
+#include "proto/layer.h"
+#include "proto/text.h"
 #include "proto/uuid.h"
 
 /* Linux 5.14. Older kernels refuse it, and fault the pages in one by one. */
@@ -95,6 +97,14 @@ static int start(struct client *client, struct proto_identity *identity)
     return 0;
 }
 
+/* `hiccup run` sets these variables only for its options --app and --app-version. */
+static void relabel(char label[PROTO_NAME_SIZE], const char *variable)
+{
+    const char *value = secure_getenv(variable);
+    if (value && *value)
+        proto_text_copy(label, PROTO_NAME_SIZE, value);
+}
+
 int client_init(const char *app_name, const char *app_version, uint32_t source)
 {
     if (!app_version)
@@ -118,6 +128,10 @@ int client_init(const char *app_name, const char *app_version, uint32_t source)
     };
     memcpy(identity.app_name, app_name, name_length + 1);
     memcpy(identity.app_version, app_version, version_length + 1);
+    if (source == PROTO_SOURCE_CLIENT) {
+        relabel(identity.app_name, PROTO_LAYER_ENV_APP);
+        relabel(identity.app_version, PROTO_LAYER_ENV_APP_VERSION);
+    }
 
     struct client *client = client_create();
     if (!client)
