@@ -55,11 +55,14 @@ enum proto_consent {
     PROTO_CONSENT_DENIED,
 };
 
+/* `consent` and `denials` change in one store, so no reader finds a denial half made. */
+#define PROTO_FEATURE_ATOMIC_CONSENT 0x1u
+
 /* Written once, before the memory is shared. */
 struct proto_identity {
     uint32_t magic;
     uint32_t version;
-    uint32_t features; /* additions that a daemon may ignore; none is defined */
+    uint32_t features; /* PROTO_FEATURE_*: additions that a daemon may ignore */
     uint32_t source;
     uint8_t session_id[16];
     uint64_t start_unix_ns;
