@@ -23,6 +23,8 @@ struct reported_hang {
     uint64_t seen_ns; /* when a daemon last saw that it went on */
 };
 
+struct handoff;
+struct overdue_sample;
 struct unwinder;
 
 /* What a probe may know of its session. It outlives the probe, and `config` follows reloads. */
@@ -41,6 +43,7 @@ struct probe_host {
     uv_loop_t *loop;
     struct machine *machine;
     struct unwinder *unwinder;
+    struct handoff *handoff; /* set by the layer's probe while it runs; otherwise NULL */
     const struct probe_services *services;
     void *context; /* for the services */
 };
@@ -54,6 +57,7 @@ struct probe_output {
 /* What the probes know of a game that has stopped making frames. */
 struct probe_freeze {
     bool in_vulkan_call;
+    bool waits_for_display;
     enum proto_cause cause;
     cJSON *properties; /* for the `hang` event */
 };
@@ -86,6 +90,8 @@ struct probe {
     bool (*excludes_frame)(void *state, const struct frame *frame);
     /* A frame has just been read. Its GPU time may be still to come. */
     void (*frame_read)(void *state, const struct frame *frame);
+    /* The frame under way is overdue; see overdue.h. Never with `causes = false`. */
+    void (*frame_overdue)(void *state, const struct overdue_sample *sample);
     /* After each reading. Returns the longest delay until the next one, or 0 for any. */
     uint64_t (*after_read)(void *state, uint64_t now_ns);
 
@@ -136,7 +142,8 @@ struct probe_services {
     void (*emit_trace)(void *context, struct pending_trace *trace);
     /* Stores the checkpoint, as an event also does. */
     void (*save_state)(void *context);
-    /* Calls that hook of every probe of the session. */
+    /* Each calls that hook of every probe of the session. */
+    void (*frame_overdue)(void *context, const struct overdue_sample *sample);
     void (*describe_freeze)(void *context, struct probe_freeze *freeze);
 };
 

@@ -240,6 +240,12 @@ static void save_state(void *context)
         store_writer_save(session->writer, NULL, false);
 }
 
+static void frame_overdue(void *context, const struct overdue_sample *sample)
+{
+    struct session *session = context;
+    PROBES_CALL(&session->probes, frame_overdue, sample);
+}
+
 static void describe_freeze(void *context, struct probe_freeze *freeze)
 {
     struct session *session = context;
@@ -250,5 +256,6 @@ const struct probe_services session_probe_services = {
     .emit_event = emit_event,
     .emit_trace = emit_trace,
     .save_state = save_state,
+    .frame_overdue = frame_overdue,
     .describe_freeze = describe_freeze,
 };
