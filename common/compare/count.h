@@ -9,7 +9,8 @@
 struct row_counter {
     const struct question *question;
     struct side *side;
-    void *event_ids;    /* these are tsearch() trees */
+    void *event_ids; /* these are tsearch() trees */
+    void *sessions;
     void *cells;        /* by session and value */
     void *seen[FACETS]; /* by session and value */
 };

@@ -6,13 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/events/coverage.h"
+#include "common/events/parts.h"
 #include "common/events/row.h"
 
 /* A node of a search tree, whose key is a pair of strings. */
 struct node {
     const char *first;
     const char *second;
-    struct cell *cell;
+    struct cell *cell;        /* in the tree of cells */
+    struct coverage coverage; /* in the tree of sessions */
+    bool started;
     char text[];
 };
 
@@ -25,7 +29,7 @@ static int by_key(const void *a, const void *b)
 
 static struct node *find(void **tree, const char *first, const char *second)
 {
-    struct node **found = tfind(&(struct node){first, second, NULL}, tree, by_key);
+    struct node **found = tfind(&(struct node){.first = first, .second = second}, tree, by_key);
     return found ? *found : NULL;
 }
 
@@ -40,6 +44,12 @@ static struct node *insert(void **tree, const char *first, const char *second)
     return node;
 }
 
+static struct node *find_or_insert(void **tree, const char *first, const char *second)
+{
+    struct node *node = find(tree, first, second);
+    return node ? node : insert(tree, first, second);
+}
+
 static bool is_new(void **tree, const char *first, const char *second)
 {
     return !find(tree, first, second) && insert(tree, first, second);
@@ -50,13 +60,19 @@ static const cJSON *value_of(const cJSON *row, enum family family, const struct 
     return field ? json_get(row, family_column(family, field).text) : NULL;
 }
 
+/* Unlike a row, a damaged part may hold an object, a list or a null, which have no text. */
+static const char *text_of(const cJSON *value)
+{
+    return value->valuestring ? value->valuestring : "";
+}
+
 static bool rule_applies(const struct measure_rule *rule, const cJSON *row, enum family family)
 {
     const cJSON *when = value_of(row, family, rule->when);
     if (!when)
         return !rule->when;
     for (size_t i = 0; i < COUNT_OF(rule->starts) && rule->starts[i]; i++)
-        if (!strncmp(when->valuestring, rule->starts[i], strlen(rule->starts[i])))
+        if (!strncmp(text_of(when), rule->starts[i], strlen(rule->starts[i])))
             return true;
     return !rule->starts[0];
 }
@@ -72,14 +88,17 @@ static double amount_of(const cJSON *row, enum family family, const struct event
     if (amount >= 0 && amount <= MEASURE_MAX)
         return amount;
     buffer_printf(why, "%s is %s'%.40s', which is no number from 0 to %d", value->string,
-                  cJSON_IsString(value) ? "the text " : "", value->valuestring, MEASURE_MAX);
+                  cJSON_IsString(value) ? "the text " : "", text_of(value), MEASURE_MAX);
     return NAN;
 }
 
-static int count_measures(const struct row_counter *counter, const cJSON *row, struct cell *cell,
-                          struct buffer *why)
+/* Adds either the measures that parts hold, or the others. */
+static int count_measures(const struct row_counter *counter, const cJSON *row, bool in_parts,
+                          struct cell *cell, struct buffer *why)
 {
     for (enum measure i = 0; i < MEASURES; i++) {
+        if (measure_is_in_parts(i) != in_parts)
+            continue;
         const struct measure_rule *rule = &measure_rules[i];
         enum family family = measure_family(counter->question, i);
         double amount = amount_of(row, family, rule->sum, why);
@@ -90,14 +109,19 @@ static int count_measures(const struct row_counter *counter, const cJSON *row, s
         if (rule_applies(rule, row, family))
             cell->sums[i] += (uint64_t)llround(fmin(amount, MEASURE_MAX) * MEASURE_ONE);
     }
+    return 0;
+}
 
+static int count_histogram(const struct row_counter *counter, const cJSON *row, struct cell *cell,
+                           struct buffer *why)
+{
     const cJSON *histogram = value_of(row, counter->question->family, histogram_field);
     if (!histogram)
         return 0;
     struct histogram_decoded decoded;
-    if (histogram_decode(histogram->valuestring, &decoded) != 0) {
+    if (histogram_decode(text_of(histogram), &decoded) != 0) {
         buffer_printf(why, "%s is '%.40s', which is no histogram", histogram->string,
-                      histogram->valuestring);
+                      text_of(histogram));
         return -EINVAL;
     }
     for (size_t i = 0; i < decoded.size; i++)
@@ -105,32 +129,63 @@ static int count_measures(const struct row_counter *counter, const cJSON *row, s
     return 0;
 }
 
-static void count_facets(struct row_counter *counter, const cJSON *row, const char *session)
-{
-    for (enum facet facet = 0; facet < FACETS; facet++) {
-        const char *column = facet_column(counter->question, facet);
-        char scratch[ROW_LABEL_SIZE];
-        const char *value = row_label(json_get(row, column), scratch);
-        if ((*value || facet == FACET_APP) && is_new(&counter->seen[facet], session, value))
-            value_counts_add(&counter->side->facets[facet], value, 1);
-    }
-}
-
-static struct cell *cell_of(struct row_counter *counter, const cJSON *row, const char *session)
+static void count_facet(struct row_counter *counter, enum facet facet, const char *session,
+                        const cJSON *value)
 {
     char scratch[ROW_LABEL_SIZE];
-    const char *value = row_label(json_get(row, counter->question->by), scratch);
+    const char *label = row_label(value, scratch);
+    if ((*label || facet == FACET_APP) && is_new(&counter->seen[facet], session, label))
+        value_counts_add(&counter->side->facets[facet], label, 1);
+}
+
+/* The session's cell for that value of `by`. */
+static struct cell *cell_of(struct row_counter *counter, const char *session, const cJSON *value)
+{
+    count_facet(counter, FACET_GROUP, session, value);
+    char scratch[ROW_LABEL_SIZE];
+    const char *label = row_label(value, scratch);
     bool whole_session = is_session_column(counter->question->by);
-    const char *key = whole_session ? "" : value;
-    struct node *node = find(&counter->cells, session, key);
-    if (!node) {
-        node = insert(&counter->cells, session, key);
-        node->cell = cell_list_add(&counter->side->cells, session, value);
-    } else if (whole_session && *value) {
+    struct node *node = find_or_insert(&counter->cells, session, whole_session ? "" : label);
+    if (!node->cell) {
+        node->cell = cell_list_add(&counter->side->cells, session, label);
+    } else if (whole_session && *label) {
         free(node->cell->value);
-        node->cell->value = xstrdup(value);
+        node->cell->value = xstrdup(label);
     }
     return node->cell;
+}
+
+static int count_cells(struct row_counter *counter, const cJSON *row, const char *session,
+                       struct buffer *why)
+{
+    struct parts parts;
+    parts_split(&parts, row, counter->question->by);
+    const cJSON *own_value =
+        parts.items[0].fields == row ? parts.items[0].value : json_get(row, counter->question->by);
+    int error = count_measures(counter, row, false, cell_of(counter, session, own_value), why);
+    for (size_t i = 0; i < parts.count && !error; i++) {
+        struct cell *cell = cell_of(counter, session, parts.items[i].value);
+        error = count_measures(counter, parts.items[i].fields, true, cell, why);
+        if (!error)
+            error = count_histogram(counter, parts.items[i].fields, cell, why);
+    }
+    parts_free(&parts);
+    return error;
+}
+
+static uint64_t uncovered_frames(const struct row_counter *counter, const struct node *session)
+{
+    bool is_whole = session->started || counter->question->since_s <= 0;
+    return is_whole ? coverage_missing(&session->coverage) : 0;
+}
+
+static void count_coverage(struct row_counter *counter, const cJSON *row, const char *session_id)
+{
+    struct node *session = find_or_insert(&counter->sessions, session_id, "");
+    counter->side->uncovered_frames -= uncovered_frames(counter, session);
+    session->started |= json_has_text(row, "event", EVENT_NAME(EVENT_SESSION_START));
+    coverage_add(&session->coverage, row);
+    counter->side->uncovered_frames += uncovered_frames(counter, session);
 }
 
 static bool is_asked_for(const struct question *question, const cJSON *row)
@@ -139,7 +194,7 @@ static bool is_asked_for(const struct question *question, const cJSON *row)
         return false;
     if (row_time_s(json_get_text(row, "timestamp", "")) < question->since_s)
         return false;
-    return event_type_of(json_get_text(row, "event", NULL)) != EVENT_TYPES;
+    return is_counted_event(event_type_of(json_get_text(row, "event", NULL)));
 }
 
 int row_counter_add(struct row_counter *counter, const cJSON *row, struct buffer *why)
@@ -152,8 +207,10 @@ int row_counter_add(struct row_counter *counter, const cJSON *row, struct buffer
         buffer_printf(why, "an event has no %s", FIELD(session_id));
         return -EINVAL;
     }
-    count_facets(counter, row, session);
-    return count_measures(counter, row, cell_of(counter, row, session), why);
+    for (enum facet facet = 0; facet < FACET_GROUP; facet++)
+        count_facet(counter, facet, session, json_get(row, facet_column(counter->question, facet)));
+    count_coverage(counter, row, session);
+    return count_cells(counter, row, session, why);
 }
 
 void row_counter_finish(struct row_counter *counter)
@@ -162,6 +219,7 @@ void row_counter_finish(struct row_counter *counter)
         value_counts_finish(&counter->side->facets[i]);
         tdestroy(counter->seen[i], free);
     }
+    tdestroy(counter->sessions, free);
     tdestroy(counter->cells, free);
     tdestroy(counter->event_ids, free);
 }

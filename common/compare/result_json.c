@@ -2,6 +2,8 @@
 
 const char *const section_names[] = {[SECTION_OTHER] = "other", [SECTION_NONE] = "none"};
 
+static const char *const side_keys[] = {"a", "b"};
+
 static const char *const verdict_names[] = {
     [VERDICT_NO_CHANGE] = "no_change",
     [VERDICT_IMPROVEMENT] = "improvement",
@@ -19,7 +21,6 @@ static void add_estimate_json(cJSON *parent, const char *key, const struct estim
 
 static void add_section_json(cJSON *json, const struct section *section)
 {
-    static const char *const side_keys[] = {"a", "b"};
     for (size_t side = 0; side < 2; side++) {
         cJSON *extent = json_child(json, side_keys[side]);
         if (section->kind == SECTION_ALL || section->kind == SECTION_VALUE)
@@ -53,8 +54,11 @@ cJSON *comparison_json(const struct comparison *comparison)
     for (enum family family = 0; family < FAMILIES; family++)
         if (comparison->family_is_worse[family])
             json_add_text(families, NULL, family_names[family]);
-    json_add_text(json_child(json, "a"), "name", comparison->sides[0].name);
-    json_add_text(json_child(json, "b"), "name", comparison->sides[1].name);
+    for (size_t i = 0; i < 2; i++) {
+        cJSON *side = json_child(json, side_keys[i]);
+        json_add_text(side, "name", comparison->sides[i].name);
+        json_add_count(side, "frames_not_covered", comparison->sides[i].uncovered_frames);
+    }
     add_section_json(json, &comparison->sections[0]);
 
     json_add_text(json, "by", comparison->question->by);

@@ -48,6 +48,12 @@ const struct measure_rule measure_rules[MEASURES] = {
     FAMILY_RULES(FAMILY_PRESENT),
 };
 
+bool is_counted_event(enum event_type type)
+{
+    return type == EVENT_SESSION_START || type == EVENT_PERFORMANCE_REPORT ||
+           type == EVENT_CUT_REPORT || type == EVENT_HANG || type == EVENT_SESSION_END;
+}
+
 bool is_session_column(const char *column)
 {
     static const char *const columns[] = {FIELD(system_cpu_model),    FIELD(system_cpu_cores),
@@ -57,6 +63,11 @@ bool is_session_column(const char *column)
         if (column && !strcmp(column, columns[i]))
             return true;
     return false;
+}
+
+bool measure_is_in_parts(enum measure measure)
+{
+    return measure < MEASURE_FIRST_FAMILY && measure_rules[measure].sum;
 }
 
 enum family measure_family(const struct question *question, enum measure measure)

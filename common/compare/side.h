@@ -19,6 +19,9 @@ struct question {
     int64_t since_s;
 };
 
+/* Whether a side's totals count such events. `hiccup` events repeat what their windows hold. */
+bool is_counted_event(enum event_type type);
+
 /* Whether only session_start has that column, whose value then applies to the whole session. */
 bool is_session_column(const char *column);
 
@@ -72,6 +75,9 @@ struct measure_rule {
 extern const struct measure_rule measure_rules[MEASURES];
 extern const struct event_field *const histogram_field;
 
+/* Whether the parts of a split window hold the measure. If not, it counts for the event's value. */
+bool measure_is_in_parts(enum measure measure);
+
 /* The family whose fields a measure reads. */
 enum family measure_family(const struct question *question, enum measure measure);
 
@@ -88,7 +94,7 @@ enum facet {
     FACET_GPU,
     FACET_CPU,
     FACET_DEVICE,
-    FACET_GROUP, /* the question's `by` */
+    FACET_GROUP, /* the question's `by`; it must come last */
     FACETS,
 };
 
@@ -144,6 +150,8 @@ struct side {
     bool is_file;
     struct value_counts facets[FACETS];
     struct cell_list cells;
+    /* See coverage.h. With `since_s`, only of the sessions whose session_start was counted. */
+    uint64_t uncovered_frames;
 };
 
 uint64_t side_sessions(const struct side *side);

@@ -70,6 +70,15 @@ static void warn_of_side(struct comparison *comparison, size_t side)
         add_shares(&sentence, versions);
         warn(comparison, &sentence);
     }
+    uint64_t uncovered = comparison->sides[side].uncovered_frames;
+    if (uncovered > 0) {
+        buffer_printf(
+            &sentence,
+            "%ju frame%s of %c %s not covered by any event, so a hiccup there is not counted",
+            (uintmax_t)uncovered, uncovered == 1 ? "" : "s", "AB"[side],
+            uncovered == 1 ? "is" : "are");
+        warn(comparison, &sentence);
+    }
     const struct extent *extent = &comparison->sections[0].extents[side];
     if (extent->fine_frames < extent->frames) {
         buffer_printf(&sentence,

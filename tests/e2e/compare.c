@@ -5,6 +5,7 @@
 #include "tests/support/playtest.h"
 #include "tests/support/responder.h"
 #include "tests/support/rig.h"
+#include "tests/support/split_window.h"
 #include "tests/support/stock.h"
 
 #define COMPARE(...) RUN(HICCUP, "compare", __VA_ARGS__)
@@ -184,6 +185,62 @@ START_TEST(groups_follow_a_games_key_the_gpu_or_the_machine)
     assert_outcome(outcome, 0, "quality_level (none): A ");
     assert_lacks(outcome.out, "\033");
     assert_outcome(COMPARE("1", "2", "--by", "sceen"), 0, "No event has the key sceen");
+}
+
+static const char *group_names(const json_t *json)
+{
+    const char *names = "";
+    size_t index;
+    json_t *item;
+    json_array_foreach (get_member(json, "groups"), index, item)
+        names = test_printf("%s %s", names,
+                            get_text(item, json_object_get(item, "value") ? "value" : "rest"));
+    return names;
+}
+
+START_TEST(a_split_window_counts_for_its_parts_and_its_end_for_the_last_value)
+{
+    playtest_write(
+        "a",
+        (struct playtest){
+            .version = "1", .sessions = 2, .hiccups = 2, .crashes = 1, .keys = SPLIT_WINDOW_KEYS});
+    json_t *json = COMPARE_JSON("a", "a", "--by", "scene");
+    ck_assert_str_eq(group_names(json), " bo\"ss{\"key\": town cave none");
+    json_t *boss = json_array_get(get_member(json, "groups"), 0);
+    assert_figure(boss, "hiccups_per_hour", "a", 2 * 3600 / 0.367);
+    assert_figure(boss, "cause_shader_per_hour", "a", 2 * 3600 / 0.367);
+    json_t *town = group(json, 1, "value", "town");
+    assert_figure(town, "hiccups_per_hour", "a", 0);
+    assert_figure(town, "abnormal_ends_percent", "a", 50);
+    ck_assert_int_eq(get_int(get_member(town, "a"), "frames"), 2 * 40);
+    ck_assert(
+        json_equal(get_member(json, "metrics"), get_member(COMPARE_JSON("a", "a"), "metrics")));
+    ck_assert_str_eq(group_names(COMPARE_JSON("a", "a", "--by", "properties.id")), " x y none");
+}
+
+START_TEST(cut_reports_count_and_hiccup_events_do_not_count_again)
+{
+    playtest_write("a", calm);
+    write_edited("b", "/performance_report/ { h; s//cut_report/; p; g;"
+                      "s/performance_report/hiccup/; s/\"messageId\":\"/&h/; }");
+    ck_assert(json_equal(get_member(COMPARE_JSON("a", "b"), "metrics"),
+                         get_member(COMPARE_JSON("a", "a"), "metrics")));
+}
+
+START_TEST(frames_that_no_event_covers_are_counted_and_warned_of)
+{
+    playtest_write("a", calm);
+    write_edited("b", "s/\"end_reason\"/\"frames_total\":405,&/");
+    json_t *json = COMPARE_JSON("a", "b");
+    ck_assert_int_eq(get_int(get_member(json, "a"), "frames_not_covered"), 0);
+    ck_assert_int_eq(get_int(get_member(json, "b"), "frames_not_covered"), 8 * (405 - 5 * 61));
+    assert_outcome(COMPARE("a", "b"), 0, "Warning: 800 frames of B are not covered");
+
+    /* What --since leaves out of a session is not missing. */
+    test_write_file("c",
+                    RUN_OK("sed", "-E", "/session_end/! s/(\"timestamp\":\")[0-9]+/\\11999/", "b"));
+    json = COMPARE_JSON("a", "c", "--since", "1d");
+    ck_assert_int_eq(get_int(get_member(json, "b"), "frames_not_covered"), 0);
 }
 
 START_TEST(past_30_values_the_rest_share_a_group)
@@ -374,7 +431,9 @@ static unsigned answer_query(void *context, const char *authorization, const cha
     if (strstr(sql, "uniqExact"))
         rows = test_printf("[%d,\"game\",\"1\"],[%d,\"it's\",\"1\"]", FACET_APP, FACET_GROUP);
     /* 1800 s, 100 frames in the bucket that ends at 32 ms, and 3 hiccups. */
-    if (strstr(sql, "sumMap"))
+    if (strstr(sql, "AS Missing") || strstr(sql, "AS Part,"))
+        rows = "";
+    else if (strstr(sql, "sumMap"))
         rows = "[\"s\",\"it's\",[[159],[\"100\"]],\"1800000000\",\"1800000000\",\"100000000\","
                "\"100000000\",\"3000000\"]";
     buffer_printf(answer, "{\"data\":[%s]}", rows);
@@ -418,6 +477,9 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, cpu_times_of_another_source_are_not_called_worse);
     tcase_add_test(quick, a_budget_holds_whatever_a_did_and_however_few_the_sessions);
     tcase_add_test(quick, groups_follow_a_games_key_the_gpu_or_the_machine);
+    tcase_add_test(quick, a_split_window_counts_for_its_parts_and_its_end_for_the_last_value);
+    tcase_add_test(quick, cut_reports_count_and_hiccup_events_do_not_count_again);
+    tcase_add_test(quick, frames_that_no_event_covers_are_counted_and_warned_of);
     tcase_add_test(quick, past_30_values_the_rest_share_a_group);
     tcase_add_test(quick, unlike_measurements_are_warned_of);
     tcase_add_test(quick, two_games_are_never_mixed_and_since_leaves_out_the_old);
