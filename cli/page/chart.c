@@ -52,8 +52,8 @@ double plot_y(const struct plot *plot, double value)
 void plot_rule(struct buffer *out, const struct plot *plot, double value, const char *label)
 {
     double y = plot_y(plot, value);
-    html(out, "<path class='rule' d='M%g %.1fH%g'/><text class='end' x='%g' y='%.1f'>%s</text>",
-         plot->left, y, plot->right, plot->left - 8, y + 4, label);
+    html(out, "<line class='rule' x2='100%%' y1='%.1f' y2='%.1f'/>", y, y);
+    html(out, "<text class='end' x='-8' y='%.1f'>%s</text>", y + 4, label);
 }
 
 void plot_time_rules(struct buffer *out, const struct plot *plot)
@@ -85,9 +85,9 @@ const char *family_class(enum family family)
 }
 
 /* Each nine (90%, 99%, 99.9%) takes the same width, so slow frames get most of the chart. */
-static double percent_x(const struct plot *plot, double percent)
+static double percent_x(double percent)
 {
-    return plot->left - log10(1 - percent / 100) / CURVE_NINES * (plot->right - plot->left);
+    return -100 * log10(1 - percent / 100) / CURVE_NINES;
 }
 
 static void draw_curve(struct buffer *out, const struct plot *plot, enum family family,
@@ -95,7 +95,7 @@ static void draw_curve(struct buffer *out, const struct plot *plot, enum family 
 {
     html(out, "<polyline class='line %s' points='", family_class(family));
     for (size_t i = 0; i < CURVE_POINTS; i++)
-        html(out, "%.1f,%.1f ", percent_x(plot, percents[i]), plot_y(plot, ms[i]));
+        html(out, "%.1f,%.1f ", percent_x(percents[i]), plot_y(plot, ms[i]));
     html(out, "'/>");
 }
 
@@ -118,39 +118,51 @@ void chart_percentiles(struct buffer *out, const struct group *group)
             chart_key(out, "dash", family_class(family), family_labels[family]);
     }
 
-    struct plot plot = {.left = 58, .right = 516, .top = 10, .bottom = 196};
+    struct plot plot = {.top = 10, .bottom = 220};
     double median_ms;
     group_percentiles(group, FAMILY_PRESENT, &(double){50}, 1, &median_ms);
     plot_fit_times(&plot, least_ms, median_ms, most_ms);
-    html(out, "</p><svg viewBox='0 0 540 220' role='img' aria-label='Times by percentile'>");
+    html(out,
+         "</p><div class='chart'><svg height='%g' role='img' aria-label='Times by percentile'>",
+         plot.bottom + 24);
     plot_time_rules(out, &plot);
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        double x = percent_x(&plot, marks[i]);
-        html(out, "<path class='rule' d='M%.1f %gV%g'/>", x, plot.top, plot.bottom);
-        html(out, "<text class='middle' x='%.1f' y='%g'>%g%%</text>", x, plot.bottom + 18,
+        double x = percent_x(marks[i]);
+        html(out, "<line class='rule' x1='%.1f%%' x2='%.1f%%' y1='%g' y2='%g'/>", x, x, plot.top,
+             plot.bottom);
+        html(out, "<text class='middle' x='%.1f%%' y='%g'>%g%%</text>", x, plot.bottom + 18,
              marks[i]);
     }
+    html(out, BEGIN_PATHS);
     for (size_t i = FAMILIES; i--;)
         if (!isnan(ms[family_order[i]][0]))
             draw_curve(out, &plot, family_order[i], percents, ms[family_order[i]]);
-    html(out, "</svg>");
+    html(out, END_PATHS "</svg></div>");
 }
 
-void chart_cause_bar(struct buffer *out, const double counts[PROTO_CAUSES], double share)
+void chart_cause_bar(struct buffer *out, const struct cause_times *times, double share)
 {
-    double total = 0, x = 0;
-    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++)
-        total += counts[cause];
-    html(out, "<svg class='bar'>");
-    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++) {
-        if (counts[cause] <= 0)
-            continue;
-        double width = 100 * share * counts[cause] / total;
-        html(
-            out,
-            "<rect class='%s' x='%.1f%%' width='%.1f%%' height='100%%'><title>%s %s</title></rect>",
-            cause_name(cause), x, width, format_count(counts[cause]).text, cause_name(cause));
-        x += width;
+    double total_ms = 0, x = 0;
+    for (int part = 0; part < CAUSE_PARTS; part++)
+        total_ms += times->ms[part];
+    if (total_ms <= 0) {
+        html(out, "<span class='bar'></span>");
+        return;
     }
+    struct buffer label = {0}, boxes = {0};
+    for (int part = 0; part < CAUSE_PARTS; part++) {
+        if (times->ms[part] <= 0)
+            continue;
+        const char *name = part == CAUSE_MIXED ? "mixed" : cause_name((enum proto_cause)part);
+        double percent = 100 * times->ms[part] / total_ms;
+        buffer_printf(&label, "%s%s %s%%", label.size ? ", " : "", name, format_rate(percent).text);
+        html(&boxes, "<rect class='%s' x='%.1f%%' width='%.1f%%' height='100%%'/>", name, x,
+             share * percent);
+        x += share * percent;
+    }
+    html(out, "<svg class='bar' role='img'><title>%s</title>", label.data);
+    buffer_add(out, boxes.data, boxes.size);
     html(out, "</svg>");
+    buffer_free(&label);
+    buffer_free(&boxes);
 }

@@ -1,4 +1,7 @@
-/* The page's charts, as inline SVG that page.css colours. */
+/*
+ * The page's charts, as inline SVG that page.css colours. A chart takes any width without scaling
+ * its text: x is a percentage of the width, and y is in pixels.
+ */
 #ifndef CLI_PAGE_CHART_H
 #define CLI_PAGE_CHART_H
 
@@ -7,17 +10,22 @@
 
 void chart_percentiles(struct buffer *out, const struct group *group);
 
-/* Frame times, hiccups, scenes and memory over a session's played time. */
-void chart_timeline(struct buffer *out, const struct group *session);
+/* Frame times, hiccups, hangs, scenes and memory over a session's played time. */
+void chart_timeline(struct buffer *out, const struct session *session);
 
-/* A bar as wide as its element, filled to `share` of that in the colours of the causes. */
-void chart_cause_bar(struct buffer *out, const double counts[PROTO_CAUSES], double share);
+/* A bar as wide as its element, filled to `share` of that and divided by the causes' times. */
+void chart_cause_bar(struct buffer *out, const struct cause_times *times, double share);
 
 /* ---- For the charts themselves ---- */
 
-/* A rectangle, in which values run from `low` at the bottom to `high` at the top. */
+/* Goes around paths, which take no percentages. Inside it, x runs from 0 to 100. */
+#define BEGIN_PATHS "<svg viewBox='0 0 100 1' height='1' preserveAspectRatio='none'>"
+#define END_PATHS "</svg>"
+
+/* A band as wide as the chart, in which values run from `low` at the bottom to `high` at the top.
+ */
 struct plot {
-    double left, right, top, bottom;
+    double top, bottom;
     double low, high;
     bool logarithmic;
     bool clipped; /* some values lie below `low` */

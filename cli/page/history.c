@@ -28,20 +28,6 @@ static struct group *group_named(struct groups *groups, const char *name, size_t
     return groups->items[groups->count++] = group;
 }
 
-static void totals_add(struct totals *sum, const struct totals *more)
-{
-    sum->frames += more->frames;
-    sum->played_s += more->played_s;
-    sum->hiccups += more->hiccups;
-    sum->hiccups_ms += more->hiccups_ms;
-    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++)
-        sum->causes[cause] += more->causes[cause];
-    if (!sum->worst || more->worst_ms > sum->worst_ms) {
-        sum->worst_ms = more->worst_ms;
-        sum->worst = more->worst;
-    }
-}
-
 static void group_add(struct group *group, struct window *window)
 {
     group->windows = array_grow(group->windows, group->count, sizeof(void *));
@@ -49,60 +35,47 @@ static void group_add(struct group *group, struct window *window)
     totals_add(&group->totals, &window->totals);
 }
 
-/* Here and below, fmax turns a missing value, which is NaN, into 0. */
-static double get_present(const cJSON *properties, const char *field)
+static void add_scenes(struct game *game, const struct parts *scenes)
 {
-    return fmax(get_family_amount(properties, FAMILY_PRESENT, field), 0);
+    for (const struct part *part = scenes->items; part < scenes->items + scenes->count; part++) {
+        const char *name = part->unknown                 ? UNKNOWN_SCENE
+                           : cJSON_IsString(part->value) ? part->value->valuestring
+                                                         : "";
+        group_add(group_named(&game->scenes, name, sizeof(struct group)),
+                  window_new(part->fields, 0));
+    }
 }
 
-static struct window *window_new(const cJSON *properties)
+/* Moves the session's played time past a window, and returns when that window began. */
+static double pass_window(struct session *session, const cJSON *properties)
 {
-    struct window *window = xcalloc(1, sizeof *window);
-    struct totals *totals = &window->totals;
-    *totals = (struct totals){
-        .frames = get_present(properties, FIELD(samples_amount)),
-        .played_s = fmax(get_amount(properties, FIELD(total_time)), 0),
-        .hiccups = get_present(properties, FIELD(hiccups_in_thousand_frames)),
-        .hiccups_ms = get_present(properties, FIELD(hiccups_time)),
-        .worst_ms = get_present(properties, FIELD(max_frame_time)),
-        .worst = window,
-    };
-    /* A window that records no causes has only hiccups of unknown cause. */
-    double explained = 0;
-    for (enum proto_cause cause = PROTO_CAUSE_UNKNOWN + 1; cause < PROTO_CAUSES; cause++) {
-        explained += totals->causes[cause] = fmax(get_amount(properties, cause_field(cause)), 0);
-        if (json_has_text(properties, FIELD(worst_hiccup_cause), cause_name(cause)))
-            window->worst_cause = cause;
+    double from_s = get_amount(properties, FIELD(session_played_seconds));
+    if (isnan(from_s)) {
+        from_s = session->played_s;
+        double index = get_amount(properties, FIELD(report_index));
+        session->times_are_summed = true;
+        session->lacks_reports |= index > session->next_report_index;
+        session->next_report_index = fmax(index + 1, session->next_report_index);
     }
-    totals->causes[PROTO_CAUSE_UNKNOWN] = fmax(totals->hiccups - explained, 0);
-
-    for (enum family family = 0; family < FAMILIES; family++)
-        window->histograms[family] = xstrdup(
-            json_get_text(properties, family_field(family, FIELD(frame_time_histogram)).text, ""));
-    /* These CPU times only repeat the intervals, and their line would cover that one. */
-    if (json_has_text(properties, FIELD(cpu_time_source), "interval"))
-        *window->histograms[FAMILY_CPU] = '\0';
-    window->scene = "";
-    window->worst_zone = xstrdup(json_get_text(properties, FIELD(worst_hiccup_zone), ""));
-    window->threshold_ms = get_amount(properties, FIELD(hiccups_threshold));
-    window->memory_mib[MEMORY_RESIDENT] = get_amount(properties, FIELD(system_used_memory));
-    window->memory_mib[MEMORY_GPU] = get_amount(properties, FIELD(gpu_used_memory));
-    return window;
+    session->played_s = from_s + fmax(get_amount(properties, FIELD(total_time)), 0);
+    return from_s;
 }
 
 static void add_window(struct game *game, struct session *session, struct group *version,
                        const cJSON *properties)
 {
-    struct window *window = window_new(properties);
+    struct window *window = window_new(properties, pass_window(session, properties));
     group_add(&game->group, window);
     group_add(&session->group, window);
     group_add(version, window);
-    const char *name = json_get_text(properties, "scene", "");
-    if (*name) {
-        struct group *scene = group_named(&game->scenes, name, sizeof *scene);
-        group_add(scene, window);
-        window->scene = scene->name;
-    }
+
+    struct parts scenes;
+    parts_split(&scenes, properties, "scene");
+    add_scenes(game, &scenes);
+    moments_add_window(&session->moments, window, properties, &scenes);
+    parts_free(&scenes);
+    game->has_unsplit_scenes |=
+        json_get(properties, "scene") && !json_get(properties, FIELD(session_played_seconds));
 }
 
 static void keep_fact(struct session *session, const char *name, const cJSON *value)
@@ -111,7 +84,8 @@ static void keep_fact(struct session *session, const char *name, const cJSON *va
         json_add(session->facts, name, cJSON_Duplicate(value, false));
 }
 
-static void describe_session(struct session *session, const cJSON *event, const cJSON *properties)
+static void describe_session(struct session *session, enum event_type type, const cJSON *event,
+                             const cJSON *properties)
 {
     static const char *const keys[] = {FIELD(source), "quality_level", FIELD(hung_for),
                                        FIELD(session_loading_seconds)};
@@ -126,17 +100,15 @@ static void describe_session(struct session *session, const cJSON *event, const 
         keep_fact(session, "system", json_get(properties, FIELD(system_distribution)));
     }
 
-    enum event_type type = event_type_of(json_get_text(event, "event", NULL));
     session->has_start |= type == EVENT_SESSION_START;
-    if (type == EVENT_HANG) {
-        session->hangs++;
-        keep_fact(session, "hang_cause", json_get(properties, FIELD(cause)));
-    }
+    coverage_add(&session->coverage, properties);
     const char *end_reason = json_get_text(properties, FIELD(end_reason), NULL);
     if (end_reason && !session->end_reason)
         session->end_reason = xstrdup(end_reason);
     session->peak_mib = fmax(session->peak_mib, get_amount(properties, FIELD(peak_used_memory)));
-    session->frames_lost += fmax(get_amount(properties, FIELD(frames_missed)), 0);
+    /* The next performance_report repeats a cut_report's count. */
+    if (type != EVENT_CUT_REPORT)
+        session->frames_lost += fmax(get_amount(properties, FIELD(frames_missed)), 0);
     /* session_end's total also covers frames that were lost after the last window. */
     session->frames_lost = fmax(session->frames_lost, get_amount(properties, FIELD(frames_lost)));
 }
@@ -153,12 +125,35 @@ static void keep_later(char kept[TIMESTAMP_SIZE], const char *time)
         snprintf(kept, TIMESTAMP_SIZE, "%s", time);
 }
 
+/* The last window is in `session_end`, under the keys of a report. */
+static bool has_window(const cJSON *properties)
+{
+    return get_present(properties, FIELD(samples_amount)) > 0;
+}
+
+static void count_event(struct game *game, struct session *session, struct group *version,
+                        enum event_type type, const cJSON *properties)
+{
+    if (type == EVENT_HICCUP)
+        moments_add_hiccup(&session->moments, properties);
+    if (type == EVENT_HANG) {
+        session->hangs++;
+        moments_add_hang(&session->moments, properties, session->played_s);
+    }
+    if (has_window(properties))
+        add_window(game, session, version, properties);
+    if (json_get(properties, FIELD(hung_for)))
+        moments_end_in_hang(&session->moments, session->played_s);
+}
+
 static bool add_event(void *context, const struct record *record)
 {
     struct history *history = context;
     cJSON *event = json_parse(record->json, record->size);
     const cJSON *properties = json_get(event, "properties");
     const cJSON *app = json_get(json_get(event, "context"), "app");
+    const char *time = json_get_text(event, "timestamp", "");
+    enum event_type type = event_type_of(json_get_text(event, "event", NULL));
 
     struct game *game =
         game_of(group_named(&history->games, json_get_text(app, "name", ""), sizeof *game));
@@ -171,24 +166,71 @@ static bool add_event(void *context, const struct record *record)
         session->version = version->name;
         session->peak_mib = NAN;
     }
-    describe_session(session, event, properties);
-    /* The last window is in `session_end`, under the keys of a report. */
-    if (get_present(properties, FIELD(samples_amount)) > 0)
-        add_window(game, session, version, properties);
-
-    const char *time = json_get_text(event, "timestamp", "");
+    describe_session(session, type, event, properties);
     keep_earlier(session->started, time);
-    keep_earlier(history->first, time);
-    keep_later(game->last_seen, time);
-    keep_later(history->last, time);
-    history->events++;
+
+    if (strcmp(time, history->since) >= 0) {
+        count_event(game, session, version, type, properties);
+        keep_later(game->group.last_seen, time);
+        keep_later(version->last_seen, time);
+        keep_later(session->group.last_seen, time);
+        keep_earlier(history->first, time);
+        keep_later(history->last, time);
+        history->events++;
+    } else if (has_window(properties)) {
+        pass_window(session, properties);
+        session->began_before_filter = true;
+    }
     cJSON_Delete(event);
     return true;
 }
 
+/* The dropped groups stay in `by_name`, which owns them. */
+static void drop_earlier(struct groups *groups, const char *since)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < groups->count; i++)
+        if (strcmp(groups->items[i]->last_seen, since) >= 0)
+            groups->items[kept++] = groups->items[i];
+    groups->count = kept;
+}
+
 int history_read(struct history *history, const struct records_filter *filter)
 {
-    return records_each(filter, add_event, history);
+    /* Read what came before --since too: it tells when a session began, and on what machine. */
+    struct records_filter all_times = *filter;
+    all_times.since_ms = 0;
+    if (filter->since_ms)
+        timestamp_format(filter->since_ms, history->since);
+    int status = records_each(&all_times, add_event, history);
+
+    drop_earlier(&history->games, history->since);
+    for (size_t i = 0; i < history->games.count; i++) {
+        struct game *game = game_of(history->games.items[i]);
+        drop_earlier(&game->versions, history->since);
+        drop_earlier(&game->sessions, history->since);
+        for (size_t k = 0; k < game->sessions.count; k++)
+            moments_sort(&session_of(game->sessions.items[k])->moments);
+    }
+    return status;
+}
+
+double session_uncovered_frames(const struct session *session)
+{
+    /* Until the session ends, only the lost frames are known. */
+    return fmax((double)coverage_missing(&session->coverage), session->frames_lost);
+}
+
+static int latest_first(const void *left, const void *right)
+{
+    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
+    int order = strcmp(b->last_seen, a->last_seen);
+    return order ? order : strverscmp(b->name, a->name);
+}
+
+void groups_sort_latest_first(struct groups *groups)
+{
+    qsort(groups->items, groups->count, sizeof(struct group *), latest_first);
 }
 
 static void free_group(void *item)
@@ -210,23 +252,25 @@ static void free_session(void *item)
     struct session *session = session_of(item);
     free(session->end_reason);
     cJSON_Delete(session->facts);
+    moments_free(&session->moments);
     free_group(item);
+}
+
+static void free_group_and_windows(void *item)
+{
+    struct group *group = item;
+    for (size_t i = 0; i < group->count; i++)
+        window_free(group->windows[i]);
+    free_group(group);
 }
 
 static void free_game(void *item)
 {
     struct game *game = game_of(item);
-    for (size_t i = 0; i < game->group.count; i++) {
-        struct window *window = game->group.windows[i];
-        for (enum family family = 0; family < FAMILIES; family++)
-            free(window->histograms[family]);
-        free(window->worst_zone);
-        free(window);
-    }
     groups_free(&game->sessions, free_session);
     groups_free(&game->versions, free_group);
-    groups_free(&game->scenes, free_group);
-    free_group(item);
+    groups_free(&game->scenes, free_group_and_windows);
+    free_group_and_windows(item);
 }
 
 void history_free(struct history *history)

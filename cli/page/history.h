@@ -2,43 +2,19 @@
 #ifndef CLI_PAGE_HISTORY_H
 #define CLI_PAGE_HISTORY_H
 
-#include "cli/base/format.h"
+#include "cli/page/moments.h"
 #include "cli/query/records.h"
-#include "proto/session.h"
+#include "common/events/coverage.h"
 
-/* Totals of the intervals between frames. All zero is empty. */
-struct totals {
-    double frames;
-    double played_s;
-    double hiccups;
-    double hiccups_ms;
-    double causes[PROTO_CAUSES];
-    double worst_ms;
-    const struct window *worst; /* where that frame was */
-};
-
-enum {
-    MEMORY_RESIDENT,
-    MEMORY_GPU,
-    MEMORY_KINDS,
-};
-
-/* What the page needs of one window. */
-struct window {
-    struct totals totals;
-    char *histograms[FAMILIES];
-    const char *scene; /* "" for none */
-    enum proto_cause worst_cause;
-    char *worst_zone; /* "" for none */
-    double threshold_ms;
-    double memory_mib[MEMORY_KINDS];
-};
+/* Names the group of the frames whose scene is not known. No game can: it is not valid UTF-8. */
+#define UNKNOWN_SCENE "\xff"
 
 struct group {
     char *name;
     struct window **windows; /* oldest first */
     size_t count;
     struct totals totals;
+    char last_seen[TIMESTAMP_SIZE]; /* of a game, a version or a session */
 };
 
 /* In the order of their first events, until someone sorts them. */
@@ -58,6 +34,14 @@ struct session {
     unsigned hangs;
     double peak_mib;
     double frames_lost;
+    struct coverage coverage;
+    struct moments moments;
+    double played_s;          /* where the last window ended */
+    bool began_before_filter; /* --since leaves out some of its windows */
+    /* For 0.1.0's windows, which do not say when they began. */
+    bool times_are_summed;
+    bool lacks_reports;
+    double next_report_index;
     cJSON *facts; /* the last values of a few fields that describe it */
 };
 
@@ -65,12 +49,13 @@ struct game {
     struct group group;
     struct groups sessions;
     struct groups versions;
-    struct groups scenes;
-    char last_seen[TIMESTAMP_SIZE];
+    struct groups scenes;    /* these own their windows, which are parts of the game's */
+    bool has_unsplit_scenes; /* some of 0.1.0's windows count whole for their last scene */
 };
 
 struct history {
     struct groups games;
+    char since[TIMESTAMP_SIZE]; /* "" without --since */
     uint64_t events;
     char first[TIMESTAMP_SIZE], last[TIMESTAMP_SIZE];
 };
@@ -88,6 +73,11 @@ static inline struct session *session_of(const struct group *group)
 /* Fills an empty history. Returns the exit status, having printed the cause of a failure. */
 int history_read(struct history *history, const struct records_filter *filter);
 void history_free(struct history *history);
+
+/* The frames that the game played and that are in none of the session's stored events. */
+double session_uncovered_frames(const struct session *session);
+
+void groups_sort_latest_first(struct groups *groups);
 
 /* A view of up to `count` of a group's windows. It needs no freeing. */
 struct group group_part(const struct group *group, size_t first, size_t count);

@@ -46,3 +46,18 @@ void html(struct buffer *out, const char *format, ...)
     buffer_add_text(out, format);
     va_end(arguments);
 }
+
+void html_name(struct buffer *out, const char *name, const char *noun)
+{
+    if (!name[strspn(name, " ")]) {
+        html(out, "<bdi class='unnamed'>no %s</bdi>", noun);
+        return;
+    }
+    /* Let a path wrap after its slashes. */
+    html(out, "<bdi>");
+    for (const char *slash; (slash = strchr(name, '/')); name = slash + 1) {
+        add_escaped(out, name, (size_t)(slash - name));
+        html(out, "/<wbr>");
+    }
+    html(out, "%s</bdi>", name);
+}

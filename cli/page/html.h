@@ -10,4 +10,7 @@
  */
 PRINTF_LIKE(2, 3) void html(struct buffer *out, const char *format, ...);
 
+/* A game's own text as an element. An empty one shows as "no NOUN". */
+void html_name(struct buffer *out, const char *name, const char *noun);
+
 #endif

@@ -13,6 +13,19 @@
 #define MAX_SESSIONS 240
 #define MAX_CHARTS 24
 
+/* Deals `limit` out evenly, so that what one game does not need goes to the others. */
+static void share_out(size_t limit, const size_t *wanted, size_t *given, size_t games)
+{
+    for (size_t round = 0, rounds = limit; round < rounds; round++) {
+        for (size_t i = 0; i < games && limit; i++) {
+            if (given[i] < wanted[i]) {
+                given[i]++;
+                limit--;
+            }
+        }
+    }
+}
+
 static void write_head(struct buffer *out, const struct groups *games)
 {
     html(out, "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>\n"
@@ -65,15 +78,40 @@ static void end_card(struct buffer *out)
     html(out, "</section>\n");
 }
 
-static void write_game(struct buffer *out, struct game *game, size_t index, size_t games)
+static void write_coverage(struct buffer *out, const struct game *game)
+{
+    double frames = 0;
+    for (size_t i = 0; i < game->sessions.count; i++)
+        frames += session_uncovered_frames(session_of(game->sessions.items[i]));
+    if (frames > 0)
+        html(out,
+             "<p class='caveat'><b>%s more frame%s not covered.</b> No stored report has them, so "
+             "any hiccups among them are missing from this page.</p>",
+             format_count(frames).text, frames == 1 ? " is" : "s are");
+}
+
+static bool names_a_scene(const struct game *game)
+{
+    for (size_t i = 0; i < game->scenes.count; i++) {
+        const char *name = game->scenes.items[i]->name;
+        if (*name && strcmp(name, UNKNOWN_SCENE) != 0)
+            return true;
+    }
+    return false;
+}
+
+static void write_game(struct buffer *out, struct game *game, size_t index, size_t rows,
+                       size_t charts)
 {
     const struct totals *totals = &game->group.totals;
     double sessions = (double)game->sessions.count;
-    html(out, "<article id='game-%zu'><h2><bdi>%s</bdi></h2>", index, game->group.name);
-    html(out, "<p class='faint'>%s session%s, %s frame%s and %s hiccup%s in %s of play</p>",
+    html(out, "<article id='game-%zu'><h2>", index);
+    html_name(out, game->group.name, "name");
+    html(out, "</h2><p class='faint'>%s session%s, %s frame%s and %s hiccup%s in %s of play</p>",
          format_count(sessions).text, PLURAL(sessions), format_count(totals->frames).text,
          PLURAL(totals->frames), format_count(totals->hiccups).text, PLURAL(totals->hiccups),
          format_duration(totals->played_s).text);
+    write_coverage(out, game);
     write_tiles(out, game);
     if (game->group.count) {
         html(out, "<div class='pair'>");
@@ -85,33 +123,43 @@ static void write_game(struct buffer *out, struct game *game, size_t index, size
         end_card(out);
         html(out, "</div>");
     }
-    if (game->scenes.count) {
+    if (names_a_scene(game)) {
         begin_card(out, "Worst scenes", "by the share of played time spent in hiccups");
         table_scenes(out, &game->scenes);
+        if (game->has_unsplit_scenes)
+            html(out,
+                 "<p class='note'>A report from hiccup 0.1.0 counts whole for the scene at its "
+                 "last frame, so a scene can have hiccups of the one before it.</p>");
         end_card(out);
     }
     if (game->versions.count > 1) {
-        begin_card(out, "Versions", "");
+        begin_card(out, "Versions", "the one that ran last comes first");
         table_versions(out, &game->versions);
         end_card(out);
     }
-    begin_card(out, "Sessions", "a dot is the worst hiccup of its window");
-    table_sessions(out, &game->sessions, MAX_SESSIONS / games, MAX_CHARTS / games);
+    begin_card(out, "Sessions", "choose a start time to unfold its charts");
+    table_sessions(out, &game->sessions, rows, charts);
     end_card(out);
     html(out, "</article>\n");
 }
 
-static int latest_first(const void *left, const void *right)
+static void write_games(struct buffer *out, const struct groups *games, size_t count)
 {
-    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-    int order = strcmp(game_of(b)->last_seen, game_of(a)->last_seen);
-    return order ? order : strcmp(a->name, b->name);
+    size_t wanted[MAX_GAMES], rows[MAX_GAMES] = {0}, charts[MAX_GAMES] = {0};
+    for (size_t i = 0; i < count; i++)
+        wanted[i] = game_of(games->items[i])->sessions.count;
+    share_out(MAX_SESSIONS, wanted, rows, count);
+    for (size_t i = 0; i < count; i++)
+        wanted[i] = table_count_charts(&game_of(games->items[i])->sessions, rows[i]);
+    share_out(MAX_CHARTS, wanted, charts, count);
+    for (size_t i = 0; i < count; i++)
+        write_game(out, game_of(games->items[i]), i, rows[i], charts[i]);
 }
 
 void page_write(struct buffer *out, struct history *history)
 {
     struct groups *games = &history->games;
-    qsort(games->items, games->count, sizeof(struct group *), latest_first);
+    groups_sort_latest_first(games);
     size_t count = min_u64(games->count, MAX_GAMES);
 
     write_head(out, games);
@@ -120,13 +168,15 @@ void page_write(struct buffer *out, struct history *history)
          format_time(history->first).text, format_time(history->last).text);
     if (count > 1) {
         html(out, "<nav>");
-        for (size_t i = 0; i < count; i++)
-            html(out, "<a href='#game-%zu'><bdi>%s</bdi></a>", i, games->items[i]->name);
+        for (size_t i = 0; i < count; i++) {
+            html(out, "<a href='#game-%zu'>", i);
+            html_name(out, games->items[i]->name, "name");
+            html(out, "</a>");
+        }
         html(out, "</nav>");
     }
     html(out, "</header>\n<main>");
-    for (size_t i = 0; i < count; i++)
-        write_game(out, game_of(games->items[i]), i, count);
+    write_games(out, games, count);
     if (count < games->count)
         html(out,
              "<p class='note'>The %zu games that ran last, of %s. <code>hiccup report --app "

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/page/lists.h"
+
 #define MAX_SCENES 10
 #define MAX_VERSIONS 10
 
@@ -30,6 +32,18 @@ struct summary summarize(const struct group *group)
     };
 }
 
+static void write_cause_time(struct buffer *out, const struct cause_times *times, int part,
+                             double most_ms)
+{
+    struct cause_times alone = {0};
+    double ms = alone.ms[part] = times->ms[part];
+    if (ms < 10000)
+        html(out, "%s ms<td aria-hidden='true'>", format_count(ms).text);
+    else
+        html(out, "%s<td aria-hidden='true'>", format_duration(ms / 1000).text);
+    chart_cause_bar(out, &alone, ms / most_ms);
+}
+
 void table_causes(struct buffer *out, const struct totals *totals)
 {
     static const char *const meanings[PROTO_CAUSES] = {
@@ -41,39 +55,53 @@ void table_causes(struct buffer *out, const struct totals *totals)
         [PROTO_CAUSE_GPU] = "waiting for a slow GPU frame",
         [PROTO_CAUSE_SHADER] = "creating pipelines",
     };
-    double most = 1;
-    for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++)
-        most = fmax(most, totals->causes[cause]);
-    html(out, "<table class='causes'>");
+    const double *ms = totals->times.ms;
+    double most_ms = 1;
+    for (int part = 0; part < CAUSE_PARTS; part++)
+        most_ms = fmax(most_ms, ms[part]);
+    html(out, "<table class='causes'><tr class='headings'><th colspan='2'>Cause<th>Hiccups"
+              "<th>Time<th>");
     for (unsigned i = 1; i <= PROTO_CAUSES; i++) {
         enum proto_cause cause = i % PROTO_CAUSES;
-        double count = totals->causes[cause], alone[PROTO_CAUSES] = {0};
-        alone[cause] = count;
-        html(out, "<tr class='%s'><th><i class='dot %s'></i>%s<td class='text faint'>%s<td>%s<td>",
+        double count = totals->causes[cause];
+        html(out,
+             "<tr class='%s'><th><i class='dot %s'></i>%s<td class='text faint'>%s<td>%s<td>%s",
              count > 0 ? "" : "faint", cause_name(cause), cause_name(cause), meanings[cause],
-             format_count(count).text);
-        chart_cause_bar(out, alone, count / most);
+             format_count(count).text, totals->times.in_mixed[cause] ? "≥ " : "");
+        write_cause_time(out, &totals->times, (int)cause, most_ms);
+    }
+    if (ms[CAUSE_MIXED] > 0) {
+        html(out, "<tr><th><i class='dot mixed'></i>mixed<td class='text faint'>not divided by "
+                  "cause<td><td>");
+        write_cause_time(out, &totals->times, CAUSE_MIXED, most_ms);
     }
     html(out, "</table>");
 }
 
+static const char *const figure_labels[] = {"Played",   "FPS",     "Median ms", "p99 ms",
+                                            "Worst ms", "Hiccups", "Per min"};
+#define SHARE_LABEL "Time in hiccups"
+
 static void write_figure_headings(struct buffer *out)
 {
-    html(out, "<th>Played<th>FPS<th>Median ms<th>p99 ms<th>Worst ms<th>Hiccups<th>Per min"
-              "<th class='text wide'>Time in hiccups");
+    for (size_t i = 0; i < COUNT_OF(figure_labels); i++)
+        html(out, "<th>%s", figure_labels[i]);
+    html(out, "<th class='text wide'>" SHARE_LABEL);
 }
 
-/* The bar is full for the worst group of the table. */
+/* The bar is full for the worst group of the table. A narrow page shows each cell's data-label. */
 static void write_figures(struct buffer *out, const struct group *group, double worst_share)
 {
     struct summary summary = summarize(group);
-    html(out,
-         "<td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td class='wide'><div "
-         "class='share'><span>%s%s</span>",
-         summary.played.text, summary.fps.text, summary.median_ms.text, summary.p99_ms.text,
-         summary.worst_ms.text, summary.hiccups.text, summary.per_minute.text,
+    const char *figures[COUNT_OF(figure_labels)] = {
+        summary.played.text,   summary.fps.text,     summary.median_ms.text,  summary.p99_ms.text,
+        summary.worst_ms.text, summary.hiccups.text, summary.per_minute.text,
+    };
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        html(out, "<td data-label='%s'>%s", figure_labels[i], figures[i]);
+    html(out, "<td class='wide' data-label='" SHARE_LABEL "'><div class='share'><span>%s%s</span>",
          summary.stalled_percent.text, group->count ? "%" : "");
-    chart_cause_bar(out, group->totals.causes,
+    chart_cause_bar(out, &group->totals.times,
                     worst_share > 0 ? stalled_share(&group->totals) / worst_share : 0);
     html(out, "</div>");
 }
@@ -86,18 +114,22 @@ static double worst_share(const struct groups *groups, size_t count)
     return share;
 }
 
-static void write_breakdown(struct buffer *out, const char *noun, const struct groups *groups,
-                            size_t limit)
+static void write_breakdown(struct buffer *out, const char *heading, const char *noun,
+                            const struct groups *groups, size_t limit)
 {
     size_t count = min_u64(groups->count, limit);
-    html(out, "<div class='scroll'><table><tr><th>%s", noun);
+    html(out, "<table class='figures'><tr class='headings'><th>%s", heading);
     write_figure_headings(out);
     for (size_t i = 0; i < count; i++) {
         const struct group *group = groups->items[i];
-        html(out, "<tr><th><bdi title='%s'>%s</bdi>", group->name, group->name);
+        html(out, "<tr class='row'><th>");
+        if (strcmp(group->name, UNKNOWN_SCENE) == 0)
+            html(out, "<bdi class='unnamed'>not known</bdi>");
+        else
+            html_name(out, group->name, noun);
         write_figures(out, group, worst_share(groups, count));
     }
-    html(out, "</table></div>");
+    html(out, "</table>");
     if (count < groups->count)
         html(out, "<p class='note'>%s more not shown.</p>",
              format_count((double)(groups->count - count)).text);
@@ -115,18 +147,13 @@ static int worst_first(const void *left, const void *right)
 void table_scenes(struct buffer *out, struct groups *scenes)
 {
     qsort(scenes->items, scenes->count, sizeof(struct group *), worst_first);
-    write_breakdown(out, "Scene", scenes, MAX_SCENES);
-}
-
-static int highest_first(const void *left, const void *right)
-{
-    return strverscmp((*(struct group *const *)right)->name, (*(struct group *const *)left)->name);
+    write_breakdown(out, "Scene", "scene", scenes, MAX_SCENES);
 }
 
 void table_versions(struct buffer *out, struct groups *versions)
 {
-    qsort(versions->items, versions->count, sizeof(struct group *), highest_first);
-    write_breakdown(out, "Version", versions, MAX_VERSIONS);
+    groups_sort_latest_first(versions);
+    write_breakdown(out, "Version", "version", versions, MAX_VERSIONS);
 }
 
 static void write_ending(struct buffer *out, const struct session *session)
@@ -134,7 +161,7 @@ static void write_ending(struct buffer *out, const struct session *session)
     const char *reason = session->end_reason  ? session->end_reason
                          : session->has_start ? "not ended"
                                               : "-";
-    html(out, "<td class='text'><span class='%s'>%s</span>",
+    html(out, "<td class='text' data-label='End'><span class='%s'>%s</span>",
          strcmp(reason, "abnormal") != 0 ? "faint" : "alarm", reason);
     if (session->hangs)
         html(out, " <span class='alarm'>%zu hang%s</span>", (size_t)session->hangs,
@@ -159,12 +186,13 @@ static void write_facts(struct buffer *out, const struct session *session)
         {"CPU", "cpu"},
         {"GPU", "gpu"},
         {"System", "system"},
-        {"Last hang's cause", "hang_cause"},
     };
     html(out, "<dl class='facts'>");
     write_fact(out, "Frames", format_count(session->group.totals.frames).text);
     if (session->frames_lost > 0)
         write_fact(out, "Frames lost", format_count(session->frames_lost).text);
+    if (session_uncovered_frames(session) > 0)
+        write_fact(out, "Frames not covered", format_count(session_uncovered_frames(session)).text);
     write_fact(out, "Peak memory", format_memory(session->peak_mib).text);
     write_fact(out, "Loading",
                format_duration(get_amount(session->facts, FIELD(session_loading_seconds))).text);
@@ -175,6 +203,20 @@ static void write_facts(struct buffer *out, const struct session *session)
     html(out, "</dl>");
 }
 
+/* Says where the chart's times, or the session's figures, are not what a reader would assume. */
+static void write_caveats(struct buffer *out, const struct session *session)
+{
+    if (session->began_before_filter)
+        html(out,
+             "<p class='note'>This session began before <code>--since</code>. Its figures "
+             "leave out the first %s of play, and its times count from its start.</p>",
+             format_duration(session->group.windows[0]->from_s).text);
+    if (session->times_are_summed &&
+        (session->lacks_reports || session_uncovered_frames(session) > 0))
+        html(out, "<p class='note'>Some of this session's play is in no stored report. Its times "
+                  "count only the play that is, so they can be too early.</p>");
+}
+
 static int newest_first(const void *left, const void *right)
 {
     const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
@@ -182,37 +224,53 @@ static int newest_first(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-void table_sessions(struct buffer *out, struct groups *sessions, size_t rows, size_t charts)
+size_t table_count_charts(struct groups *sessions, size_t rows)
 {
     qsort(sessions->items, sessions->count, sizeof(struct group *), newest_first);
+    size_t charts = 0;
+    for (size_t i = 0; i < min_u64(sessions->count, rows); i++)
+        charts += sessions->items[i]->count > 0;
+    return charts;
+}
+
+static void write_session(struct buffer *out, const struct session *session, double worst_share)
+{
+    html(out, "<td class='text' data-label='Session'><code>%.8s</code>%s", session->group.name,
+         session->began_before_filter ? " (part)" : "");
+    html(out, "<td class='text' data-label='Version'>");
+    html_name(out, session->version, "version");
+    write_figures(out, &session->group, worst_share);
+    write_ending(out, session);
+}
+
+void table_sessions(struct buffer *out, struct groups *sessions, size_t rows, size_t charts)
+{
+    bool complete = table_count_charts(sessions, rows) <= charts && rows >= sessions->count;
     size_t count = min_u64(sessions->count, rows), charted = 0;
     double worst = worst_share(sessions, count);
-    bool complete = count == sessions->count;
-    html(out, "<div class='scroll'><table><tr><th>Started (UTC)<th class='text'>Session"
-              "<th class='text'>Version");
+    html(out, "<table class='figures'><tr class='headings'><th>Started (UTC)"
+              "<th class='text'>Session<th class='text'>Version");
     write_figure_headings(out);
     html(out, "<th class='text'>End");
     for (size_t i = 0; i < count; i++) {
         const struct session *session = session_of(sessions->items[i]);
         bool chart = session->group.count && charted < charts;
-        complete = complete && (chart || !session->group.count);
         struct formatted started = format_time(session->started);
         if (chart)
-            html(out, "<tr><th><details %s><summary>%s</summary></details>",
+            html(out, "<tr class='row'><th><details %s><summary>%s</summary></details>",
                  charted++ ? "" : "open", started.text);
         else
-            html(out, "<tr><th class='folded'>%s", started.text);
-        html(out, "<td class='text'><code>%.8s</code><td class='text'><bdi title='%s'>%s</bdi>",
-             session->group.name, session->version, session->version);
-        write_figures(out, &session->group, worst);
-        write_ending(out, session);
+            html(out, "<tr class='row'><th class='folded'>%s", started.text);
+        write_session(out, session, worst);
         if (chart) {
             html(out, "<tr class='charts'><td colspan='12'>");
-            chart_timeline(out, &session->group);
+            write_caveats(out, session);
+            chart_timeline(out, session);
+            list_moments(out, &session->moments);
             write_facts(out, session);
         }
     }
-    html(out, "</table></div>");
+    html(out, "</table>");
     if (!complete)
         html(out,
              "<p class='note'>The newest %zu of %s sessions, %zu with charts. <code>hiccup report "

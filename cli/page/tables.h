@@ -15,6 +15,9 @@ void table_causes(struct buffer *out, const struct totals *totals);
 void table_scenes(struct buffer *out, struct groups *scenes);
 void table_versions(struct buffer *out, struct groups *versions);
 
+/* How many of the newest `rows` sessions have frames to chart. */
+size_t table_count_charts(struct groups *sessions, size_t rows);
+
 /* Lists the newest `rows` sessions. The newest `charts` that have frames unfold into charts. */
 void table_sessions(struct buffer *out, struct groups *sessions, size_t rows, size_t charts);
 

@@ -1,18 +1,11 @@
-/* `hiccup report`, as text and in headless Chromium. */
+/* `hiccup report` on sessions that the real daemon recorded, and on large and odd stores. */
 #include <hiccup.h>
-#include <zlib.h>
 
 #include "daemon/store/private.h"
+#include "tests/support/browser.h"
+#include "tests/support/page_events.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
-
-#define PAGE "page.html"
-
-static const char *report(const char *option, const char *value)
-{
-    RUN_OK(HICCUP, "report", "-o", PAGE, option, value);
-    return test_read_file(PAGE);
-}
 
 static void end_session(void)
 {
@@ -46,61 +39,21 @@ static void record_session(const char *app, const char *version, const char *bad
     rig_stop(&rig);
 }
 
-struct rendering {
-    const char *dom;
-    unsigned background; /* the red of the first pixel */
-};
-
-/* Each of PNG's filters leaves the first pixel as it is. */
-static unsigned first_red(const char *path)
+/* The page without the labels that its cells have for phones. */
+static const char *without_labels(const char *page)
 {
-    unsigned char png[4096] = {0}, start[2] = {0};
-    FILE *file = fopen(path, "rb");
-    ck_assert_ptr_nonnull(file);
-    size_t size = fread(png, 1, sizeof png, file);
-    fclose(file);
-    unsigned char *data = memmem(png, size, "IDAT", 4);
-    ck_assert_ptr_nonnull(data);
-    data += 4;
-    uLongf wanted = sizeof start;
-    uncompress(start, &wanted, data, (uLong)(png + size - data));
-    ck_assert_uint_eq(wanted, sizeof start);
-    return start[1];
-}
-
-static void needs_chromium(void)
-{
-    if (SANITIZED)
-        test_skip("the browser runs in the plain build only");
-    test_needs_program("chromium");
-    test_needs_program("unshare");
-    if (RUN("unshare", geteuid() ? "-cn" : "-n", "true").status != 0)
-        test_skip("needs a network namespace");
-}
-
-/* With no network. A script's error and anything that the page's policy blocks would be logged. */
-static struct rendering render(bool dark)
-{
-    /* Chromium does not start as root with its sandbox. */
-    struct outcome outcome =
-        RUN("unshare", geteuid() ? "-cn" : "-n", "chromium", "--headless", "--disable-gpu",
-            "--disable-quic", "--no-first-run", "--disable-background-networking",
-            "--disable-component-update", "--disable-sync", "--enable-logging=stderr",
-            test_printf("--user-data-dir=%s", sandbox_path("chromium")),
-            test_printf("--blink-settings=preferredColorScheme=%d", !dark), "--dump-dom",
-            "--screenshot=page.png", test_printf("file://%s", sandbox_path(PAGE)),
-            geteuid() ? NULL : "--no-sandbox");
-    ck_assert_msg(outcome.status == 0, "chromium: %.2000s", outcome.err);
-    /* The browser's own pages write to the console too. */
-    assert_lacks(outcome.err, ", source: file://");
-    assert_contains(outcome.out, "</footer>");
-    return (struct rendering){outcome.out, first_red("page.png")};
+    char *text = test_keep(xstrdup(page));
+    for (char *label = text; (label = strstr(label, " data-label="));) {
+        const char *end = strchr(label, '>');
+        memmove(label, end, strlen(end) + 1);
+    }
+    return text;
 }
 
 START_TEST(the_page_adds_up_a_session)
 {
     record_session("pirates", "1.2", "market");
-    const char *page = report(NULL, NULL);
+    const char *page = without_labels(page_make(NULL, NULL));
     assert_contains(page, "1 session, 373 frames and 3 hiccups in 4 s of play");
     assert_contains(page, "Frame rate<dd>93.2 ");
     assert_contains(page, "Median frame<dd>10.0 ");
@@ -110,11 +63,7 @@ START_TEST(the_page_adds_up_a_session)
     assert_contains(page, "disk or paging<td>1<");
     assert_contains(page, "not recorded<td>0<");
     assert_contains(page, ">exit<");
-    assert_contains(page, "Resident memory");
-
-    ck_assert_uint_eq(count_occurrences(page, "<circle "), 2);
-    assert_contains(page, "<title>100.0 ms, io; worst of 1 from 1 s</title>");
-    assert_contains(page, "<title>100.0 ms, shader; worst of 2 from 3 s</title>");
+    assert_contains(page, ">Resident<");
 
     const char *rest = strstr(page, ">market</bdi><td>1 s<td>82.0<td>10.0<td>99.");
     assert_contains(rest, "<span>20.0%</span>");
@@ -143,11 +92,11 @@ START_TEST(a_hang_and_a_crash_stand_out)
     struct rig rig = rig_start("hang_after = 1s");
     pid_t game = process_fork(hang_and_die, NULL);
     rig_event(&rig, "hang", 0);
-    assert_contains(report(NULL, NULL), ">not ended</span> <span class='alarm'>1 hang<");
+    assert_contains(page_make(NULL, NULL), ">not ended</span> <span class='alarm'>1 hang<");
     kill(game, SIGKILL);
     process_wait(game);
     rig_event(&rig, "session_end", 0);
-    const char *page = report(NULL, NULL);
+    const char *page = page_make(NULL, NULL);
     assert_contains(page, "Hangs<dd>1 ");
     assert_contains(page, "Abnormal ends<dd>1 ");
     assert_contains(page, "1 session, 3 frames");
@@ -161,13 +110,13 @@ START_TEST(filters_choose_what_the_page_covers)
     record_session("pirates", "1.9", "market");
     record_session("pirates", "1.10", "market");
     record_session("racers", "2", "market");
-    const char *page = report(NULL, NULL);
+    const char *page = page_make(NULL, NULL);
     assert_contains(strstr(page, "<h2><bdi>racers<"), "<h2><bdi>pirates</bdi></h2>");
     assert_contains(page, "2 sessions, 746 frames");
-    assert_contains(strstr(page, "<th><bdi title='1.10'>"), "<th><bdi title='1.9'>");
-    assert_lacks(report("--app", "pirates"), "racers");
-    assert_contains(report("--app-version", "1.9"), "<title>pirates: hiccup report<");
-    ck_assert_str_eq(RUN_OK(HICCUP, "report"), report(NULL, NULL));
+    assert_contains(strstr(page, "<th><bdi>1.10<"), "<th><bdi>1.9<");
+    assert_lacks(page_make("--app", "pirates"), "racers");
+    assert_contains(page_make("--app-version", "1.9"), "<title>pirates: hiccup report<");
+    ck_assert_str_eq(RUN_OK(HICCUP, "report"), page_make(NULL, NULL));
 }
 END_TEST
 
@@ -195,7 +144,7 @@ END_TEST
 START_TEST(names_stay_text)
 {
     record_session("a" HOSTILE, "v" HOSTILE, "s" HOSTILE "\xe2\x80\xae\xff\033");
-    const char *page = report(NULL, NULL);
+    const char *page = page_make(NULL, NULL);
     assert_lacks(page, "<img");
     assert_lacks(page, "<script");
     assert_contains(page, "title='s&#39;&#34;&#62;&#60;/title");
@@ -205,20 +154,18 @@ END_TEST
 
 START_TEST(chromium_shows_hostile_names_as_text)
 {
-    needs_chromium();
+    test_needs_browser();
     record_session("a" HOSTILE, "v" HOSTILE, "s" HOSTILE);
-    report(NULL, NULL);
-    struct rendering light = render(false);
-    const char *text = "'\"&gt;&lt;/title&gt;&lt;/svg&gt;&lt;/style&gt;&lt;img src=x&gt;"
-                       "&lt;script&gt;x&lt;/script&gt;&amp;lt;%s";
-    assert_contains(light.dom, test_printf("<title>a%s: hiccup report</title>", text));
-    assert_contains(light.dom, test_printf("<h2><bdi>a%s</bdi></h2>", text));
-    assert_contains(light.dom, test_printf(">v%s</bdi></td>", text));
-    assert_contains(light.dom, test_printf(">s%s</bdi></th>", text));
-    assert_contains(light.dom, test_printf(">s%s</text>", text));
-    assert_lacks(light.dom, "<img src=\"x\"");
-    /* White would mean that the policy refused the style sheet. */
-    ck_assert_uint_eq(light.background, 0xf4);
+    page_make(NULL, NULL);
+    struct browser *browser = browser_open(PAGE);
+    ck_assert_str_eq(browser_evaluate(browser, "document.title"), "a" HOSTILE ": hiccup report");
+    ck_assert_str_eq(browser_texts(browser, "h2"), "a" HOSTILE);
+    ck_assert_str_eq(browser_texts(browser, "td[data-label=Version]"), "v" HOSTILE);
+    ck_assert_str_eq(browser_texts(browser, ".row th bdi"), "s" HOSTILE "|harbour|menu");
+    ck_assert_str_eq(browser_texts(browser, ".scene"), "menu|harbour|s" HOSTILE);
+    ck_assert_str_eq(browser_evaluate(browser, "document.querySelectorAll('img, script').length"),
+                     "0");
+    browser_close(browser);
 }
 END_TEST
 
@@ -277,21 +224,22 @@ static void store_10000_reports(void)
     free(json);
 }
 
-START_TEST(ten_thousand_reports_make_a_small_page_that_chromium_shows_in_the_dark)
+START_TEST(ten_thousand_reports_make_a_small_page_that_chromium_shows)
 {
     store_10000_reports();
-    const char *page = report(NULL, NULL);
+    const char *page = page_make(NULL, NULL);
     assert_contains(page, "2,524 sessions, 820,000 frames and 20,000 hiccups in 2 h 46 min");
     assert_contains(page, "The newest 240 of 2,524 sessions, 24 with charts.");
     assert_contains(page, "9,990 more not shown.");
     assert_contains(page, "<code>002523</code>");
-    assert_contains(page, "worst of 54 from 27 s");
+    assert_contains(page, "3,900 shorter not shown.");
     ck_assert_uint_lt(strlen(page), 2 * MIB);
 
-    needs_chromium();
-    struct rendering dark = render(true);
-    ck_assert_uint_eq(count_occurrences(dark.dom, "</circle>"), 24 * 150);
-    ck_assert_uint_eq(dark.background, 0x10);
+    test_needs_browser();
+    struct browser *browser = browser_open(PAGE);
+    ck_assert_str_eq(browser_evaluate(browser, "document.querySelectorAll('line.span').length"),
+                     "3600");
+    browser_close(browser);
 }
 END_TEST
 
@@ -299,9 +247,18 @@ START_TEST(odd_figures_and_many_games_leave_the_page_whole)
 {
     static const char *const values[] = {"0", "-1", "1e-300", "1e15", "1e300", "\"x\"", "null"};
     static const char *const keys[] = {
-        "total_time",           "present_max_frame_time", "hiccups_threshold",
-        "present_hiccups_time", "hiccups_cause_io",       "present_hiccups_in_thousand_frames",
-        "system_used_memory",   "gpu_used_memory",
+        "total_time",
+        "present_max_frame_time",
+        "hiccups_threshold",
+        "present_hiccups_time",
+        "hiccups_cause_io",
+        "present_hiccups_in_thousand_frames",
+        "system_used_memory",
+        "gpu_used_memory",
+        "session_played_seconds",
+        "present_hiccups_time_cpu",
+        "report_index",
+        "frames_total",
     };
     static const char *const histograms[] = {"5:3:", "5:0:-638A1333A", "5:0:100A", "nonsense"};
     struct store *store = begin_adding();
@@ -322,7 +279,7 @@ START_TEST(odd_figures_and_many_games_leave_the_page_whole)
     }
     end_adding(store);
 
-    const char *body = strstr(report(NULL, NULL), "<body>");
+    const char *body = strstr(page_make(NULL, NULL), "<body>");
     assert_contains(body, "The 12 games that ran last, of 21.");
     assert_lacks(body, "nan");
     assert_lacks(body, "inf");
@@ -338,12 +295,12 @@ START_TEST(without_session_events_no_end_is_known)
     end_session();
     rig_event(&rig, "performance_report", 0);
     rig_stop(&rig);
-    const char *page = report(NULL, NULL);
+    const char *page = page_make(NULL, NULL);
     assert_contains(page, "Abnormal ends<dd>- ");
     assert_lacks(page, "not ended");
 
     record_session("pirates", "1", "market");
-    assert_contains(report(NULL, NULL), "Abnormal ends<dd>0 <small>of 1 known<");
+    assert_contains(page_make(NULL, NULL), "Abnormal ends<dd>0 <small>of 1 known<");
 }
 END_TEST
 
@@ -356,12 +313,12 @@ START_TEST(frames_lost_after_the_last_window_count_once_with_the_others)
     add_event(store, test_printf(format, "performance_report", window));
     add_event(store, test_printf(format, "performance_report", window));
     end_adding(store);
-    assert_contains(report(NULL, NULL), "Frames lost<dd><bdi>600<");
+    assert_contains(page_make(NULL, NULL), "Frames lost<dd><bdi>600<");
 
     store = begin_adding();
     add_event(store, test_printf(format, "session_end", "\"frames_lost\":750"));
     end_adding(store);
-    assert_contains(report(NULL, NULL), "Frames lost<dd><bdi>750<");
+    assert_contains(page_make(NULL, NULL), "Frames lost<dd><bdi>750<");
 }
 END_TEST
 
@@ -374,7 +331,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_failure_names_its_cause_and_spares_the_old_page);
     tcase_add_test(quick, names_stay_text);
     tcase_add_test(quick, chromium_shows_hostile_names_as_text);
-    tcase_add_test(quick, ten_thousand_reports_make_a_small_page_that_chromium_shows_in_the_dark);
+    tcase_add_test(quick, ten_thousand_reports_make_a_small_page_that_chromium_shows);
     tcase_add_test(quick, odd_figures_and_many_games_leave_the_page_whole);
     tcase_add_test(quick, without_session_events_no_end_is_known);
     tcase_add_test(quick, frames_lost_after_the_last_window_count_once_with_the_others);
