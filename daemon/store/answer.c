@@ -102,6 +102,7 @@ static void answer_summary(struct store *store, uid_t uid, const cJSON *request,
 static void answer_forget(struct store *store, uid_t uid, const cJSON *request, struct buffer *out)
 {
     int64_t deleted =
+        store->forgotten_in_steps +
         forget_players(store, uid ? (int64_t)uid : EVERY_USER, json_get_text(request, "app", NULL));
     buffer_printf(out, "{\"deleted\":%" PRId64 "}", deleted);
 }
@@ -153,10 +154,14 @@ int store_answer(struct store *store, uid_t uid, const cJSON *request, struct bu
     for (size_t i = 0; i < COUNT_OF(request_types); i++) {
         if (strcmp(command, request_types[i].command) != 0)
             continue;
-        /* Retry once: the owner has replaced the file, or a reader raced a starting daemon. */
+        pthread_mutex_lock(&store->lock);
+        store->forgotten_in_steps = 0;
         int error = answer_once(store, &request_types[i], uid, request, out);
-        return error == DB_DAMAGED ? answer_once(store, &request_types[i], uid, request, out)
-                                   : error;
+        /* Retry once: the file was replaced, a reader raced a starting daemon, or room was made. */
+        if (error == DB_DAMAGED || space_is_full_error(error))
+            error = answer_once(store, &request_types[i], uid, request, out);
+        pthread_mutex_unlock(&store->lock);
+        return error;
     }
     buffer_printf(out, "unknown command '%s'", command);
     return -EINVAL;

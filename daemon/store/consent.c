@@ -70,6 +70,13 @@ static void each_note(const struct store *store, void (*visit)(void *context, co
     folder_each(&store->folder, FOLDER_DATABASE_NAME NOTE "*", visit, context);
 }
 
+static void store_denial(struct store *store, const struct store_player *player)
+{
+    db_script(&store->db, "BEGIN IMMEDIATE");
+    set_consent(store, player, PROTO_CONSENT_DENIED);
+    space_commit(store);
+}
+
 static void apply_note(void *context, const char *path)
 {
     struct store *store = context;
@@ -77,10 +84,12 @@ static void apply_note(void *context, const char *path)
     struct note note;
     if (db->error || !read_note(path, &note))
         return;
-    db_script(db, "BEGIN IMMEDIATE");
-    set_consent(store, &note.player, PROTO_CONSENT_DENIED);
-    db_commit(db);
-    db_abandon(db);
+    store_denial(store, &note.player);
+    if (space_is_full_error(db->error)) {
+        space_make_room(store);
+        db->error = 0;
+        store_denial(store, &note.player);
+    }
     /* The store refuses only a new game past the user's limit, which has no events to delete. */
     if (db->error == DB_REFUSED)
         db->error = 0;

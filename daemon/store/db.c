@@ -192,10 +192,43 @@ int64_t db_count_changes(struct db *db, sqlite3_stmt *statement)
 int64_t db_copy(struct db *db, const char *sql, sqlite3_stmt *row)
 {
     sqlite3_stmt *statement = db->error ? NULL : prepare(db, sql);
+    if (!statement)
+        return 0;
     sqlite3_reset(statement);
-    for (int column = 0; column < sqlite3_bind_parameter_count(statement); column++)
+    sqlite3_clear_bindings(statement);
+    int columns = (int)min_u64((uint64_t)sqlite3_bind_parameter_count(statement),
+                               (uint64_t)sqlite3_column_count(row));
+    for (int column = 0; column < columns; column++)
         CHECK(db, sqlite3_bind_value(statement, column + 1, sqlite3_column_value(row, column)));
     return db_count_changes(db, statement);
+}
+
+int64_t db_used_pages(struct db *db)
+{
+    return db_number(db, "PRAGMA page_count") - db_number(db, "PRAGMA freelist_count");
+}
+
+sqlite3_file *db_file(struct db *db)
+{
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return file;
+}
+
+int64_t db_file_bytes(struct db *db)
+{
+    sqlite3_int64 size = 0;
+    if (!db->error)
+        CHECK(db, db_file(db)->pMethods->xFileSize(db_file(db), &size));
+    return size;
+}
+
+void db_extend_file(struct db *db, int64_t extra_bytes)
+{
+    static const char zeros[4096];
+    int64_t size = db_file_bytes(db);
+    for (int64_t end = size + extra_bytes; size < end && !db->error; size += (int64_t)sizeof zeros)
+        CHECK(db, db_file(db)->pMethods->xWrite(db_file(db), zeros, sizeof zeros, size));
 }
 
 const char *db_text(sqlite3_stmt *row, int column)

@@ -79,6 +79,17 @@ int64_t db_count_changes(struct db *db, sqlite3_stmt *statement);
 /* The same, with the columns of another connection's row for ?1, ?2 and so on. */
 int64_t db_copy(struct db *db, const char *sql, sqlite3_stmt *row);
 
+/* The pages in use, with those of the open transaction. */
+int64_t db_used_pages(struct db *db);
+
+/* The size of the main file, and appending zeros to it, which SQLite ignores until it needs them.
+ */
+int64_t db_file_bytes(struct db *db);
+void db_extend_file(struct db *db, int64_t extra_bytes);
+
+/* SQLite's own handle of the main file. Closing a second descriptor would drop its locks. */
+sqlite3_file *db_file(struct db *db);
+
 /* "" for NULL. */
 const char *db_text(sqlite3_stmt *row, int column);
 

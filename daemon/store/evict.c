@@ -26,25 +26,35 @@ static bool is_too_large(struct store *store)
 {
     struct db *db = &store->db;
     uint64_t max_bytes = store->max_bytes, allowed = max_bytes - wal_share(max_bytes);
-    int64_t pages = db_number(db, "PRAGMA page_count") - db_number(db, "PRAGMA freelist_count");
-    uint64_t used = (uint64_t)pages * SCHEMA_PAGE_BYTES;
+    uint64_t used = (uint64_t)db_used_pages(db) * SCHEMA_PAGE_BYTES;
     if (db->error || used <= allowed)
         return false;
-    /*
-     * Frames in checkpoints are kept for just one restart, so evict no report to make room for
-     * them.
-     */
+    /* Frames in checkpoints last for just one restart, so evict no report to make room for them. */
     return used > allowed + (uint64_t)db_number(db, "SELECT sum(length(frames)) FROM checkpoints");
 }
 
-#define OLDEST_OF_USER(condition)                                                      \
+#define OLDEST_OF_ALL(condition)                                                       \
     "SELECT min((SELECT min(id) FROM records WHERE player = players.id AND " condition \
-    ")) FROM players WHERE uid = ?1"
+    ")) FROM players"
+#define OLDEST_OF_USER(condition) OLDEST_OF_ALL(condition) " WHERE uid = ?1"
+
+/* A `hiccup` only adds detail to its window, and a `cut_report` covers few frames. */
+static int64_t next_unsent_to_evict(struct db *db, int64_t uid)
+{
+    static const char *const queries[] = {
+        OLDEST_OF_USER("state = " WAITING " AND name = 'hiccup'"),
+        OLDEST_OF_USER("state = " WAITING " AND name = 'cut_report'"),
+        OLDEST_OF_USER("state = " WAITING),
+    };
+    int64_t id = 0;
+    for (size_t i = 0; i < COUNT_OF(queries) && !id; i++)
+        id = db_number(db, queries[i], DB_INT(uid));
+    return id;
+}
 
 /*
  * Evicts from the user with the most data, which leaves each user an equal share. A trace is as
- * large as hundreds of reports, so traces go first while they are over a quarter of the user's
- * data.
+ * large as hundreds of reports, so traces go first while they are over a quarter of that share.
  */
 static bool evict_one(struct store *store)
 {
@@ -56,7 +66,7 @@ static bool evict_one(struct store *store)
         db, too_many_traces ? OLDEST_OF_USER("is_trace") : OLDEST_OF_USER("state <> " WAITING),
         DB_INT(uid));
     if (!id) {
-        id = db_number(db, OLDEST_OF_USER("state = " WAITING), DB_INT(uid));
+        id = next_unsent_to_evict(db, uid);
         store->transaction.evicted_unsent +=
             (uint64_t)db_change(db,
                                 "UPDATE players SET evicted_unsent = evicted_unsent + 1 "
@@ -72,6 +82,19 @@ void evict_some(struct store *store)
     while (evicted < RECORDS_AT_ONCE && is_too_large(store) && evict_one(store))
         evicted++;
     store->over_limit = evicted == RECORDS_AT_ONCE;
+}
+
+int64_t evict_history(struct store *store, int64_t max_records)
+{
+    struct db *db = &store->db;
+    int64_t deleted = 0, id;
+    /* Deleting a trace moves many pages, so the small records must make room for that first. */
+    while (deleted < max_records &&
+           (id = db_number(db, OLDEST_OF_ALL("state <> " WAITING " AND NOT is_trace"))))
+        deleted += db_change(db, "DELETE FROM records WHERE id = ?1", DB_INT(id));
+    return deleted
+               ? deleted
+               : db_change(db, "DELETE FROM records WHERE id = (" OLDEST_OF_ALL("is_trace") ")");
 }
 
 void evict_report(struct store *store)

@@ -20,6 +20,7 @@ void folder_init(struct folder *folder, const char *path)
     *folder = (struct folder){.path = xstrdup(path), .lock_fd = -1};
     folder->files[FOLDER_DATABASE] = xprintf("%s/" FOLDER_DATABASE_NAME, path);
     folder->files[FOLDER_WAL] = xprintf("%s/" FOLDER_DATABASE_NAME "-wal", path);
+    folder->reserve = xprintf("%s/" FOLDER_DATABASE_NAME "-reserve", path);
 }
 
 static void unlock(struct folder *folder)
@@ -34,6 +35,7 @@ void folder_free(struct folder *folder)
     unlock(folder);
     for (int file = 0; file < FOLDER_FILES; file++)
         free(folder->files[file]);
+    free(folder->reserve);
     free(folder->path);
 }
 
@@ -87,12 +89,12 @@ static bool still_locked(const struct folder *folder)
            locked.st_ino == named.st_ino;
 }
 
-static int open_and_lock(const char *path, int flags, int operation, uint64_t patience_ns)
+static int open_and_lock(const char *path, int flags, int operation, uint64_t timeout_ns)
 {
     int fd = open(path, O_CLOEXEC | flags);
     if (fd < 0)
         return -errno;
-    uint64_t deadline_ns = monotonic_ns() + patience_ns;
+    uint64_t deadline_ns = monotonic_ns() + timeout_ns;
     while (flock(fd, operation | LOCK_NB) != 0) {
         if (errno != EWOULDBLOCK || monotonic_ns() > deadline_ns) {
             int error = errno == EWOULDBLOCK ? -EBUSY : -errno;

@@ -17,6 +17,7 @@ enum folder_file {
 struct folder {
     char *path;
     char *files[FOLDER_FILES];
+    char *reserve; /* see space.c */
     int lock_fd;
     struct stat seen[FOLDER_FILES]; /* by the last folder_refresh; all zero for a missing file */
 };

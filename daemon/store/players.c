@@ -59,16 +59,18 @@ static void get_anonymous_id(struct db *db, int64_t player, char out[PROTO_TEXT_
  * The days that are kept are those used last, not those with the latest dates. So a clock that
  * is set wrongly and then corrected does not reset the count.
  */
-static void count_event(struct db *db, int64_t player, int64_t day)
+static void count_event(struct db *db, int64_t player, int64_t day, bool is_minor)
 {
     int64_t turn =
         1 + db_number(db, "SELECT max(turn) FROM days WHERE player = ?1", DB_INT(player));
-    if (db_change(db,
-                  "UPDATE days SET events = events + 1, turn = ?3 WHERE player = ?1 AND day = ?2",
-                  DB_INT(player), DB_INT(day), DB_INT(turn)))
+    if (db_change(
+            db,
+            "UPDATE days SET events = events + 1, minor_events = minor_events + ?4, turn = ?3 "
+            "WHERE player = ?1 AND day = ?2",
+            DB_INT(player), DB_INT(day), DB_INT(turn), DB_INT(is_minor)))
         return;
-    db_change(db, "INSERT INTO days VALUES (?1, ?2, 1, ?3)", DB_INT(player), DB_INT(day),
-              DB_INT(turn));
+    db_change(db, "INSERT INTO days VALUES (?1, ?2, 1, ?3, ?4)", DB_INT(player), DB_INT(day),
+              DB_INT(turn), DB_INT(is_minor));
     db_change(db,
               "DELETE FROM days WHERE player = ?1 AND turn <= "
               "(SELECT turn FROM days WHERE player = ?1 ORDER BY turn DESC LIMIT 1 OFFSET ?2)",
@@ -82,6 +84,9 @@ static enum store_fate decide(struct db *db, int64_t player,
     int64_t day = players_day(candidate->unix_ms);
     uint64_t events = (uint64_t)db_number(
         db, "SELECT events FROM days WHERE player = ?1 AND day = ?2", DB_INT(player), DB_INT(day));
+    uint64_t minor_events =
+        (uint64_t)db_number(db, "SELECT minor_events FROM days WHERE player = ?1 AND day = ?2",
+                            DB_INT(player), DB_INT(day));
     bool sampled_out = rules->has_endpoint && !policy_in_sample(anonymous_id, rules->sample_rate);
     bool wanted = rules->has_endpoint && !sampled_out;
     bool capped = wanted && !policy_under_cap(events, rules->max_events_per_day, false);
@@ -92,7 +97,9 @@ static enum store_fate decide(struct db *db, int64_t player,
 
     if (!wanted || !policy_under_cap(events, rules->max_events_per_day, candidate->urgent))
         return STORE_HISTORY;
-    count_event(db, player, day);
+    if (candidate->is_minor && !policy_under_minor_cap(minor_events, rules->max_events_per_day))
+        return STORE_HISTORY;
+    count_event(db, player, day, candidate->is_minor);
     return STORE_OUTBOX;
 }
 

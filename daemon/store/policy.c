@@ -23,3 +23,8 @@ bool policy_under_cap(uint64_t events_today, uint64_t cap, bool urgent)
     uint64_t kept_for_urgent = cap > 1 ? (cap - 1) / 10 + 1 : 0;
     return events_today < (urgent ? cap : cap - kept_for_urgent);
 }
+
+bool policy_under_minor_cap(uint64_t minor_events_today, uint64_t cap)
+{
+    return !cap || minor_events_today < cap / 4;
+}

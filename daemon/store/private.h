@@ -23,10 +23,17 @@ struct store {
     int64_t last_id;
     char *write_error; /* while writes fail */
 
-    bool over_limit; /* eviction has more to do */
-    bool must_scrub; /* a player's data was deleted, and may linger in the files */
+    bool over_limit;    /* eviction has more to do */
+    bool disk_was_full; /* at the last write */
+    bool must_scrub;    /* a player's data was deleted, and may linger in the files */
     uint64_t evicted_unsent;
     uint64_t eviction_logged_ns;
+
+    /* Whose data the transaction deletes, so that a full disk can have that done in steps. */
+    bool forgetting;
+    int64_t forget_uid;
+    char *forget_app;
+    int64_t forgotten_in_steps; /* records */
 
     struct {
         bool writes;
@@ -78,6 +85,9 @@ void consent_apply_notes(struct store *store);
 /* Deletes that user's data for that game, or with NULL for all. Returns the number of records. */
 int64_t forget_players(struct store *store, int64_t uid, const char *app);
 
+/* Deletes some records of the players whom forget_players() last took. Returns how many. */
+int64_t forget_some(struct store *store, int64_t max_records);
+
 /* ---- checkpoints.c ---- */
 
 /* `uid` and `app` are as for forget_players. */
@@ -115,6 +125,22 @@ void wal_empty_if_due(struct store *store);
 /* Closes the owner's connection, and removes the WAL. */
 void wal_close(struct store *store);
 
+/* ---- space.c ---- */
+
+static inline bool space_is_full_error(int error)
+{
+    return error == -ENOSPC || error == -EDQUOT;
+}
+
+/* Whether a record of that size leaves the disk room enough to delete it again. */
+bool space_fits(const struct store *store, size_t size_bytes);
+
+/* Commits a write transaction, or rolls it back after an error. */
+void space_commit(struct store *store);
+
+/* Call it after a write transaction, whose error it keeps. On a full disk it deletes history. */
+void space_make_room(struct store *store);
+
 /* ---- scrub.c ---- */
 
 /* Zeroes what is left of deleted rows. The WAL must be empty. Returns false on failure. */
@@ -124,6 +150,9 @@ bool scrub_file(struct db *db);
 
 /* Deletes a bounded number of records, and sets over_limit if that was not enough. */
 void evict_some(struct store *store);
+
+/* Deletes the oldest history, and traces once there is no other. Returns how many records. */
+int64_t evict_history(struct store *store, int64_t max_records);
 
 /* Counts and logs what the transaction that was just committed has evicted. */
 void evict_report(struct store *store);

@@ -68,13 +68,13 @@ static int run_next(struct store_queue *queue, size_t *suspects)
     int error = run_in_transaction(queue->store, jobs, count);
     uv_mutex_lock(&queue->lock);
 
-    if (error && error != DB_REFUSED)
-        return error;
-    if (error && count > 1) {
-        /* Running them one by one finds the job at fault. */
+    /* Running them one by one finds the job at fault, and needs less room on the disk. */
+    if (count > 1 && (error == DB_REFUSED || space_is_full_error(error))) {
         *suspects = count;
         return 0;
     }
+    if (error && error != DB_REFUSED)
+        return error;
     if (*suspects)
         --*suspects;
     while (count--)

@@ -15,13 +15,16 @@ static void insert(struct store *store, int64_t player, const struct store_recor
 {
     struct buffer body = compress_bytes(COMPRESS_ZLIB, record->json, size);
     bool is_trace = record->kind == STORE_TRACE;
-    db_change(&store->db,
-              "INSERT INTO records VALUES (?1, ?2, CASE WHEN ?3 THEN " WAITING " ELSE " LOCAL
-              " END, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
-              DB_INT(++store->last_id), DB_INT(player),
-              DB_INT(record->fate == STORE_OUTBOX && !is_trace), DB_INT(is_trace),
-              DB_TEXT(record->name), DB_TEXT(record->app_version), DB_TEXT(record->session_id),
-              DB_INT(record->unix_ms), DB_INT(size), DB_BLOB(body.data, body.size));
+    if (is_trace && !space_fits(store, body.size))
+        log_warning("%s: left out a trace: the disk is nearly full", record->player.app);
+    else
+        db_change(&store->db,
+                  "INSERT INTO records VALUES (?1, ?2, CASE WHEN ?3 THEN " WAITING " ELSE " LOCAL
+                  " END, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+                  DB_INT(++store->last_id), DB_INT(player),
+                  DB_INT(record->fate == STORE_OUTBOX && !is_trace), DB_INT(is_trace),
+                  DB_TEXT(record->name), DB_TEXT(record->app_version), DB_TEXT(record->session_id),
+                  DB_INT(record->unix_ms), DB_INT(size), DB_BLOB(body.data, body.size));
     buffer_free(&body);
 }
 

@@ -4,7 +4,10 @@
 #define RECORDS_AT_ONCE 128
 #define MAX_ID_GAP (INT64_C(1) << 40)
 
-/* Columns go by position, since a column's name may be damaged. Triggers rebuild the totals. */
+/*
+ * Columns go by position, since a column's name may be damaged. One that the file's format lacks is
+ * NULL. Triggers rebuild the totals.
+ */
 static const struct {
     const char *select;
     const char *insert;
@@ -13,7 +16,7 @@ static const struct {
      "INSERT OR IGNORE INTO players (id, uid, app, consent, anonymous_id, evicted_unsent) "
      "VALUES (?1, ?2, ?3, ?4, ?5, ?8)"},
     {"SELECT * FROM days",
-     "INSERT OR IGNORE INTO days SELECT ?1, ?2, ?3, ?4 FROM players WHERE id = ?1"},
+     "INSERT OR IGNORE INTO days SELECT ?1, ?2, ?3, ?4, ifnull(?5, 0) FROM players WHERE id = ?1"},
     {"SELECT * FROM checkpoints", "INSERT OR IGNORE INTO checkpoints VALUES (?1, ?2, ?3, ?4)"},
 };
 
@@ -98,7 +101,7 @@ void salvage_from(struct store *store, const char *path)
     db_open_alone(old, path);
     /* With this, SQLite accepts a file that is shorter than its header says. */
     db_script(old, "PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON");
-    if (schema_check(old) == schema_check(db) && !old->error) {
+    if (schema_check(old) > 0 && !old->error) {
         db_script(old, "PRAGMA cache_size = -256; BEGIN");
         db_script(db, "BEGIN IMMEDIATE");
         for (size_t i = 0; i < COUNT_OF(small_tables); i++) {

@@ -67,10 +67,18 @@ static const char format_1[] =
     "  json TEXT NOT NULL,"
     "  frames BLOB,"
     "  PRIMARY KEY (uid, session_id));";
+
+static const char format_2[] =
+    "ALTER TABLE days ADD COLUMN minor_events INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX minor_outbox ON records (player, name, id)"
+    "  WHERE state = " WAITING " AND (name = 'hiccup' OR name = 'cut_report');";
 /* clang-format on */
 
-/* Entry N turns format N into N + 1. An entry that was released never changes. */
-static const char *const migrations[] = {format_1};
+/*
+ * Entry N turns format N into N + 1. An entry that was released never changes. A new column goes at
+ * the end of its table and into salvage.c, which reads every format by the columns' positions.
+ */
+static const char *const migrations[] = {format_1, format_2};
 #define CURRENT_FORMAT ((int)COUNT_OF(migrations))
 
 int schema_check(struct db *db)

@@ -33,11 +33,8 @@ static int scrub_page(sqlite3_file *file, int64_t offset)
 
 bool scrub_file(struct db *db)
 {
-    /* SQLite's own descriptor, because closing a second one would drop its locks. */
-    sqlite3_file *file = NULL;
+    sqlite3_file *file = db_file(db);
     sqlite3_int64 size = 0;
-    if (sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_FILE_POINTER, &file) != SQLITE_OK)
-        return false;
     int result = file->pMethods->xFileSize(file, &size);
     for (int64_t offset = 0; offset < size && result == SQLITE_OK; offset += SCHEMA_PAGE_BYTES)
         result = scrub_page(file, offset);

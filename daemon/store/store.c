@@ -60,6 +60,7 @@ static void start_transaction(struct store *store, enum store_access access)
         note_write_success(store);
     store->transaction.writes = access == STORE_WRITES;
     store->transaction.evicted_unsent = 0;
+    store->forgetting = false;
     store->transaction.changes_before = db->error ? 0 : sqlite3_total_changes(db->connection);
     db_script(db, access == STORE_WRITES ? "BEGIN IMMEDIATE" : "BEGIN");
 }
@@ -67,7 +68,11 @@ static void start_transaction(struct store *store, enum store_access access)
 static int finish_transaction(struct store *store, struct buffer *why)
 {
     struct db *db = &store->db;
-    db_commit(db);
+    bool writes = store->transaction.writes && store->can_write;
+    if (writes)
+        space_commit(store);
+    else
+        db_commit(db);
     int error = db->error;
     if (error) {
         db_abandon(db);
@@ -81,6 +86,8 @@ static int finish_transaction(struct store *store, struct buffer *why)
         evict_report(store);
         wal_empty_if_due(store);
     }
+    if (writes && (!error || space_is_full_error(error)))
+        space_make_room(store);
 
     if (error == DB_DAMAGED && store->can_write) {
         store->damage = xstrdup(db->cause);
@@ -123,8 +130,12 @@ int store_end(struct store *store, struct buffer *why)
 static bool is_transient(const struct store *store)
 {
     struct stat folder;
-    if (store->folder.lock_fd < 0 || store->db.error == DB_TOO_NEW)
+    int error = store->db.error;
+    if (store->mode != STORE_OWNER || error == DB_TOO_NEW)
         return false;
+    /* The folder may not exist yet. */
+    if (store->folder.lock_fd < 0)
+        return error == -EROFS || error == -EIO || space_is_full_error(error);
     return access(store->folder.path, W_OK) == 0 || errno != EACCES ||
            (stat(store->folder.path, &folder) == 0 && folder.st_uid == geteuid());
 }
@@ -168,6 +179,7 @@ void store_close(struct store *store)
     folder_free(&store->folder);
     pthread_mutex_destroy(&store->lock);
     free(store->damage);
+    free(store->forget_app);
     free(store->write_error);
     free(store);
 }

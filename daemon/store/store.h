@@ -62,6 +62,7 @@ struct store_candidate {
     const char *own_anonymous_id; /* the game's, or NULL */
     bool urgent;                  /* a crash or a hang, for which the daily cap keeps room */
     int64_t unix_ms;
+    bool is_minor; /* such events together get at most a quarter of the daily cap */
 };
 
 struct store_admission {
@@ -93,7 +94,7 @@ struct store_record {
     const char *json; /* one object on one line: 32,000 bytes for an event, 4 MiB for a trace */
 };
 
-/* Past the size limit it evicts history first and then the oldest unsent events. */
+/* Past the size limit it evicts history first and then unsent events; see docs/store.md. */
 int store_add(struct store *store, const struct store_record *record);
 
 /* The state from which a session resumes after a restart. None is kept for a denied player. */

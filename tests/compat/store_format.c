@@ -49,7 +49,8 @@ START_TEST(format_1_keeps_the_anonymous_id_and_the_count_of_its_day)
 {
     install_format_1();
     struct store *store = stock_open(STORE_OWNER);
-    struct store_candidate sixth = {{0, "chess"}, {true, 1, 6}, NULL, true, 1798178053818};
+    struct store_candidate sixth = {
+        {0, "chess"}, {true, 1, 6}, .urgent = true, .unix_ms = 1798178053818};
     struct store_admission admission;
     ck_assert_int_eq(store_admit(store, &sixth, &admission), 0);
     ck_assert_str_eq(admission.anonymous_id, "de053718-7506-4039-8eeb-6b828e44a05c");
@@ -70,10 +71,29 @@ START_TEST(the_daemon_delivers_what_format_1_left_waiting)
 }
 END_TEST
 
+START_TEST(a_damaged_store_of_format_1_is_salvaged_whole)
+{
+    install_format_1();
+    stock_capture_log();
+    ck_assert_int_eq(rename(STOCK_FILE, STOCK_FILE ".damaged-1"), 0);
+    test_write_file(STOCK_FILE ".damaged-1.unread", "");
+    struct store *store = stock_open(STORE_OWNER);
+    ck_assert_uint_eq(checksum_of_records(store, "event"), 0x16c2fae8);
+    assert_contains(stock_ask(store, 0, "{'command':'summary'}"), "\"consent\":\"denied\"");
+    struct store_candidate sixth = {
+        {0, "chess"}, {true, 1, 5}, .urgent = true, .unix_ms = 1798178053818};
+    struct store_admission admission;
+    ck_assert_int_eq(store_admit(store, &sixth, &admission), 0);
+    ck_assert_int_eq(admission.fate, STORE_HISTORY);
+    store_close(store);
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_loop_test(quick, format_1_opens_whole, 0, 2);
     tcase_add_test(quick, format_1_keeps_the_anonymous_id_and_the_count_of_its_day);
+    tcase_add_test(quick, a_damaged_store_of_format_1_is_salvaged_whole);
     tcase_add_test(quick, the_daemon_delivers_what_format_1_left_waiting);
 }

@@ -1,6 +1,5 @@
 /* The real daemon on a disk, a store and a clock that misbehave. */
 #include <hiccup.h>
-#include <sched.h>
 #include <sys/mount.h>
 
 #include "daemon/store/db.h"
@@ -186,39 +185,35 @@ START_TEST(a_denial_outlasts_its_game_and_a_stop_on_a_full_disk)
     assert_contains(rig_log(), "the store can be written again");
     rig_stop_daemon(&rig);
     ck_assert_uint_eq(receiver_request_count(rig.receiver), 0);
-    ck_assert_str_eq(RUN_OK("ls", STOCK_DIR), "store.db\n");
+    ck_assert_str_eq(RUN_OK("ls", STOCK_DIR), "store.db\nstore.db-reserve\n");
     rig_stop(&rig);
 }
 END_TEST
 
-static void mount_small_disk(void)
-{
-    RUN_OK("mkdir", "-p", "state");
-    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
-        mount("tmpfs", "state", "tmpfs", 0, "size=2m") != 0)
-        test_skip("needs to mount a tmpfs");
-}
-
 START_TEST(a_file_system_that_is_really_full_loses_nothing)
 {
     bool from_the_start = _i;
-    mount_small_disk();
+    stock_mount_disk("size=2m");
     if (from_the_start)
         RUN("dd", "if=/dev/zero", "of=state/ballast");
     start();
     if (!from_the_start)
         play_stored(1);
+    /* Unsent events are no history, so in the end nothing is left to make room. */
+    receiver_down(rig.receiver);
     RUN("dd", "if=/dev/zero", "of=state/more-ballast");
+    play_unstored(400);
     play_until_logged(strerror(ENOSPC));
+    receiver_up(rig.receiver);
     RUN_OK("rm", "-f", "state/ballast", "state/more-ballast");
-    finish_after_one_complaint();
+    finish_with_every_frame_reported_once();
     umount("state");
 }
 END_TEST
 
 START_TEST(a_daemon_starts_on_a_read_only_file_system_and_goes_on_with_the_session)
 {
-    mount_small_disk();
+    stock_mount_disk("size=2m");
     start();
     play_stored(2);
     receiver_wait(rig.receiver, "performance_report", 2);

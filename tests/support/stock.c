@@ -1,7 +1,9 @@
 #include "tests/support/stock.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 
 #include "daemon/store/private.h"
@@ -136,6 +138,14 @@ void stock_limit_files(uint64_t max_bytes)
     limit.rlim_cur = min_u64(max_bytes, limit.rlim_max);
     if (setrlimit(RLIMIT_FSIZE, &limit) != 0)
         test_fail("cannot limit the size of files: %s", strerror(errno));
+}
+
+void stock_mount_disk(const char *options)
+{
+    mkdir("state", 0700);
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
+        mount("tmpfs", "state", "tmpfs", 0, options) != 0)
+        test_skip("needs to mount a tmpfs");
 }
 
 void stock_assert_intact(const char *path)

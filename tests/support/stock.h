@@ -37,6 +37,9 @@ uint64_t stock_bytes(void);
 #define STOCK_NO_LIMIT UINT64_MAX
 void stock_limit_files(uint64_t max_bytes);
 
+/* Mounts a tmpfs with those options for the store, in a namespace of the test's own, or skips. */
+void stock_mount_disk(const char *options);
+
 /* By SQLite's own check, and by counting what the players' totals stand for. */
 void stock_assert_intact(const char *path);
 

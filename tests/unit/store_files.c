@@ -405,7 +405,7 @@ START_TEST(a_salvage_that_a_full_disk_cuts_short_goes_on_later)
     ck_assert_str_eq(stock_waiting(store, EVERY_GAME), "1-301");
     assert_contains(stock_ask(store, 0, "{'command':'summary'}"), "denied");
     store_close(store);
-    ck_assert_str_eq(RUN_OK("ls", STOCK_DIR), "store.db\nstore.db.damaged-1\n");
+    ck_assert_str_eq(RUN_OK("ls", STOCK_DIR), "store.db\nstore.db-reserve\nstore.db.damaged-1\n");
 }
 END_TEST
 

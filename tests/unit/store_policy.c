@@ -378,6 +378,52 @@ START_TEST(a_noted_denial_holds_while_the_disk_is_full_and_is_stored_afterwards)
 }
 END_TEST
 
+START_TEST(minor_events_get_a_quarter_of_the_cap_also_across_a_restart)
+{
+    struct store *store = stock_open(STORE_OWNER);
+    struct store_candidate report = event_of(chess);
+    report.rules.max_events_per_day = 103;
+    struct store_candidate minor = report;
+    minor.is_minor = true;
+    ck_assert_uint_eq(count_sent(store, minor, 20), 20);
+    store = reopen(store);
+    ck_assert_uint_eq(count_sent(store, minor, 20), 5);
+    assert_contains(stock_ask(store, 0, "{'command':'summary'}"), "\"capped\":false");
+    ck_assert_uint_eq(count_sent(store, report, 100), 103 - 11 - 25);
+    store_close(store);
+}
+END_TEST
+
+static size_t count_named(struct store *store, const char *name)
+{
+    const char *request = test_printf("{'command':'records','name':'%s'}", name);
+    return count_occurrences(stock_ask(store, 0, request), "\n");
+}
+
+START_TEST(a_full_store_drops_hiccups_then_cut_reports_then_other_unsent_events)
+{
+    static const char *const names[] = {"performance_report", "cut_report", "hiccup"};
+    stock_capture_log();
+    struct store *store = stock_open(STORE_OWNER);
+    store_set_limit(store, 512 * KIB);
+    for (unsigned i = 0; i < 60; i++)
+        store_add(store, &(struct store_record){.fate = STORE_OUTBOX,
+                                                .player = chess,
+                                                .name = names[i / 20],
+                                                .json = test_keep(stock_report("", i, 8000))});
+    unsigned reports = 20;
+    for (size_t kind = 2; kind > 0; kind--) {
+        while (count_named(store, names[kind]) > 10)
+            stock_add(store, chess, STORE_OUTBOX, reports++, 1, 8000);
+        ck_assert_uint_eq(count_named(store, "hiccup") > 0, kind == 2);
+        ck_assert_uint_eq(count_named(store, "cut_report") == 20, kind == 2);
+        size_t minor = count_named(store, "hiccup") + count_named(store, "cut_report");
+        ck_assert_uint_eq((size_t)stock_count(store, 0, "waiting") - minor, reports);
+    }
+    store_close(store);
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -396,4 +442,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, damaged_files_go_too_but_not_for_a_denial_that_is_repeated, 0, 2);
     tcase_add_test(quick, the_next_owner_finishes_a_scrub_that_a_crash_cut_short);
     tcase_add_test(quick, a_noted_denial_holds_while_the_disk_is_full_and_is_stored_afterwards);
+    tcase_add_test(quick, minor_events_get_a_quarter_of_the_cap_also_across_a_restart);
+    tcase_add_test(quick, a_full_store_drops_hiccups_then_cut_reports_then_other_unsent_events);
 }
