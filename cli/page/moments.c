@@ -9,7 +9,7 @@
 
 /* Events round their times, so two that differ by less than this are the same. */
 #define SAME_MS 1e-3
-#define SAME_S 1e-3
+#define SAME_S 1e-4
 
 static void add_mark(struct moments *moments, struct mark mark, const char *scene, const char *zone)
 {

@@ -210,6 +210,33 @@ START_TEST(an_old_report_names_a_hiccups_scene_only_if_the_scene_began_before_it
 }
 END_TEST
 
+START_TEST(odd_times_of_hiccups_hangs_and_scenes_leave_the_page_whole)
+{
+    static const char *const values[] = {"0", "-1", "1e-300", "7", "1e15", "1e300", "null"};
+    static const char *const names[] = {"hiccup", "hang", "cut_report", "session_end"};
+    uint64_t seed = 16;
+    for (unsigned i = 0; i < 240; i++) {
+        const char *odd[5];
+        for (size_t k = 0; k < COUNT_OF(odd); k++)
+            odd[k] = values[test_random_below(&seed, COUNT_OF(values))];
+        if (i % 10 == 0)
+            page_begin_session("pirates", "1");
+        size_t type = test_random_below(&seed, COUNT_OF(names));
+        page_add_event(names[type],
+                       "'session_played_seconds':%s,'hiccup_max_time':%s,'duration':%s,"
+                       "'total_time':%s,'hung_for':%s,'present_samples_amount':%d,"
+                       "'present_hiccups_in_thousand_frames':1,'frame_parts':'[%s,%s]'",
+                       odd[0], odd[1], odd[2], odd[3], odd[4], type >= 2, part("a", 7, 1e15),
+                       i % 3 ? part("b", 0, 7) : "7");
+    }
+    const char *body = strstr(page_make(NULL, NULL), "<body>");
+    assert_contains(body, "24 sessions");
+    assert_lacks(body, "nan");
+    assert_lacks(body, "inf");
+    assert_lacks(body, "width='-");
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -224,4 +251,5 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, frames_that_no_event_covers_are_counted);
     tcase_add_test(quick, scenes_within_a_window_get_an_order_only_if_it_is_known);
     tcase_add_test(quick, an_old_report_names_a_hiccups_scene_only_if_the_scene_began_before_it);
+    tcase_add_test(quick, odd_times_of_hiccups_hangs_and_scenes_leave_the_page_whole);
 }
