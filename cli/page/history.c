@@ -42,7 +42,7 @@ static void add_scenes(struct game *game, const struct parts *scenes)
                            : cJSON_IsString(part->value) ? part->value->valuestring
                                                          : "";
         group_add(group_named(&game->scenes, name, sizeof(struct group)),
-                  window_new(part->fields, 0));
+                  page_window_new(part->fields, 0));
     }
 }
 
@@ -64,7 +64,7 @@ static double pass_window(struct session *session, const cJSON *properties)
 static void add_window(struct game *game, struct session *session, struct group *version,
                        const cJSON *properties)
 {
-    struct window *window = window_new(properties, pass_window(session, properties));
+    struct window *window = page_window_new(properties, pass_window(session, properties));
     group_add(&game->group, window);
     group_add(&session->group, window);
     group_add(version, window);
@@ -260,7 +260,7 @@ static void free_group_and_windows(void *item)
 {
     struct group *group = item;
     for (size_t i = 0; i < group->count; i++)
-        window_free(group->windows[i]);
+        page_window_free(group->windows[i]);
     free_group(group);
 }
 

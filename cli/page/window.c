@@ -70,7 +70,7 @@ static struct totals read_totals(const cJSON *fields)
     return totals;
 }
 
-struct window *window_new(const cJSON *fields, double from_s)
+struct window *page_window_new(const cJSON *fields, double from_s)
 {
     struct window *window = xcalloc(1, sizeof *window);
     window->totals = read_totals(fields);
@@ -87,7 +87,7 @@ struct window *window_new(const cJSON *fields, double from_s)
     return window;
 }
 
-void window_free(struct window *window)
+void page_window_free(struct window *window)
 {
     for (enum family family = 0; family < FAMILIES; family++)
         free(window->histograms[family]);

@@ -41,8 +41,8 @@ struct window {
 };
 
 /* `fields` are an event's properties, or those of a part (common/events/parts.h). */
-ALLOCATES struct window *window_new(const cJSON *fields, double from_s);
-void window_free(struct window *window);
+ALLOCATES struct window *page_window_new(const cJSON *fields, double from_s);
+void page_window_free(struct window *window);
 
 static inline double window_end_s(const struct window *window)
 {
