@@ -46,6 +46,7 @@ int ingest_open(struct ingest *ingest, const struct config *config)
         .queue = ingest->queue,
         .deliver = ingest->deliver,
         .state_dir = ingest->state_dir,
+        .launched = ingest->launched,
     };
     list_init(&ingest->requests.pending);
     ingest_configure(ingest, config);

@@ -11,7 +11,8 @@ struct ingest {
     struct store_queue *queue;
     struct deliver *deliver;
     const char *state_dir;
-    bool system; /* the daemon serves every user */
+    bool system;   /* the daemon serves every user */
+    bool launched; /* `hiccup run` started it */
     /* Called when the first connection has opened, and when the last one has closed. */
     void (*activity_changed)(void *context, bool active);
     void *context;

@@ -6,6 +6,7 @@
 
 #include "common/base/files.h"
 #include "daemon/ingest.h"
+#include "daemon/ipc/launch.h"
 #include "daemon/log/log.h"
 #include "daemon/options.h"
 #include "daemon/service.h"
@@ -26,6 +27,7 @@ struct daemon {
     struct ingest ingest;
     uv_signal_t signals[COUNT_OF(handled_signals)];
     uv_timer_t idle_timer;
+    uv_check_t launch_check;
     bool stopping;
     unsigned linger_ms;
 
@@ -111,6 +113,20 @@ static void on_idle(uv_timer_t *timer)
     uv_stop(&daemon->loop);
 }
 
+/* Steam shows a game as running until every process of its launch has exited, and we are one. */
+static void hand_over_if_launch_ended(uv_check_t *check)
+{
+    struct daemon *daemon = CONTAINER_OF(check, struct daemon, launch_check);
+    const struct connection *successor =
+        launches_find_successor(&daemon->ingest.connections, daemon->options.launch_id);
+    if (!successor)
+        return;
+    log_info("our launch is over; pid %d starts the next daemon", successor->peer.pid);
+    listeners_hand_over(&daemon->ingest.listeners, successor);
+    uv_check_stop(check);
+    uv_stop(&daemon->loop);
+}
+
 static void on_activity_changed(void *context, bool active)
 {
     struct daemon *daemon = context;
@@ -131,15 +147,21 @@ static char *choose_state_dir(const struct daemon *daemon)
     const char *chosen = first_given(daemon->options.state_dir, daemon->config->state_dir);
     if (!chosen && daemon->options.system)
         chosen = first_given(getenv("STATE_DIRECTORY"), SYSTEM_STATE_DIR);
-    return chosen ? xstrdup(chosen) : user_state_dir();
+    /* Tools and a successor get this path from us, and have other working directories. */
+    char *current = chosen && *chosen != '/' ? getcwd(NULL, 0) : NULL;
+    char *folder = current  ? xprintf("%s/%s", current, chosen)
+                   : chosen ? xstrdup(chosen)
+                            : user_state_dir();
+    free(current);
+    return folder;
 }
 
 static int listen_everywhere(struct daemon *daemon)
 {
     struct listeners *listeners = &daemon->ingest.listeners;
     int error = 0;
-    if (daemon->options.listen_fd >= 0)
-        error = listener_adopt(listeners, daemon->options.listen_fd);
+    for (size_t i = 0; i < daemon->options.listen_fd_count && !error; i++)
+        error = listener_adopt(listeners, daemon->options.listen_fds[i]);
     for (int i = 0; i < daemon->service.socket_count && !error; i++)
         error = listener_adopt(listeners, daemon->service.first_socket + i);
     if (error)
@@ -171,6 +193,8 @@ static int serve(struct daemon *daemon)
     apply_config(daemon);
     if (daemon->options.exit_when_idle)
         uv_timer_start(&daemon->idle_timer, on_idle, FIRST_CONNECTION_MS, 0);
+    if (daemon->options.launch_id)
+        uv_check_start(&daemon->launch_check, hand_over_if_launch_ended);
     log_info("version " HICCUP_BUILD_VERSION ", config %s, store in %s",
              first_given(daemon->config->path, "(none)"), daemon->state_dir);
     service_notify("READY=1");
@@ -182,6 +206,7 @@ static int serve(struct daemon *daemon)
 static void stop(struct daemon *daemon)
 {
     daemon->stopping = true;
+    uv_close((uv_handle_t *)&daemon->launch_check, NULL);
     service_notify("STOPPING=1");
     service_close(&daemon->service);
     ingest_close(&daemon->ingest);
@@ -221,6 +246,7 @@ static int run(struct daemon *daemon)
     if (!error) {
         service_open(&daemon->service, &daemon->loop);
         uv_timer_init(&daemon->loop, &daemon->idle_timer);
+        uv_check_init(&daemon->loop, &daemon->launch_check);
         daemon->ingest = (struct ingest){
             .loop = &daemon->loop,
             .store = store,
@@ -228,6 +254,7 @@ static int run(struct daemon *daemon)
             .deliver = deliver_open(store),
             .state_dir = daemon->state_dir,
             .system = daemon->options.system,
+            .launched = daemon->options.launch_id,
             .activity_changed = on_activity_changed,
             .context = daemon,
         };

@@ -17,8 +17,10 @@ static const char help[] =
     "  --system           serve every user, on /run/hiccup.sock and from /var/lib/hiccup\n"
     "  --socket ADDRESS   listen on this path, or @name for an abstract socket\n"
     "  --state-dir DIR    keep the store here\n"
-    "  --listen-fd N      use this inherited listening socket\n"
+    "  --listen-fd N      use this inherited listening socket; up to three times\n"
     "  --exit-when-idle   exit after the last connection, or after 10 s without any\n"
+    "  --launch ID        for hiccup run: once that launch is over, hand the other games\n"
+    "                     to another launch's daemon and exit\n"
     "  --help, --version\n"
     "\n"
     "SIGHUP reloads the config. SIGTERM stores everything and exits.\n";
@@ -54,13 +56,19 @@ static int parse_descriptor(const char *text)
 struct options options_parse(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'},    {"check-config", no_argument, NULL, 'k'},
-        {"system", no_argument, NULL, 'y'},          {"socket", required_argument, NULL, 's'},
-        {"state-dir", required_argument, NULL, 'd'}, {"listen-fd", required_argument, NULL, 'l'},
-        {"exit-when-idle", no_argument, NULL, 'i'},  {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},         {0},
+        {"config", required_argument, NULL, 'c'},
+        {"check-config", no_argument, NULL, 'k'},
+        {"system", no_argument, NULL, 'y'},
+        {"socket", required_argument, NULL, 's'},
+        {"state-dir", required_argument, NULL, 'd'},
+        {"listen-fd", required_argument, NULL, 'l'},
+        {"exit-when-idle", no_argument, NULL, 'i'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {"launch", required_argument, NULL, 'u'},
+        {0},
     };
-    struct options options = {.listen_fd = -1};
+    struct options options = {0};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (option) {
         case 'c':
@@ -79,7 +87,12 @@ struct options options_parse(int argc, char **argv)
             options.state_dir = parse_path("--state-dir", optarg);
             break;
         case 'l':
-            options.listen_fd = parse_descriptor(optarg);
+            if (options.listen_fd_count == COUNT_OF(options.listen_fds))
+                misuse("one --listen-fd too many:", optarg);
+            options.listen_fds[options.listen_fd_count++] = parse_descriptor(optarg);
+            break;
+        case 'u':
+            options.launch_id = parse_path("--launch", optarg);
             break;
         case 'i':
             options.exit_when_idle = true;

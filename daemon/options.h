@@ -2,14 +2,16 @@
 #ifndef DAEMON_OPTIONS_H
 #define DAEMON_OPTIONS_H
 
-#include <stdbool.h>
+#include "proto/address.h"
 
-/* A string is NULL, and the descriptor -1, unless it was given. */
+/* A string is NULL unless it was given. */
 struct options {
     const char *config;
     const char *socket;
     const char *state_dir;
-    int listen_fd;
+    const char *launch_id;
+    int listen_fds[PROTO_MAX_ADDRESSES];
+    size_t listen_fd_count;
     bool check_config;
     bool system;
     bool exit_when_idle;

@@ -7,6 +7,7 @@
  *     tool -> daemon   REQUEST   followed by a JSON object; one at a time
  *     daemon -> tool   REPLY     carries a memfd of text; `argument` is 0, or an errno, and then
  *                                the text says what failed
+ *                      LISTENER  carries a listening socket, for `hiccup run` to start a successor
  */
 #ifndef PROTO_MESSAGE_H
 #define PROTO_MESSAGE_H
@@ -27,6 +28,7 @@ enum proto_message_type {
     PROTO_WAKE,
     PROTO_REQUEST,
     PROTO_REPLY,
+    PROTO_LISTENER,
 };
 
 /* Further shared memory, each with a layout and a version of its own in proto/NAME.h. */

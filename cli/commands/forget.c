@@ -1,92 +1,64 @@
 /* `hiccup forget`: deleting a player's events and anonymous id. */
-#include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 #include "cli/base/cli.h"
 #include "cli/base/format.h"
 #include "cli/query/rpc.h"
-#include "cli/query/store_client.h"
-#include "common/base/files.h"
+#include "cli/query/stores.h"
 
 struct purge {
-    cJSON *request;
-    char *usual_dir;
+    struct stored_names apps;
     uint64_t deleted;
     int status;
 };
 
-/* The folder of the store that store_client_open() uses by default, or NULL. Free it. */
-static char *usual_dir(void)
+static void forget_in(struct purge *purge, const struct store_location *store)
 {
-    int fd = rpc_connect(NULL);
-    if (fd < 0)
-        return own_state_dir();
-    struct buffer why = {0};
-    cJSON *status = rpc_ask_json(fd, rpc_request("status"), RPC_TIMEOUT_MS, &why);
-    char *folder = xstrdup(json_get_text(status, "state_dir", ""));
-    cJSON_Delete(status);
-    buffer_free(&why);
-    close(fd);
-    return folder;
-}
-
-static bool is_same_folder(const char *a, const char *b)
-{
-    struct stat x, y;
-    return a && b && stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev &&
-           x.st_ino == y.st_ino;
-}
-
-static void forget_in(struct purge *purge, const char *state_dir)
-{
-    struct store_client client;
+    cJSON *request = rpc_request("forget");
     struct buffer text = {0};
-    /* A running daemon locks its store, so ask the daemon instead of opening that store. */
-    bool usual = is_same_folder(state_dir, purge->usual_dir);
-    int error = store_client_open(&client, usual ? NULL : state_dir, STORE_OWNER, &text);
-    if (!error)
-        error = store_client_ask(&client, purge->request, &text);
-    if (!error) {
-        cJSON *answer = json_parse(buffer_text(&text), text.size);
+    int error = 0;
+    for (size_t i = 0; i < purge->apps.count && !error; i++) {
+        json_add_text(request, "app", purge->apps.items[i]);
+        error = store_client_ask(store, STORE_OWNER, request, &text);
+        cJSON *answer = error ? NULL : json_parse(buffer_text(&text), text.size);
         purge->deleted += json_get_count(answer, "deleted");
         cJSON_Delete(answer);
-    } else if (error != -ENOENT) {
+    }
+    if (error && error != -ENOENT)
         purge->status = cli_fail("%s%s", buffer_text(&text),
                                  error == -EBUSY ? "; close the game and try again" : "");
-    }
-    store_client_close(&client);
     buffer_free(&text);
+    cJSON_Delete(request);
 }
 
-/* `hiccup run --private` gives each game a store of its own. */
-static void forget_in_private_stores(struct purge *purge, const char *own_dir)
+/* Even if some store cannot be found, it clears the others. */
+static void forget_everywhere(struct purge *purge)
 {
-    char *parent = own_dir ? xprintf("%s/private", own_dir) : NULL;
-    DIR *stores = parent ? opendir(parent) : NULL;
-    for (const struct dirent *entry; stores && (entry = readdir(stores));) {
-        char *state_dir = xprintf("%s/%s", parent, entry->d_name);
-        if (entry->d_name[0] != '.' && entry->d_type != DT_REG)
-            forget_in(purge, state_dir);
-        free(state_dir);
-    }
-    if (stores)
-        closedir(stores);
-    free(parent);
+    struct stores stores;
+    struct buffer why = {0};
+    if (stores_find(&stores, &why) != 0)
+        purge->status = cli_fail("%s", buffer_text(&why));
+    for (size_t i = 0; i < stores.count; i++)
+        forget_in(purge, &stores.items[i]);
+    stores_free(&stores);
+    buffer_free(&why);
 }
 
-/* The daemon may be the system's, and the config may have moved the user's own store. */
-static void forget_in_other_stores(struct purge *purge)
+static void forget_in_folder(struct purge *purge, const char *state_dir)
 {
-    char *folders[] = {configured_state_dir(NULL), user_state_dir()};
-    forget_in_private_stores(purge, folders[1]);
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        if (folders[i] && access(folders[i], W_OK) == 0 &&
-            !is_same_folder(folders[i], purge->usual_dir))
-            forget_in(purge, folders[i]);
-        free(folders[i]);
+    struct stores named, served = {0};
+    struct buffer why = {0};
+    if (stores_at(&named, state_dir, &why) == 0) {
+        /* A running daemon locks its store, so ask the daemon instead of opening that store. */
+        stores_of_daemon(&served, &why);
+        forget_in(purge, stores_lookup(&served, state_dir) ? served.items : named.items);
+    } else {
+        purge->status = cli_fail("%s", buffer_text(&why));
     }
+    stores_free(&served);
+    stores_free(&named);
+    buffer_free(&why);
 }
 
 static int run(int argc, char **argv)
@@ -110,13 +82,12 @@ static int run(int argc, char **argv)
     if (optind < argc)
         return cli_misuse("unexpected argument '%s'; name a game with --app", argv[optind]);
 
-    struct purge purge = {.request = rpc_request("forget"), .usual_dir = usual_dir()};
-    json_add_text(purge.request, "app", app);
-    forget_in(&purge, state_dir);
-    if (!state_dir)
-        forget_in_other_stores(&purge);
-    free(purge.usual_dir);
-    cJSON_Delete(purge.request);
+    struct purge purge = {.apps = stored_names_of(app)};
+    if (state_dir)
+        forget_in_folder(&purge, state_dir);
+    else
+        forget_everywhere(&purge);
+    stored_names_free(&purge.apps);
 
     if (json)
         printf("{\"deleted\":%" PRIu64 "}\n", purge.deleted);

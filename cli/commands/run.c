@@ -43,29 +43,38 @@ static struct options parse(int argc, char **argv)
     }
     if (optind == argc)
         exit(cli_misuse("no command to run, as in: hiccup run -- ./game"));
-    if (options.no_layer && (options.gl || options.app_version || options.target_fps > 0))
-        exit(cli_misuse("--gl, --app-version and --target-fps need the layer, so not --no-layer"));
+    if (options.no_layer && (options.gl || options.target_fps > 0))
+        exit(cli_misuse("--gl and --target-fps need the layer, so not --no-layer"));
     options.command = &argv[optind];
     return options;
 }
 
+static void export_number(const char *variable, double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.6f", value);
+    setenv(variable, text, 1);
+}
+
+/* Both the layer and a linked client read these. */
+static void label_game(const struct options *options, const char *launch_id)
+{
+    if (options->app)
+        setenv(PROTO_LAYER_ENV_APP, options->app, 1);
+    if (options->app_version)
+        setenv(PROTO_LAYER_ENV_APP_VERSION, options->app_version, 1);
+    setenv(PROTO_LAYER_ENV_LAUNCH_ID, launch_id, 1);
+}
+
 /* Whether the game will have the layer. */
-static bool instruct_layer(const struct options *options, const char *launch_id)
+static bool instruct_layer(const struct options *options)
 {
     if (options->no_layer) {
         environment_disable_layer();
         return false;
     }
-    if (options->app)
-        setenv(PROTO_LAYER_ENV_APP, options->app, 1);
-    if (options->app_version)
-        setenv(PROTO_LAYER_ENV_APP_VERSION, options->app_version, 1);
-    if (options->target_fps > 0) {
-        char text[32];
-        snprintf(text, sizeof text, "%.6f", options->target_fps);
-        setenv(PROTO_LAYER_ENV_TARGET_FPS, text, 1);
-    }
-    setenv(PROTO_LAYER_ENV_LAUNCH_ID, launch_id, 1);
+    if (options->target_fps > 0)
+        export_number(PROTO_LAYER_ENV_TARGET_FPS, options->target_fps);
     if (options->gl)
         environment_use_zink();
     return environment_enable_layer();
@@ -74,45 +83,53 @@ static bool instruct_layer(const struct options *options, const char *launch_id)
 static void wait_for(struct game *game, struct daemon_supervisor *supervisor)
 {
     while (!game_ended(game)) {
-        daemon_supervisor_poll(supervisor);
+        int timeout_ms = daemon_supervisor_poll(supervisor);
         struct pollfd news[] = {{game->signal_fd, POLLIN, 0}, {supervisor->connection, POLLIN, 0}};
-        poll(news, COUNT_OF(news), -1);
+        poll(news, COUNT_OF(news), timeout_ms);
     }
 }
 
 static int run(int argc, char **argv)
 {
     struct options options = parse(argc, argv);
-    struct game game;
-    int error = game_prepare(&game);
-    if (error)
-        return cli_fail("cannot handle signals: %s", strerror(-error));
-
     char launch_id[PROTO_UUID_SIZE];
     uuid_random(launch_id);
     int64_t since_ms = unix_ms();
-    bool layered = instruct_layer(&options, launch_id);
+    label_game(&options, launch_id);
+
+    struct game game;
+    int error = game_prepare(&game);
+    if (error) {
+        cli_note("cannot handle signals (%s), so the game runs by itself", strerror(-error));
+        game_exec(&game, options.command);
+    }
+    bool layered = instruct_layer(&options);
     struct daemon_location location;
     if (options.private)
         daemon_location_private(&location, options.config_path, options.app, options.command[0]);
     else
         daemon_location_shared(&location, options.config_path);
     struct daemon_supervisor supervisor;
-    daemon_supervisor_start(&supervisor, &location);
+    daemon_supervisor_start(&supervisor, &location, launch_id);
+    if (supervisor.connection >= 0)
+        environment_share_socket(&supervisor.address);
 
     error = game_start(&game, options.command);
-    if (!error)
-        wait_for(&game, &supervisor);
+    if (error) {
+        cli_note("cannot fork (%s), so the game runs by itself", strerror(-error));
+        daemon_supervisor_stop(&supervisor, NULL);
+        game_exec(&game, options.command);
+    }
+    wait_for(&game, &supervisor);
 
     cJSON *status = daemon_supervisor_sync(&supervisor);
-    if (status && !error && !summary_print(launch_id, since_ms, status) && layered &&
-        !game_never_ran(&game))
+    game_reap(&game);
+    if (status && !summary_print(launch_id, since_ms) && layered && !game_never_ran(&game))
         summary_explain_none(status, options.app, options.gl);
     daemon_supervisor_stop(&supervisor, status);
     cJSON_Delete(status);
     daemon_location_free(&location);
-    return error ? cli_fail("cannot start the game: %s", strerror(-error))
-                 : game_exit_status(&game);
+    return game_exit_status(&game);
 }
 
 const struct command command_run = {

@@ -1,36 +1,48 @@
 /* `hiccup status`: what the daemon is doing, and why nothing arrives. */
 #include "cli/base/cli.h"
 #include "cli/query/rpc.h"
-#include "cli/query/store_client.h"
+#include "cli/query/stores.h"
 #include "cli/status/diagnosis.h"
 
 /* The store gets a request and a short time-out of its own, so a stalled disk hides no more. */
 #define STORE_TIMEOUT_MS 3000
 
-/* Adds the store's summary, or an "error". With no daemon, it reads the user's own store. */
-static void add_store(cJSON *status, int daemon_fd)
+/* The store's summary, or an object with an "error". NULL if nothing was ever stored there. */
+static cJSON *summarize(const struct store_location *store, int daemon_fd)
 {
-    char *state_dir = daemon_fd < 0 ? own_state_dir() : NULL;
     cJSON *request = rpc_request("summary");
-    struct store *store = NULL;
     struct buffer text = {0};
-    int error = -ENOENT;
-    if (daemon_fd >= 0)
-        error = rpc_ask(daemon_fd, request, STORE_TIMEOUT_MS, &text);
-    else if (state_dir)
-        error = store_open(&store, state_dir, STORE_READ_ONLY, &text);
-    if (!error && store)
-        error = store_answer(store, geteuid(), request, &text);
-
+    int error = store->has_daemon ? rpc_ask(daemon_fd, request, STORE_TIMEOUT_MS, &text)
+                                  : store_client_ask(store, STORE_READ_ONLY, request, &text);
     cJSON *summary = error ? NULL : json_parse(buffer_text(&text), text.size);
-    if (summary)
-        json_add(status, "store", summary);
-    else if (daemon_fd >= 0 || error != -ENOENT)
-        json_add_text(json_add(status, "store", cJSON_CreateObject()), "error", buffer_text(&text));
-    store_close(store);
+    if (!summary && (store->has_daemon || error != -ENOENT)) {
+        summary = cJSON_CreateObject();
+        json_add_text(summary, "error", buffer_text(&text));
+    }
     buffer_free(&text);
     cJSON_Delete(request);
-    free(state_dir);
+    return summary;
+}
+
+/* "store" is the daemon's, or with none running the user's own. */
+static void add_stores(cJSON *status, int daemon_fd)
+{
+    struct stores stores;
+    struct buffer why = {0};
+    if (stores_find(&stores, &why) != 0)
+        json_add_text(status, "stores_error", buffer_text(&why));
+    cJSON *others = json_add(status, "other_stores", cJSON_CreateArray());
+    for (size_t i = 0; i < stores.count; i++) {
+        cJSON *summary = summarize(&stores.items[i], daemon_fd);
+        if (summary && i == 0) {
+            json_add(status, "store", summary);
+        } else if (summary) {
+            json_add_text(summary, "state_dir", stores.items[i].state_dir);
+            json_add(others, NULL, summary);
+        }
+    }
+    stores_free(&stores);
+    buffer_free(&why);
 }
 
 /* NULL if a daemon may be there, but cannot be asked. */
@@ -48,7 +60,7 @@ static cJSON *gather(struct buffer *why)
     if (status) {
         json_add_bool(status, "running", fd >= 0);
         json_add_text(status, "socket", fd >= 0 ? address.name : NULL);
-        add_store(status, fd);
+        add_stores(status, fd);
     }
     if (fd >= 0)
         close(fd);
@@ -109,9 +121,19 @@ static void print_list(const char *label, const cJSON *list,
         print(item, item == list->child ? label : "");
 }
 
+static void print_store(const cJSON *store)
+{
+    if (store && !json_get(store, "apps"))
+        cli_line(stdout, "Events    unknown: %s", json_get_text(store, "error", ""));
+    else
+        print_list("Events", json_get(store, "apps"), print_events);
+    if (json_get_count(store, "evicted_unsent"))
+        cli_line(stdout, "%-10s%.0f unsent events were dropped to stay within max_store_size", "",
+                 json_get_number(store, "evicted_unsent", 0));
+}
+
 static void print_status(const cJSON *status)
 {
-    const cJSON *store = json_get(status, "store");
     if (json_get_bool(status, "running")) {
         const char *config = json_get_text(status, "config", "");
         cli_line(stdout, "Daemon    hiccupd %s (pid %.0f) on %s",
@@ -123,13 +145,12 @@ static void print_status(const cJSON *status)
     } else {
         cli_line(stdout, "Daemon    not running");
     }
-    if (store && !json_get(store, "apps"))
-        cli_line(stdout, "Events    unknown: %s", json_get_text(store, "error", ""));
-    else
-        print_list("Events", json_get(store, "apps"), print_events);
-    if (json_get_count(store, "evicted_unsent"))
-        cli_line(stdout, "%-10s%.0f unsent events were dropped to stay within max_store_size", "",
-                 json_get_number(store, "evicted_unsent", 0));
+    print_store(json_get(status, "store"));
+    const cJSON *other;
+    cJSON_ArrayForEach (other, json_get(status, "other_stores")) {
+        cli_line(stdout, "Store     %s", json_get_text(other, "state_dir", ""));
+        print_store(other);
+    }
     putchar('\n');
     cli_line(stdout, "%s", json_get_text(status, "explanation", ""));
 }
@@ -155,6 +176,8 @@ static int run(int argc, char **argv)
     else
         print_status(status);
     int result = json_get_bool(status, "running") ? EXIT_DONE : EXIT_FAILED;
+    if (json_get(status, "stores_error"))
+        result = cli_fail("%s", json_get_text(status, "stores_error", ""));
     cJSON_Delete(status);
     return result;
 }

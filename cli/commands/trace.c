@@ -50,7 +50,7 @@ static bool visit(void *context, const struct record *record)
 {
     struct request *request = context;
     if (request->id && record->id != request->id)
-        return record->id < request->id;
+        return true;
     request->found++;
     if (request->path) {
         request->status = write_trace(record, request->path);

@@ -21,6 +21,9 @@ void daemon_location_shared(struct daemon_location *location, const char *config
 void daemon_location_private(struct daemon_location *location, const char *config_path,
                              const char *app, const char *command);
 
+/* Makes the store of a daemon that we started known to the other commands. */
+void daemon_location_record(const struct daemon_location *location);
+
 void daemon_location_free(struct daemon_location *location);
 
 #endif

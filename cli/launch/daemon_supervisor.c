@@ -1,25 +1,24 @@
 #include "cli/launch/daemon_supervisor.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "cli/base/cli.h"
 #include "cli/query/rpc.h"
-#include "common/base/files.h"
 #include "common/base/message.h"
 #include "common/base/socket.h"
 
-#define LISTEN_FD 3
-#define MAX_INHERITED_FDS 4096
-#define MAX_LOG_BYTES (4 * KIB)
 #define TICK_MS 5
 #define ADDRESS_WAIT_MS 200
+#define MAX_ANSWER_BYTES (64 * KIB)
 
 /* A new daemon waits 1 s for the state directory, and an exiting one holds it for up to 2 s. */
 #define MAX_STARTS 3
+
+/* Bounds the cost of a daemon that keeps crashing, or keeps refusing us. */
+#define RETRY_PERIOD_NS (250 * NS_PER_MS)
+
+/* A daemon that no launcher started may be restarting, and would find its address taken. */
+#define RESTART_GRACE_NS (500 * NS_PER_MS)
 
 #define ANSWER_TIMEOUT_MS 4000
 #define EXIT_TIMEOUT_NS (3 * NS_PER_S)
@@ -31,87 +30,75 @@ static void close_fd(int *fd)
     *fd = -1;
 }
 
-/* The daemon may outlive us, so it inherits none of our streams, descriptors or terminal. */
-static _Noreturn void exec_daemon(const struct daemon_supervisor *supervisor, const char *program)
-{
-    setsid();
-    int nothing = open("/dev/null", O_RDWR);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
-    dup2(supervisor->log < 0 ? nothing : supervisor->log, STDERR_FILENO);
-    dup2(supervisor->listener, LISTEN_FD);
-    fcntl(LISTEN_FD, F_SETFD, 0);
-    for (int fd = LISTEN_FD + 1; fd < MAX_INHERITED_FDS; fd++)
-        close(fd);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-
-    /* Steam's libraries and overlay, and systemd's notifications, are meant for the game. */
-    static const char *const unwanted[] = {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT",
-                                           "NOTIFY_SOCKET", "WATCHDOG_USEC"};
-    for (size_t i = 0; i < COUNT_OF(unwanted); i++)
-        unsetenv(unwanted[i]);
-
-    const struct daemon_location *location = supervisor->location;
-    const char *argv[9] = {program, "--listen-fd", "3", "--exit-when-idle"}, **more = &argv[4];
-    if (location->config_path) {
-        *more++ = "--config";
-        *more++ = location->config_path;
-    }
-    if (location->state_dir) {
-        *more++ = "--state-dir";
-        *more++ = location->state_dir;
-    }
-    execv(program, (char **)argv);
-    fprintf(stderr, "cannot run %s: %s\n", program, strerror(errno));
-    _exit(127);
-}
-
-/* Close the listener first: once the daemon exits, nobody would accept what queued there. */
+/* Close the listeners first: once the daemon exits, nobody would accept what queued there. */
 static void close_sockets(struct daemon_supervisor *supervisor)
 {
-    close_fd(&supervisor->listener);
+    while (supervisor->listeners.count)
+        close(supervisor->listeners.fds[--supervisor->listeners.count]);
     close_fd(&supervisor->connection);
 }
 
+static void give_up(struct daemon_supervisor *supervisor)
+{
+    supervisor->gave_up = true;
+    close_sockets(supervisor);
+}
+
+/* The path in that member of the last daemon's answer, if that daemon was this user's. */
+static const char *inherited_path(const struct daemon_supervisor *supervisor, const char *member,
+                                  const char *otherwise)
+{
+    const char *path = json_get_text(supervisor->last_answer, member, "");
+    bool usable = !json_get_bool(supervisor->last_answer, "system") && *path == '/' &&
+                  access(path, R_OK) == 0;
+    return usable ? path : otherwise;
+}
+
+/* The last daemon's store holds the running sessions, and its config says where they are sent. */
 static void start_daemon(struct daemon_supervisor *supervisor)
 {
-    char *prefix = program_prefix(), *program = xprintf("%s/bin/hiccupd", prefix ? prefix : "/usr");
-    close_fd(&supervisor->log);
-    supervisor->log = memfd_create("hiccupd.log", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    /* Only the first lines are of use, and the rest must not fill memory. */
-    if (ftruncate(supervisor->log, MAX_LOG_BYTES) == 0)
-        fcntl(supervisor->log, F_ADD_SEALS, F_SEAL_GROW);
+    const struct daemon_location *location = supervisor->location;
+    struct daemon_arguments arguments = {
+        .launch_id = supervisor->launch_id,
+        .config_path = inherited_path(supervisor, "config", location->config_path),
+        .state_dir = inherited_path(supervisor, "state_dir", location->state_dir),
+        .listeners = &supervisor->listeners,
+    };
     supervisor->starts++;
-    pid_t pid = fork();
-    if (pid == 0)
-        exec_daemon(supervisor, program);
-    if (pid > 0) {
-        supervisor->daemon = pid;
-    } else {
-        cli_note("cannot start the daemon: %s", strerror(errno));
-        close_sockets(supervisor);
+    supervisor->started_ns = monotonic_ns();
+    int error = daemon_process_start(&supervisor->daemon, &arguments);
+    if (error) {
+        cli_note("cannot start the daemon: %s", strerror(-error));
+        give_up(supervisor);
     }
-    free(program);
-    free(prefix);
+}
+
+static void announce_launch(struct daemon_supervisor *supervisor)
+{
+    cJSON *request = rpc_request("launch");
+    json_add_text(request, "launch_id", supervisor->launch_id);
+    json_add_bool(request, "playing", supervisor->playing);
+    char *text = json_print(request);
+    proto_send(supervisor->connection, PROTO_REQUEST, 0, text, -1);
+    supervisor->answered = false;
+    free(text);
+    cJSON_Delete(request);
 }
 
 static int connect_now(struct daemon_supervisor *supervisor)
 {
-    const struct daemon_location *location = supervisor->location;
-    int fd = location->private ? proto_connect(&location->address) : rpc_connect(NULL);
-    supervisor->connection = fd < 0 ? -1 : fd;
-    supervisor->answered = false;
+    supervisor->address = supervisor->location->address;
+    int fd = supervisor->location->private ? proto_connect(&supervisor->address)
+                                           : rpc_connect(&supervisor->address);
     if (fd < 0)
         return fd;
-    /* The daemon drops a connection that sends no first message. */
-    proto_send(fd, PROTO_REQUEST, 0, "{\"command\":\"status\"}", -1);
+    supervisor->connection = fd;
+    announce_launch(supervisor);
     return 0;
 }
 
 /* Returns 0 or -errno: -EADDRINUSE if the address is bound but nobody listens yet. */
-static int try_to_find_or_start(struct daemon_supervisor *supervisor)
+static int try_to_connect_or_listen(struct daemon_supervisor *supervisor)
 {
     const struct proto_address *address = &supervisor->location->address;
     if (connect_now(supervisor) == 0)
@@ -119,84 +106,115 @@ static int try_to_find_or_start(struct daemon_supervisor *supervisor)
     int fd = *address->name ? socket_listen(address, 0600) : -ENAMETOOLONG;
     if (fd < 0)
         return fd;
-    supervisor->listener = fd;
-    connect_now(supervisor);
-    start_daemon(supervisor);
+    supervisor->listeners = (struct daemon_listeners){.fds = {fd}, .count = 1};
     return 0;
 }
 
-static void find_or_start(struct daemon_supervisor *supervisor)
+static void connect_or_listen(struct daemon_supervisor *supervisor)
 {
-    int error = try_to_find_or_start(supervisor);
+    int error = try_to_connect_or_listen(supervisor);
     /* Another launch may be starting a daemon at the same address. */
     for (int i = 0; i < ADDRESS_WAIT_MS / TICK_MS && error == -EADDRINUSE; i++) {
         poll(NULL, 0, TICK_MS);
-        error = try_to_find_or_start(supervisor);
+        error = try_to_connect_or_listen(supervisor);
     }
     if (!error)
         return;
     const char *name = supervisor->location->address.name;
     cli_note("cannot start a daemon at %s: %s", *name ? name : "$HICCUP_SOCKET", strerror(-error));
+    give_up(supervisor);
     /* The socket may be another user's, and the game trusts whatever $HICCUP_SOCKET names. */
     if (supervisor->location->private)
         setenv("HICCUP_SOCKET", "/dev/null", 1);
 }
 
-static void print_daemon_log(const struct daemon_supervisor *supervisor)
+static void find_or_start(struct daemon_supervisor *supervisor)
 {
-    char text[MAX_LOG_BYTES + 1] = "", *rest = text;
-    (void)!pread(supervisor->log, text, MAX_LOG_BYTES, 0);
-    for (const char *line; (line = strsep(&rest, "\n"));)
-        if (*line)
-            cli_line(stderr, "  %s", line);
-}
-
-static void daemon_ended(struct daemon_supervisor *supervisor, int wait_status)
-{
-    supervisor->daemon = 0;
-    bool exited_cleanly = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == 0;
-    if (!exited_cleanly && supervisor->starts < MAX_STARTS) {
-        start_daemon(supervisor);
+    if (supervisor->connection < 0 && !supervisor->listeners.count)
+        connect_or_listen(supervisor);
+    if (!supervisor->listeners.count)
         return;
-    }
-    if (!exited_cleanly) {
-        cli_note("the daemon cannot run, so nothing is measured:");
-        print_daemon_log(supervisor);
-    }
-    close_sockets(supervisor);
-}
-
-static void check_connection(struct daemon_supervisor *supervisor)
-{
-    struct message reply;
-    int error =
-        supervisor->connection < 0 ? -EAGAIN : message_receive(supervisor->connection, &reply);
-    if (!error) {
-        close_fd(&reply.fd);
-        supervisor->answered = true;
-    }
-    if (!error || error == -EAGAIN)
-        return;
-    close_fd(&supervisor->connection);
-    if (!supervisor->answered && ++supervisor->unanswered > MAX_STARTS)
-        return;
-    /*
-     * A daemon that never answered was exiting, so replace it. A shared daemon that did answer may
-     * be restarting, so leave its address free.
-     */
-    if (supervisor->listener >= 0)
+    /* Connect first, so that the new daemon never sees its launch as over. */
+    if (supervisor->connection < 0)
         connect_now(supervisor);
-    else if (!supervisor->answered || supervisor->location->private)
-        find_or_start(supervisor);
+    if (!supervisor->daemon.pid)
+        start_daemon(supervisor);
 }
 
-void daemon_supervisor_poll(struct daemon_supervisor *supervisor)
+static void daemon_ended(struct daemon_supervisor *supervisor)
 {
-    int wait_status;
-    if (supervisor->daemon &&
-        waitpid(supervisor->daemon, &wait_status, WNOHANG) == supervisor->daemon)
-        daemon_ended(supervisor, wait_status);
-    check_connection(supervisor);
+    if (!supervisor->starts) {
+        supervisor->wait_until_ns = supervisor->started_ns + RETRY_PERIOD_NS;
+    } else if (supervisor->starts >= MAX_STARTS) {
+        cli_note("the daemon cannot run, so nothing is measured:");
+        daemon_process_print_log(&supervisor->daemon);
+        give_up(supervisor);
+    }
+}
+
+static void take_message(struct daemon_supervisor *supervisor, struct message *message)
+{
+    struct daemon_listeners *listeners = &supervisor->listeners;
+    if (message->header.type == PROTO_LISTENER && listeners->count < COUNT_OF(listeners->fds)) {
+        listeners->fds[listeners->count++] = message->fd;
+        supervisor->taking_over = true;
+        supervisor->answered = false;
+        return;
+    }
+    /* A 0.1.0 daemon answers with an error, which is not JSON. It has still answered. */
+    struct buffer text = {0};
+    buffer_read(&text, message->fd, MAX_ANSWER_BYTES);
+    cJSON_Delete(supervisor->last_answer);
+    supervisor->last_answer = json_parse(buffer_text(&text), text.size);
+    supervisor->answered = !supervisor->taking_over;
+    supervisor->starts = supervisor->unanswered = 0;
+    buffer_free(&text);
+    close_fd(&message->fd);
+}
+
+static void connection_ended(struct daemon_supervisor *supervisor)
+{
+    bool may_be_restarting = supervisor->answered && supervisor->playing &&
+                             !json_get_bool(supervisor->last_answer, "launched");
+    if (may_be_restarting)
+        supervisor->wait_until_ns = monotonic_ns() + RESTART_GRACE_NS;
+    else if (!supervisor->answered && ++supervisor->unanswered > MAX_STARTS)
+        supervisor->wait_until_ns = monotonic_ns() + RETRY_PERIOD_NS;
+    close_fd(&supervisor->connection);
+    supervisor->answered = supervisor->taking_over = false;
+}
+
+static void read_connection(struct daemon_supervisor *supervisor)
+{
+    /* If the daemon left our request unread, an error comes ahead of the messages that it sent. */
+    for (int errors = 0; supervisor->connection >= 0;) {
+        struct message message;
+        int error = message_receive(supervisor->connection, &message);
+        if (error == -EAGAIN)
+            return;
+        if (!error)
+            take_message(supervisor, &message);
+        else if (++errors == 2)
+            connection_ended(supervisor);
+    }
+}
+
+int daemon_supervisor_poll(struct daemon_supervisor *supervisor)
+{
+    bool ended = daemon_process_just_ended(&supervisor->daemon);
+    read_connection(supervisor);
+    if (ended)
+        daemon_ended(supervisor);
+    if (supervisor->gave_up || supervisor->taking_over)
+        return -1;
+    if (monotonic_ns() >= supervisor->wait_until_ns)
+        find_or_start(supervisor);
+    uint64_t now_ns = monotonic_ns(), until_ns = supervisor->wait_until_ns;
+    bool served =
+        supervisor->connection >= 0 && (supervisor->daemon.pid || !supervisor->listeners.count);
+    if (served || supervisor->gave_up)
+        return -1;
+    return (int)((until_ns > now_ns ? until_ns - now_ns : RETRY_PERIOD_NS) / NS_PER_MS) + 1;
 }
 
 /* Unless `even_if_listening` is set, the wait also ends once we hold the listener ourselves. */
@@ -206,7 +224,7 @@ static void await_answer(struct daemon_supervisor *supervisor, unsigned timeout_
     uint64_t deadline_ns = monotonic_ns() + timeout_ms * NS_PER_MS;
     bool late = false;
     while (supervisor->connection >= 0 && !supervisor->answered &&
-           (even_if_listening || supervisor->listener < 0) && !late) {
+           (even_if_listening || !supervisor->daemon.pid) && !late) {
         poll(&(struct pollfd){.fd = supervisor->connection, .events = POLLIN}, 1, TICK_MS);
         late = monotonic_ns() >= deadline_ns;
         daemon_supervisor_poll(supervisor);
@@ -214,28 +232,47 @@ static void await_answer(struct daemon_supervisor *supervisor, unsigned timeout_
 }
 
 void daemon_supervisor_start(struct daemon_supervisor *supervisor,
-                             const struct daemon_location *location)
+                             const struct daemon_location *location, const char *launch_id)
 {
     *supervisor = (struct daemon_supervisor){
-        .location = location, .connection = -1, .listener = -1, .log = -1};
+        .location = location,
+        .launch_id = launch_id,
+        .playing = true,
+        .connection = -1,
+        .daemon = {.log = -1},
+    };
     find_or_start(supervisor);
     /*
      * An exiting daemon drops the connections queued at its socket, and a short game would not
      * reconnect. So wait until the daemon has answered, or until the listener is our own.
      */
     await_answer(supervisor, RPC_GREETING_MS, false);
-    if (location->config_path && !location->private && supervisor->connection >= 0 &&
-        !supervisor->daemon)
+    if (supervisor->daemon.pid)
+        daemon_location_record(location);
+    else if (location->config_path && !location->private && supervisor->connection >= 0)
         cli_note("--config has no effect on the daemon that is running; --private starts another");
 }
 
-cJSON *daemon_supervisor_sync(struct daemon_supervisor *supervisor)
+/* Once the daemon has answered that our game is over, it neither exits nor hands over. */
+static void announce_end(struct daemon_supervisor *supervisor)
 {
+    supervisor->playing = false;
+    daemon_supervisor_poll(supervisor);
+    supervisor->wait_until_ns = 0;
     daemon_supervisor_poll(supervisor);
     if (supervisor->connection < 0)
         connect_now(supervisor);
     /* After a short game, the daemon may have yet to start. */
     await_answer(supervisor, ANSWER_TIMEOUT_MS, true);
+    if (!supervisor->answered)
+        return;
+    announce_launch(supervisor);
+    await_answer(supervisor, ANSWER_TIMEOUT_MS, true);
+}
+
+cJSON *daemon_supervisor_sync(struct daemon_supervisor *supervisor)
+{
+    announce_end(supervisor);
     int fd = supervisor->connection;
     if (fd < 0)
         return NULL;
@@ -264,21 +301,20 @@ static bool daemon_answers(const struct daemon_location *location)
 void daemon_supervisor_stop(struct daemon_supervisor *supervisor, const cJSON *status)
 {
     close_sockets(supervisor);
-    close_fd(&supervisor->log);
+    daemon_process_close(&supervisor->daemon);
+    cJSON_Delete(supervisor->last_answer);
     bool in_use =
         cJSON_GetArraySize(json_get(status, "games")) || json_get_count(status, "tools") > 1;
-    if (!supervisor->daemon || in_use)
+    if (!supervisor->daemon.pid || in_use)
         return;
     uint64_t deadline_ns = monotonic_ns() + (status ? EXIT_TIMEOUT_NS : 0);
     for (; monotonic_ns() < deadline_ns; poll(NULL, 0, TICK_MS))
-        if (waitpid(supervisor->daemon, NULL, WNOHANG) != 0)
+        if (daemon_process_just_ended(&supervisor->daemon))
             return;
     /*
      * Steam shows a game as running while any process of its launch lives, so kill the daemon: the
      * store survives that. Spare it if another launch has joined since `status`.
      */
-    if (supervisor->location->private && !(status && daemon_answers(supervisor->location))) {
-        kill(supervisor->daemon, SIGKILL);
-        waitpid(supervisor->daemon, NULL, 0);
-    }
+    if (supervisor->location->private && !(status && daemon_answers(supervisor->location)))
+        daemon_process_kill(&supervisor->daemon);
 }

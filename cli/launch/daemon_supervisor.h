@@ -3,27 +3,40 @@
 #define CLI_LAUNCH_DAEMON_SUPERVISOR_H
 
 #include "cli/launch/daemon_location.h"
+#include "cli/launch/daemon_process.h"
 #include "common/base/json.h"
 
 /* Descriptors are -1 when closed. */
 struct daemon_supervisor {
     const struct daemon_location *location;
-    int connection; /* keeps a daemon with --exit-when-idle running */
-    bool answered;
-    unsigned unanswered; /* connections that ended without an answer */
+    const char *launch_id;
+    bool playing; /* the game has not ended, so we can start a daemon's successor */
 
-    /* Only for a daemon that we start. Games queue at the listener until it accepts them. */
-    int listener;
-    int log;
-    pid_t daemon;
-    unsigned starts;
+    int connection; /* keeps a daemon with --exit-when-idle running */
+    struct proto_address address;
+    bool answered;
+    unsigned unanswered; /* connections in a row that ended without an answer */
+    cJSON *last_answer;  /* to "launch", or NULL */
+    bool taking_over;    /* the daemon is sending us its listeners */
+    uint64_t wait_until_ns;
+    bool gave_up;
+
+    /* Only for a daemon that we start. Games queue at the listeners until it accepts them. */
+    struct daemon_listeners listeners;
+    struct daemon_process daemon;
+    unsigned starts; /* since the last answer */
+    uint64_t started_ns;
 };
 
 /* Finds or starts a daemon. If that fails, it prints a note and the game runs unmeasured. */
 void daemon_supervisor_start(struct daemon_supervisor *supervisor,
-                             const struct daemon_location *location);
-/* Call it when `connection` is readable, and after a SIGCHLD. It never waits for the daemon. */
-void daemon_supervisor_poll(struct daemon_supervisor *supervisor);
+                             const struct daemon_location *location, const char *launch_id);
+
+/*
+ * Call it when `connection` is readable, after a SIGCHLD, and after the time in ms that it last
+ * returned, which is -1 for never. It does not wait for the daemon.
+ */
+int daemon_supervisor_poll(struct daemon_supervisor *supervisor);
 
 /* Waits until the ended games' events are stored. Returns the daemon's status, or NULL. */
 cJSON *daemon_supervisor_sync(struct daemon_supervisor *supervisor);

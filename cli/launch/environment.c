@@ -10,6 +10,7 @@
 
 #define MANIFEST "vulkan/implicit_layer.d/hiccup_64.json"
 #define MANIFEST_32 "vulkan/implicit_layer.d/hiccup_32.json"
+#define STEAM_SHARED_PATHS "PRESSURE_VESSEL_FILESYSTEMS_RW"
 #define DEFAULT_DATA_DIRS "/usr/local/share:/usr/share"
 
 static bool is_in(const char *folder, const char *name)
@@ -56,6 +57,22 @@ bool environment_enable_layer(void)
 void environment_disable_layer(void)
 {
     unsetenv("HICCUP");
+}
+
+/*
+ * The container has a /run of its own, and shares the network namespace. A user's daemon is
+ * therefore found at its abstract address, which unlike a mounted socket outlives a restart.
+ */
+void environment_share_socket(const struct proto_address *address)
+{
+    const char *path = address->name, *only = getenv("HICCUP_SOCKET");
+    bool has_abstract_address = !(only && *only) && strcmp(path, PROTO_SYSTEM_SOCKET) != 0;
+    if (*path != '/' || has_abstract_address || strchr(path, ':'))
+        return;
+    const char *paths = getenv(STEAM_SHARED_PATHS);
+    char *more = paths && *paths ? xprintf("%s:%s", paths, path) : xstrdup(path);
+    setenv(STEAM_SHARED_PATHS, more, 1);
+    free(more);
 }
 
 static bool has_gpu(void)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,23 +34,21 @@ int game_prepare(struct game *game)
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(handled); i++)
         sigaddset(&signals, handled[i]);
-    game->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (game->signal_fd < 0)
-        return -errno;
+    *game = (struct game){.signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC)};
+    int error = game->signal_fd < 0 ? -errno : 0;
 
-    /* Neither a SIGPIPE from our summary nor an ignored SIGCHLD may lose the game's exit status. */
+    /* A closed pipe, a limit on file sizes or an ignored SIGCHLD must not lose the game's status.
+     */
     sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &signals, &game->inherited_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &game->inherited_sigchld);
-    return 0;
+    return error;
 }
 
-int game_start(struct game *game, char **argv)
+void game_exec(const struct game *game, char **argv)
 {
-    game->pid = fork();
-    if (game->pid)
-        return game->pid < 0 ? -errno : 0;
-
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
     sigaction(SIGCHLD, &game->inherited_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &game->inherited_mask, NULL);
     execvp(argv[0], argv);
@@ -58,39 +57,87 @@ int game_start(struct game *game, char **argv)
     _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-/* A terminal sends these to the whole process group, so the game has them already. */
-static bool is_from_keyboard(const struct signalfd_siginfo *info)
+int game_start(struct game *game, char **argv)
 {
-    return info->ssi_code == SI_KERNEL && (info->ssi_signo == SIGINT || info->ssi_signo == SIGQUIT);
+    /* Stay the ancestor of a game whose parent exits, as under Wine. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    game->pid = fork();
+    if (game->pid == 0)
+        game_exec(game, argv);
+    if (game->pid < 0)
+        return -errno;
+    /* Only now, so that a signal from before the game's start is forwarded. */
+    signal_witness_start(&game->witness, argv);
+    return 0;
+}
+
+static bool take_pending(int number)
+{
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, number);
+    return sigtimedwait(&wanted, NULL, &(struct timespec){0}) == number;
+}
+
+/* Many games take a second SIGINT or SIGTERM as an order to quit without saving. */
+static void forward_unless_received(struct game *game, int number, pid_t sender)
+{
+    if (!signal_witness_saw(&game->witness, number, sender) || getpgid(game->pid) != getpgrp()) {
+        kill(game->pid, number);
+        return;
+    }
+    /* A repeat that came meanwhile may have merged with the first in the witness. */
+    while (take_pending(number))
+        signal_witness_saw(&game->witness, number, sender);
+}
+
+static pid_t find_ended_child(siginfo_t *info)
+{
+    info->si_pid = 0;
+    waitid(P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT);
+    return info->si_pid;
 }
 
 bool game_ended(struct game *game)
 {
     struct signalfd_siginfo info;
     while (read(game->signal_fd, &info, sizeof info) == sizeof info)
-        if (info.ssi_signo != SIGCHLD &&
-            !(is_from_keyboard(&info) && getpgid(game->pid) == getpgrp()))
-            kill(game->pid, (int)info.ssi_signo);
-    return waitpid(game->pid, &game->wait_status, WNOHANG) == game->pid;
+        if (info.ssi_signo != SIGCHLD)
+            forward_unless_received(game, (int)info.ssi_signo, (pid_t)info.ssi_pid);
+
+    for (pid_t pid; (pid = find_ended_child(&game->end));) {
+        if (pid == game->pid) {
+            signal_witness_stop(&game->witness);
+            return true;
+        }
+        waitpid(pid, NULL, 0);
+        signal_witness_child_reaped(&game->witness, pid);
+    }
+    return false;
+}
+
+void game_reap(const struct game *game)
+{
+    waitpid(game->pid, NULL, 0);
 }
 
 bool game_never_ran(const struct game *game)
 {
-    int status = WIFEXITED(game->wait_status) ? WEXITSTATUS(game->wait_status) : 0;
+    int status = game->end.si_code == CLD_EXITED ? game->end.si_status : 0;
     return status == EXIT_CANNOT_RUN || status == EXIT_NOT_FOUND;
 }
 
 int game_exit_status(const struct game *game)
 {
-    if (WIFEXITED(game->wait_status))
-        return WEXITSTATUS(game->wait_status);
+    if (game->end.si_code == CLD_EXITED)
+        return game->end.si_status;
     /* A shell leaves a loop only if its command died of the SIGINT. */
-    if (WTERMSIG(game->wait_status) == SIGINT) {
+    if (game->end.si_status == SIGINT) {
         sigset_t interrupt;
         sigemptyset(&interrupt);
         sigaddset(&interrupt, SIGINT);
         sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
         raise(SIGINT);
     }
-    return 128 + WTERMSIG(game->wait_status);
+    return 128 + game->end.si_status;
 }

@@ -4,12 +4,14 @@
 
 #include <signal.h>
 #include <stdbool.h>
-#include <sys/types.h>
+
+#include "cli/launch/signal_witness.h"
 
 struct game {
     pid_t pid;
     int signal_fd; /* readable when game_ended has something to do */
-    int wait_status;
+    siginfo_t end; /* as waitid() gave it */
+    struct signal_witness witness;
     sigset_t inherited_mask;
     struct sigaction inherited_sigchld;
 };
@@ -20,8 +22,15 @@ int game_prepare(struct game *game);
 /* Returns 0 or -errno. A command that cannot run ends with 126 or 127, as in a shell. */
 int game_start(struct game *game, char **argv);
 
-/* Forwards pending signals to the game, and returns whether it has ended. It never waits. */
+/* Runs the game in place of this process, for when it cannot be our child. */
+_Noreturn void game_exec(const struct game *game, char **argv);
+
+/*
+ * Forwards pending signals to the game, reaps our other children, and returns whether the game has
+ * ended. It stays a zombie until game_reap(), so that a daemon can still see whose child it was.
+ */
 bool game_ended(struct game *game);
+void game_reap(const struct game *game);
 
 bool game_never_ran(const struct game *game);
 

@@ -9,6 +9,7 @@
 #include "cli/base/format.h"
 #include "cli/query/records.h"
 #include "common/base/buffer.h"
+#include "common/events/coverage.h"
 #include "daemon/config/config.h"
 
 #define MAX_SESSIONS 16
@@ -24,11 +25,11 @@ struct session {
     char id[PROTO_UUID_SIZE];
     char *app;
     struct times times[FAMILIES];
+    struct coverage coverage;
 };
 
 struct summary {
     const char *launch_id;
-    const cJSON *running;
     struct session sessions[MAX_SESSIONS];
     size_t count;
 };
@@ -44,21 +45,14 @@ static void add_times(struct times *times, const cJSON *report, enum family fami
     times->max_ms = fmax(get_family_amount(report, family, FIELD(max_frame_time)), times->max_ms);
 }
 
-static bool is_ours(const struct summary *summary, const cJSON *report, const char *session_id)
-{
-    if (!json_has_text(report, FIELD(source), source_name(PROTO_SOURCE_CLIENT)))
-        return json_has_text(report, FIELD(session_launch_id), summary->launch_id);
-    return !json_find(summary->running, "session_id", session_id) &&
-           json_get_count(report, FIELD(report_index)) == 0;
-}
-
 static struct session *session_of(struct summary *summary, const cJSON *event, const cJSON *report)
 {
     const char *id = json_get_text(report, FIELD(session_id), "");
     for (size_t i = 0; i < summary->count; i++)
         if (!strcmp(summary->sessions[i].id, id))
             return &summary->sessions[i];
-    if (summary->count == MAX_SESSIONS || !is_ours(summary, report, id))
+    if (summary->count == MAX_SESSIONS ||
+        !json_has_text(report, FIELD(session_launch_id), summary->launch_id))
         return NULL;
     struct session *session = &summary->sessions[summary->count++];
     snprintf(session->id, sizeof session->id, "%s", id);
@@ -66,15 +60,19 @@ static struct session *session_of(struct summary *summary, const cJSON *event, c
     return session;
 }
 
-/* The last window is in `session_end`, under the keys of a report. */
+/* A `cut_report`, and `session_end` for the last window, have the keys of a report. */
 static bool add_event(void *context, const struct record *record)
 {
     cJSON *event = json_parse(record->json, record->size);
     const cJSON *report = json_get(event, "properties");
-    struct session *session =
-        json_get_count(report, FIELD(samples_amount)) ? session_of(context, event, report) : NULL;
-    for (enum family family = 0; session && family < FAMILIES; family++)
-        add_times(&session->times[family], report, family);
+    bool has_frames = json_get_count(report, FIELD(samples_amount)) ||
+                      json_get_count(report, FIELD(frames_total));
+    struct session *session = has_frames ? session_of(context, event, report) : NULL;
+    if (session) {
+        coverage_add(&session->coverage, report);
+        for (enum family family = 0; family < FAMILIES; family++)
+            add_times(&session->times[family], report, family);
+    }
     cJSON_Delete(event);
     return true;
 }
@@ -94,12 +92,17 @@ static void print_session(const struct session *session)
                      times->sum_ms / (double)times->frames, times->max_ms, times->hiccups,
                      PLURAL(times->hiccups));
     }
+    uint64_t missing = coverage_missing(&session->coverage);
+    if (missing)
+        cli_line(stderr, "  not covered: %" PRIu64 " frame%s in no stored report", missing,
+                 PLURAL(missing));
 }
 
-bool summary_print(const char *launch_id, int64_t since_ms, const cJSON *status)
+bool summary_print(const char *launch_id, int64_t since_ms)
 {
-    struct summary summary = {.launch_id = launch_id, .running = json_get(status, "games")};
-    records_each(&(struct records_filter){.since_ms = since_ms}, add_event, &summary);
+    struct summary summary = {.launch_id = launch_id};
+    records_each(&(struct records_filter){.daemon_only = true, .since_ms = since_ms}, add_event,
+                 &summary);
     for (size_t i = 0; i < summary.count; i++) {
         print_session(&summary.sessions[i]);
         free(summary.sessions[i].app);
@@ -132,9 +135,12 @@ static bool keeps_last_frames(const cJSON *status, const char *app)
 
 void summary_explain_none(const cJSON *status, const char *app, bool gl)
 {
-    if (keeps_last_frames(status, app))
-        cli_note("no frames were recorded%s", gl ? "" : "; an OpenGL game needs --gl");
-    else
+    if (!keeps_last_frames(status, app)) {
         cli_note("no report was stored; with session_events = false, a game must play for a whole "
                  "interval");
+        return;
+    }
+    cli_note("no frames were recorded%s", gl ? "" : "; an OpenGL game needs --gl");
+    if (json_get_bool(status, "system"))
+        cli_note("a game in a sandbox that hides the system service's socket needs --private");
 }

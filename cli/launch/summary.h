@@ -4,11 +4,8 @@
 
 #include "common/base/json.h"
 
-/*
- * Sums up the stored reports of the layer's sessions with that launch id, and of the linked games
- * that began after `since_ms` and are no longer in the daemon's `status`. False if there are none.
- */
-bool summary_print(const char *launch_id, int64_t since_ms, const cJSON *status);
+/* Sums up that launch's stored reports from `since_ms` on. False if there are none. */
+bool summary_print(const char *launch_id, int64_t since_ms);
 
 /* Says why a game under the layer may have no reports. `app` is NULL if the layer chose it. */
 void summary_explain_none(const cJSON *status, const char *app, bool gl);

@@ -20,7 +20,7 @@
 #define FILTER_SINCE_HELP \
     "      --since WHEN           only from an age (90m, 12h, 7d) or UTC (2026-01-31T12:00) on\n"
 #define FILTER_STATE_DIR_HELP \
-    "      --state-dir DIR        read the store in DIR, whatever daemon is running\n"
+    "      --state-dir DIR        read only the store in DIR, whatever daemon is running\n"
 #define FILTER_HELP                                                             \
     "      --app NAME             only this game's\n"                           \
     "      --app-version VERSION  only this version's\n"                        \

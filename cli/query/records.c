@@ -1,15 +1,50 @@
 #include "cli/query/records.h"
 
 #include "cli/base/cli.h"
+#include "cli/query/cursor.h"
 #include "cli/query/rpc.h"
-#include "cli/query/store_client.h"
+#include "cli/query/stores.h"
+#include "common/base/array.h"
+#include "common/base/hash.h"
 
-static cJSON *first_request(const struct records_filter *filter)
+/* The ids of every store but the first get three leading digits, which follow from its path. */
+#define IDS_PER_STORE INT64_C(1000000000)
+#define FIRST_STORE_NUMBER 100
+#define STORE_NUMBERS 900
+
+#define TIMESTAMP_KEY "\"timestamp\":\""
+
+/* Merges the records of several cursors by time. */
+struct merge {
+    struct cursor *cursors;
+    size_t count;
+};
+
+static bool is_id_base_taken(const struct merge *merge, int64_t id_base)
+{
+    for (size_t i = 0; i < merge->count; i++)
+        if (merge->cursors[i].id_base == id_base)
+            return true;
+    return false;
+}
+
+static int64_t choose_id_base(const struct merge *merge, const struct store_location *store)
+{
+    if (!merge->count)
+        return 0;
+    int64_t number = FIRST_STORE_NUMBER + (int64_t)(hash_text(store->state_dir) % STORE_NUMBERS);
+    while (is_id_base_taken(merge, number * IDS_PER_STORE))
+        number++;
+    return number * IDS_PER_STORE;
+}
+
+static cJSON *first_request(const struct records_filter *filter, const char *app,
+                            const char *app_version)
 {
     cJSON *request = rpc_request("records");
     json_add_text(request, "kind", filter->traces ? "trace" : "event");
-    json_add_text(request, "app", filter->app);
-    json_add_text(request, "app_version", filter->app_version);
+    json_add_text(request, "app", app);
+    json_add_text(request, "app_version", app_version);
     json_add_text(request, "session_id", filter->session_id);
     json_add_text(request, "name", filter->name);
     json_add_int(request, "since_ms", filter->since_ms);
@@ -17,60 +52,97 @@ static cJSON *first_request(const struct records_filter *filter)
     return request;
 }
 
-/* Cuts "ID STATE JSON\n" off the page. */
-static bool take_record(char **page, struct record *record)
+static void add_cursors(struct merge *merge, const struct store_location *store,
+                        const struct records_filter *filter)
 {
-    char *line = strsep(page, "\n");
-    const char *id = strsep(&line, " ");
-    record->state = strsep(&line, " ");
-    if (!*page || !line)
-        return false;
-    record->id = strtoll(id, NULL, 10);
-    record->json = line;
-    record->size = (size_t)(*page - 1 - line);
-    return true;
+    struct stored_names apps = stored_names_of(filter->app);
+    struct stored_names versions = stored_names_of(filter->app_version);
+    int64_t id_base = choose_id_base(merge, store);
+    for (size_t app = 0; app < apps.count; app++) {
+        for (size_t version = 0; version < versions.count; version++) {
+            merge->cursors = array_grow(merge->cursors, merge->count, sizeof *merge->cursors);
+            merge->cursors[merge->count++] = (struct cursor){
+                .store = store,
+                .request = first_request(filter, apps.items[app], versions.items[version]),
+                /* Records may arrive while we read, but no more than `last` were asked for. */
+                .remaining = filter->last ? filter->last : UINT64_MAX,
+                .id_base = id_base,
+            };
+        }
+    }
+    stored_names_free(&versions);
+    stored_names_free(&apps);
 }
 
-static int read_pages(const struct store_client *client, const struct records_filter *filter,
-                      bool (*visit)(void *context, const struct record *record), void *context)
+/* A timestamp sorts as text. Events and traces have theirs ahead of any key of the game's. */
+static const char *timestamp_of(const struct cursor *cursor)
 {
-    cJSON *request = first_request(filter);
-    struct buffer page = {0};
-    struct record record = {0};
-    int status = EXIT_DONE;
-    /* Records may arrive while we read, but no more than `last` were asked for. */
-    for (uint64_t wanted = filter->last ? filter->last : UINT64_MAX; wanted && !status;) {
-        if (store_client_ask(client, request, &page) != 0)
-            status = cli_fail("%s", buffer_text(&page));
-        if (!page.size)
-            break;
-        for (char *rest = page.data; wanted && !status && *rest;) {
-            int64_t previous_id = record.id;
-            if (!take_record(&rest, &record) || record.id <= previous_id)
-                status = cli_fail("the daemon's answer is not a list of records");
-            else
-                wanted = visit(context, &record) ? wanted - 1 : 0;
-        }
-        json_add_int(request, "after", record.id);
-        json_add_count(request, "last", 0);
+    const char *key = strstr(cursor->record.json, TIMESTAMP_KEY);
+    return key ? key + strlen(TIMESTAMP_KEY) : "";
+}
+
+static struct cursor *oldest(const struct merge *merge)
+{
+    struct cursor *found = NULL;
+    for (size_t i = 0; i < merge->count; i++) {
+        struct cursor *cursor = &merge->cursors[i];
+        if (cursor->record.json &&
+            (!found || strncmp(timestamp_of(cursor), timestamp_of(found), TIMESTAMP_SIZE - 1) < 0))
+            found = cursor;
     }
-    buffer_free(&page);
-    cJSON_Delete(request);
+    return found;
+}
+
+/* Each cursor gives its own newest `last`, so together they may give too many. */
+static int count_surplus(const struct merge *merge, uint64_t last, uint64_t *surplus)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < merge->count; i++) {
+        int status = cursor_count(&merge->cursors[i]);
+        if (status != EXIT_DONE)
+            return status;
+        total += merge->cursors[i].remaining;
+    }
+    *surplus = total - min_u64(total, last);
+    return EXIT_DONE;
+}
+
+static int visit_merged(const struct merge *merge, uint64_t last,
+                        bool (*visit)(void *context, const struct record *record), void *context)
+{
+    uint64_t surplus = 0;
+    int status = last && merge->count > 1 ? count_surplus(merge, last, &surplus) : EXIT_DONE;
+    for (size_t i = 0; i < merge->count && status == EXIT_DONE; i++)
+        status = cursor_next(&merge->cursors[i]);
+    for (struct cursor *cursor; status == EXIT_DONE && (cursor = oldest(merge));) {
+        struct record record = cursor->record;
+        record.id += cursor->id_base;
+        if (surplus)
+            surplus--;
+        else if (!visit(context, &record))
+            break;
+        status = cursor_next(cursor);
+    }
     return status;
 }
 
 int records_each(const struct records_filter *filter,
                  bool (*visit)(void *context, const struct record *record), void *context)
 {
-    struct store_client client;
+    struct stores stores;
     struct buffer why = {0};
-    int error = store_client_open(&client, filter->state_dir, STORE_READ_ONLY, &why);
-    int status = EXIT_DONE;
-    if (!error)
-        status = read_pages(&client, filter, visit, context);
-    else if (error != -ENOENT)
-        status = cli_fail("%s", buffer_text(&why));
-    store_client_close(&client);
+    int error = filter->state_dir     ? stores_at(&stores, filter->state_dir, &why)
+                : filter->daemon_only ? stores_of_daemon(&stores, &why)
+                                      : stores_find(&stores, &why);
+    struct merge merge = {0};
+    for (size_t i = 0; i < stores.count; i++)
+        add_cursors(&merge, &stores.items[i], filter);
+    int status = error ? cli_fail("%s", buffer_text(&why))
+                       : visit_merged(&merge, filter->last, visit, context);
+    for (size_t i = 0; i < merge.count; i++)
+        cursor_free(&merge.cursors[i]);
+    free(merge.cursors);
+    stores_free(&stores);
     buffer_free(&why);
     return status;
 }

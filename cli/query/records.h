@@ -1,4 +1,4 @@
-/* Stored events and traces, from the daemon, or with none running from the user's own store. */
+/* Stored events and traces, from all of this user's stores, with or without a daemon. */
 #ifndef CLI_QUERY_RECORDS_H
 #define CLI_QUERY_RECORDS_H
 
@@ -7,6 +7,7 @@
 /* All zero is every event that this user may see. */
 struct records_filter {
     const char *state_dir; /* read this store, whatever daemon is running */
+    bool daemon_only;      /* read the running daemon's store alone */
     bool traces;
     const char *app;
     const char *app_version;
@@ -17,7 +18,7 @@ struct records_filter {
 };
 
 struct record {
-    int64_t id;
+    int64_t id;        /* unique among the stores, but rising only within one */
     const char *state; /* waiting, delivered, rejected or local */
     const char *json;  /* as stored, ending with a NUL */
     size_t size;

@@ -74,6 +74,19 @@ int rpc_ask(int socket_fd, const cJSON *request, int timeout_ms, struct buffer *
     return error;
 }
 
+int rpc_ask_anew(const cJSON *request, struct buffer *out)
+{
+    int error = -EPIPE;
+    for (int tries = 0; tries < 2 && error == -EPIPE; tries++) {
+        int fd = rpc_connect(NULL);
+        if (fd < 0)
+            return -ENOTCONN;
+        error = rpc_ask(fd, request, RPC_TIMEOUT_MS, out);
+        close(fd);
+    }
+    return error;
+}
+
 cJSON *rpc_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buffer *why)
 {
     int error = rpc_ask(socket_fd, request, timeout_ms, why);

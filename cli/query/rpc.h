@@ -23,7 +23,13 @@ cJSON *rpc_request(const char *command);
  */
 int rpc_ask(int socket_fd, const cJSON *request, int timeout_ms, struct buffer *out);
 
-/* The same for an answer in JSON, or NULL with the cause in `why`. Takes over `request`. */
+/*
+ * The same on a connection of its own. If the daemon hangs up, as one that is exiting does, it asks
+ * once more. Returns -ENOTCONN if no daemon is running.
+ */
+int rpc_ask_anew(const cJSON *request, struct buffer *out);
+
+/* rpc_ask() for an answer in JSON, or NULL with the cause in `why`. Takes over `request`. */
 cJSON *rpc_ask_json(int socket_fd, cJSON *request, int timeout_ms, struct buffer *why);
 
 /* Returns 0 once the daemon has answered. It then does not exit as idle while we are connected. */

@@ -1,33 +1,30 @@
-/* Sends requests about the store to the daemon, or with none running opens the store itself. */
+/* Sends requests about a store to its daemon, or with none running opens the store itself. */
 #ifndef CLI_QUERY_STORE_CLIENT_H
 #define CLI_QUERY_STORE_CLIENT_H
 
 #include "daemon/store/store.h"
+#include "proto/session.h"
 
-struct store_client {
-    int socket_fd;       /* or -1 */
-    struct store *store; /* or NULL */
+struct store_location {
+    char *state_dir;
+    bool has_daemon; /* the one that rpc_connect() finds */
 };
 
 /*
- * Returns the state_dir of that config, or for NULL of the config that a daemon would find. Returns
- * NULL if the config sets none or is invalid. The caller frees the result.
+ * Takes the requests of store_answer(). `out` gets the answer, or the cause of a failure. Returns 0
+ * or -errno: -ENOENT if nothing was ever stored there.
  */
-char *configured_state_dir(const char *config_path);
+int store_client_ask(const struct store_location *location, enum store_mode mode,
+                     const cJSON *request, struct buffer *out);
 
-/* Where a daemon of this user keeps its store. NULL for a user without a home; free it. */
-char *own_state_dir(void);
+/* The names under which a game or a version may be stored. */
+struct stored_names {
+    char *items[2];
+    size_t count;
+};
 
-/*
- * With a `state_dir` it opens that store, and otherwise the daemon's or the user's own. Returns 0,
- * or -errno with the cause in `why`: -ENOENT if nothing was ever stored there.
- */
-int store_client_open(struct store_client *client, const char *state_dir, enum store_mode mode,
-                      struct buffer *why);
-
-/* Takes the requests of store_answer(). `out` gets the answer, or the cause of a failure. */
-int store_client_ask(const struct store_client *client, const cJSON *request, struct buffer *out);
-
-void store_client_close(struct store_client *client);
+/* Two for invalid UTF-8, which 0.1.0 stored otherwise. For NULL, which means any, one NULL. */
+struct stored_names stored_names_of(const char *name);
+void stored_names_free(struct stored_names *names);
 
 #endif

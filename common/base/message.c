@@ -6,8 +6,12 @@ static const struct {
     bool has_fd;
     bool has_text;
 } parts_of[] = {
-    [PROTO_HELLO] = {.has_fd = true},     [PROTO_ATTACH] = {.has_fd = true}, [PROTO_WAKE] = {0},
-    [PROTO_REQUEST] = {.has_text = true}, [PROTO_REPLY] = {.has_fd = true},
+    [PROTO_HELLO] = {.has_fd = true},
+    [PROTO_ATTACH] = {.has_fd = true},
+    [PROTO_WAKE] = {0},
+    [PROTO_REQUEST] = {.has_text = true},
+    [PROTO_REPLY] = {.has_fd = true},
+    [PROTO_LISTENER] = {.has_fd = true},
 };
 
 /* Keeps the first descriptor, closes the others, and returns how many there were. */

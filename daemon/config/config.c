@@ -226,8 +226,8 @@ struct config *config_parse(FILE *file, const char *path, struct buffer *errors)
     return build(file, path, false, errors);
 }
 
-/* The last candidate is where `make install` puts it under a custom PREFIX. The caller frees it. */
-static char *find_file(void)
+/* The last candidate is where `make install` puts it under a custom PREFIX. */
+char *config_find_file(void)
 {
     char *prefix = program_prefix(), *found = NULL;
     char *places[] = {user_config_file(), xstrdup(SYSTEM_CONFIG),
@@ -244,7 +244,7 @@ static char *find_file(void)
 
 struct config *config_load(const char *path, struct buffer *errors)
 {
-    char *found = path ? xstrdup(path) : find_file();
+    char *found = path ? xstrdup(path) : config_find_file();
     if (!found)
         return build(NULL, "", true, errors);
 

@@ -52,6 +52,9 @@ struct config {
 struct config *config_load(const char *path, struct buffer *errors);
 void config_free(struct config *config);
 
+/* The first file found in the usual places, or NULL. The caller frees it. */
+char *config_find_file(void);
+
 /* Like config_load for the text in `file`, but opens no key file, CA file or credential. */
 struct config *config_parse(FILE *file, const char *path, struct buffer *errors);
 

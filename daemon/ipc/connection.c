@@ -9,6 +9,7 @@
 
 #include "common/base/files.h"
 #include "common/base/message.h"
+#include "daemon/ipc/launch.h"
 #include "daemon/log/log.h"
 
 #define MAX_CONNECTIONS 1024U
@@ -99,6 +100,7 @@ static const char *open_session(struct connection *connection, int memory_fd)
                                        &connection->peer, memory_fd);
     if (refusal || !connection->peer.pid)
         return refusal;
+    launches_claim_session(connection);
     /* The socket alone would stay open for as long as a forked child of the game lives. */
     connection->pid_fd = process_watch(connection->peer.pid);
     if (connection->pid_fd >= 0)
@@ -311,9 +313,15 @@ void connections_serve_games(struct connections *connections)
 void connections_close(struct connections *connections)
 {
     LIST_EACH (struct connection, connection, &connections->open) {
-        if (connection->session)
+        /* Hang up first. A game that ends then has either said so already, or reconnects. */
+        shutdown(connection->fd, SHUT_RDWR);
+        const char *violation;
+        if (is_game(connection))
+            take_messages(connection, &violation);
+        if (connection->session && !session_is_over(connection->session)) {
             session_suspend(connection->session);
-        connection->session = NULL;
+            connection->session = NULL;
+        }
         close_connection(connection);
     }
 }

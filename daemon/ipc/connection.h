@@ -48,6 +48,8 @@ struct connection {
 
     bool is_tool;
     bool awaits_reply;
+    char launch_id[PROTO_UUID_SIZE]; /* "" unless the tool is `hiccup run` */
+    bool launch_playing;             /* its game has not ended */
 };
 
 /* Takes over `fd`. Past a limit, it logs why and closes it. */

@@ -147,3 +147,11 @@ void listeners_close(struct listeners *listeners)
         close(listener->fd);
     }
 }
+
+void listeners_hand_over(struct listeners *listeners, const struct connection *successor)
+{
+    LIST_EACH (struct listener, listener, &listeners->open)
+        if (proto_send(successor->fd, PROTO_LISTENER, 0, NULL, listener->fd) == 0)
+            listener->owns_file = false;
+    listeners_close(listeners);
+}

@@ -24,6 +24,9 @@ void listeners_accept(struct listeners *listeners);
 /* Also takes in all that games have done so far: their messages, their frames and their exits. */
 void listeners_catch_up(struct listeners *listeners);
 
+/* Sends the sockets to that launcher and closes them here. Games queue at them meanwhile. */
+void listeners_hand_over(struct listeners *listeners, const struct connection *successor);
+
 void listeners_close(struct listeners *listeners);
 
 #endif

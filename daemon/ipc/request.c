@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/ipc/launch.h"
 #include "daemon/report/statistics.h"
 
 /* A request outlives a tool that hangs up, so the limit on connections does not bound these. */
@@ -88,6 +89,23 @@ static void answer_status(struct request *request)
     finish(request);
 }
 
+static void answer_launch(struct request *request)
+{
+    struct requests *requests = request->requests;
+    const char *launch_id = json_get_text(request->json, "launch_id", "");
+    if (strlen(launch_id) != PROTO_UUID_SIZE - 1) {
+        fail(request, -EINVAL, "the request's \"launch_id\" is not a UUID");
+        return;
+    }
+    launches_register(request->connection, launch_id, json_get_bool(request->json, "playing"));
+    cJSON *answer = request->answer = cJSON_CreateObject();
+    json_add_bool(answer, "system", requests->connections->system);
+    json_add_bool(answer, "launched", requests->launched);
+    json_add_text(answer, "config", requests->sessions->config->path);
+    json_add_text(answer, "state_dir", requests->state_dir);
+    finish(request);
+}
+
 static void add_statistics(uv_work_t *work)
 {
     struct request *request = CONTAINER_OF(work, struct request, work);
@@ -136,6 +154,7 @@ static void answer_sync(struct request *request)
 {
     struct requests *requests = request->requests;
     listeners_catch_up(requests->listeners);
+    orphans_check(requests->sessions->orphans);
     request->barrier = (struct store_job){.run = pass_barrier, .done = barrier_passed};
     store_queue_add(requests->queue, &request->barrier);
 }
@@ -222,6 +241,7 @@ static const struct {
     {"status", answer_status, false},     {"live", answer_live, true},
     {"sync", answer_sync, true},          {"records", answer_from_store, true},
     {"summary", answer_from_store, true}, {"forget", answer_forget, true},
+    {"launch", answer_launch, false},
 };
 
 static size_t requests_of(struct requests *requests, uid_t uid)

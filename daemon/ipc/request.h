@@ -13,6 +13,7 @@ struct requests {
     struct store_queue *queue;
     struct deliver *deliver;
     const char *state_dir;
+    bool launched; /* `hiccup run` started this daemon */
     struct list pending;
 };
 

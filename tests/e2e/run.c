@@ -6,66 +6,15 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "cli/query/rpc.h"
 #include "common/base/socket.h"
-#include "tests/support/rig.h"
+#include "tests/support/launches.h"
 
-#define GAME BUILD_DIR "/tests/support/programs/short_game"
-#define MOCK_GAME BUILD_DIR "/tests/mocks/layer/mock_game_64"
-#define LAYER BUILD_DIR "/lib/hiccup/libVkLayer_hiccup_64.so"
-#define CONFIG "config/hiccup/hiccupd.conf"
-#define PRIVATE HICCUP, "run", "--private", "--no-layer", "--config", CONFIG, "--"
-
-/* A receiver and a config, but no daemon. What a launch leaves behind becomes our child. */
-static struct rig without_daemon(void)
-{
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    struct rig rig = {.receiver = receiver_start()};
-    rig_configure(&rig, "[segment]\nflush_interval = 1h");
-    return rig;
-}
-
-static bool no_process_is_left(void)
-{
-    pid_t pid;
-    while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
-        continue;
-    return pid < 0;
-}
-
-static void await_line(const char *path, const char *line)
-{
-    WAIT_UNTIL(strstr(test_read_file(path), line));
-}
-
-static pid_t start_waiting_game(const char *name, bool private)
-{
-    const char *log = test_printf("%s.log", name);
-    pid_t pid = process_start(private ? ARGV(PRIVATE, GAME, name, "wait")
-                                      : ARGV(HICCUP, "run", "--", GAME, name, "wait"),
-                              log, log);
-    await_line(log, "played");
-    return pid;
-}
-
-static void end_waiting_game(const char *name, pid_t launcher)
-{
-    test_write_file(name, "");
-    ck_assert_int_eq(process_wait(launcher), 0);
-    assert_contains(test_read_file(test_printf("%s.log", name)),
-                    test_printf("%s: 100 frames", name));
-}
-
-/* The launcher starts it before the game. */
-static pid_t daemon_of(pid_t launcher)
-{
-    const char *path = test_printf("/proc/%d/task/%d/children", launcher, launcher);
-    test_needs_file(path);
-    return (pid_t)strtol(test_read_file(path), NULL, 10);
-}
+#define SIGNAL_COUNTER BUILD_DIR "/tests/support/programs/signal_counter"
 
 START_TEST(streams_arguments_and_the_exit_status_pass_through)
 {
@@ -102,6 +51,94 @@ START_TEST(signals_reach_the_game)
     kill(launcher, signals[_i]);
     ck_assert_int_eq(process_wait(launcher), 128 + signals[_i]);
     assert_contains(test_read_file("a.log"), "a: 100 frames");
+}
+END_TEST
+
+/* The names of the process's children that have that file in /proc, one a line. */
+static const char *children_of(pid_t pid, const char *file)
+{
+    const char *script = "for child in $(cat /proc/$0/task/$0/children); do"
+                         " [ ! -e /proc/$child/$1 ] || cat /proc/$child/comm; done";
+    test_needs_file(test_printf("/proc/%d/task/%d/children", pid, pid));
+    return RUN("sh", "-c", script, test_printf("%d", pid), file).out;
+}
+
+static bool has_pending_signals(pid_t pid)
+{
+    return !strstr(test_read_file(test_printf("/proc/%d/status", pid)),
+                   "ShdPnd:\t0000000000000000");
+}
+
+/* Returns the signals that the game got. */
+static const char *end_signal_counter(pid_t launcher)
+{
+    WAIT_UNTIL(!has_pending_signals(launcher));
+    kill(launcher, SIGALRM);
+    ck_assert_int_eq(process_wait(launcher), 0);
+    return test_read_file("signals") + strlen("ready\n");
+}
+
+START_TEST(a_signal_to_the_process_group_reaches_the_game_once)
+{
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1};
+    pid_t launcher = process_start(ARGV("setsid", HICCUP, "run", SIGNAL_COUNTER), "signals", "err");
+    await_line("signals", "ready");
+    WAIT_UNTIL(strstr(children_of(launcher, "comm"), "signal-witness"));
+    /* A copy that came before the game had taken the first would merge with it. */
+    process_freeze(launcher);
+    kill(-launcher, signals[_i]);
+    const char *line = test_printf("signal %d\n", signals[_i]);
+    await_line("signals", line);
+    kill(launcher, SIGCONT);
+    ck_assert_str_eq(end_signal_counter(launcher), line);
+}
+END_TEST
+
+START_TEST(a_signal_to_the_group_reaches_a_game_that_has_left_it)
+{
+    pid_t launcher =
+        process_start(ARGV("setsid", HICCUP, "run", "setsid", SIGNAL_COUNTER), "signals", "err");
+    await_line("signals", "ready");
+    kill(-launcher, SIGTERM);
+    ck_assert_str_eq(end_signal_counter(launcher), "signal 15\n");
+}
+END_TEST
+
+START_TEST(the_game_runs_under_any_limit_on_file_sizes)
+{
+    const char *script = test_printf("ulimit -f %d; exec \"$0\" run sh -c 'exit 42'", _i);
+    ck_assert_int_eq(RUN("sh", "-c", script, HICCUP).status, 42);
+    /* The launcher's own complaints then pass the limit. */
+    test_write_file("full", test_printf("%2000s", ""));
+    ck_assert_int_eq(process_wait(process_start(ARGV("sh", "-c", script, HICCUP), NULL, "full")),
+                     42);
+}
+END_TEST
+
+START_TEST(the_game_runs_with_hardly_a_descriptor_to_spare)
+{
+    const char *script = test_printf("ulimit -n %d; exec \"$0\" run sh -c 'exit 42'", _i);
+    ck_assert_int_eq(RUN("sh", "-c", script, HICCUP).status, 42);
+}
+END_TEST
+
+START_TEST(only_the_game_keeps_an_inherited_descriptor)
+{
+    enum {
+        HIGH_FD = 5000
+    };
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_max <= HIGH_FD)
+        test_skip("the limit on descriptors is too low");
+    /* The launcher's limit is below the descriptor. */
+    const char *script = "ulimit -Sn 5001; exec 5000</dev/null; ulimit -Sn 256; exec \"$@\"";
+    pid_t launcher = process_start(
+        ARGV("bash", "-c", script, "-", HICCUP, "run", GAME, "a", "wait"), "a.log", "a.log");
+    await_line("a.log", "played");
+    WAIT_UNTIL(RUN(HICCUP, "status").status == 0);
+    WAIT_UNTIL(!strcmp(children_of(launcher, "fd/5000"), "short_game\n"));
+    end_waiting_game("a", launcher);
 }
 END_TEST
 
@@ -148,22 +185,6 @@ START_TEST(a_daemon_is_started_and_its_results_outlast_it)
     ck_assert_int_eq(get_int(rig_event(&rig, "session_end", 0), "frames_total"), 100);
     WAIT_UNTIL(no_process_is_left());
     assert_contains(RUN_OK(HICCUP, "events", "--json"), "\"frames_total\":100");
-    rig_stop(&rig);
-}
-END_TEST
-
-START_TEST(concurrent_launches_share_a_daemon_that_exits_with_the_last)
-{
-    struct rig rig = without_daemon();
-    pid_t first = start_waiting_game("first", _i), second = start_waiting_game("second", _i);
-    pid_t daemon = daemon_of(first);
-    end_waiting_game("first", first);
-    assert_lacks(test_read_file("first.log"), "second");
-    ck_assert_int_eq(waitpid(daemon, NULL, WNOHANG), 0);
-    end_waiting_game("second", second);
-    ck_assert_int_eq(process_wait(daemon), 0);
-    ck_assert(no_process_is_left());
-    receiver_wait(rig.receiver, "session_end", 2);
     rig_stop(&rig);
 }
 END_TEST
@@ -278,9 +299,12 @@ START_TEST(a_private_daemon_is_spared_for_a_launch_that_joins_at_the_last_moment
     WAIT_UNTIL(ioctl(summary, FIONREAD, &held) == 0 && held == size);
 
     pid_t daemon = daemon_of(first), second = start_waiting_game("second", true);
+    /* Stopped, the second launcher cannot take over. */
+    process_freeze(second);
     ck_assert_int_eq(read(summary, bytes, (size_t)size), size);
     ck_assert_int_eq(process_wait(first), 0);
     ck_assert_int_eq(kill(daemon, 0), 0);
+    kill(second, SIGCONT);
     end_waiting_game("second", second);
 }
 END_TEST
@@ -292,7 +316,7 @@ START_TEST(a_launch_outwaits_a_daemon_that_still_holds_the_store)
     int folder = open("state/hiccup", O_RDONLY | O_CLOEXEC);
     ck_assert_int_eq(flock(folder, LOCK_EX), 0);
     pid_t launcher = start_waiting_game("a", false), refused = daemon_of(launcher);
-    WAIT_UNTIL(daemon_of(launcher) != refused);
+    WAIT_UNTIL(kill(refused, 0) != 0);
     close(folder);
     end_waiting_game("a", launcher);
 }
@@ -315,12 +339,50 @@ START_TEST(a_sandbox_that_hides_the_runtime_dir_still_reaches_the_daemon)
 }
 END_TEST
 
+START_TEST(a_game_in_steams_container_reaches_the_system_service)
+{
+    test_needs_file(MOCK_GAME);
+    test_needs_program("bwrap");
+    if (RUN(OUTER, INNER, "true").status != 0)
+        test_skip("bubblewrap may not nest here");
+    /* Like Steam's, it has its own /run, and mounts the paths of that variable that exist. */
+    test_write_file("container", "IFS=:; for path in $PRESSURE_VESSEL_FILESYSTEMS_RW; do\n"
+                                 "    set -- --bind-try \"$path\" \"$path\" \"$@\"; done\n"
+                                 "echo \"$PRESSURE_VESSEL_FILESYSTEMS_RW\"\n"
+                                 "exec bwrap --unshare-user --dev-bind / / --tmpfs /run \"$@\"\n");
+    const char *script = "\"$0\" --system --state-dir system 2>system.log & daemon=$!\n"
+                         "until grep -q 'store in' system.log; do sleep 0.02; done\n"
+                         "\"$@\"; kill $daemon; wait";
+    unsetenv("HICCUP_SOCKET");
+    setenv("PRESSURE_VESSEL_FILESYSTEMS_RW", "/mods", 1);
+    struct outcome outcome = RUN(OUTER, "sh", "-c", script, HICCUPD, HICCUP, "run", "sh",
+                                 "container", MOCK_GAME, LAYER, "plain");
+    assert_contains(outcome.out, "/mods:/run/hiccup.sock\n");
+    assert_contains(outcome.err, "mock_game_64: 10 frames");
+    ck_assert_int_ne(access("state/hiccup/store.db", F_OK), 0);
+
+    outcome = RUN(OUTER, "sh", "-c", script, HICCUPD, HICCUP, "run", "true");
+    assert_contains(outcome.err, "needs --private");
+}
+END_TEST
+
+START_TEST(a_name_and_a_version_that_are_given_label_a_linked_game)
+{
+    assert_contains(RUN(HICCUP, "run", "--no-layer", "--app-version", "7", GAME, "a", "exit").err,
+                    "a: 100 frames");
+    assert_contains(RUN(HICCUP, "run", "--app", "b", GAME, "a", "exit").err, "b: 100 frames");
+    const char *table = RUN_OK(HICCUP, "events");
+    assert_contains(table, "a 7 (exit)");
+    assert_contains(table, "b 1 (exit)");
+}
+END_TEST
+
 START_TEST(a_private_launch_ignores_the_users_daemon_and_leaves_no_process)
 {
     struct rig rig = without_daemon();
     rig_start_daemon(&rig);
     ck_assert_int_eq(RUN(PRIVATE, GAME, "a", _i ? "crash" : "exit").status, _i ? 128 + SIGKILL : 0);
-    ck_assert_str_eq(RUN_OK(HICCUP, "events", "--json"), "");
+    ck_assert_str_eq(RUN_OK(HICCUP, "events", "--json", "--state-dir", "state/hiccup"), "");
     rig_stop_daemon(&rig);
     ck_assert_int_eq(waitpid(-1, NULL, WNOHANG), -1);
     json_t *end = rig_event(&rig, "session_end", 0);
@@ -439,10 +501,16 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, streams_arguments_and_the_exit_status_pass_through);
     tcase_add_test(quick, the_game_inherits_what_it_would_without_us);
     tcase_add_loop_test(quick, signals_reach_the_game, 0, 4);
+    tcase_add_loop_test(quick, a_signal_to_the_process_group_reaches_the_game_once, 0, 4);
+    tcase_add_test(quick, a_signal_to_the_group_reaches_a_game_that_has_left_it);
+    tcase_add_loop_test(quick, the_game_runs_under_any_limit_on_file_sizes, 0, 2);
+    tcase_add_loop_test(quick, the_game_runs_with_hardly_a_descriptor_to_spare, 5, 9);
+    tcase_add_test(quick, only_the_game_keeps_an_inherited_descriptor);
+    tcase_add_test(quick, a_game_in_steams_container_reaches_the_system_service);
+    tcase_add_test(quick, a_name_and_a_version_that_are_given_label_a_linked_game);
     tcase_add_test(quick, ctrl_c_ends_the_game_and_spares_the_daemon);
     tcase_add_test(quick, wrong_usage_starts_nothing);
     tcase_add_test(quick, a_daemon_is_started_and_its_results_outlast_it);
-    tcase_add_loop_test(quick, concurrent_launches_share_a_daemon_that_exits_with_the_last, 0, 2);
     tcase_add_test(quick, launches_that_race_each_get_their_own_frames);
     tcase_add_test(quick, a_short_game_that_starts_as_the_daemon_leaves_keeps_its_frames);
     tcase_add_test(quick, a_daemon_that_never_answers_does_not_keep_the_game_from_starting);

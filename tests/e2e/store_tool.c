@@ -4,7 +4,8 @@
 
 #include "cli/query/filter.h"
 #include "cli/query/rpc.h"
-#include "tests/support/rig.h"
+#include "tests/support/launches.h"
+#include "tests/support/old_release.h"
 #include "tests/support/stock.h"
 
 #define EVENTS(...) RUN_OK(HICCUP, "events", __VA_ARGS__)
@@ -227,6 +228,173 @@ START_TEST(forget_covers_the_users_own_store_while_another_daemon_answers)
 }
 END_TEST
 
+static void write_config(const char *path, const char *state_dir, const char *more)
+{
+    test_write_file(path,
+                    test_printf("[daemon]\nstate_dir = %s\n%s", sandbox_path(state_dir), more));
+}
+
+static void launch(const char *const argv[])
+{
+    process_run_ok(argv);
+    WAIT_UNTIL(no_process_is_left());
+}
+
+START_TEST(every_command_finds_the_stores_of_hiccup_run)
+{
+    bool with_daemon = _i;
+    struct rig rig = without_daemon();
+    write_config("bundle.conf", "bundle-state", "");
+    write_config("shared.conf", "shared-state", "");
+    launch(ARGV(HICCUP, "run", GAME, "first", "exit"));
+    launch(ARGV(HICCUP, "run", "--private", "--config", "bundle.conf", GAME, "second", "exit"));
+    launch(ARGV(HICCUP, "run", "--private", GAME, "third", "exit"));
+    launch(ARGV(HICCUP, "run", "--config", "shared.conf", GAME, "fourth", "exit"));
+    launch(ARGV(HICCUP, "run", GAME, "fifth", "exit"));
+    ck_assert(unlink("bundle.conf") == 0 && unlink("shared.conf") == 0);
+    if (with_daemon)
+        rig_start_daemon(&rig);
+
+    const char *names =
+        "\"$0\" events --event session_end \"$@\" | awk 'NR > 1 {print $10}' | xargs";
+    ck_assert_str_eq(RUN_OK("sh", "-c", names, HICCUP), "first second third fourth fifth\n");
+    ck_assert_str_eq(RUN_OK("sh", "-c", names, HICCUP, "-n", "3"), "third fourth fifth\n");
+    ck_assert_uint_eq(lines(RUN_OK(HICCUP, "export", "--app", "second")), 1 + 2);
+    assert_contains(RUN_OK(HICCUP, "report", "-o", "-"), "third");
+    assert_contains(RUN(HICCUP, "status").out, "/bundle-state\nEvents    second: 0 waiting");
+
+    assert_contains(RUN_OK(HICCUP, "forget"), "Deleted 10 stored records");
+    ck_assert_str_eq(EVENTS("--json", "--state-dir", "bundle-state"), "");
+    RUN_OK("rm", "-r", "bundle-state");
+    ck_assert_str_eq(EVENTS("--json"), "");
+    rig_stop(&rig);
+}
+END_TEST
+
+static bool collect_id(void *context, const struct record *record)
+{
+    int64_t **next = context;
+    *(*next)++ = record->id;
+    return true;
+}
+
+START_TEST(a_record_has_an_id_of_its_own_that_a_further_store_does_not_change)
+{
+    static const char *const folders[] = {STOCK_DIR, STOCK_DIR "/private/b",
+                                          STOCK_DIR "/private/a"};
+    int64_t ids[3][3] = {0};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        struct store *store;
+        ck_assert_int_eq(store_open(&store, folders[i], STORE_OWNER, &(struct buffer){0}), 0);
+        stock_add(store, (struct store_player){geteuid(), folders[i]}, STORE_HISTORY, 1, 1, 300);
+        store_close(store);
+        for (size_t j = 0; j <= i; j++)
+            records_each(&(struct records_filter){.app = folders[j]}, collect_id,
+                         &(int64_t *){&ids[i][j]});
+    }
+    ck_assert(ids[0][0] == 1 && ids[2][0] == 1);
+    ck_assert(ids[2][1] > 1 && ids[2][2] > 1 && ids[2][1] != ids[2][2]);
+    /* Unless the two paths happen to give one number, and the second has taken the next. */
+    ck_assert(ids[1][1] == ids[2][1] || ids[1][1] == ids[2][2]);
+}
+END_TEST
+
+START_TEST(a_bundle_finds_the_store_that_its_config_names)
+{
+    RUN_OK("mkdir", "-p", "bundle/bin");
+    RUN_OK("cp", HICCUP, "bundle/bin");
+    write_config("bundle/hiccupd.conf", "saves", "");
+    struct store *store;
+    ck_assert_int_eq(store_open(&store, "saves", STORE_OWNER, &(struct buffer){0}), 0);
+    stock_add(store, (struct store_player){geteuid(), "chess"}, STORE_OUTBOX, 1, 2, 300);
+    store_close(store);
+    assert_contains(RUN_OK("bundle/bin/hiccup", "forget", "--app", "chess"), "Deleted 2 stored");
+}
+END_TEST
+
+START_TEST(no_command_succeeds_on_a_config_that_it_cannot_read)
+{
+    struct store *store = stock_open(STORE_OWNER);
+    stock_add(store, (struct store_player){geteuid(), "chess"}, STORE_OUTBOX, 1, 2, 300);
+    store_close(store);
+    struct rig rig = _i ? rig_start("") : (struct rig){0};
+    write_config(CONFIG, "elsewhere", "colour = blue\n");
+    const char *const *const commands[] = {
+        ARGV(HICCUP, "events"), ARGV(HICCUP, "trace"),  ARGV(HICCUP, "report", "-o", "-"),
+        ARGV(HICCUP, "export"), ARGV(HICCUP, "status"), ARGV(HICCUP, "forget"),
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        struct outcome outcome = process_run(commands[i]);
+        ck_assert_int_eq(outcome.status, 1);
+        assert_contains(outcome.err, "hiccupd.conf:3: ");
+    }
+    /* `forget` has still cleared the store that it knew of. */
+    ck_assert_str_eq(EVENTS("--json", "--state-dir", STOCK_DIR), "");
+    if (_i)
+        rig_stop(&rig);
+}
+END_TEST
+
+/* Two words in CP1251, and two names that differ only past where their valid form is cut. */
+static const char *invalid_name(int pair, bool second)
+{
+    if (pair == 0)
+        return second ? "\xec\xee\xf0\xe5" : "\xe8\xe3\xf0\xe0";
+    char *name = test_keep(xcalloc(1, 101));
+    memset(name, 0xff, 99);
+    name[99] = second ? 'b' : 'a';
+    return name;
+}
+
+START_TEST(two_names_that_are_not_utf8_are_two_players)
+{
+    const char *first = invalid_name(_i, false), *second = invalid_name(_i, true);
+    struct rig rig = rig_start("interval = 1s");
+    play(first, "1", 1);
+    play(second, "1", 2);
+    json_t *ends = receiver_wait(rig.receiver, "session_end", 2);
+    ck_assert_str_ne(get_text(json_array_get(ends, 0), "anonymousId"),
+                     get_text(json_array_get(ends, 1), "anonymousId"));
+    ck_assert_uint_eq(lines(EVENTS("--json", "--app", second)), 4);
+    ck_assert_str_eq(RUN_OK(HICCUP, "forget", "--json", "--app", first), "{\"deleted\":3}\n");
+    ck_assert_uint_eq(lines(EVENTS("--json")), 4);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(what_0_1_0_stored_under_such_a_name_is_listed_and_forgotten)
+{
+    const char *name = invalid_name(_i, false);
+    struct rig rig = old_rig_start("interval = 1s");
+    play(name, "1", 1);
+    receiver_wait(rig.receiver, "session_end", 1);
+    rig_stop_daemon(&rig);
+    rig_start_daemon(&rig);
+    play(name, "1", 1);
+    receiver_wait(rig.receiver, "session_end", 2);
+    ck_assert_uint_eq(lines(EVENTS("--json", "--app", name)), 6);
+    ck_assert_str_eq(RUN_OK(HICCUP, "forget", "--json", "--app", name), "{\"deleted\":6}\n");
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(a_denial_that_0_1_0_stored_under_such_a_name_still_holds)
+{
+    const char *name = invalid_name(0, false);
+    struct rig rig = old_rig_start("interval = 1s");
+    ck_assert_int_eq(hiccup_init(name, "1"), 0);
+    hiccup_set_consent(HICCUP_CONSENT_DENIED);
+    play_frames(10, MS(10));
+    hiccup_shutdown();
+    rig_stop_daemon(&rig);
+    rig_start_daemon(&rig);
+    play(name, "1", 1);
+    rig_stop_daemon(&rig);
+    ck_assert_str_eq(EVENTS("--json"), "");
+    rig_stop(&rig);
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -239,4 +407,11 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, forget_covers_private_stores_and_names_one_that_is_in_use);
     tcase_add_test(quick, on_the_system_daemon_a_user_sees_and_forgets_only_their_own);
     tcase_add_test(quick, forget_covers_the_users_own_store_while_another_daemon_answers);
+    tcase_add_loop_test(quick, every_command_finds_the_stores_of_hiccup_run, 0, 2);
+    tcase_add_test(quick, a_record_has_an_id_of_its_own_that_a_further_store_does_not_change);
+    tcase_add_test(quick, a_bundle_finds_the_store_that_its_config_names);
+    tcase_add_loop_test(quick, no_command_succeeds_on_a_config_that_it_cannot_read, 0, 2);
+    tcase_add_loop_test(quick, two_names_that_are_not_utf8_are_two_players, 0, 2);
+    tcase_add_loop_test(quick, what_0_1_0_stored_under_such_a_name_is_listed_and_forgotten, 0, 2);
+    tcase_add_test(quick, a_denial_that_0_1_0_stored_under_such_a_name_still_holds);
 }
