@@ -16,14 +16,19 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
+static inline uint64_t timespec_to_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return timespec_to_ns(now);
 }
 
-/* Saved around system calls: the game keeps its errno, and no thread is cancelled under a lock. */
+/* Saved around system calls: the game keeps its errno, and no thread is cancelled in mid-call. */
 struct caller {
     int error;
     int cancel_state;

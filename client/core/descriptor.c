@@ -82,6 +82,5 @@ void *descriptor_map_new(struct descriptor *descriptor, void *address, size_t si
         descriptor_close(descriptor);
         return NULL;
     }
-    madvise(memory, size, MADV_DONTFORK);
     return memory;
 }

@@ -47,16 +47,16 @@ int hiccup_window(hiccup_window_stats *out, size_t size)
     if (!out)
         return -EINVAL;
     memset(out, 0, size);
-    struct client *client = client_lock();
-    if (!client)
+    struct session *session = session_acquire();
+    if (!session)
         return -ENOTCONN;
-    bool connected = link_check(client, clock_ns(CLOCK_MONOTONIC));
+    bool connected = link_check(session, clock_ns(CLOCK_MONOTONIC));
     if (connected) {
-        hiccup_window_stats stats = read_window(&client->shm->feedback);
+        hiccup_window_stats stats = read_window(&session->shm->feedback);
         memcpy(out, &stats, size < sizeof stats ? size : sizeof stats);
-        client->shm->game.window_reads++;
+        session->shm->game.window_reads++;
     }
-    client_unlock(client);
+    session_release(session);
     return connected ? 0 : -ENOTCONN;
 }
 
@@ -69,43 +69,46 @@ static void sleep_while_equal(proto_u32 *word, uint32_t value, uint64_t ns)
     errno = saved_errno;
 }
 
-/* A flush survives a daemon restart, but gives up on a daemon that keeps disconnecting. */
-static bool still_connected(uint32_t serial, uint32_t connections_before)
+/* If another thread is connecting, the flush waits to see what comes of it. */
+static bool may_be_answered(struct session *session)
 {
-    struct client *client = client_lock();
-    if (!client)
-        return false;
-    bool connected = proto_peek(&client->serial) == serial && link_probe(client) &&
-                     client->link.connections - connections_before <= 2;
-    client_unlock(client);
-    return connected;
+    struct link *link = &session->link;
+    return link_probe(session) || link->connecting || link->connections != link->lost_connections;
 }
 
-int hiccup_flush(int timeout_ms)
+static int flush(struct session *session, uint64_t deadline_ns)
 {
-    uint64_t deadline_ns =
-        timeout_ms < 0 ? UINT64_MAX : clock_ns(CLOCK_MONOTONIC) + (uint64_t)timeout_ms * NS_PER_MS;
-    struct client *client = client_lock();
-    if (!client)
+    uint32_t ticket = ++session->shm->game.flushes;
+    proto_u32 *done = &session->shm->feedback.flushes_done;
+    if (!may_be_answered(session))
         return -ENOTCONN;
-    uint32_t serial = proto_peek(&client->serial), ticket = ++client->shm->game.flushes;
-    proto_u32 *done = &client->shm->feedback.flushes_done;
-    bool connected = link_probe(client);
-    link_wake(client);
-    uint32_t connections = client->link.connections;
-    client_unlock(client);
+    link_wake(session);
+    uint32_t connections = session->link.connections;
 
-    for (bool slept = false; connected; slept = true) {
+    for (bool slept = false;; slept = true) {
         uint32_t seen = proto_observe(done);
         if ((int32_t)(seen - ticket) >= 0)
             return 0;
-        if (slept && !still_connected(serial, connections))
-            break;
+        /* A flush survives a daemon restart, but gives up on a daemon that keeps disconnecting. */
+        if (slept && (!(session->play & PLAY_RUNNING) || !may_be_answered(session) ||
+                      session->link.connections - connections > 2))
+            return -ENOTCONN;
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (now_ns >= deadline_ns)
             return -ETIMEDOUT;
         uint64_t left_ns = deadline_ns - now_ns;
         sleep_while_equal(done, seen, left_ns < FLUSH_SLICE_NS ? left_ns : FLUSH_SLICE_NS);
     }
-    return -ENOTCONN;
+}
+
+int hiccup_flush(int timeout_ms)
+{
+    uint64_t deadline_ns =
+        timeout_ms < 0 ? UINT64_MAX : clock_ns(CLOCK_MONOTONIC) + (uint64_t)timeout_ms * NS_PER_MS;
+    struct session *session = session_acquire();
+    if (!session)
+        return -ENOTCONN;
+    int result = flush(session, deadline_ns);
+    session_release(session);
+    return result;
 }

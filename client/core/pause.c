@@ -1,99 +1,140 @@
-/* Pauses and cuts: which frames count, and where windows break. */
+/*
+ * Pauses and cuts: which frames count, and where windows break.
+ *
+ * A pause or a resume takes effect with one compare-and-swap of the session's `play`. What must
+ * precede the next frame is done before that swap, in ways that do no harm if the swap then fails.
+ */
 #include <hiccup.h>
 
 #include "client/core/client.h"
-#include "proto/ring.h"
 
+/* Values of `dt_frames_left`. */
+#define DT_RUNNING UINT32_MAX
 #define DT_LATE_FRAMES 3
 
 _Static_assert(HICCUP_LOADING == PROTO_PAUSE_LOADING, "the protocol passes reasons through");
 
-static void time_loading(struct proto_game *game, bool loading, uint64_t now_ns)
+/* Cuts the window for a pause that has begun. If two threads both do, the second cut is spare. */
+static void cut_if_due(struct session *session)
 {
-    if (loading) {
-        proto_publish(&game->loading_since_ns, now_ns);
+    uint64_t play = session->play;
+    if (play & PLAY_CUT_DUE) {
+        session->shm->game.cuts++;
+        while (play & PLAY_CUT_DUE &&
+               !atomic_compare_exchange_weak(&session->play, &play, play & ~PLAY_CUT_DUE))
+            continue;
+    }
+}
+
+/* The next frame reuses the id of a frame that the pause discarded. Clear that frame's GPU time. */
+static void clear_discarded_frame(struct session *session, uint64_t paused)
+{
+    struct proto_session *shm = session->shm;
+    proto_u64 *word = &shm->gpu[(shm->game.head + 1) % PROTO_GPU_WORDS];
+    uint64_t seen = *word;
+    if (session->play == paused)
+        atomic_compare_exchange_strong(word, &seen, 0);
+}
+
+/* Copies the reasons to shared memory, and again if they have changed meanwhile. */
+static void share_reasons(struct session *session)
+{
+    proto_u32 *word = &session->shm->game.pause_reasons;
+    for (;;) {
+        uint32_t shared = *word, reasons = session->play & PLAY_REASONS;
+        if (shared == reasons)
+            return;
+        atomic_compare_exchange_strong(word, &shared, reasons);
+    }
+}
+
+/* Returns false if another thread has changed `play` first. */
+static bool try_change(struct session *session, unsigned add, unsigned remove)
+{
+    struct proto_game *game = &session->shm->game;
+    /* Read before `play`, so that it is no later than the time of a change that overtakes ours. */
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t play = session->play, loading_since_ns = game->loading_since_ns;
+    uint64_t before = play & PLAY_REASONS, after = (before | add) & ~remove & PLAY_REASONS;
+    if (after == before)
+        return true;
+    if (play & PLAY_CUT_DUE) {
+        cut_if_due(session);
+        return false;
+    }
+
+    bool starts_loading = after & ~before & PROTO_PAUSE_LOADING;
+    bool ends_loading = before & ~after & PROTO_PAUSE_LOADING;
+    if (starts_loading)
+        raise_to(&game->loading_since_ns, now_ns);
+    if (!after) {
+        clear_discarded_frame(session, play);
+        raise_to(&game->resume_ns, now_ns);
+    }
+    uint64_t next = ((play & ~PLAY_REASONS) + PLAY_CHANGE) | after | (before ? 0 : PLAY_CUT_DUE);
+    if (!atomic_compare_exchange_strong(&session->play, &play, next))
+        return false;
+
+    if (starts_loading)
         game->loading_count++;
-    } else {
-        game->loading_ns += now_ns - proto_peek(&game->loading_since_ns);
-    }
+    if (ends_loading && now_ns > loading_since_ns)
+        game->loading_ns += now_ns - loading_since_ns;
+    cut_if_due(session);
+    share_reasons(session);
+    link_wake(session);
+    return true;
 }
 
-/* The next frame reuses the id of a frame that the pause discarded. Clear that frame's data. */
-static void clear_discarded_frame(struct client *client)
+static void apply_reasons(struct session *session, unsigned add, unsigned remove)
 {
-    struct proto_session *shm = client->shm;
-    uint64_t id = proto_peek(&shm->game.head) + 1;
-    proto_gpu_erase(shm, id);
-
-    proto_u64 *newest = shm->stalls[(proto_peek(&shm->game.stall_count) - 1) % PROTO_STALLS];
-    struct proto_stall stall, none = {.frame = id};
-    if (proto_record_read(newest, &stall, sizeof stall) && stall.frame == id)
-        proto_record_write(newest, ++client->stall_writes, &none, sizeof none);
-}
-
-/* The caller holds the lock, in a session. */
-static void apply_reasons(struct client *client, unsigned add, unsigned remove)
-{
-    struct proto_game *game = &client->shm->game;
-    unsigned before = proto_peek(&game->pause_reasons), after = (before | add) & ~remove;
-    if (after != before) {
-        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        if ((before ^ after) & PROTO_PAUSE_LOADING)
-            time_loading(game, after & PROTO_PAUSE_LOADING, now_ns);
-        if (!before) {
-            proto_publish(&client->epoch, 0);
-            game->cuts++;
-        }
-        if (!after) {
-            clear_discarded_frame(client);
-            proto_publish(&game->resume_ns, now_ns);
-            proto_publish(&client->epoch, client_next_serial());
-        }
-        proto_publish(&game->pause_reasons, after);
-        link_wake(client);
-    }
+    while (!try_change(session, add, remove))
+        continue;
+    /* The same change may have been made by a thread that has not got this far. */
+    cut_if_due(session);
+    share_reasons(session);
 }
 
 static void change_reasons(unsigned add, unsigned remove)
 {
-    struct client *client = client_lock();
-    if (!client)
+    struct session *session = session_acquire();
+    if (!session)
         return;
-    apply_reasons(client, add, remove);
-    client_unlock(client);
+    apply_reasons(session, add, remove);
+    session_release(session);
 }
 
-static void set_dt_running(bool running)
+void pause_for_dt(struct session *session)
 {
-    struct client *client = client_create();
-    if (!client)
-        return;
-    pthread_mutex_lock(&client->lock);
-    client->dt_running = running;
-    proto_publish(&client->dt_frames_left, running ? 0 : DT_LATE_FRAMES);
-    client_unlock(client);
+    if (client_get()->dt_frames_left == DT_RUNNING)
+        apply_reasons(session, PROTO_PAUSE_DT, 0);
 }
 
-void pause_skip_frame(struct client *client)
+void pause_skip_frame(struct session *session)
 {
-    if (!proto_peek(&client->dt_frames_left) || !client_lock())
+    proto_u32 *frames_left = &client_get()->dt_frames_left;
+    uint32_t left = *frames_left;
+    if (!(session->play & PROTO_PAUSE_DT) || left == DT_RUNNING)
         return;
-    if (client->dt_frames_left && --client->dt_frames_left == 0)
-        apply_reasons(client, 0, PROTO_PAUSE_DT);
-    client_unlock(client);
+    if (left > 1) {
+        atomic_compare_exchange_strong(frames_left, &left, left - 1);
+        return;
+    }
+    apply_reasons(session, 0, PROTO_PAUSE_DT);
+    /* Another run may have started since `left` was read. */
+    pause_for_dt(session);
 }
 
 void pause_add(unsigned reasons)
 {
     if (reasons & PROTO_PAUSE_DT)
-        set_dt_running(true);
+        client_get()->dt_frames_left = DT_RUNNING;
     change_reasons(reasons, 0);
 }
 
 void pause_remove(unsigned reasons)
 {
     if (reasons & PROTO_PAUSE_DT)
-        set_dt_running(false);
+        client_get()->dt_frames_left = DT_LATE_FRAMES;
     change_reasons(0, reasons & ~PROTO_PAUSE_DT);
 }
 
@@ -109,7 +150,9 @@ void hiccup_resume(unsigned reasons)
 
 void hiccup_end_window(void)
 {
-    struct client *client = proto_observe(&hiccup_client);
-    if (proto_observe(&client->serial))
-        client->shm->game.cuts++;
+    struct session *session = session_acquire();
+    if (!session)
+        return;
+    session->shm->game.cuts++;
+    session_release(session);
 }

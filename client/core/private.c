@@ -4,73 +4,54 @@
 
 static const proto_u32 *session_serial(void)
 {
-    struct client *client = client_create();
-    return client ? &client->serial : NULL;
-}
-
-static void *share(uint32_t addon, size_t size)
-{
-    struct client *client = addon < PROTO_ADDONS ? client_lock() : NULL;
-    if (!client)
-        return NULL;
-    struct segment *segment = &client->addons[addon];
-    if (!segment->memory) {
-        struct caller caller = caller_save();
-        segment->memory = descriptor_map_new(&segment->file, NULL, size);
-        segment->size = size;
-        link_attach(client);
-        caller_restore(caller);
-    }
-    void *memory = segment->size == size ? segment->memory : NULL;
-    client_unlock(client);
-    return memory;
+    return &client_get()->serial;
 }
 
 static uint64_t last_frame(void)
 {
-    struct client *client = proto_observe(&hiccup_client);
-    return proto_observe(&client->serial) ? proto_observe(&client->shm->game.head) : 0;
+    struct session *session = proto_observe(&client_get()->current);
+    return session ? proto_observe(&session->shm->game.head) : 0;
 }
 
 static bool paused(void)
 {
-    struct client *client = proto_observe(&hiccup_client);
-    return !proto_observe(&client->epoch);
+    struct session *session = proto_observe(&client_get()->current);
+    return !session || !is_playing(proto_observe(&session->play));
 }
 
 static void wake(void)
 {
-    struct client *client = client_lock();
-    if (!client)
+    struct session *session = session_acquire();
+    if (!session)
         return;
-    link_wake(client);
-    client_unlock(client);
+    link_wake(session);
+    session_release(session);
 }
 
 static bool connected(void)
 {
-    struct client *client = client_lock();
-    if (!client)
+    struct session *session = session_acquire();
+    if (!session)
         return false;
-    bool result = link_check(client, clock_ns(CLOCK_MONOTONIC));
-    client_unlock(client);
+    bool result = link_check(session, clock_ns(CLOCK_MONOTONIC));
+    session_release(session);
     return result;
 }
 
 static void session_id(char out[PROTO_UUID_SIZE])
 {
     out[0] = '\0';
-    struct client *client = client_lock();
-    if (!client)
+    struct session *session = session_acquire();
+    if (!session)
         return;
-    proto_uuid_format(client->shm->identity.session_id, out);
-    client_unlock(client);
+    proto_uuid_format(session->shm->identity.session_id, out);
+    session_release(session);
 }
 
 const struct hiccup_private hiccup_private_v1 = {
     .init = client_init,
     .session_serial = session_serial,
-    .share = share,
+    .share = addon_share,
     .submit = frame_submit,
     .last_frame = last_frame,
     .paused = paused,

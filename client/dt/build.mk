@@ -13,6 +13,6 @@ $(BUILD)/share/hiccup/dt/hiccup_dt.h: client/include/hiccup_dt.h
 ALL += $(DT_DROP_IN)
 INSTALLS += $(call installs,$(DT_DROP_IN),$(DATADIR)/hiccup/dt)
 
-$(addprefix $(BUILD)/tests/,unit/dt unit/dt_rounds e2e/dt): $(BUILD)/lib/libhiccup-dt.a
+$(addprefix $(BUILD)/tests/,unit/dt unit/dt_rounds unit/dt_threads e2e/dt): $(BUILD)/lib/libhiccup-dt.a
 $(BUILD)/tests/bench/dt: $(BUILD)/lib/libhiccup-dt.so
 $(BUILD)/tests/bench/dt: private PART_LIBS += -L$(BUILD)/lib -Wl,-rpath,$(abspath $(BUILD))/lib -lhiccup-dt

@@ -29,7 +29,7 @@ struct outcome {
 };
 
 static struct {
-    pthread_mutex_t lock; /* taken before the lock of the zones and that of the client */
+    pthread_mutex_t lock; /* taken before the lock of the zones */
     struct proto_dt_settings settings;
     uint64_t seed;
     bool printing;
@@ -38,10 +38,14 @@ static struct {
     bool start_wanted;
     struct dt_run *run;
     bool run_is_remote;
-    uint64_t slice_ns; /* the time of the last slice, or 0 if it read no clock */
 
     struct outcome results;
     struct dt_report *cleared; /* a callback or another thread may still be reading it */
+
+    /* The members below need no lock. unlock() refreshes the two that a game polls. */
+    atomic_bool running;
+    const char *_Atomic result_text;
+    uint64_t slice_ns; /* the time of the last slice, or 0 if it read no clock */
 } dt = {
     .lock = PTHREAD_MUTEX_INITIALIZER,
     .settings = {.samples = 100, .warmup = 10, .rounds = 1},
@@ -55,8 +59,19 @@ static void lock(void)
     pthread_mutex_lock(&dt.lock);
 }
 
+/* A slice never waits for another thread. It leaves its frame out, and the next one is sampled. */
+static bool lock_for_slice(void)
+{
+    if (pthread_mutex_trylock(&dt.lock) == 0)
+        return true;
+    dt.slice_ns = 0;
+    return false;
+}
+
 static void unlock(void)
 {
+    proto_publish(&dt.result_text, dt.results.text);
+    proto_publish(&dt.running, dt.start_wanted || dt.run);
     pthread_mutex_unlock(&dt.lock);
 }
 
@@ -190,7 +205,8 @@ static void finish_slice(struct outcome outcome)
 
 void hiccup_dt_slice_ms(double frame_ms)
 {
-    lock();
+    if (!lock_for_slice())
+        return;
     dt.slice_ns = 0;
     finish_slice(step(&frame_ms));
 }
@@ -206,7 +222,8 @@ static uint64_t read_clock_ns(void)
 /* Reads the clock on entry and on exit, so that the timer's own work counts in no frame. */
 void hiccup_dt_slice(void)
 {
-    lock();
+    if (!lock_for_slice())
+        return;
     bool timed = dt.run && dt.slice_ns;
     double frame_ms = timed ? (double)(read_clock_ns() - dt.slice_ns) / 1e6 : 0;
     struct outcome outcome = step(timed ? &frame_ms : NULL);
@@ -236,10 +253,7 @@ void hiccup_dt_cancel(void)
 
 bool hiccup_dt_running(void)
 {
-    lock();
-    bool running = dt.start_wanted || dt.run;
-    unlock();
-    return running;
+    return proto_observe(&dt.running);
 }
 
 void hiccup_dt_factory_reset(void)
@@ -323,22 +337,14 @@ void hiccup_dt_allow_remote(bool allowed)
 
 /* ---- Results ---- */
 
-static struct outcome current_results(void)
-{
-    lock();
-    struct outcome results = dt.results;
-    unlock();
-    return results;
-}
-
 bool hiccup_dt_results_ready(void)
 {
-    return current_results().text;
+    return proto_observe(&dt.result_text);
 }
 
 const char *hiccup_dt_result_string(void)
 {
-    const char *text = current_results().text;
+    const char *text = proto_observe(&dt.result_text);
     return text ? text : "";
 }
 

@@ -1,4 +1,4 @@
-/* The zones seen so far, and which one is off. Only the first call for a zone takes a lock. */
+/* The zones seen so far, and which one is off. No call for a zone waits for the lock. */
 #include <pthread.h>
 
 #include "client/dt/dt.h"
@@ -98,8 +98,8 @@ __attribute__((noinline)) static bool zone_slow_path(const char *name)
     uint64_t hash = hash_name(name);
     bool new_name = !set_has(&zones.hashes, hash) && !zones.overflowed;
     bool new_address = !zones.measuring && !set_is_full(&zones.addresses);
-    if (new_name || new_address) {
-        dt_zones_lock();
+    /* If the lock is busy, a later call for this zone adds it. */
+    if ((new_name || new_address) && pthread_mutex_trylock(&zones_lock) == 0) {
         if (!set_has(&zones.hashes, hash))
             add_zone(name, hash);
         set_add(&zones.addresses, (uintptr_t)name);

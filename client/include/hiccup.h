@@ -25,12 +25,13 @@
  * start later than the game, restart, or never run.
  *
  * The client starts no thread, handles no signal, prints nothing and allocates nothing after
- * hiccup_init. A normal frame makes no system call, and only hiccup_flush waits.
+ * hiccup_init. A normal frame makes no system call. Only hiccup_init, hiccup_shutdown and
+ * hiccup_flush can wait: no other call sleeps or spins, whatever other threads are doing.
  *
- * One thread at a time makes the calls under "Frames", and not while hiccup_init runs. All others
- * are safe from any thread at any time, but not from a signal handler. A call does nothing in a
- * forked child or outside a session, or if its key is NULL. So values set before hiccup_init are
- * ignored, and each session starts with nothing set.
+ * One thread at a time makes the calls under "Frames". All others, hiccup_init included, are safe
+ * from any thread at any time, but not from a signal handler. A call does nothing in a forked child
+ * or outside a session, or if its key is NULL. So values set before hiccup_init are ignored, and
+ * each session starts with nothing set.
  *
  * Compile with -DHICCUP_DISABLE to remove every call; then no library is needed, and any C99 or
  * C++11 compiler will do. In the environment, HICCUP_DISABLE=1 or DO_NOT_TRACK=1 turns the client
@@ -115,6 +116,7 @@ typedef struct hiccup_window_stats {
  * Starts a session, unpaused. The name has 1 to 127 bytes; the version has up to 127 and may be
  * NULL. Returns 0, also with no daemon, or -errno: -EINVAL for no name, -ENAMETOOLONG for a
  * longer name or version, -EALREADY while a session runs. A game can ignore the result.
+ * HICCUP_APP and HICCUP_APP_VERSION in the environment, unless empty, replace the two arguments.
  */
 int hiccup_init(const char *app_name, const char *app_version);
 
@@ -145,7 +147,7 @@ uint64_t hiccup_frame_submit(uint64_t cpu_ns, uint64_t interval_ns);
 
 /* ---- More about a frame, from any thread ---- */
 
-/* Sets a frame's GPU time. Call it once, during that frame or before 16 more have ended. */
+/* Sets a frame's GPU time. Call it once, during that frame or until the 17th after it ends. */
 void hiccup_frame_gpu(uint64_t frame, uint64_t gpu_ns);
 
 /* The current frame lost this much time to a HICCUP_CAUSE_* that only the game can know. */

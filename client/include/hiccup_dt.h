@@ -21,7 +21,9 @@
  * no daemon and no hiccup_init. If the game uses hiccup.h too, no frame of a run is reported.
  *
  * One thread at a time calls hiccup_dt_slice. The other calls are safe from any thread and from the
- * done callback, but not from a signal handler.
+ * done callback, but not from a signal handler. hiccup_dt_zone, the slices, hiccup_dt_running,
+ * hiccup_dt_results_ready and hiccup_dt_result_string never wait for another thread; the rest share
+ * a mutex. A slice that finds it taken leaves its frame out of the run.
  *
  * Define before including:
  *     HICCUP_DT_FLOATS     results are float instead of double

@@ -40,7 +40,10 @@ void hiccup_profile_frame(const char *name)
 /* Returns the name's slot, or NULL. With `claim`, a new name gets a free slot. */
 static proto_u32 *format_slot(const char *name, bool claim)
 {
-    uint32_t hash = text_hash(name), key = (hash | 4) & ~FORMAT_MASK;
+    /* Names that are cut to the same text are one plot. */
+    char interned[PROFILE_NAME_SIZE];
+    proto_text_copy(interned, sizeof interned, name);
+    uint32_t hash = text_hash(interned), key = (hash | 4) & ~FORMAT_MASK;
     for (uint32_t i = 0; i < PLOT_FORMATS; i++) {
         proto_u32 *slot = &plot_formats[(hash + i) % PLOT_FORMATS];
         uint32_t found = proto_peek(slot);

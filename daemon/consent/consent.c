@@ -1,5 +1,8 @@
 #include "daemon/consent/consent.h"
 
+/* Longer than a busy machine keeps a thread of the lowest priority from running. */
+#define DOUBT_NS (3 * NS_PER_S)
+
 int consent_registry_open(struct consent_registry *registry)
 {
     return denials_load(&registry->denials, registry->store);
@@ -27,12 +30,56 @@ void consent_resume(struct consent *consent, const struct consent_registry *regi
     consent->denials = (uint32_t)(stored_grant - 1);
 }
 
+static bool has_atomic_consent(const struct proto_game *game)
+{
+    const struct proto_session *shm = CONTAINER_OF(game, const struct proto_session, game);
+    return shm->identity.features & PROTO_FEATURE_ATOMIC_CONSENT;
+}
+
+/*
+ * A 0.1.0 client counts a denial before it publishes the answer. A grant beside a new count may
+ * thus be the old one, in the middle of that denial. This says whether the denial has completed.
+ */
+static bool denial_is_complete(struct consent_doubt *doubt, const struct proto_game *game,
+                               uint32_t denials)
+{
+    uint32_t locked_calls = proto_observe(&game->flushes) + proto_observe(&game->window_reads);
+    if (!doubt->since_ns || doubt->denials != denials) {
+        doubt->denials = denials;
+        doubt->locked_calls = locked_calls;
+        doubt->since_ns = monotonic_ns();
+    }
+    /* The denial held the client's lock, so a later call that took the lock is proof. */
+    if (locked_calls != doubt->locked_calls)
+        return true;
+    /* Otherwise both the denial and a grant must have cut the window, and had time to finish. */
+    return proto_observe(&game->cuts) - doubt->settled_cuts >= 2 &&
+           (proto_observe(&game->said_goodbye) || monotonic_ns() - doubt->since_ns >= DOUBT_NS);
+}
+
+/* Reads the answer and the count of denials. A grant that may be out of date reads as no answer. */
+static uint32_t read_answer(struct consent *consent, const struct proto_game *game,
+                            uint32_t *denials)
+{
+    struct consent_doubt *doubt = &consent->doubt;
+    uint32_t cuts = proto_observe(&game->cuts), before = proto_observe(&game->denials);
+    bool granted_before = consent->answer == PROTO_CONSENT_GRANTED && before == consent->denials;
+    bool settled = has_atomic_consent(game) || granted_before || before == doubt->settled_denials ||
+                   denial_is_complete(doubt, game, before);
+    uint32_t answer = proto_observe(&game->consent);
+    *denials = proto_observe(&game->denials);
+    if (*denials != before || (!settled && answer != PROTO_CONSENT_DENIED))
+        return answer == PROTO_CONSENT_GRANTED ? PROTO_CONSENT_UNSET : answer;
+    *doubt = (struct consent_doubt){.settled_denials = before, .settled_cuts = cuts};
+    return answer;
+}
+
 struct consent_change consent_update(struct consent *consent, struct consent_registry *registry,
                                      const struct store_player *player,
                                      const struct proto_game *game, uint64_t head, bool may_grant)
 {
     /* The count reveals a denial that a grant has replaced since the last call. */
-    uint32_t answer = proto_observe(&game->consent), denials = proto_observe(&game->denials);
+    uint32_t denials, answer = read_answer(consent, game, &denials);
     struct consent_change change = {.denials = denials};
     change.denial = consent->answer != PROTO_CONSENT_DENIED &&
                     (denials != consent->denials || answer == PROTO_CONSENT_DENIED);

@@ -34,12 +34,22 @@ int consent_registry_open(struct consent_registry *registry);
 /* Call it before the store's queue closes. Changes that are still queued may finish afterwards. */
 void consent_registry_close(struct consent_registry *registry);
 
-/* One session's consent. All zero is no answer. Checkpoints save all but `denied`. */
+/* What is known of a 0.1.0 client whose count of denials may be ahead of its answer. */
+struct consent_doubt {
+    uint32_t settled_denials; /* the count when the answer was last known to be as new as it */
+    uint32_t settled_cuts;    /* the game's `cuts` at that time */
+    uint32_t denials;         /* the count that is in doubt */
+    uint32_t locked_calls;    /* calls that take the client's lock, when the doubt began */
+    uint64_t since_ns;        /* 0 while there is no doubt */
+};
+
+/* One session's consent. All zero is no answer. Checkpoints save the first three members. */
 struct consent {
     enum proto_consent answer; /* the last one given in this run of the game */
     uint32_t denials;          /* the game's count of its denials, as last read */
     uint64_t denied_through;   /* the id of the last frame played under a denial */
     bool denied;               /* by this run, an earlier one, or another copy of the game */
+    struct consent_doubt doubt;
 };
 
 static inline bool consent_allows_events(const struct consent *consent)
