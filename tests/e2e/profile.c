@@ -340,6 +340,20 @@ static void use_everything(const char *text)
     HICCUP_PROFILE_FIBER_LEAVE();
 }
 
+START_TEST(plot_names_that_are_cut_to_the_same_text_share_a_format)
+{
+    struct rig rig = start();
+    HICCUP_PROFILE_PLOT_CONFIG(test_printf("%0100d", 1), HICCUP_PLOT_PERCENT);
+    HICCUP_PROFILE_PLOT(test_printf("%0100d", 2), 0.5);
+    stall();
+    end_frame();
+    finish(&rig, 0);
+    json_t *plot = json_array_get(trace_events(trace_await(1), "C", test_printf("%063d", 0)), 0);
+    ck_assert_ptr_nonnull(get_member(get_member(plot, "args"), "percent"));
+    rig_stop(&rig);
+}
+END_TEST
+
 START_TEST(any_text_stays_text)
 {
     struct rig rig = start();
@@ -560,6 +574,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, threads_that_exit_keep_their_zones_and_hand_on_their_track);
     tcase_add_test(quick, threads_and_names_beyond_the_limits_are_counted);
     tcase_add_test(quick, a_name_outlives_its_library_and_is_not_added_twice);
+    tcase_add_test(quick, plot_names_that_are_cut_to_the_same_text_share_a_format);
     tcase_add_test(quick, any_text_stays_text);
     tcase_add_test(quick, a_trace_is_exact_in_a_pipe_and_cannot_steer_a_terminal);
     tcase_add_test(quick, zones_may_straddle_the_start_and_end_of_sessions);
