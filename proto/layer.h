@@ -15,6 +15,11 @@
 #define PROTO_LAYER_ENV_APP_VERSION "HICCUP_APP_VERSION"
 #define PROTO_LAYER_ENV_TARGET_FPS "HICCUP_TARGET_FPS"
 #define PROTO_LAYER_ENV_LAUNCH_ID "HICCUP_LAUNCH_ID"
+/* Seconds, as a decimal: the layer records no frame for that long after the first present. */
+#define PROTO_LAYER_ENV_SKIP "HICCUP_SKIP"
+
+/* As `game_tid`: a helper presents, and the daemon cannot tell for which thread. */
+#define PROTO_LAYER_UNKNOWN_THREAD UINT32_MAX
 
 /* A record of this is stamped with the frame's id, and written before the frame. */
 struct proto_layer_frame {
@@ -27,17 +32,33 @@ struct proto_layer_frame {
 
 struct proto_layer {
     proto_u32 version;   /* published after `launch_id` */
-    proto_u32 calls;     /* how many intercepted calls are in progress */
+    proto_u32 calls;     /* intercepted calls in progress, less the workers' pipeline creation */
     proto_u64 pipelines; /* so far, those before the first frame included */
     proto_u64 pipeline_ns;
     char launch_id[40];                                         /* a UUID or "" */
     proto_u64 gpu[PROTO_RECORD_WORDS(struct proto_gpu_device)]; /* the presenting GPU */
-    proto_u64 reserved[23];
+    proto_u32 display_calls;   /* those of `calls` that can wait for the compositor */
+    proto_u32 device_tid;      /* the thread that created the presenting device; 0 from 0.1.0 */
+    proto_u32 presenter_spins; /* the presenter is known to busy-wait for its next frame */
+    /*
+     * The only word that the daemon writes: the thread that makes the frames, which may be the
+     * presenter. While it is 0, both sides use proto_layer_likely_game_tid().
+     */
+    proto_u32 game_tid;
+    proto_u64 reserved[21];
     proto_u64 frames[PROTO_LAYER_FRAMES][PROTO_RECORD_WORDS(struct proto_layer_frame)];
 };
 
 _Static_assert(offsetof(struct proto_layer, gpu) == 64, "layout");
 _Static_assert(offsetof(struct proto_layer, frames) == 768, "layout");
 _Static_assert(sizeof(struct proto_layer) == 66304, "layout");
+
+/* Thread ids are in the game's own PID namespace, where the main thread's is the process's. */
+static inline uint32_t proto_layer_likely_game_tid(uint32_t presenter_tid, uint32_t device_tid,
+                                                   uint32_t main_tid)
+{
+    bool other_made_device = device_tid && device_tid != presenter_tid;
+    return other_made_device && presenter_tid != main_tid ? device_tid : main_tid;
+}
 
 #endif

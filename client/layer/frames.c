@@ -1,36 +1,25 @@
 /* Frame accounting: turns presents into frames, and splits their time into work and waits. */
 #include <hiccup.h>
 
-#include "client/layer/interposer.h"
+#include "client/layer/private.h"
 #include "proto/private.h"
 
 /* If the primary window presents nothing for this long, a smaller window may take over. */
 #define HANDOVER_NS (2 * NS_PER_S)
 
-/* A shorter call did not block, so reading the thread's CPU clock (a system call) is skipped. */
-#define MIN_WAIT_NS 10000
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* Written under the lock. Any thread may read the atomic members without it. */
 static struct frames {
     bool tried_session;
-    struct proto_layer *shm; /* NULL without a session */
-    uint64_t connected_frame;
-    uint64_t pipelines;
-    uint64_t pipeline_ns;
+    struct proto_layer *_Atomic shm; /* NULL without a session */
+    proto_u64 connected_frame;
+    uint64_t skip_until_ns;
 
     /* The primary window. Its context stays when the window is destroyed, as in a resize. */
     const struct window *window;
-    struct gpu_context *context;
-
-    /* The current frame, which began with the primary window's last present. */
-    pthread_t presenter;
-    uint64_t start_ns;
-    uint64_t start_cpu_ns; /* the presenter's CPU clock, plus what it spent spinning in waits */
-    uint64_t wait_ns;
-    uint64_t presenter_pipeline_ns;
-    uint64_t worker_pipeline_ns;
-    struct proto_layer_frame details;
+    struct gpu_context *_Atomic context;
+    uint64_t start_ns; /* of the current frame: the primary window's last present */
 } frames;
 
 void layer_lock(void)
@@ -47,6 +36,8 @@ void layer_unlock(void)
 static void after_fork_in_child(void)
 {
     frames = (struct frames){0};
+    threads_forget();
+    pipelines_forget();
     layer_unlock();
 }
 
@@ -55,132 +46,85 @@ __attribute__((constructor)) static void register_fork_handlers(void)
     pthread_atfork(layer_lock, layer_unlock, after_fork_in_child);
 }
 
-static bool is_presenter(void)
+struct proto_layer *frames_shm(void)
 {
-    return frames.context && pthread_equal(frames.presenter, pthread_self());
-}
-
-static struct call enter(void)
-{
-    if (frames.shm)
-        frames.shm->calls++;
-    return (struct call){.shm = frames.shm, .start_ns = clock_ns(CLOCK_MONOTONIC)};
+    return frames.shm;
 }
 
 struct call call_enter(void)
 {
-    layer_lock();
-    struct call call = enter();
-    layer_unlock();
+    struct call call = {.shm = frames.shm, .start_ns = clock_ns(CLOCK_MONOTONIC)};
+    if (call.shm)
+        call.shm->calls++;
     return call;
+}
+
+static void mark_display_wait(struct call *call)
+{
+    call->waits_for_display = true;
+    if (call->shm)
+        call->shm->display_calls++;
 }
 
 void call_leave(const struct call *call)
 {
-    if (call->shm)
-        call->shm->calls--;
+    if (!call->shm)
+        return;
+    call->shm->calls--;
+    if (call->waits_for_display)
+        call->shm->display_calls--;
 }
 
 struct call call_enter_wait(void)
 {
-    layer_lock();
-    struct call call = enter();
-    call.by_presenter = is_presenter();
-    layer_unlock();
-    if (call.by_presenter)
-        call.start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct call call = call_enter();
+    threads_enter_wait(&call);
+    return call;
+}
+
+struct call call_enter_display_wait(void)
+{
+    struct call call = call_enter_wait();
+    mark_display_wait(&call);
     return call;
 }
 
 void call_leave_wait(const struct call *call, struct gpu_context *context)
 {
-    uint64_t wait_ns = call->by_presenter ? clock_ns(CLOCK_MONOTONIC) - call->start_ns : 0;
-    /* Some drivers spin while they wait. */
-    uint64_t spun_ns =
-        wait_ns >= MIN_WAIT_NS ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - call->start_cpu_ns : 0;
-    layer_lock();
-    if (is_presenter()) {
-        frames.wait_ns += wait_ns;
-        frames.start_cpu_ns += spun_ns;
-    }
-    if (context->collect_gpu_times)
+    threads_leave_wait(call);
+    if (call->by_presenter && context->collect_gpu_times)
         context->collect_gpu_times(context);
-    layer_unlock();
     call_leave(call);
 }
 
-static void publish_pipelines(void)
-{
-    proto_publish(&frames.shm->pipelines, frames.pipelines);
-    proto_publish(&frames.shm->pipeline_ns, frames.pipeline_ns);
-}
-
-void call_leave_pipelines(const struct call *call, uint32_t count)
-{
-    layer_lock();
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    frames.pipelines += count;
-    frames.pipeline_ns += now_ns - call->start_ns;
-    frames.details.pipelines += count;
-    frames.details.pipeline_ns += now_ns - call->start_ns;
-    if (frames.shm)
-        publish_pipelines();
-    /* Count only the part of the call that overlaps the current frame. */
-    uint64_t since_ns = call->start_ns > frames.start_ns ? call->start_ns : frames.start_ns;
-    if (is_presenter())
-        frames.presenter_pipeline_ns += now_ns - since_ns;
-    else
-        frames.worker_pipeline_ns += now_ns - since_ns;
-    layer_unlock();
-    call_leave(call);
-}
-
-/*
- * Runs when a frame ends: after a window takeover, an earlier note would go to the wrong frame.
- * Workers compile all the time, so their time counts only as far as the presenter was idle.
- */
-static void note_pipeline_stall(uint64_t interval_ns, uint64_t busy_ns)
-{
-    uint64_t idle_ns = interval_ns > busy_ns ? interval_ns - busy_ns : 0;
-    uint64_t stall_ns = idle_ns < frames.worker_pipeline_ns ? idle_ns : frames.worker_pipeline_ns;
-    stall_ns += frames.presenter_pipeline_ns;
-    if (stall_ns)
-        hiccup_note_stall(HICCUP_CAUSE_SHADER, stall_ns);
-}
-
-static void end_frame(const struct call *present, const struct window *window)
+static void end_frame(const struct call *present, const struct window *window,
+                      struct frame_work work, struct frame_pipelines pipelines)
 {
     uint64_t id = hiccup_private_v1.last_frame() + 1;
-    frames.details.present_mode = window->present_mode;
-    frames.details.width = window->width;
-    frames.details.height = window->height;
-    proto_record_write(frames.shm->frames[id % PROTO_LAYER_FRAMES], id, &frames.details,
-                       sizeof frames.details);
+    struct proto_layer_frame details = {
+        .pipeline_ns = pipelines.ns,
+        .pipelines = pipelines.count,
+        .present_mode = window->present_mode,
+        .width = window->width,
+        .height = window->height,
+    };
+    proto_record_write(frames.shm->frames[id % PROTO_LAYER_FRAMES], id, &details, sizeof details);
+    if (pipelines.stall_ns)
+        hiccup_note_stall(HICCUP_CAUSE_SHADER, pipelines.stall_ns);
 
-    /* CPU time is known only if the same thread presented at both ends of the frame. */
-    uint64_t interval_ns = present->start_ns - frames.start_ns, cpu_ns = interval_ns;
-    bool measured = is_presenter() && present->start_cpu_ns >= frames.start_cpu_ns;
-    if (measured && present->start_cpu_ns - frames.start_cpu_ns < interval_ns)
-        cpu_ns = present->start_cpu_ns - frames.start_cpu_ns;
-    note_pipeline_stall(interval_ns, frames.wait_ns + (measured ? cpu_ns : 0));
-    hiccup_private_v1.submit(cpu_ns, interval_ns, frames.wait_ns, present->start_ns,
-                             measured ? PROTO_FRAME_CPU_MEASURED : 0);
+    uint64_t interval_ns = present->start_ns - frames.start_ns;
+    uint64_t cpu_ns = work.measured && work.cpu_ns < interval_ns ? work.cpu_ns : interval_ns;
+    hiccup_private_v1.submit(cpu_ns, interval_ns, work.wait_ns, present->start_ns,
+                             work.measured ? PROTO_FRAME_CPU_MEASURED : 0);
     if (hiccup_private_v1.connected())
-        frames.connected_frame = id;
+        proto_publish(&frames.connected_frame, id);
 }
 
-static void begin_frame(const struct call *present, const struct window *window)
+static void switch_context(struct gpu_context *context, uint64_t now_ns)
 {
-    if (window->context != frames.context)
-        proto_record_write(frames.shm->gpu, present->start_ns, &window->context->description,
-                           sizeof window->context->description);
-    frames.window = window;
-    frames.context = window->context;
-    frames.presenter = pthread_self();
-    frames.start_ns = present->start_ns;
-    frames.start_cpu_ns = present->start_cpu_ns;
-    frames.wait_ns = frames.presenter_pipeline_ns = frames.worker_pipeline_ns = 0;
-    frames.details = (struct proto_layer_frame){0};
+    proto_record_write(frames.shm->gpu, now_ns, &context->description, sizeof context->description);
+    proto_publish(&frames.shm->device_tid, context->creator_tid);
+    frames.context = context;
 }
 
 /* Counting every window's presents would multiply the frame rate, so only the largest counts. */
@@ -194,28 +138,41 @@ static void count_present(const struct call *present, const struct window *windo
     if (!continues && !takes_over)
         return;
     /* A takeover discards the current frame. The new window's first frame reuses its id. */
+    struct gpu_context *context = frames.context;
+    if (!continues && context && context->drop_gpu_time)
+        context->drop_gpu_time(context, hiccup_private_v1.last_frame() + 1);
+    if (window->context != context)
+        switch_context(window->context, present->start_ns);
+    struct frame_work work = threads_next_frame(frames.shm, present);
+    struct frame_pipelines pipelines =
+        pipelines_next_frame(present->start_ns, work.wait_ns + work.cpu_ns);
     if (continues)
-        end_frame(present, window);
-    else if (frames.context && frames.context->drop_gpu_time)
-        frames.context->drop_gpu_time(frames.context, hiccup_private_v1.last_frame() + 1);
-    begin_frame(present, window);
+        end_frame(present, window, work, pipelines);
+    frames.window = window;
+    frames.start_ns = present->start_ns;
+}
+
+static void start_session(void)
+{
+    frames.tried_session = true;
+    frames.shm = session_start();
+    frames.skip_until_ns = clock_ns(CLOCK_MONOTONIC) + session_skip_ns();
+    if (frames.shm)
+        pipelines_publish_totals(frames.shm);
 }
 
 struct call call_enter_present(const struct window *window)
 {
     layer_lock();
     /* The session starts at the first present, so that launchers and helpers never get one. */
-    if (window && !frames.tried_session) {
-        frames.tried_session = true;
-        frames.shm = session_start();
-        if (frames.shm)
-            publish_pipelines();
-    }
-    struct call call = enter();
-    if (window && frames.shm) {
+    if (window && !frames.tried_session)
+        start_session();
+    struct call call = call_enter();
+    mark_display_wait(&call);
+    if (window && frames.shm && call.start_ns >= frames.skip_until_ns) {
         call.start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         count_present(&call, window);
-        call.by_presenter = is_presenter();
+        call.by_presenter = threads_is_presenter();
     }
     layer_unlock();
     return call;
@@ -225,7 +182,7 @@ struct call call_enter_present(const struct window *window)
 uint64_t frames_id_to_time(const struct gpu_context *context)
 {
     uint64_t id = hiccup_private_v1.last_frame() + 1;
-    return context == frames.context && id - frames.connected_frame <= PROTO_RING_FRAMES ? id : 0;
+    return context == frames.context && id <= frames.connected_frame + PROTO_RING_FRAMES ? id : 0;
 }
 
 void frames_forget_window(const struct window *window)

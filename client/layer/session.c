@@ -2,8 +2,8 @@
 #include <hiccup.h>
 #include <stdlib.h>
 
-#include "client/layer/interposer.h"
 #include "client/layer/name.h"
+#include "client/layer/private.h"
 #include "proto/private.h"
 #include "proto/text.h"
 
@@ -64,4 +64,11 @@ struct proto_layer *session_start(void)
     copy_variable(shm->launch_id, PROTO_UUID_SIZE, PROTO_LAYER_ENV_LAUNCH_ID);
     proto_publish(&shm->version, PROTO_LAYER_VERSION);
     return shm;
+}
+
+uint64_t session_skip_ns(void)
+{
+    const double year_s = 365 * 24 * 3600.0;
+    double seconds = parse_number(getenv(PROTO_LAYER_ENV_SKIP));
+    return (uint64_t)((seconds < year_s ? seconds : year_s) * 1e9);
 }

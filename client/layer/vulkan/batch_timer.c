@@ -119,8 +119,9 @@ static bool add_timer(struct device *device, struct queue *queue)
 
 struct batch_timer *batch_timer_take(struct device *device, struct queue *queue)
 {
-    if (!device->failed && !queue->idle && queue->timer_count < MAX_TIMERS)
-        device->failed = !add_timer(device, queue);
+    if (!device->failed && !queue->idle && queue->timer_count < MAX_TIMERS &&
+        !add_timer(device, queue))
+        device->failed = true;
     struct batch_timer *timer = device->failed ? NULL : queue->idle;
     if (timer) {
         queue->idle = timer->next;

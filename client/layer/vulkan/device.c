@@ -36,8 +36,10 @@ VkResult hook_CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *
     if (!instance || !link)
         return VK_ERROR_INITIALIZATION_FAILED;
     struct device *device = calloc(1, sizeof *device);
-    if (!device)
+    if (!device || !(device->entry = registry_reserve(device))) {
+        free(device);
         return VK_ERROR_OUT_OF_HOST_MEMORY;
+    }
     const char *extension = hardware_query(device, instance, physical, info);
 
     /* The layers below advance the link, so a second attempt must reset it. */
@@ -51,6 +53,7 @@ VkResult hook_CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *
         result = instance->next.CreateDevice(physical, info, allocator, handle);
     }
     if (result != VK_SUCCESS) {
+        registry_release(device->entry);
         free(device);
         return result;
     }
@@ -61,11 +64,12 @@ VkResult hook_CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *
     DEVICE_CALLS(LOAD)
     const VkLayerDeviceCreateInfo *callback = find_link(info, VK_LOADER_DATA_CALLBACK);
     device->set_loader_data = callback ? callback->u.pfnSetDeviceLoaderData : NULL;
-    device->failed |= !device->set_loader_data;
-    device->failed |= !readback_load(&device->readback_device, *handle, get);
+    if (!readback_load(&device->readback_device, *handle, get) || !device->set_loader_data)
+        device->failed = true;
+    device->context.creator_tid = threads_own_tid();
     device->handle = *handle;
     gpu_time_init(device);
-    registry_add(&device->entry, *handle);
+    registry_bind(device->entry, *handle);
     return VK_SUCCESS;
 }
 
@@ -74,13 +78,13 @@ void hook_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator)
     if (!handle)
         return;
     struct device *device = device_of(handle);
-    registry_remove(&device->entry);
+    registry_release(device->entry);
 
-    /* Our command buffers are idle: they are inside batches that the game has waited for. */
     layer_lock();
-    gpu_time_finish(device);
     frames_forget_context(&device->context);
     layer_unlock();
+    /* Our command buffers are idle: they are inside batches that the game has waited for. */
+    gpu_time_finish(device);
     for (struct queue *queue; (queue = device->queues); free(queue)) {
         device->queues = queue->next;
         batch_timer_free_all(device, queue);
@@ -103,18 +107,18 @@ struct queue *device_queue(const struct device *device, VkQueue handle)
 /* Queues are learnt from the game's calls, because only the game knows their creation flags. */
 static void add_queue(struct device *device, VkQueue handle, uint32_t family)
 {
-    if (!handle || family >= 32 || !(device->timed_families >> family & 1))
+    if (!handle || family >= 32 || !(device->timed_families >> family & 1) ||
+        device_queue(device, handle))
         return;
-    layer_lock();
-    if (!device_queue(device, handle)) {
-        struct queue *queue = malloc(sizeof *queue);
-        if (queue) {
-            *queue = (struct queue){.handle = handle, .family = family, .next = device->queues};
-            device->queues = queue;
-        }
-        device->failed |= !queue;
+    /* Two threads may both add the same queue. Lookups then find the newer one. */
+    struct queue *queue = malloc(sizeof *queue);
+    if (!queue) {
+        device->failed = true;
+        return;
     }
-    layer_unlock();
+    *queue = (struct queue){.handle = handle, .family = family, .next = device->queues};
+    while (!atomic_compare_exchange_weak(&device->queues, &queue->next, queue))
+        continue;
 }
 
 void hook_GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQueue *queue)

@@ -4,32 +4,66 @@
 #include "client/layer/vulkan/layer.h"
 #include "proto/private.h"
 
-/* Static, under the lock, because `spans` is too big for the stack of a game's thread. */
-#define MAX_BATCHES 2048 /* of one frame */
-static struct tick_span spans[MAX_BATCHES];
+/* A holder that has a core needs far less than this. One that has none can take half a second. */
+#define LOCK_PATIENCE_NS 100000
 
 static struct device *device_with(struct gpu_context *context)
 {
     return (struct device *)((char *)context - offsetof(struct device, context));
 }
 
+/* Such a frame gets no GPU time, rather than one that misses a batch. */
+static void mark_incomplete(struct device *device, uint64_t frame)
+{
+    if (frame)
+        device->incomplete_frames[frame % INCOMPLETE_FRAMES] = frame;
+}
+
+static bool is_incomplete(const struct device *device, uint64_t frame)
+{
+    return device->incomplete_frames[frame % INCOMPLETE_FRAMES] == frame;
+}
+
+static bool take_lock(struct device *device)
+{
+    return !atomic_flag_test_and_set_explicit(&device->timers_locked, memory_order_acquire);
+}
+
+bool gpu_time_try_lock(struct device *device)
+{
+    if (take_lock(device))
+        return true;
+    uint64_t frame = frames_id_to_time(&device->context), start_ns = clock_ns(CLOCK_MONOTONIC);
+    while (!is_incomplete(device, frame) && clock_ns(CLOCK_MONOTONIC) - start_ns < LOCK_PATIENCE_NS)
+        if (take_lock(device))
+            return true;
+    mark_incomplete(device, frames_id_to_time(&device->context));
+    return false;
+}
+
+void gpu_time_unlock(struct device *device)
+{
+    atomic_flag_clear_explicit(&device->timers_locked, memory_order_release);
+}
+
 /* Makes the frame's batches so far count for no frame. */
 static void drop(struct gpu_context *context, uint64_t frame)
 {
-    for (struct batch_timer *timer = device_with(context)->running; timer; timer = timer->next)
+    struct device *device = device_with(context);
+    if (!gpu_time_try_lock(device))
+        return;
+    for (struct batch_timer *timer = device->running; timer; timer = timer->next)
         if (timer->frame == frame)
             timer->frame = 0;
+    gpu_time_unlock(device);
 }
 
 struct batch_timer *gpu_time_batch(struct device *device, struct queue *queue, uint64_t frame)
 {
-    if (device->incomplete_frame == frame)
-        return NULL;
-    struct batch_timer *timer = batch_timer_take(device, queue);
+    struct batch_timer *timer =
+        is_incomplete(device, frame) ? NULL : batch_timer_take(device, queue);
     if (!timer) {
-        /* Report no GPU time for this frame, rather than one that misses a batch. */
-        device->incomplete_frame = frame;
-        drop(&device->context, frame);
+        mark_incomplete(device, frame);
         return NULL;
     }
     timer->frame = frame;
@@ -39,7 +73,7 @@ struct batch_timer *gpu_time_batch(struct device *device, struct queue *queue, u
 }
 
 /* The busy time of the batches from `first` up to `end`, on `queue` or, if it is NULL, on all. */
-static bool union_ns(const struct device *device, const struct batch_timer *first,
+static bool union_ns(struct device *device, const struct batch_timer *first,
                      const struct batch_timer *end, const struct queue *queue, uint64_t *busy_ns)
 {
     struct tick_anchor anchor = {.ns = PROTO_MAX_TIME_NS};
@@ -48,22 +82,22 @@ static bool union_ns(const struct device *device, const struct batch_timer *firs
         uint64_t ticks[2], length_ns;
         if (queue && batch->queue != queue)
             continue;
-        if (count == MAX_BATCHES || !batch_timer_read(batch, ticks))
+        if (count == MAX_FRAME_BATCHES || !batch_timer_read(batch, ticks))
             return false;
         if (count == 0)
             anchor.ticks = ticks[0];
-        struct tick_span *span = &spans[count++];
+        struct tick_span *span = &device->spans[count++];
         if (!ticks_to_ns(device->rate, anchor, ticks[0], &span->begin_ns) ||
             !ticks_elapsed(device->rate, ticks[0], ticks[1], &length_ns))
             return false;
         span->end_ns = span->begin_ns + length_ns;
     }
-    *busy_ns = tick_spans_union_ns(spans, count);
+    *busy_ns = tick_spans_union_ns(device->spans, count);
     return true;
 }
 
 /* If the queues share no clock, the busiest queue's time is reported. */
-static void report(const struct device *device, const struct batch_timer *first,
+static void report(struct device *device, const struct batch_timer *first,
                    const struct batch_timer *end)
 {
     uint64_t most_ns = 0, busy_ns;
@@ -94,6 +128,8 @@ static void retire(struct device *device, struct batch_timer **link, const struc
 static void collect(struct gpu_context *context)
 {
     struct device *device = device_with(context);
+    if (!take_lock(device))
+        return;
     uint64_t presented = hiccup_private_v1.last_frame(), ticks[2];
     struct batch_timer **link = &device->running;
     while (!device->failed && *link && (*link)->frame <= presented) {
@@ -102,12 +138,14 @@ static void collect(struct gpu_context *context)
         for (; *after && (*after)->frame == first->frame; after = &(*after)->next)
             finished = finished && batch_timer_read(*after, ticks);
         if (finished) {
-            report(device, first, *after);
+            if (!is_incomplete(device, first->frame))
+                report(device, first, *after);
             retire(device, link, *after);
         } else {
             link = after;
         }
     }
+    gpu_time_unlock(device);
 }
 
 void gpu_time_init(struct device *device)

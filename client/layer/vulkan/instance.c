@@ -30,13 +30,16 @@ static VkResult hook_CreateInstance(const VkInstanceCreateInfo *info,
     if (!link)
         return VK_ERROR_INITIALIZATION_FAILED;
     struct instance *instance = calloc(1, sizeof *instance);
-    if (!instance)
+    if (!instance || !(instance->entry = registry_reserve(instance))) {
+        free(instance);
         return VK_ERROR_OUT_OF_HOST_MEMORY;
+    }
     PFN_vkGetInstanceProcAddr get = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     VkResult result =
         ((PFN_vkCreateInstance)get(NULL, "vkCreateInstance"))(info, allocator, handle);
     if (result != VK_SUCCESS) {
+        registry_release(instance->entry);
         free(instance);
         return result;
     }
@@ -48,7 +51,7 @@ static VkResult hook_CreateInstance(const VkInstanceCreateInfo *info,
     if (name)
         instance->next.GetPhysicalDeviceProperties2 =
             (PFN_vkGetPhysicalDeviceProperties2)get(*handle, name);
-    registry_add(&instance->entry, *handle);
+    registry_bind(instance->entry, *handle);
     return VK_SUCCESS;
 }
 
@@ -57,7 +60,7 @@ static void hook_DestroyInstance(VkInstance handle, const VkAllocationCallbacks 
     if (!handle)
         return;
     struct instance *instance = instance_of(handle);
-    registry_remove(&instance->entry);
+    registry_release(instance->entry);
     instance->next.DestroyInstance(handle, allocator);
     free(instance);
 }

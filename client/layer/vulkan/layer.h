@@ -14,6 +14,7 @@
 #define DEVICE_HOOKS(X)             \
     X(AcquireNextImage2KHR)         \
     X(AcquireNextImageKHR)          \
+    X(BeginCommandBuffer)           \
     X(CreateComputePipelines)       \
     X(CreateGraphicsPipelines)      \
     X(CreateRayTracingPipelinesKHR) \
@@ -37,7 +38,6 @@
 /* The device functions that we call but do not intercept. */
 #define DEVICE_CALLS(X)        \
     X(AllocateCommandBuffers)  \
-    X(BeginCommandBuffer)      \
     X(CmdCopyQueryPoolResults) \
     X(CmdFillBuffer)           \
     X(CmdPipelineBarrier)      \
@@ -60,14 +60,13 @@
 
 #define DECLARE_POINTER(name) PFN_vk##name name;
 
-/* The first member of an instance and of a device, which links it into the registry. */
-struct entry {
-    const void *key; /* the loader's dispatch table, which all the handles under it share */
-    struct entry *next;
-};
+#define MAX_FRAME_BATCHES 2048
+
+/* More than the frames whose GPU time can still be reported. */
+#define INCOMPLETE_FRAMES (2 * PROTO_GPU_LAG_FRAMES)
 
 struct instance {
-    struct entry entry;
+    struct entry *entry;
     struct {
         PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
         PFN_vkGetPhysicalDeviceProperties2 GetPhysicalDeviceProperties2; /* NULL if not enabled */
@@ -109,7 +108,7 @@ struct swapchain {
 };
 
 struct device {
-    struct entry entry;
+    struct entry *entry;
     struct gpu_context context;
     VkDevice handle;
     PFN_vkSetDeviceLoaderData set_loader_data;
@@ -124,27 +123,33 @@ struct device {
     struct tick_rate rate;
     bool shared_clock; /* whether timestamps from different queues are comparable */
 
-    /* The lock guards the rest. */
-    struct queue *queues;
-    struct swapchain *swapchains;
-    struct batch_timer *running;      /* in the order of submission */
-    struct batch_timer **running_end; /* the running list's last `next` */
-    uint64_t incomplete_frame;        /* the last frame with a batch that got no timer */
-    bool failed;                      /* permanent: no more GPU times */
+    struct queue *_Atomic queues; /* only ever added to */
+    struct swapchain *swapchains; /* under layer_lock() */
+    _Atomic bool failed;          /* permanent: no more GPU times */
+    /* Frames with a batch that got no timer, each at its id modulo the size. */
+    proto_u64 incomplete_frames[INCOMPLETE_FRAMES];
+
+    /* gpu_time_try_lock() guards the rest, and the timers of each queue. */
+    atomic_flag timers_locked;
+    struct batch_timer *running;               /* in the order of submission */
+    struct batch_timer **running_end;          /* the running list's last `next` */
+    struct tick_span spans[MAX_FRAME_BATCHES]; /* too big for the stack of a game's thread */
 };
 
 /* ---- registry.c */
 
-/* These take the lock. `handle` is any dispatchable handle under the instance or device. */
-void registry_add(struct entry *entry, const void *handle);
-void registry_remove(struct entry *entry);
+/* Takes an entry for an instance or a device that is about to be made. NULL without memory. */
+struct entry *registry_reserve(void *owner);
+/* `handle` is any dispatchable handle under the instance or device. */
+void registry_bind(struct entry *entry, const void *handle);
+void registry_release(struct entry *entry);
 struct instance *instance_of(const void *handle);
 struct device *device_of(const void *handle);
 
 /* The first structure of that type in a pNext chain, or NULL. */
 const void *chain_find(const void *chain, VkStructureType type);
 
-/* ---- device.c. The caller holds the lock. NULL for a queue that cannot be timed. */
+/* ---- device.c. NULL for a queue that cannot be timed. */
 
 struct queue *device_queue(const struct device *device, VkQueue handle);
 
@@ -154,7 +159,7 @@ struct queue *device_queue(const struct device *device, VkQueue handle);
 const char *hardware_query(struct device *device, const struct instance *instance,
                            VkPhysicalDevice physical, const VkDeviceCreateInfo *info);
 
-/* ---- batch_timer.c. The caller holds the lock. */
+/* ---- batch_timer.c. The caller holds the timers' lock. */
 
 /* NULL if the queue has too many running, or on failure, which also sets `device->failed`. */
 struct batch_timer *batch_timer_take(struct device *device, struct queue *queue);
@@ -164,13 +169,16 @@ void batch_timer_recycle(struct batch_timer *timer);
 /* Frees the queue's idle timers and the Vulkan objects behind them. */
 void batch_timer_free_all(struct device *device, struct queue *queue);
 
-/* ---- gpu_time.c. The caller holds the lock. */
+/* ---- gpu_time.c */
 
-/* Sets up the list of running timers and the callbacks in `device->context`. Needs no lock. */
+/* Sets up the list of running timers and the callbacks in `device->context`. */
 void gpu_time_init(struct device *device);
-/* Returns a timer for one more batch of that frame, or NULL to leave the batch untimed. */
+/* The timers' lock. It never sleeps: if the lock stays busy, the frame gets no GPU time. */
+bool gpu_time_try_lock(struct device *device);
+void gpu_time_unlock(struct device *device);
+/* Under that lock: a timer for one more batch of that frame, or NULL to leave the batch untimed. */
 struct batch_timer *gpu_time_batch(struct device *device, struct queue *queue, uint64_t frame);
-/* For a device that is idle or lost: reports the finished frames, and recycles every timer. */
+/* For a device being destroyed: reports the finished frames, and recycles every timer. */
 void gpu_time_finish(struct device *device);
 
 /* ---- The hooks: device.c, present.c, submit.c and waits.c */

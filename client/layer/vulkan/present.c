@@ -7,7 +7,7 @@ VkResult hook_CreateSwapchainKHR(VkDevice handle, const VkSwapchainCreateInfoKHR
                                  const VkAllocationCallbacks *allocator, VkSwapchainKHR *out)
 {
     struct device *device = device_of(handle);
-    struct call call = call_enter();
+    struct call call = call_enter_display_wait();
     VkResult result = device->next.CreateSwapchainKHR(handle, info, allocator, out);
     call_leave(&call);
     struct swapchain *swapchain = result == VK_SUCCESS ? malloc(sizeof *swapchain) : NULL;
@@ -43,7 +43,7 @@ void hook_DestroySwapchainKHR(VkDevice handle, VkSwapchainKHR swapchain,
     }
     layer_unlock();
     free(ours);
-    struct call call = call_enter();
+    struct call call = call_enter_display_wait();
     device->next.DestroySwapchainKHR(handle, swapchain, allocator);
     call_leave(&call);
 }

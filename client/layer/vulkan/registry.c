@@ -1,39 +1,53 @@
-/* Finding our state from the game's handles. */
+/* Finding our state from the game's handles. Every call does that, so it takes no lock. */
+#include <stdlib.h>
+
 #include "client/layer/vulkan/layer.h"
 
-static struct entry *entries;
+/* An entry is reused but never freed, since another thread may be walking past it. */
+struct entry {
+    const void *_Atomic key; /* the loader's dispatch table, which all handles under it share */
+    void *_Atomic owner;     /* NULL while the entry is free */
+    struct entry *next;
+};
+
+static struct entry *_Atomic entries;
 
 static const void *key_of(const void *handle)
 {
     return *(const void *const *)handle;
 }
 
-void registry_add(struct entry *entry, const void *handle)
+struct entry *registry_reserve(void *owner)
 {
-    layer_lock();
-    *entry = (struct entry){key_of(handle), entries};
-    entries = entry;
-    layer_unlock();
+    for (struct entry *entry = entries; entry; entry = entry->next)
+        if (atomic_compare_exchange_strong(&entry->owner, &(void *){NULL}, owner))
+            return entry;
+    struct entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        return NULL;
+    *entry = (struct entry){.owner = owner, .next = entries};
+    while (!atomic_compare_exchange_weak(&entries, &entry->next, entry))
+        continue;
+    return entry;
 }
 
-void registry_remove(struct entry *entry)
+void registry_bind(struct entry *entry, const void *handle)
 {
-    layer_lock();
-    struct entry **link = &entries;
-    while (*link != entry)
-        link = &(*link)->next;
-    *link = entry->next;
-    layer_unlock();
+    entry->key = key_of(handle);
+}
+
+void registry_release(struct entry *entry)
+{
+    entry->key = NULL;
+    entry->owner = NULL;
 }
 
 static void *find(const void *handle)
 {
-    layer_lock();
     struct entry *entry = entries;
     while (entry && entry->key != key_of(handle))
         entry = entry->next;
-    layer_unlock();
-    return entry;
+    return entry ? entry->owner : NULL;
 }
 
 struct instance *instance_of(const void *handle)

@@ -14,21 +14,28 @@ struct timing {
     void *copy;
 };
 
-/* The caller holds the lock. */
+/* If the result has a `copy`, the caller holds the timers' lock. */
 static struct timing prepare(struct device *device, VkQueue handle, size_t size)
 {
-    struct timing timing = {device, device_queue(device, handle),
-                            frames_id_to_time(&device->context), NULL};
-    struct queue *queue = timing.queue;
-    if (!queue || !timing.frame || device->failed)
+    struct queue *queue = device_queue(device, handle);
+    struct timing timing = {.device = device, .queue = queue};
+    if (!queue || device->failed || !frames_id_to_time(&device->context))
         return timing;
     if (size > queue->scratch_size) {
         free(queue->scratch);
         queue->scratch = malloc(2 * size);
         queue->scratch_size = queue->scratch ? 2 * size : 0;
-        device->failed = !queue->scratch;
+        if (!queue->scratch)
+            device->failed = true;
     }
-    timing.copy = queue->scratch;
+    if (!queue->scratch || !gpu_time_try_lock(device))
+        return timing;
+    /* Ask again under the lock, so that no batch joins a frame whose time has been reported. */
+    timing.frame = frames_id_to_time(&device->context);
+    if (timing.frame)
+        timing.copy = queue->scratch;
+    else
+        gpu_time_unlock(device);
     return timing;
 }
 
@@ -40,9 +47,7 @@ static bool should_resubmit(const struct timing *timing, VkResult result)
 {
     if (result == VK_SUCCESS)
         return false;
-    layer_lock();
     timing->device->failed = true;
-    layer_unlock();
     return result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
@@ -82,11 +87,11 @@ VkResult hook_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *bat
     size_t size = 0;
     for (uint32_t i = 0; i < count; i++)
         size += sizeof *batches + (batches[i].commandBufferCount + 2) * sizeof(VkCommandBuffer);
-    layer_lock();
     struct timing timing = prepare(device, queue, size);
-    if (timing.copy)
+    if (timing.copy) {
         copy_timed(&timing, count, batches);
-    layer_unlock();
+        gpu_time_unlock(device);
+    }
 
     PFN_vkQueueSubmit submit = device->next.QueueSubmit;
     VkResult result = submit(queue, count, timing.copy ? timing.copy : batches, fence);
@@ -131,11 +136,11 @@ static VkResult submit2(struct device *device, PFN_vkQueueSubmit2 submit, VkQueu
     for (uint32_t i = 0; i < count; i++)
         size += sizeof *batches +
                 (batches[i].commandBufferInfoCount + 2) * sizeof(VkCommandBufferSubmitInfo);
-    layer_lock();
     struct timing timing = prepare(device, queue, size);
-    if (timing.copy)
+    if (timing.copy) {
         copy_timed2(&timing, count, batches);
-    layer_unlock();
+        gpu_time_unlock(device);
+    }
 
     VkResult result = submit(queue, count, timing.copy ? timing.copy : batches, fence);
     if (timing.copy && should_resubmit(&timing, result))

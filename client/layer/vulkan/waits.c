@@ -2,16 +2,18 @@
 #include "client/layer/vulkan/layer.h"
 
 /* The whole body of a hook. `handle` is its first argument. */
-#define WAIT(name, handle, ...)                                 \
+#define WAIT_AFTER(enter, name, handle, ...)                    \
     struct device *device = device_of(handle);                  \
-    struct call call = call_enter_wait();                       \
+    struct call call = enter();                                 \
     VkResult result = device->next.name(handle, ##__VA_ARGS__); \
     call_leave_wait(&call, &device->context);                   \
     return result
+#define WAIT(...) WAIT_AFTER(call_enter_wait, __VA_ARGS__)
+#define WAIT_FOR_DISPLAY(...) WAIT_AFTER(call_enter_display_wait, __VA_ARGS__)
 
 #define COMPILE(name, count, handle, ...)                            \
     struct device *device = device_of(handle);                       \
-    struct call call = call_enter();                                 \
+    struct call call = call_enter_pipelines();                       \
     VkResult result = device->next.name(handle, __VA_ARGS__);        \
     call_leave_pipelines(&call, result == VK_SUCCESS ? (count) : 0); \
     return result
@@ -19,13 +21,13 @@
 VkResult hook_AcquireNextImageKHR(VkDevice handle, VkSwapchainKHR swapchain, uint64_t timeout_ns,
                                   VkSemaphore semaphore, VkFence fence, uint32_t *index)
 {
-    WAIT(AcquireNextImageKHR, handle, swapchain, timeout_ns, semaphore, fence, index);
+    WAIT_FOR_DISPLAY(AcquireNextImageKHR, handle, swapchain, timeout_ns, semaphore, fence, index);
 }
 
 VkResult hook_AcquireNextImage2KHR(VkDevice handle, const VkAcquireNextImageInfoKHR *info,
                                    uint32_t *index)
 {
-    WAIT(AcquireNextImage2KHR, handle, info, index);
+    WAIT_FOR_DISPLAY(AcquireNextImage2KHR, handle, info, index);
 }
 
 VkResult hook_WaitForFences(VkDevice handle, uint32_t count, const VkFence *fences, VkBool32 all,
@@ -48,7 +50,7 @@ VkResult hook_WaitSemaphoresKHR(VkDevice handle, const VkSemaphoreWaitInfo *info
 VkResult hook_WaitForPresentKHR(VkDevice handle, VkSwapchainKHR swapchain, uint64_t id,
                                 uint64_t timeout_ns)
 {
-    WAIT(WaitForPresentKHR, handle, swapchain, id, timeout_ns);
+    WAIT_FOR_DISPLAY(WaitForPresentKHR, handle, swapchain, id, timeout_ns);
 }
 
 VkResult hook_QueueWaitIdle(VkQueue queue)
@@ -70,6 +72,12 @@ VkResult hook_GetQueryPoolResults(VkDevice handle, VkQueryPool pool, uint32_t fi
         return device_of(handle)->next.GetQueryPoolResults(handle, pool, first, count, size, data,
                                                            stride, flags);
     WAIT(GetQueryPoolResults, handle, pool, first, count, size, data, stride, flags);
+}
+
+VkResult hook_BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info)
+{
+    pipelines_note_recording();
+    return device_of(commands)->next.BeginCommandBuffer(commands, info);
 }
 
 VkResult hook_CreateGraphicsPipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
