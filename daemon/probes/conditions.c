@@ -1,14 +1,14 @@
 /* What explains a slow window: its bottleneck, and the state of the machine. */
 #include <stdlib.h>
 
-#include "daemon/probes/probe.h"
+#include "daemon/probes/handoff.h"
 #include "daemon/report/pace.h"
 
 /* The kernel renews its averages every 2 s, and a game may finish thousands of windows in that. */
 #define LOAD_PERIOD_NS NS_PER_S
 
 struct conditions {
-    uv_loop_t *loop;
+    const struct probe_host *host;
     struct machine *machine; /* NULL for a replay, whose frames are another machine's */
     cJSON *load;
     uint64_t load_read_ns;
@@ -18,7 +18,7 @@ static void *start(struct probe_host *host, void *memory)
 {
     (void)memory;
     struct conditions *conditions = xcalloc(1, sizeof *conditions);
-    conditions->loop = host->loop;
+    conditions->host = host;
     conditions->machine = host->source == PROTO_SOURCE_REPLAY ? NULL : host->machine;
     return conditions;
 }
@@ -34,12 +34,17 @@ static void before_read(void *state, uint64_t now_ns)
 {
     struct conditions *conditions = state;
     if (conditions->machine)
-        power_refresh(&conditions->machine->power, conditions->loop, now_ns);
+        power_refresh(&conditions->machine->power, conditions->host->loop, now_ns);
 }
 
 static void describe(struct conditions *conditions, const struct window *window, cJSON *properties)
 {
-    pace_describe(window, properties);
+    /* CPU times that may be the wrong thread's say nothing about the bottleneck. */
+    const struct handoff *handoff = conditions->host->handoff;
+    struct window trusted = *window;
+    if (handoff && handoff->cpu_doubtful_frame >= window->first_frame)
+        trusted.cpu_measured = false;
+    pace_describe(&trusted, properties);
     if (!conditions->machine)
         return;
     uint64_t now_ns = monotonic_ns();

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "daemon/probes/handoff.h"
 #include "daemon/probes/progress.h"
-#include "daemon/procfs/thread.h"
 
 /* How many times a freeze is checked with is_exempt() before it counts as a hang. */
 #define CHECKS 4
@@ -15,6 +15,8 @@
 struct hang {
     struct probe_host *host;
     struct thread thread;
+    struct thread game_thread;
+    struct stuck_thread stuck;
     struct progress progress;
     uint64_t read_ns;
     uint64_t suspended_ns;
@@ -31,6 +33,7 @@ static void *start(struct probe_host *host, void *memory)
     struct hang *hang = xcalloc(1, sizeof *hang);
     hang->host = host;
     thread_init(&hang->thread, host->pid);
+    thread_init(&hang->game_thread, host->pid);
     /* The freeze that an earlier daemon reported may still go on. */
     if (host->hang->since_ns)
         hang->progress = (struct progress){
@@ -55,7 +58,22 @@ static bool daemon_was_suspended(struct hang *hang, uint64_t now_ns)
     return suspended;
 }
 
-/* Whether the freeze is no hang: the game is stopped, being debugged, out of sight or idle. */
+/* Whether a presenter that sleeps is waiting for a thread that is at work. */
+static bool waits_for_active_thread(struct hang *hang, uint64_t now_ns)
+{
+    const struct handoff *handoff = hang->host->handoff;
+    if (!handoff)
+        return false;
+    thread_follow(&hang->game_thread, handoff->game_tid, now_ns);
+    if (handoff->game_tid && thread_is_active(thread_read_state(&hang->game_thread)))
+        return true;
+    if (handoff_still_stuck(handoff, &hang->stuck, now_ns))
+        return true;
+    handoff_find_stuck(handoff, &hang->stuck, now_ns);
+    return false;
+}
+
+/* Whether the freeze is no hang: the game is stopped, being debugged, hidden or idle. */
 static bool is_exempt(struct hang *hang, uint64_t now_ns)
 {
     thread_follow(&hang->thread, proto_peek(&hang->host->shm->game.frame_tid), now_ns);
@@ -72,10 +90,14 @@ static bool is_exempt(struct hang *hang, uint64_t now_ns)
     if (hang->host->source != PROTO_SOURCE_LAYER)
         return false;
 
-    /* The layer cannot tell a pause, so a game that sleeps outside Vulkan may just be idle. */
+    /* Wayland blocks a present or an acquire for as long as the window is hidden. */
     struct probe_freeze freeze = {0};
     hang->host->services->describe_freeze(hang->host->context, &freeze);
-    return !freeze.in_vulkan_call && (ended || state == THREAD_SLEEPING);
+    if (freeze.waits_for_display)
+        return true;
+    /* The layer cannot tell a pause, so a game that sleeps outside Vulkan may just be idle. */
+    return !freeze.in_vulkan_call && (ended || state == THREAD_SLEEPING) &&
+           !waits_for_active_thread(hang, now_ns);
 }
 
 static void report(struct hang *hang, uint64_t now_ns)

@@ -1,11 +1,12 @@
-/* What the Vulkan layer adds to a session: the GPU, the swapchain and pipeline creation. */
+/* What the Vulkan layer adds to a session: the GPU, the swapchain, pipelines and threads. */
 #include <stdlib.h>
 
-#include "daemon/probes/probe.h"
-#include "proto/layer.h"
+#include "daemon/probes/handoff.h"
 
 struct layer_probe {
+    struct probe_host *host;
     const struct proto_layer *shm;
+    struct handoff handoff;
     struct proto_layer_frame last; /* a width of 0 before the first */
     uint64_t window_pipelines;
     uint64_t window_pipeline_ns;
@@ -43,8 +44,26 @@ static void *start(struct probe_host *host, void *memory)
     if (host->source != PROTO_SOURCE_LAYER)
         return NULL;
     struct layer_probe *probe = xcalloc(1, sizeof *probe);
+    probe->host = host;
     probe->shm = memory;
+    handoff_init(&probe->handoff, host, memory);
+    host->handoff = &probe->handoff;
     return probe;
+}
+
+static void stop(void *state)
+{
+    struct layer_probe *probe = state;
+    probe->host->handoff = NULL;
+    handoff_free(&probe->handoff);
+    free(probe);
+}
+
+static void before_read(void *state, uint64_t now_ns)
+{
+    struct layer_probe *probe = state;
+    if (is_readable(probe))
+        handoff_update(&probe->handoff, now_ns);
 }
 
 static void frame_settled(void *state, const struct frame *frame)
@@ -124,13 +143,15 @@ static void describe_freeze(void *state, struct probe_freeze *freeze)
 {
     const struct layer_probe *probe = state;
     freeze->in_vulkan_call = is_readable(probe) && proto_peek(&probe->shm->calls);
+    freeze->waits_for_display = is_readable(probe) && proto_peek(&probe->shm->display_calls);
 }
 
 const struct probe probe_layer = {
     .addon = PROTO_ADDON_LAYER,
     .memory_size = sizeof(struct proto_layer),
     .start = start,
-    .stop = free,
+    .stop = stop,
+    .before_read = before_read,
     .frame_settled = frame_settled,
     .window_finished = window_finished,
     .session_ended = session_ended,

@@ -10,7 +10,6 @@
 #include "daemon/procfs/process.h"
 
 /* Only a game in a PID namespace of its own needs a search, which reads a file for each thread. */
-#define MAX_SEARCHED_THREADS 512
 #define SEARCH_PERIOD_NS (5 * NS_PER_S)
 
 void thread_init(struct thread *thread, pid_t pid)
@@ -25,35 +24,78 @@ void thread_close(struct thread *thread)
     thread->times_fd = -1;
 }
 
-/* NSpid lists a thread's ids from our namespace down to its own. 0 if there is no such thread. */
-static uint64_t own_tid_of(pid_t pid, pid_t tid)
+static enum thread_state state_of(char letter)
 {
-    char status[PROCESS_STATUS_SIZE];
-    if (!file_peek(status, sizeof status, "/proc/%d/task/%d/status", pid, tid))
-        return 0;
-    uint64_t id = (uint64_t)tid;
-    char *rest = strstr(status, "\nNSpid:");
-    for (rest = rest ? rest + strlen("\nNSpid:") : NULL; rest && *rest == '\t';)
-        id = strtoull(rest + 1, &rest, 10);
-    return id;
+    switch (letter) {
+    case 'R':
+        return THREAD_RUNNABLE;
+    case 'S':
+    case 'I':
+        return THREAD_SLEEPING;
+    case 'D':
+        return THREAD_ON_DISK;
+    case 'T':
+    case 't':
+        return THREAD_STOPPED;
+    default:
+        return THREAD_UNSEEN;
+    }
 }
 
-static pid_t search(pid_t pid, uint32_t own_tid)
+struct thread_status thread_read_status(pid_t pid, pid_t tid)
+{
+    char text[PROCESS_STATUS_SIZE];
+    file_peek(text, sizeof text, "/proc/%d/task/%d/status", pid, tid);
+    const char *state = strstr(text, "\nState:\t");
+    if (!state)
+        return (struct thread_status){0};
+    struct thread_status status = {
+        .own_tid = (uint32_t)tid,
+        .state = state_of(state[strlen("\nState:\t")]),
+        .sleeps = number_after(text, "\nvoluntary_ctxt_switches:"),
+        .rasterizes = !strncmp(text, "Name:\tllvmpipe-", strlen("Name:\tllvmpipe-")),
+    };
+    /* NSpid lists a thread's ids from our namespace down to its own. */
+    char *rest = strstr(text, "\nNSpid:");
+    for (rest = rest ? rest + strlen("\nNSpid:") : NULL; rest && *rest == '\t';)
+        status.own_tid = (uint32_t)strtoul(rest + 1, &rest, 10);
+    return status;
+}
+
+static uint32_t own_tid_of(pid_t pid, pid_t tid)
+{
+    return thread_read_status(pid, tid).own_tid;
+}
+
+size_t thread_list(pid_t pid, pid_t tids[THREAD_MAX_LISTED])
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *threads = opendir(path);
     if (!threads)
         return 0;
-    pid_t found = 0;
-    const struct dirent *entry;
-    for (int i = 0; !found && i < MAX_SEARCHED_THREADS && (entry = readdir(threads)); i++) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (tid && own_tid_of(pid, tid) == own_tid)
-            found = tid;
+    size_t count = 0;
+    for (const struct dirent *entry; count < THREAD_MAX_LISTED && (entry = readdir(threads));) {
+        tids[count] = (pid_t)strtol(entry->d_name, NULL, 10);
+        count += tids[count] != 0;
     }
     closedir(threads);
-    return found;
+    return count;
+}
+
+static pid_t search(pid_t pid, uint32_t own_tid)
+{
+    pid_t tids[THREAD_MAX_LISTED];
+    for (size_t i = 0, count = thread_list(pid, tids); i < count; i++)
+        if (own_tid_of(pid, tids[i]) == own_tid)
+            return tids[i];
+    return 0;
+}
+
+void thread_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE])
+{
+    file_peek(name, THREAD_NAME_SIZE, "/proc/%d/task/%d/comm", pid, tid);
+    name[strcspn(name, "\n")] = '\0';
 }
 
 bool thread_follow(struct thread *thread, uint32_t own_tid, uint64_t now_ns)
@@ -103,20 +145,7 @@ static const char *read_stat(const struct thread *thread, char stat[PROCESS_STAT
 enum thread_state thread_read_state(const struct thread *thread)
 {
     char stat[PROCESS_STAT_SIZE];
-    switch (*read_stat(thread, stat, STAT_STATE)) {
-    case 'R':
-        return THREAD_RUNNABLE;
-    case 'S':
-    case 'I':
-        return THREAD_SLEEPING;
-    case 'D':
-        return THREAD_ON_DISK;
-    case 'T':
-    case 't':
-        return THREAD_STOPPED;
-    default:
-        return THREAD_UNSEEN;
-    }
+    return state_of(*read_stat(thread, stat, STAT_STATE));
 }
 
 uint64_t thread_read_major_faults(const struct thread *thread)

@@ -1,4 +1,4 @@
-/* What /proc tells any user of a game's frame thread. */
+/* What /proc tells any user of a game's threads. */
 #ifndef DAEMON_PROCFS_THREAD_H
 #define DAEMON_PROCFS_THREAD_H
 
@@ -21,6 +21,23 @@ enum thread_state {
     THREAD_STOPPED,
 };
 
+#define THREAD_NAME_SIZE 16
+
+/* A search or a list covers no more of a process's threads, since each costs a file to read. */
+#define THREAD_MAX_LISTED 512
+
+struct thread_status {
+    uint32_t own_tid;
+    enum thread_state state;
+    uint64_t sleeps; /* voluntary context switches since the thread began */
+    bool rasterizes; /* it belongs to Mesa's software GPU */
+};
+
+static inline bool thread_is_active(enum thread_state state)
+{
+    return state == THREAD_RUNNABLE || state == THREAD_ON_DISK;
+}
+
 struct thread {
     pid_t pid;
     uint32_t own_tid; /* as the game knows it */
@@ -34,6 +51,15 @@ void thread_close(struct thread *thread);
 
 /* Switches to the thread that the game knows by that id. True if the thread has changed. */
 bool thread_follow(struct thread *thread, uint32_t own_tid, uint64_t now_ns);
+
+/* Returns how many of the process's threads it found. */
+size_t thread_list(pid_t pid, pid_t tids[THREAD_MAX_LISTED]);
+
+/* All zero if the thread has ended or is hidden. It costs twice as much as thread_read_state(). */
+struct thread_status thread_read_status(pid_t pid, pid_t tid);
+
+/* An empty name if the thread has ended or is hidden. It need not be valid UTF-8. */
+void thread_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE]);
 
 /* Sets the running and queued time since the thread began. False if they cannot be read. */
 bool thread_read_times(struct thread *thread, struct thread_times *times);

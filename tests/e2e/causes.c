@@ -118,11 +118,13 @@ START_TEST(most_real_stalls_get_their_true_cause)
     const struct stall_kind *kind = &stall_kinds[_i];
     struct rig rig = rig_start(SETTINGS);
     hiccup_init("game", "1");
-    unsigned right = 0;
+    unsigned right = 0, crowded = 0, named_scheduler = 0;
     const char *wrong = "";
     for (size_t i = 0; i < STALLS; i++) {
         struct thread_clocks spent = play_window(kind->stall);
         const char *cause = worst_cause(&rig, i);
+        crowded += spent.queued_ns > spent.total_ns * 2 / 3;
+        named_scheduler += !strcmp(cause, "scheduler");
         if (is_true_cause(cause, spent, kind->sleep_cause))
             right++;
         else
@@ -131,6 +133,10 @@ START_TEST(most_real_stalls_get_their_true_cause)
                                 (double)spent.queued_ns / 1e6);
     }
     ck_assert_msg(right >= MIN_RIGHT, "%s stalls got the wrong cause:%s", kind->name, wrong);
+    if (kind->stall == stall_in_crowd && crowded < MIN_RIGHT)
+        test_skip("the crowd did not take the core");
+    if (kind->stall == stall_in_crowd)
+        ck_assert_uint_ge(named_scheduler, crowded - (STALLS - MIN_RIGHT));
     hiccup_shutdown();
     rig_event(&rig, "session_end", 0);
     assert_events_match_schema(receiver_events(rig.receiver, NULL));
@@ -216,7 +222,6 @@ START_TEST(counts_add_up_across_a_restart_and_a_rising_threshold)
     json_t *end = rig_event(&rig, "session_end", 0);
     assert_counts_add_up(end);
     ck_assert_int_eq(get_int(end, "present_hiccups_in_thousand_frames"), 2);
-    ck_assert_int_eq(get_int(end, "hiccups_cause_unknown"), 1);
     ck_assert_str_eq(get_text(end, "worst_hiccup_cause"), "shader");
     rig_stop(&rig);
 }

@@ -1,4 +1,4 @@
-/* Frozen games. tests/unit/hang.c has the exact times, and the system suspend. */
+/* Frozen and stopped games. tests/unit/hang.c has the exact times, and the system suspend. */
 #include <hiccup.h>
 #include <pthread.h>
 #include <sys/ptrace.h>
@@ -169,11 +169,69 @@ START_TEST(a_freeze_gives_one_hang_although_the_game_connects_again)
 }
 END_TEST
 
+/* Ten frames, one that lasts until "go" is opened, a real hiccup, and ten more frames. */
+static void play_around_a_wait(void *context)
+{
+    (void)context;
+    hiccup_init("stopped", "1");
+    play_frames(10, MS(10));
+    uint64_t start_ns = monotonic_ns();
+    test_write_file("waiting", "");
+    test_read_file("go");
+    hiccup_frame_submit(MS(1), monotonic_ns() - start_ns);
+    hiccup_frame_submit(MS(200), MS(200));
+    play_frames(10, MS(10));
+    hiccup_shutdown();
+}
+
+START_TEST(a_frame_is_left_out_only_if_the_game_was_stopped_for_most_of_it)
+{
+    static const struct {
+        const char *settings;
+        bool debugger;
+        unsigned stalled_ms;
+        unsigned stopped_ms;
+    } cases[] = {
+        {"", false, 0, 1500},
+        {"", true, 0, 1500},
+        {"causes = false", false, 0, 3000},
+        {"", false, 2000, 100},
+    };
+    struct rig rig = rig_start(cases[_i].settings);
+    RUN_OK("mkfifo", "go");
+    pid_t game = process_fork(play_around_a_wait, NULL);
+    WAIT_UNTIL(access("waiting", F_OK) == 0);
+    usleep(1000 * cases[_i].stalled_ms);
+    if (!cases[_i].debugger)
+        process_freeze(game);
+    else if (ptrace(PTRACE_ATTACH, game, 0, 0) || waitpid(game, NULL, 0) != game)
+        test_skip("needs ptrace");
+    usleep(1000 * cases[_i].stopped_ms);
+    if (cases[_i].debugger)
+        ptrace(PTRACE_DETACH, game, 0, 0);
+    kill(game, SIGCONT);
+    test_write_file("go", "");
+    process_wait(game);
+
+    bool left_out = !cases[_i].stalled_ms;
+    json_t *end = rig_event(&rig, "session_end", 0);
+    assert_account_balances(end);
+    ck_assert_int_eq(get_int(end, "frames_total"), 22);
+    ck_assert_int_eq(get_int(end, "frames_invalid"), left_out);
+    ck_assert_int_eq(get_int(end, "present_hiccups_in_thousand_frames"), 2 - left_out);
+    if (left_out)
+        assert_float(end, "present_max_frame_time", 200);
+    rig_stop(&rig);
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, a_deadlocked_games_hang_arrives_before_it_is_killed);
     tcase_add_loop_test(quick, no_hang_comes_until_the_excuse_ends, 0, EXCUSES);
     tcase_add_loop_test(quick, a_restart_of_the_daemon_remembers_whether_the_game_is_frozen, 0, 4);
+    tcase_add_loop_test(quick, a_frame_is_left_out_only_if_the_game_was_stopped_for_most_of_it, 0,
+                        4);
     tcase_add_test(quick, a_freeze_gives_one_hang_although_the_game_connects_again);
 }

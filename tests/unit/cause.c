@@ -203,7 +203,7 @@ START_TEST(the_newest_16_outlast_their_window)
     hiccup_list_forget(&hiccups, 40);
     ck_assert_uint_eq(hiccups.count, HICCUP_LIST_RECENT);
     cJSON *list = cJSON_CreateArray();
-    hiccup_list_list_recent(&hiccups, 41 * NS_PER_S, list);
+    hiccup_list_add_recent(&hiccups, 41 * NS_PER_S, list);
     assert_contains(printed(list),
                     "[{\"frame\":25,\"interval_ms\":60.0,\"cause\":\"io\",\"age_s\":16.0},");
     hiccup_list_free(&hiccups);

@@ -116,6 +116,8 @@ enum proto_cause cause_decide(const struct evidence *evidence)
     uint64_t spent_ns[ACTIVITIES] = {0}, blame_ns[PROTO_CAUSES] = {0};
     bool seen = split_lost_time(evidence, lost_ns, spent_ns);
     uint64_t idle_ns = seen ? spent_ns[ASLEEP] : excess(lost_ns, evidence->cpu_ns);
+    if (evidence->waited_for)
+        idle_ns = lost_ns;
     uint64_t waited_ns = min_u64(excess(evidence->wait_ns, evidence->usual.wait_ns), lost_ns);
     uint64_t gpu_ns = gpu_delay_ns(evidence, waited_ns, idle_ns);
 
@@ -130,4 +132,13 @@ enum proto_cause cause_decide(const struct evidence *evidence)
     blame_ns[PROTO_CAUSE_SCHEDULER] += spent_ns[QUEUED];
     explain_sleep(evidence, spent_ns[ASLEEP], blame_ns);
     return majority(blame_ns, lost_ns);
+}
+
+enum proto_cause cause_of_thread(const struct evidence *evidence)
+{
+    struct evidence alone = *evidence;
+    memset(alone.noted_ns, 0, sizeof alone.noted_ns);
+    alone.wait_ns = 0;
+    alone.has_gpu = false;
+    return cause_decide(&alone);
 }

@@ -12,6 +12,12 @@ struct usual_frame {
     struct thread_times thread; /* only its proportions matter */
 };
 
+/* Moves an average towards `value`. It remembers about `memory` values. */
+static inline void blend(uint64_t *mean, uint64_t value, uint64_t memory)
+{
+    *mean = (*mean * (memory - 1) + value) / memory;
+}
+
 /* The thread's state while the frame was overdue. A sample weighs the time since the one before. */
 struct state_samples {
     uint32_t count;
@@ -34,6 +40,8 @@ struct evidence {
     /* From some time before the frame until some time after it, and the frames that ended then. */
     struct thread_times thread;
     uint64_t frames;
+    bool
+        waited_for; /* the frame's own threads slept, and this is the thread that they waited for */
 
     struct state_samples samples;
     /* For a frame that no sample caught asleep. Both reach up to a second further back. */
@@ -43,5 +51,8 @@ struct evidence {
 
 /* The cause that explains more than half of the lost time, or else PROTO_CAUSE_UNKNOWN. */
 enum proto_cause cause_decide(const struct evidence *evidence);
+
+/* The same by the thread's counters and samples alone: no notes, waits or GPU times. */
+enum proto_cause cause_of_thread(const struct evidence *evidence);
 
 #endif

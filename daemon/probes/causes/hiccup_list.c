@@ -45,7 +45,7 @@ static size_t first_recent(const struct hiccup_list *list)
     return list->count - min_u64(list->count, HICCUP_LIST_RECENT);
 }
 
-void hiccup_list_list_recent(const struct hiccup_list *list, uint64_t now_ns, cJSON *array)
+void hiccup_list_add_recent(const struct hiccup_list *list, uint64_t now_ns, cJSON *array)
 {
     for (size_t i = first_recent(list); i < list->count; i++) {
         const struct hiccup *hiccup = &list->hiccups[i];

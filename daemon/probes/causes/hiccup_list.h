@@ -28,7 +28,7 @@ void hiccup_list_describe(const struct hiccup_list *list, const struct window *w
                           cJSON *properties);
 
 /* Appends the newest HICCUP_LIST_RECENT, oldest first. */
-void hiccup_list_list_recent(const struct hiccup_list *list, uint64_t now_ns, cJSON *array);
+void hiccup_list_add_recent(const struct hiccup_list *list, uint64_t now_ns, cJSON *array);
 
 /* Drops those up to that frame, unless they are recent. */
 void hiccup_list_forget(struct hiccup_list *list, uint64_t through_frame);

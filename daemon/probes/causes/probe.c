@@ -18,6 +18,10 @@ struct recent_frame {
     bool hiccup;
     bool has_gpu;
     uint64_t gpu_ns; /* 0 once it has been blamed for a hiccup */
+
+    /* Of a hiccup. */
+    enum proto_cause cause;
+    char thread_name[THREAD_NAME_SIZE];
 };
 
 struct causes {
@@ -89,8 +93,9 @@ static void frame_read(void *state, const struct frame *frame)
     if (!causes->host->config.causes)
         return;
     bool hiccup = is_hiccup(frame->interval_ns, frame->threshold_ns);
-    causes->recent[frame->id % WINDOWER_UNSETTLED] =
-        (struct recent_frame){frame->id, hiccup, frame->has_gpu, frame->gpu_ns};
+    struct recent_frame *recent = &causes->recent[frame->id % WINDOWER_UNSETTLED];
+    *recent = (struct recent_frame){
+        .id = frame->id, .hiccup = hiccup, .has_gpu = frame->has_gpu, .gpu_ns = frame->gpu_ns};
     if (!hiccup) {
         thread_sampler_learn(&causes->sampler, frame);
         return;
@@ -102,7 +107,9 @@ static void frame_read(void *state, const struct frame *frame)
         .wait_ns = frame->wait_ns,
     };
     read_notes(causes->host->shm, frame->id, evidence);
-    thread_sampler_add_evidence(&causes->sampler, frame->id, evidence);
+    pid_t tid = thread_sampler_add_evidence(&causes->sampler, frame->id, evidence);
+    if (tid)
+        thread_read_name(causes->host->pid, tid, recent->thread_name);
     hiccup_list_add(&causes->hiccups, (struct hiccup){frame->id, frame->interval_ns, monotonic_ns(),
                                                       decide(causes, frame->id, false)});
 }
@@ -115,8 +122,20 @@ static void frame_settled(void *state, const struct frame *frame)
         return;
     recent->has_gpu = frame->has_gpu;
     recent->gpu_ns = frame->gpu_ns;
-    if (recent->hiccup)
-        hiccup_list_revise(&causes->hiccups, frame->id, decide(causes, frame->id, true));
+    if (!recent->hiccup)
+        return;
+    recent->cause = decide(causes, frame->id, true);
+    hiccup_list_revise(&causes->hiccups, frame->id, recent->cause);
+}
+
+static void describe_hiccup(void *state, const struct frame *frame, struct probe_hiccup *hiccup)
+{
+    const struct recent_frame *recent = recent_frame(state, frame->id);
+    if (!recent)
+        return;
+    hiccup->cause = recent->cause;
+    if (*recent->thread_name)
+        json_add_text(hiccup->properties, FIELD(hiccup_thread), recent->thread_name);
 }
 
 static uint64_t after_read(void *state, uint64_t now_ns)
@@ -144,8 +163,8 @@ static void add_live(void *state, const struct window *open, cJSON *game)
     if (!causes->host->config.causes)
         return;
     hiccup_list_describe(&causes->hiccups, open, json_child(game, "window"));
-    hiccup_list_list_recent(&causes->hiccups, monotonic_ns(),
-                            json_add(game, "recent_hiccups", cJSON_CreateArray()));
+    hiccup_list_add_recent(&causes->hiccups, monotonic_ns(),
+                           json_add(game, "recent_hiccups", cJSON_CreateArray()));
 }
 
 static void describe_freeze(void *state, struct probe_freeze *freeze)
@@ -166,6 +185,7 @@ const struct probe probe_causes = {
     .frame_read = frame_read,
     .after_read = after_read,
     .frame_settled = frame_settled,
+    .describe_hiccup = describe_hiccup,
     .window_finished = window_finished,
     .add_live = add_live,
     .describe_freeze = describe_freeze,

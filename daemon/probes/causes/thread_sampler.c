@@ -1,34 +1,36 @@
 #include "daemon/probes/causes/thread_sampler.h"
 
+#include "daemon/probes/overdue.h"
 #include "daemon/procfs/machine.h"
 
-/* Each frame that lasts this long is sampled. This sets the daemon's wake-ups, and so its cost. */
-#define FIRST_SAMPLE_NS (65 * NS_PER_MS)
-
-/* The samples of one frame thin out, so that a freeze or an idle game costs next to nothing. */
+/*
+ * The samples of one frame thin out, so that a freeze or an idle game costs next to nothing. The
+ * loop rounds each delay up to the next millisecond.
+ */
 #define MIN_SAMPLE_STEP_NS (4 * NS_PER_MS)
 #define SAMPLE_STEP_DIVISOR 8
+#define FIRST_SAMPLE_WEIGHT_NS (5 * NS_PER_MS)
+
+/* Bounds the daemon's wake-ups, and so its cost, however low the threshold is set. */
+#define MIN_OVERDUE_NS (20 * NS_PER_MS)
 
 #define PAGING_PERIOD_NS NS_PER_S
 
-/* How many frames, and how many baselines, the usual values remember. */
+/* How many frames the usual values remember. */
 #define FRAME_MEMORY 16
-#define BASELINE_MEMORY 8
 
 void thread_sampler_init(struct thread_sampler *sampler, const struct probe_host *host)
 {
     *sampler = (struct thread_sampler){.host = host};
-    thread_init(&sampler->thread, host->source == PROTO_SOURCE_REPLAY ? 0 : host->pid);
+    pid_t pid = host->source == PROTO_SOURCE_REPLAY ? 0 : host->pid;
+    thread_watch_init(&sampler->frame_thread, pid, &host->shm->game);
+    thread_watch_init(&sampler->game_thread, pid, &host->shm->game);
 }
 
 void thread_sampler_close(struct thread_sampler *sampler)
 {
-    thread_close(&sampler->thread);
-}
-
-static void blend(uint64_t *mean, uint64_t value, uint64_t memory)
-{
-    *mean = (*mean * (memory - 1) + value) / memory;
+    thread_watch_close(&sampler->frame_thread);
+    thread_watch_close(&sampler->game_thread);
 }
 
 void thread_sampler_learn(struct thread_sampler *sampler, const struct frame *frame)
@@ -39,116 +41,238 @@ void thread_sampler_learn(struct thread_sampler *sampler, const struct frame *fr
     blend(&usual->wait_ns, min_u64(frame->wait_ns, frame->interval_ns), memory);
 }
 
-static void follow_thread(struct thread_sampler *sampler, uint64_t now_ns)
+static void forget_samples(struct thread_sampler *sampler)
 {
-    if (!thread_follow(&sampler->thread, proto_peek(&sampler->host->shm->game.frame_tid), now_ns))
+    sampler->overdue = (struct overdue_frame){0};
+    thread_watch_forget_samples(&sampler->frame_thread);
+    thread_watch_forget_samples(&sampler->game_thread);
+}
+
+/* ---- Which thread held the frame up */
+
+static bool is_work(enum proto_cause cause)
+{
+    return cause == PROTO_CAUSE_CPU || cause == PROTO_CAUSE_SCHEDULER || cause == PROTO_CAUSE_IO;
+}
+
+/* A paced thread often goes a part of a frame without sleeping, so that proves nothing. */
+static bool was_mostly_stuck(const struct thread_sampler *sampler)
+{
+    const struct overdue_frame *overdue = &sampler->overdue;
+    return overdue->longest.total_ns > sampler->usual.interval_ns &&
+           overdue->longest.total_ns > (overdue->last_sample_ns - overdue->first_sample_ns) / 2;
+}
+
+/* The stuck thread was watched for only a part of the lost time, which stands for all of it. */
+static void add_stuck_evidence(const struct overdue_frame *overdue, struct evidence *evidence)
+{
+    uint64_t lost_ns =
+        evidence->interval_ns - min_u64(evidence->interval_ns, evidence->usual.interval_ns);
+    evidence->thread = (struct thread_times){.total_ns = lost_ns};
+    evidence->waited_for = true;
+    if (overdue->longest_state == THREAD_ON_DISK) {
+        evidence->samples = (struct state_samples){.count = 1, .disk_ns = lost_ns};
         return;
-    sampler->baseline = (struct thread_counters){0};
-    sampler->usual.thread = (struct thread_times){0};
-    sampler->paging_read_ns = 0;
+    }
+    double share = (double)overdue->longest.running_ns / (double)overdue->longest.total_ns;
+    evidence->thread.running_ns = min_u64((uint64_t)(share * (double)lost_ns), lost_ns);
+    evidence->thread.queued_ns = lost_ns - evidence->thread.running_ns;
 }
 
-static struct thread_counters read_counters(struct thread_sampler *sampler)
+/* A presenter that spins while it waits ends up asleep. One that holds the frame up does not. */
+static bool presenter_worked(const struct thread_sampler *sampler, enum proto_cause cause)
 {
-    struct thread_counters counters = {.last_frame = proto_peek(&sampler->host->shm->game.head)};
-    if (thread_read_times(&sampler->thread, &counters.times))
-        counters.times.total_ns = monotonic_ns();
-    return counters;
+    if (!is_work(cause))
+        return false;
+    return cause == PROTO_CAUSE_IO || (sampler->frame_thread.state != THREAD_SLEEPING &&
+                                       !handoff_presenter_spins(sampler->host->handoff));
 }
 
-static struct thread_times times_between(const struct thread_times *from,
-                                         const struct thread_times *to)
+/* Of the threads that the frame passes through, at most one works while the rest wait for it. */
+static pid_t add_evidence_under_layer(struct thread_sampler *sampler, struct evidence *evidence)
 {
-    if (!from->total_ns || !to->total_ns)
-        return (struct thread_times){0};
-    return (struct thread_times){to->total_ns - from->total_ns, to->running_ns - from->running_ns,
-                                 to->queued_ns - from->queued_ns};
+    struct evidence game = *evidence, presenter = *evidence;
+    pid_t game_tid = sampler->game_thread.thread.tid;
+    if (game_tid) {
+        thread_watch_add_evidence(&sampler->game_thread, &game);
+        if (is_work(cause_of_thread(&game))) {
+            *evidence = game;
+            return game_tid;
+        }
+    }
+    const struct handoff *handoff = sampler->host->handoff;
+    thread_watch_add_evidence(&sampler->frame_thread, &presenter);
+    bool worked = presenter_worked(sampler, cause_of_thread(&presenter));
+    if (!worked && was_mostly_stuck(sampler)) {
+        add_stuck_evidence(&sampler->overdue, evidence);
+        return sampler->overdue.longest_tid;
+    }
+    if (worked || (!handoff->game_tid && !handoff->game_thread_unknown)) {
+        *evidence = presenter;
+        return sampler->frame_thread.thread.tid;
+    }
+    *evidence = game;
+    return game_tid;
 }
 
-void thread_sampler_add_evidence(struct thread_sampler *sampler, uint64_t frame,
-                                 struct evidence *evidence)
+pid_t thread_sampler_add_evidence(struct thread_sampler *sampler, uint64_t frame,
+                                  struct evidence *evidence)
 {
+    const struct probe_host *host = sampler->host;
+    struct thread_watch *frame_thread = &sampler->frame_thread;
     evidence->usual = sampler->usual;
     /* Of several hiccups in one reading, the counters cannot say which was which. */
     bool first = !sampler->baseline_stale;
-    sampler->baseline_stale |= frame <= sampler->host->last_frame;
-    if (!first || !sampler->baseline.times.total_ns ||
-        sampler->thread.own_tid != proto_peek(&sampler->host->shm->game.frame_tid))
-        return;
+    sampler->baseline_stale |= frame <= host->last_frame;
+    if (!first || !frame_thread->baseline.times.total_ns ||
+        frame_thread->thread.own_tid != proto_peek(&host->shm->game.frame_tid))
+        return 0;
 
-    struct thread_counters now = read_counters(sampler);
-    evidence->thread = times_between(&sampler->baseline.times, &now.times);
-    evidence->frames = now.last_frame - sampler->baseline.last_frame;
-    if (frame == sampler->progress.last_frame + 1)
-        evidence->samples = sampler->samples;
-    uint64_t major_faults = thread_read_major_faults(&sampler->thread);
-    evidence->major_faults = major_faults - min_u64(major_faults, sampler->major_faults);
+    if (frame != sampler->progress.last_frame + 1)
+        forget_samples(sampler);
     evidence->disks_idle = sampler->io_stall_us && machine_io_stall_us() == sampler->io_stall_us;
+    if (host->handoff)
+        return add_evidence_under_layer(sampler, evidence);
+    thread_watch_add_evidence(frame_thread, evidence);
+    return frame_thread->thread.tid;
 }
 
-static void renew_baseline(struct thread_sampler *sampler, uint64_t now_ns)
+/* ---- Sampling */
+
+static struct thread_times read_times_of(const struct thread_sampler *sampler, pid_t tid)
 {
-    struct thread_counters now = read_counters(sampler);
-    struct thread_times passed = times_between(&sampler->baseline.times, &now.times);
-    if (passed.total_ns && !sampler->baseline_stale) {
-        struct thread_times *usual = &sampler->usual.thread;
-        blend(&usual->total_ns, passed.total_ns, BASELINE_MEMORY);
-        blend(&usual->running_ns, passed.running_ns, BASELINE_MEMORY);
-        blend(&usual->queued_ns, passed.queued_ns, BASELINE_MEMORY);
+    struct thread thread = {.pid = sampler->host->pid, .tid = tid, .times_fd = -1};
+    struct thread_times times = {0};
+    thread_read_times(&thread, &times);
+    thread_close(&thread);
+    return times;
+}
+
+static void sample_paced_threads(struct thread_sampler *sampler, uint64_t now_ns)
+{
+    struct overdue_frame *overdue = &sampler->overdue;
+    struct stuck_thread *stuck = &overdue->stuck;
+    if (!handoff_still_stuck(sampler->host->handoff, stuck, now_ns)) {
+        /* A search is costly, so only the samples 1, 2, 4, 8 and so on make one. */
+        if (!(overdue->samples & (overdue->samples - 1)))
+            handoff_find_stuck(sampler->host->handoff, stuck, now_ns);
+        if (stuck->tid)
+            overdue->stuck_start = read_times_of(sampler, stuck->tid);
+        return;
     }
-    if (sampler->baseline_stale || now_ns - sampler->paging_read_ns >= PAGING_PERIOD_NS) {
+    struct thread_times now = read_times_of(sampler, stuck->tid);
+    if (!now.running_ns || now_ns - stuck->since_ns <= overdue->longest.total_ns)
+        return;
+    overdue->longest_tid = stuck->tid;
+    overdue->longest_state = stuck->state;
+    overdue->longest = (struct thread_times){
+        .total_ns = now_ns - stuck->since_ns,
+        .running_ns = now.running_ns - overdue->stuck_start.running_ns,
+    };
+}
+
+/* The same choice as add_evidence_under_layer() makes, by the latest states alone. */
+static void name_thread(const struct thread_sampler *sampler, struct overdue_sample *sample)
+{
+    const struct handoff *handoff = sampler->host->handoff;
+    const struct thread_watch *presenter = &sampler->frame_thread, *chosen = &sampler->game_thread;
+    const struct stuck_thread *stuck = &sampler->overdue.stuck;
+    if (!handoff) {
+        chosen = presenter;
+    } else if (!thread_is_active(chosen->state)) {
+        bool works = thread_is_active(presenter->state) && !handoff_presenter_spins(handoff);
+        if (!works && stuck->tid && stuck->seen_ns - stuck->since_ns > sampler->usual.interval_ns) {
+            sample->tid = stuck->tid;
+            sample->state = stuck->state;
+            return;
+        }
+        if (works || (!handoff->game_tid && !handoff->game_thread_unknown))
+            chosen = presenter;
+    }
+    sample->tid = chosen->thread.tid;
+    sample->state = chosen->state;
+}
+
+static void take_sample(struct thread_sampler *sampler, uint64_t now_ns)
+{
+    const struct probe_host *host = sampler->host;
+    const struct thread *game_thread = &sampler->game_thread.thread;
+    enum thread_state state = thread_read_state(&sampler->frame_thread.thread),
+                      game_state =
+                          game_thread->tid ? thread_read_state(game_thread) : THREAD_UNSEEN;
+    /* If the frame has ended meanwhile, the states belong to the next frame. */
+    if (state == THREAD_UNSEEN ||
+        proto_observe(&host->shm->game.head) != sampler->progress.last_frame)
+        return;
+
+    struct overdue_frame *overdue = &sampler->overdue;
+    struct overdue_sample sample = {
+        .frame = sampler->progress.last_frame + 1,
+        .age_ns = now_ns - sampler->progress.since_ns,
+        .weight_ns = overdue->samples ? now_ns - overdue->last_sample_ns : FIRST_SAMPLE_WEIGHT_NS,
+    };
+    if (!overdue->samples++)
+        overdue->first_sample_ns = now_ns;
+    overdue->last_sample_ns = now_ns;
+    thread_watch_add_sample(&sampler->frame_thread, state, sample.weight_ns);
+    thread_watch_add_sample(&sampler->game_thread, game_state, sample.weight_ns);
+    if (host->handoff && !thread_is_active(game_state))
+        sample_paced_threads(sampler, now_ns);
+    name_thread(sampler, &sample);
+    host->services->frame_overdue(host->context, &sample);
+}
+
+static void renew_baselines(struct thread_sampler *sampler, uint64_t now_ns)
+{
+    bool paging = sampler->baseline_stale || now_ns - sampler->paging_read_ns >= PAGING_PERIOD_NS;
+    if (paging) {
         sampler->paging_read_ns = now_ns;
-        sampler->major_faults = thread_read_major_faults(&sampler->thread);
         sampler->io_stall_us = machine_io_stall_us();
     }
-    sampler->baseline = now;
+    struct thread_watch *watches[] = {&sampler->frame_thread, &sampler->game_thread};
+    for (size_t i = 0; i < COUNT_OF(watches) && watches[i]->thread.tid; i++) {
+        thread_watch_renew_baseline(watches[i], !sampler->baseline_stale);
+        if (paging)
+            watches[i]->major_faults = thread_read_major_faults(&watches[i]->thread);
+    }
     sampler->baseline_stale = false;
-}
-
-static void sample_state(struct thread_sampler *sampler, uint64_t now_ns)
-{
-    enum thread_state state = thread_read_state(&sampler->thread);
-    /* If the frame has ended meanwhile, the state belongs to the next frame. */
-    if (state == THREAD_UNSEEN ||
-        proto_observe(&sampler->host->shm->game.head) != sampler->progress.last_frame)
-        return;
-    struct state_samples *samples = &sampler->samples;
-    uint64_t weight_ns = samples->count++ ? now_ns - sampler->last_sample_ns : MIN_SAMPLE_STEP_NS;
-    sampler->last_sample_ns = now_ns;
-    samples->sleeping_ns += state == THREAD_SLEEPING ? weight_ns : 0;
-    samples->disk_ns += state == THREAD_ON_DISK ? weight_ns : 0;
-    samples->stopped_ns += state == THREAD_STOPPED ? weight_ns : 0;
 }
 
 uint64_t thread_sampler_poll(struct thread_sampler *sampler, uint64_t now_ns)
 {
-    if (!sampler->thread.pid)
+    const struct probe_host *host = sampler->host;
+    if (!sampler->frame_thread.thread.pid)
         return 0;
     struct progress before = sampler->progress;
-    bool moved = progress_update(&sampler->progress, sampler->host, now_ns);
+    bool moved = progress_update(&sampler->progress, host, now_ns);
     sampler->baseline_stale |= !before.playing || before.resume_ns != sampler->progress.resume_ns;
-    if (moved)
-        sampler->samples = (struct state_samples){0};
+    if (moved) {
+        /* A frame that the game spent stopped is left out, and so never came as a hiccup. */
+        sampler->baseline_stale |= sampler->frame_thread.samples.stopped_ns != 0;
+        forget_samples(sampler);
+    }
     /* Poll for the first frame: the game does not wake us for it, and stalls often follow it. */
-    const struct proto_game *game = &sampler->host->shm->game;
-    if (!sampler->host->last_frame && !proto_peek(&game->pause_reasons))
+    const struct proto_game *game = &host->shm->game;
+    if (!host->last_frame && !proto_peek(&game->pause_reasons))
         return max_u64((now_ns - sampler->progress.resume_ns) / SAMPLE_STEP_DIVISOR,
-                       FIRST_SAMPLE_NS);
+                       MIN_OVERDUE_NS);
     if (!sampler->progress.playing)
         return 0;
-    follow_thread(sampler, now_ns);
-    if (!sampler->thread.tid)
+    thread_watch_follow(&sampler->frame_thread, proto_peek(&game->frame_tid), now_ns);
+    thread_watch_follow(&sampler->game_thread, host->handoff ? host->handoff->game_tid : 0, now_ns);
+    if (!sampler->frame_thread.thread.tid)
         return 0;
 
     /* A baseline from within a stall would hide the stall's start. */
     uint64_t age_ns = now_ns - sampler->progress.since_ns, usual_ns = sampler->usual.interval_ns;
-    if (sampler->baseline_stale || !sampler->baseline.times.total_ns ||
+    if (sampler->baseline_stale || thread_watch_lacks_baseline(&sampler->frame_thread) ||
         (moved && age_ns <= usual_ns + MIN_SAMPLE_STEP_NS))
-        renew_baseline(sampler, now_ns);
+        renew_baselines(sampler, now_ns);
 
-    uint64_t overdue_ns = usual_ns / 2 + proto_peek(&sampler->host->shm->feedback.threshold_ns) / 2;
+    uint64_t overdue_ns =
+        max_u64(usual_ns / 2 + proto_peek(&host->shm->feedback.threshold_ns) / 2, MIN_OVERDUE_NS);
     if (age_ns < overdue_ns)
-        return max_u64(overdue_ns, FIRST_SAMPLE_NS) - age_ns;
-    sample_state(sampler, now_ns);
+        return overdue_ns - age_ns;
+    take_sample(sampler, now_ns);
     return max_u64(age_ns / SAMPLE_STEP_DIVISOR, MIN_SAMPLE_STEP_NS);
 }

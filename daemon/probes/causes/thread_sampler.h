@@ -1,32 +1,36 @@
-/*
- * Gathers evidence from the frame thread: its counters as frames go by, and its state while a frame
- * is overdue. The counters tell running from queued from asleep, but only a sample during the sleep
- * tells a disk from a lock.
- */
+/* Samples the game's threads while a frame is overdue, and picks the one that held it up. */
 #ifndef DAEMON_PROBES_CAUSES_THREAD_SAMPLER_H
 #define DAEMON_PROBES_CAUSES_THREAD_SAMPLER_H
 
-#include "daemon/probes/causes/cause.h"
+#include "daemon/probes/causes/thread_watch.h"
+#include "daemon/probes/handoff.h"
 #include "daemon/probes/progress.h"
 
-struct thread_counters {
-    struct thread_times times; /* `total_ns` is the clock, or 0 if they could not be read */
-    uint64_t last_frame;
+/* What the samples of one frame showed, beyond the states of the two watched threads. */
+struct overdue_frame {
+    uint32_t samples;
+    uint64_t first_sample_ns;
+    uint64_t last_sample_ns;
+    struct stuck_thread stuck;
+    struct thread_times stuck_start; /* its counters when it was found */
+
+    /* The thread that was stuck for longest, and how it spent that time. */
+    pid_t longest_tid;
+    enum thread_state longest_state;
+    struct thread_times longest;
 };
 
 struct thread_sampler {
     const struct probe_host *host;
-    struct thread thread;
     struct progress progress;
     struct usual_frame usual;
 
-    struct thread_counters baseline;
-    bool baseline_stale;          /* by a hiccup or a pause since */
-    struct state_samples samples; /* at the frame after progress.last_frame */
-    uint64_t last_sample_ns;
+    struct thread_watch frame_thread;
+    struct thread_watch game_thread; /* has no thread unless the frame thread is a helper */
+    bool baseline_stale;             /* by a hiccup or a pause since */
+    struct overdue_frame overdue;    /* the frame after progress.last_frame */
 
     uint64_t paging_read_ns;
-    uint64_t major_faults;
     uint64_t io_stall_us;
 };
 
@@ -36,9 +40,12 @@ void thread_sampler_close(struct thread_sampler *sampler);
 /* Learns from a frame that is not a hiccup. */
 void thread_sampler_learn(struct thread_sampler *sampler, const struct frame *frame);
 
-/* Adds what the sampler knows of a hiccup that was just read, or of the frame under way. */
-void thread_sampler_add_evidence(struct thread_sampler *sampler, uint64_t frame,
-                                 struct evidence *evidence);
+/*
+ * Adds what the sampler knows of a hiccup that was just read, or of the frame under way. Returns
+ * the thread that held the frame up, which the evidence is about, or 0 if that is not known.
+ */
+pid_t thread_sampler_add_evidence(struct thread_sampler *sampler, uint64_t frame,
+                                  struct evidence *evidence);
 
 /* Call it after each reading. Returns the longest delay until the next one, or 0 for any. */
 uint64_t thread_sampler_poll(struct thread_sampler *sampler, uint64_t now_ns);

@@ -277,6 +277,13 @@ static VkResult succeed_or_not(void)
     return VK_SUCCESS;
 }
 
+static VkResult begin_recording(void)
+{
+    if (mock.while_recording)
+        mock.while_recording();
+    return succeed_or_not();
+}
+
 static VkResult wait(void)
 {
     EXPECT(mock.while_waiting);
@@ -363,7 +370,7 @@ PFN_vkVoidFunction mock_find(void *handle, const char *name)
         AS(AcquireNextImageKHR, wait),
         OWN(AllocateCommandBuffers),
         AS(AllocateMemory, create),
-        AS(BeginCommandBuffer, succeed_or_not),
+        AS(BeginCommandBuffer, begin_recording),
         OWN(BindBufferMemory),
         OWN(CmdCopyQueryPoolResults),
         OWN(CmdFillBuffer),

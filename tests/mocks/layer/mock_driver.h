@@ -28,7 +28,8 @@ extern struct mock {
     bool stalled;              /* batches queue up until a submission finds this false */
     unsigned calls_to_failure; /* the call that brings this to 0 runs out of memory */
     bool lost;
-    void (*while_waiting)(void); /* runs inside each wait, and vkCreateComputePipelines */
+    void (*while_waiting)(void);   /* runs inside each wait, and vkCreateComputePipelines */
+    void (*while_recording)(void); /* if set, runs inside vkBeginCommandBuffer */
 
     unsigned game_buffers_run;
     unsigned layer_buffers_run;

@@ -89,6 +89,8 @@ int main(int argc, char **argv)
     const struct scene *scene = find_scene(batch_scenes, name);
     if (!scene)
         scene = find_scene(frame_scenes, name);
+    if (!scene)
+        scene = find_scene(thread_scenes, name);
     if (!scene) {
         fputs("Usage: mock_game LAYER SCENE\n", stderr);
         return 2;

@@ -16,7 +16,7 @@ struct scene {
 /* clang-format on */
 
 /* Each list ends in zeros. */
-extern const struct scene batch_scenes[], frame_scenes[];
+extern const struct scene batch_scenes[], frame_scenes[], thread_scenes[];
 
 extern const char *library;
 extern VkQueue queues[MOCK_FAMILIES];
