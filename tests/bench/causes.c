@@ -1,21 +1,32 @@
-/* The confusion table: a 144 fps game plants real stalls, and the reports say what they were. */
+/*
+ * The confusion table: a 144 fps game plants real stalls, and the daemon says what they were. It
+ * plays once linked and once under the layer, or as the argument "linked" or "layer" says.
+ */
 #include <hiccup.h>
 #include <math.h>
-#include <time.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
 
+#include "cli/query/rpc.h"
 #include "daemon/probes/causes/cause.h"
 #include "tests/support/headless.h"
 #include "tests/support/rig.h"
+#include "tests/support/screen.h"
 #include "tests/support/stalls.h"
 #include "tests/support/table.h"
+#include "tests/support/vulkan/presenter.h"
 #include "vulkan_game/particles.comp.h"
 
 #define ROUNDS 30U
-#define SHORTEST_MS 80.0
+#define SHORTEST_MS 52.0
+#define MEDIAN_MS 80.0
 #define LONGEST_MS 500.0
 #define FRAME_NS (NS_PER_S / 144)
 #define GPU_LAG_FRAMES 2
 #define BUFFER_BYTES (4 * MIB)
+#define WORKERS 16
 
 static struct {
     struct headless vk;
@@ -28,10 +39,9 @@ static struct {
     uint64_t frame_ns; /* of the frame under way */
 } gpu;
 
-static void open_gpu(void)
+static void open_gpu(struct headless vk)
 {
-    setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
-    gpu.vk = headless_open((struct headless_options){0});
+    gpu.vk = vk;
     VkDevice device = gpu.vk.device;
     VkBufferCreateInfo buffer = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                                  .size = BUFFER_BYTES,
@@ -100,8 +110,7 @@ static void stall_on_gpu(uint64_t ns)
     }
 }
 
-/* Each call is timed and noted, as the layer does it. */
-static void stall_compiling(uint64_t ns)
+static void compile(void)
 {
     VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
@@ -111,11 +120,17 @@ static void stall_compiling(uint64_t ns)
                   .pName = "main"},
         .layout = gpu.layout,
     };
+    VkPipeline pipeline;
+    VK_OK(vkCreateComputePipelines(gpu.vk.device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
+    vkDestroyPipeline(gpu.vk.device, pipeline, NULL);
+}
+
+/* The linked game notes each call. Under the layer it has no session, and the note does nothing. */
+static void stall_compiling(uint64_t ns)
+{
     for (uint64_t end_ns = monotonic_ns() + ns, start_ns; (start_ns = monotonic_ns()) < end_ns;) {
-        VkPipeline pipeline;
-        VK_OK(vkCreateComputePipelines(gpu.vk.device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
+        compile();
         hiccup_note_stall(HICCUP_CAUSE_SHADER, monotonic_ns() - start_ns);
-        vkDestroyPipeline(gpu.vk.device, pipeline, NULL);
     }
 }
 
@@ -130,78 +145,210 @@ static const struct kind {
     {"A sleep", stall_sleeping, PROTO_CAUSE_BLOCKED},
     {"A held mutex", stall_on_mutex, PROTO_CAUSE_BLOCKED},
     {"A heavy GPU frame", stall_on_gpu, PROTO_CAUSE_GPU},
-    {"Pipelines, which the game notes itself", stall_compiling, PROTO_CAUSE_SHADER},
+    {"Pipelines", stall_compiling, PROTO_CAUSE_SHADER},
 };
 
-/* 1 to 5 ms of work, the stall if any, and a frame limiter. */
-static void play_frame(uint64_t *seed, const struct kind *kind, uint64_t stall_ns)
+/* 1 to 5 ms of work, and the stall if any. */
+static void work(uint64_t *seed, const struct kind *kind, uint64_t stall_ns)
 {
-    static uint64_t gpu_ns[GPU_LAG_FRAMES + 1];
-    uint64_t start_ns = monotonic_ns(), id = hiccup_frame_begin();
-    gpu.frame_ns = MS(2);
     stall_spinning(MS(1) + test_random_below(seed, MS(4)));
     if (kind)
         kind->stall(stall_ns);
-    hiccup_frame_end();
-    gpu_ns[id % COUNT_OF(gpu_ns)] = gpu.frame_ns;
-    if (id > GPU_LAG_FRAMES)
-        hiccup_frame_gpu(id - GPU_LAG_FRAMES, gpu_ns[(id - GPU_LAG_FRAMES) % COUNT_OF(gpu_ns)]);
+}
+
+static void limit_frame_rate(uint64_t start_ns)
+{
     uint64_t taken_ns = monotonic_ns() - start_ns;
     if (taken_ns < FRAME_NS)
         stall_sleeping(FRAME_NS - taken_ns);
 }
 
-/* Each stall has a window of its own. The lengths are spread evenly on a logarithmic scale. */
-static void play(void)
+/* Returns the frame's id. */
+typedef uint64_t frame_player(uint64_t *seed, const struct kind *kind, uint64_t stall_ns);
+
+static uint64_t play_linked_frame(uint64_t *seed, const struct kind *kind, uint64_t stall_ns)
 {
-    uint64_t seed = 1;
-    hiccup_init("stalls", "1");
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        double stall_ms = SHORTEST_MS * pow(LONGEST_MS / SHORTEST_MS, round / (ROUNDS - 1.0));
-        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-            for (uint64_t calm = 4 + test_random_below(&seed, 16); calm; calm--)
-                play_frame(&seed, NULL, 0);
-            play_frame(&seed, &kinds[i], MS(stall_ms));
-            hiccup_end_window();
-        }
-    }
-    for (int i = 0; i < GPU_LAG_FRAMES; i++)
-        play_frame(&seed, NULL, 0);
-    hiccup_shutdown();
+    static uint64_t gpu_ns[GPU_LAG_FRAMES + 1];
+    uint64_t start_ns = monotonic_ns(), id = hiccup_frame_begin();
+    gpu.frame_ns = MS(2);
+    work(seed, kind, stall_ns);
+    hiccup_frame_end();
+    gpu_ns[id % COUNT_OF(gpu_ns)] = gpu.frame_ns;
+    if (id > GPU_LAG_FRAMES)
+        hiccup_frame_gpu(id - GPU_LAG_FRAMES, gpu_ns[(id - GPU_LAG_FRAMES) % COUNT_OF(gpu_ns)]);
+    limit_frame_rate(start_ns);
+    return id;
 }
 
-static void print_table(const json_t *reports)
+/* Threads that have nothing to do with the stalls. */
+static struct {
+    pthread_t threads[WORKERS + 1];
+    sem_t jobs[WORKERS];
+    atomic_bool over;
+} bystanders;
+
+static void *do_jobs(void *jobs)
 {
-    table_section(test_printf("Causes named rightly, of %d planted stalls each", ROUNDS));
-    unsigned wrong = 0;
+    while (sem_wait(jobs) == 0 && !bystanders.over)
+        stall_spinning(MS(0.02));
+    return NULL;
+}
+
+static void *compile_in_background(void *unused)
+{
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
+    while (!bystanders.over)
+        compile();
+    return unused;
+}
+
+static uint64_t play_helped_frame(uint64_t *seed, const struct kind *kind, uint64_t stall_ns)
+{
+    static uint64_t presents;
+    uint64_t start_ns = monotonic_ns();
+    for (size_t i = 0; i < WORKERS; i++)
+        sem_post(&bystanders.jobs[i]);
+    if (kind)
+        presenter_wait();
+    work(seed, kind, stall_ns);
+    presenter_hand_over();
+    limit_frame_rate(start_ns);
+    return presents++; /* the first present ends no frame */
+}
+
+/* ---- The score */
+
+struct score {
+    unsigned right[COUNT_OF(kinds)];
+    const char *others[COUNT_OF(kinds)];
+    unsigned wrong;
+};
+
+/* The cause that the live view gives that frame, or "none" if it is not listed as a hiccup. */
+static const char *cause_of(const json_t *live, uint64_t frame)
+{
+    const json_t *hiccups =
+        get_member(json_array_get(get_member(live, "games"), 0), "recent_hiccups");
+    for (size_t i = 0; i < json_array_size(hiccups); i++)
+        if (get_int(json_array_get(hiccups, i), "frame") == (json_int_t)frame)
+            return get_text(json_array_get(hiccups, i), "cause");
+    return "none";
+}
+
+static void score_round(struct score *score, const uint64_t frames[COUNT_OF(kinds)])
+{
+    struct buffer answer = {0};
+    cJSON *request = rpc_request("live");
+    int fd = rpc_connect(NULL);
+    if (rpc_ask(fd, request, PATIENCE_S * 1000, &answer) != 0)
+        test_fail("the daemon does not answer");
+    json_t *live = json_loads(buffer_text(&answer), 0, NULL);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        unsigned right = 0;
-        const char *others = "";
-        for (size_t round = 0; round < ROUNDS; round++) {
-            json_t *report = json_array_get(reports, round * COUNT_OF(kinds) + i);
-            const char *said = get_text(get_member(report, "properties"), "worst_hiccup_cause");
-            if (!strcmp(said, cause_name(kinds[i].cause))) {
-                right++;
-                continue;
-            }
-            wrong += strcmp(said, cause_name(PROTO_CAUSE_UNKNOWN)) != 0;
-            if (!strstr(others, said))
-                others = test_printf("%s%s`%s`", others, *others ? " or " : ", else ", said);
+        const char *said = cause_of(live, frames[i]), *others = score->others[i];
+        if (!strcmp(said, cause_name(kinds[i].cause))) {
+            score->right[i]++;
+            continue;
         }
-        table_add(kinds[i].name, test_printf("%u%s", right, others), "90%", right >= 0.9 * ROUNDS);
+        score->wrong += strcmp(said, cause_name(PROTO_CAUSE_UNKNOWN)) != 0;
+        if (!others)
+            score->others[i] = test_printf(", else `%s`", said);
+        else if (!strstr(others, said))
+            score->others[i] = test_printf("%s or `%s`", others, said);
     }
-    double wrong_percent = 100.0 * wrong / (double)json_array_size(reports);
+    json_decref(live);
+    close(fd);
+    cJSON_Delete(request);
+    buffer_free(&answer);
+}
+
+static void print_score(const struct score *score, const char *game)
+{
+    table_section(test_printf("Causes named rightly in %s, of %d stalls each", game, ROUNDS));
+    unsigned right = 0;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        right += score->right[i];
+        table_add(kinds[i].name,
+                  test_printf("%u%s", score->right[i], score->others[i] ? score->others[i] : ""),
+                  "90%", score->right[i] >= 0.9 * ROUNDS);
+    }
+    size_t stalls = ROUNDS * COUNT_OF(kinds);
+    double right_percent = 100.0 * right / (double)stalls,
+           wrong_percent = 100.0 * score->wrong / (double)stalls;
+    table_add("Named rightly, %", table_number(right_percent, 1), "95", right_percent >= 95);
     table_add("Named wrongly, %", table_number(wrong_percent, 1), "2", wrong_percent <= 2);
 }
 
-int main(void)
+/* Each half of the lengths is spread evenly on a logarithmic scale. */
+static double stall_ms_of(unsigned round)
 {
-    sandbox_enter();
-    open_gpu();
-    struct rig rig = rig_start("interval = 1h\npartial = true\nsamples = false");
-    play();
-    print_table(receiver_wait(rig.receiver, "performance_report", ROUNDS * COUNT_OF(kinds)));
+    double position = 2.0 * round / (ROUNDS - 1);
+    return position < 1 ? SHORTEST_MS * pow(MEDIAN_MS / SHORTEST_MS, position)
+                        : MEDIAN_MS * pow(LONGEST_MS / MEDIAN_MS, position - 1);
+}
+
+static void play(frame_player *play_frame, const char *game)
+{
+    uint64_t seed = 1;
+    struct score score = {0};
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        uint64_t frames[COUNT_OF(kinds)];
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            for (uint64_t calm = 4 + test_random_below(&seed, 16); calm; calm--)
+                play_frame(&seed, NULL, 0);
+            frames[i] = play_frame(&seed, &kinds[i], MS(stall_ms_of(round)));
+        }
+        /* A cause is final once the frame's GPU time is in. */
+        for (unsigned i = 0; i < PROTO_GPU_LAG_FRAMES; i++)
+            play_frame(&seed, NULL, 0);
+        score_round(&score, frames);
+    }
+    print_score(&score, game);
+}
+
+static void play_linked(void)
+{
+    open_gpu(headless_open((struct headless_options){0}));
+    struct rig rig = rig_start("samples = false");
+    hiccup_init("stalls", "1");
+    play(play_linked_frame, "a linked game");
+    hiccup_shutdown();
     rig_stop(&rig);
     close_gpu();
+}
+
+static void play_under_layer(void)
+{
+    screen_open();
+    setenv("XDG_DATA_DIRS", BUILD_DIR "/share", 1);
+    setenv("HICCUP", "1", 1);
+    open_gpu(presenter_open());
+    struct rig rig = rig_start("samples = false");
+    for (size_t i = 0; i <= WORKERS; i++) {
+        sem_t *jobs = i < WORKERS ? &bystanders.jobs[i] : NULL;
+        if ((jobs && sem_init(jobs, 0, 0) != 0) ||
+            pthread_create(&bystanders.threads[i], NULL, jobs ? do_jobs : compile_in_background,
+                           jobs))
+            test_fail("cannot start a thread");
+    }
+    play(play_helped_frame, "a game whose helper thread presents");
+    bystanders.over = true;
+    for (size_t i = 0; i <= WORKERS; i++) {
+        if (i < WORKERS)
+            sem_post(&bystanders.jobs[i]);
+        pthread_join(bystanders.threads[i], NULL);
+    }
+    presenter_close();
+    rig_stop(&rig);
+    close_gpu();
+}
+
+int main(int argc, char **argv)
+{
+    sandbox_enter();
+    setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
+    if (argc < 2 || !strcmp(argv[1], "linked"))
+        play_linked();
+    if (argc < 2 || !strcmp(argv[1], "layer"))
+        play_under_layer();
     return 0;
 }

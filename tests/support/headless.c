@@ -48,6 +48,10 @@ static void open_instance(struct headless *gpu, const struct headless_options *o
         .enabledExtensionCount = options->validate ? 2 : 1,
         .ppEnabledExtensionNames = extensions,
     };
+    if (options->instance_extensions) {
+        info.enabledExtensionCount = count_names(options->instance_extensions);
+        info.ppEnabledExtensionNames = options->instance_extensions;
+    }
     VkResult result = vkCreateInstance(&info, NULL, &gpu->instance);
     if (result != VK_SUCCESS)
         test_skip(result == VK_ERROR_LAYER_NOT_PRESENT ? "no Vulkan validation layer"

@@ -10,7 +10,8 @@
 
 struct headless_options {
     bool validate; /* with synchronization validation; any message fails the test */
-    const char *const *device_extensions; /* NULL, or a list that ends with NULL */
+    const char *const *device_extensions;   /* NULL, or a list that ends with NULL */
+    const char *const *instance_extensions; /* likewise; not with `validate` */
     const void *device_next;
     VkPhysicalDeviceFeatures features;
 };
