@@ -73,6 +73,7 @@ struct proto_identity {
 };
 
 #define PROTO_FRAME_CPU_MEASURED 1u
+#define PROTO_FRAME_DISPLAYED 2u /* in a replay: the interval is between changes of the screen */
 
 /* Each ring slot is a record of this struct, stamped with the frame's id. */
 struct proto_frame {

@@ -33,6 +33,11 @@ struct field_name family_field(enum family family, const char *field)
     return name;
 }
 
+const char *times_name(bool displayed)
+{
+    return displayed ? "displayed" : "presented";
+}
+
 const char *source_name(enum proto_source source)
 {
     static const char *const names[PROTO_SOURCES] = {"client", "layer", "replay"};

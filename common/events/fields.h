@@ -67,6 +67,7 @@ enum event_type event_type_of(const char *name);
     X(report_index, INT)                       \
     X(window_end, TEXT)                        \
     X(cpu_time_source, TEXT)                   \
+    X(present_time_source, TEXT)               \
     X(hiccups_threshold, FLOAT)                \
     X(total_time, FLOAT)                       \
     X(fps, FLOAT)                              \
@@ -205,7 +206,8 @@ struct field_name {
 /* One of FAMILY_FIELDS with that family's prefix, such as "gpu_max_frame_time". */
 struct field_name family_field(enum family family, const char *field);
 
-/* The values of `source` and of `cause`. */
+/* The values of `present_time_source`, of `source` and of `cause`. */
+const char *times_name(bool displayed);
 const char *source_name(enum proto_source source);
 const char *cause_name(enum proto_cause cause);
 
