@@ -10,6 +10,7 @@
 #define MAX_COLUMNS 150
 #define GAP 36
 #define SCENES_HEIGHT 20.0
+#define MAX_SHORT_NAME 12
 /* In percent of the width. Anything narrower is not drawn. */
 #define MIN_LABEL_WIDTH 3
 #define MIN_SCENE_WIDTH 0.5
@@ -69,7 +70,7 @@ static void measure(struct column *column)
     }
 }
 
-/* Widens the timeline to all that it shows. */
+/* A hang can lie beyond the last window. */
 static void find_range(struct timeline *timeline)
 {
     const struct session *session = timeline->session;
@@ -150,9 +151,11 @@ static void add_box(struct buffer *out, double left, double right, double top, d
     html(out, "M%.1f %.0fH%.1fV%.0fH%.1fz", left, top, right, bottom, left);
 }
 
-/* The end of a scene's name, from the word in which it differs from the most similar other one. */
+/* The end of a long name, from the word in which it differs from the most similar other one. */
 static const char *distinct_end(const struct stretch *stretches, size_t count, const char *scene)
 {
+    if (strlen(scene) <= MAX_SHORT_NAME)
+        return scene;
     const char *end = scene;
     for (size_t i = 0; i < count; i++) {
         const char *other = stretches[i].scene;
