@@ -320,7 +320,8 @@ static void write_mark_keys(struct buffer *out, const struct timeline *timeline)
     static const struct {
         const char *shape, *class, *label;
     } keys[2][2] = {
-        {{"span", "any", "Hiccup, somewhere in this window"}, {"dot", "any", "Hiccup"}},
+        {{"span", "any", "Hiccup, somewhere in this window"},
+         {"dot", "any", "Worst hiccup of its kind"}},
         {{"box", "hang", "Hang, somewhere in this window"}, {"upright", "hang", "Hang"}},
     };
     bool drawn[2][2] = {0};
