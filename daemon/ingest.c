@@ -5,6 +5,14 @@ static void catch_up(void *listeners)
     listeners_catch_up(listeners);
 }
 
+static void ending_done(void *context)
+{
+    struct ingest *ingest = context;
+    requests_resume(&ingest->requests);
+    if (list_empty(&ingest->connections.open))
+        ingest->activity_changed(ingest->context, false);
+}
+
 int ingest_open(struct ingest *ingest, const struct config *config)
 {
     machine_read(&ingest->machine);
@@ -23,6 +31,8 @@ int ingest_open(struct ingest *ingest, const struct config *config)
         .consent = &ingest->consent,
         .writers = &ingest->writers,
         .orphans = &ingest->orphans,
+        .ending_done = ending_done,
+        .ending_context = ingest,
     };
     list_init(&ingest->sessions.running);
     ingest->connections = (struct connections){
@@ -65,6 +75,8 @@ void ingest_close(struct ingest *ingest)
     listeners_catch_up(&ingest->listeners);
     listeners_close(&ingest->listeners);
     connections_close(&ingest->connections);
+    sessions_close(&ingest->sessions);
+    requests_resume(&ingest->requests);
     orphans_close(&ingest->orphans);
     consent_registry_close(&ingest->consent);
 }

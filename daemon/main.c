@@ -106,7 +106,7 @@ static void on_idle(uv_timer_t *timer)
 {
     struct daemon *daemon = CONTAINER_OF(timer, struct daemon, idle_timer);
     listeners_accept(&daemon->ingest.listeners);
-    if (!list_empty(&daemon->ingest.connections.open))
+    if (!list_empty(&daemon->ingest.connections.open) || daemon->ingest.sessions.ending)
         return;
     listeners_close(&daemon->ingest.listeners);
     daemon->linger_ms = LINGER_MS;

@@ -128,7 +128,7 @@ CREATE TABLE IF NOT EXISTS hiccup.events_shard (
 
     -- Since schema 2: more of a window
     frame_parts Nullable(String), session_played_seconds Nullable(Float64),
-    hiccups_with_stack Nullable(Int64),
+    hiccups_with_stack Nullable(Int64), present_time_source Nullable(String),
     present_hiccups_time_cpu Nullable(Float64), present_hiccups_time_scheduler Nullable(Float64),
     present_hiccups_time_io Nullable(Float64), present_hiccups_time_blocked Nullable(Float64),
     present_hiccups_time_gpu Nullable(Float64), present_hiccups_time_shader Nullable(Float64),

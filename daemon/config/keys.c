@@ -20,7 +20,9 @@ const struct config_key config_keys[] = {
     {REPORT("samples", bool, samples), "true", NULL, NULL},
     {REPORT("session_events", bool, session_events), "true", NULL, NULL},
     {REPORT("partial", bool, partial), "false", NULL, NULL},
+    {REPORT("cut_reports", bool, cut_reports), "true", NULL, NULL},
     {REPORT("causes", bool, causes), "true", NULL, NULL},
+    {REPORT("hiccup_events", bool, hiccup_events), "true", NULL, NULL},
     {REPORT("hang_after", timeout, hang_after_ns), "5s", "100ms", "1h"},
 
     {SEGMENT("endpoint", endpoint, endpoint), "", NULL, NULL},

@@ -23,6 +23,7 @@ struct request {
 
     uv_work_t work;
     bool needs_store;
+    bool awaits_ends; /* for "sync" */
     struct store_job barrier;
     struct window **windows; /* for "live": a copy for each game in the answer */
 };
@@ -150,13 +151,24 @@ static void barrier_passed(struct store_job *job, bool committed)
     finish(request);
 }
 
+void requests_resume(struct requests *requests)
+{
+    LIST_EACH (struct request, request, &requests->pending) {
+        if (!request->awaits_ends || requests->sessions->ending)
+            continue;
+        request->awaits_ends = false;
+        request->barrier = (struct store_job){.run = pass_barrier, .done = barrier_passed};
+        store_queue_add(requests->queue, &request->barrier);
+    }
+}
+
 static void answer_sync(struct request *request)
 {
     struct requests *requests = request->requests;
     listeners_catch_up(requests->listeners);
     orphans_check(requests->sessions->orphans);
-    request->barrier = (struct store_job){.run = pass_barrier, .done = barrier_passed};
-    store_queue_add(requests->queue, &request->barrier);
+    request->awaits_ends = true;
+    requests_resume(requests);
 }
 
 static void ask_store(uv_work_t *work)

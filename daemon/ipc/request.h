@@ -20,4 +20,7 @@ struct requests {
 /* For `connections.answer`, with the `struct requests` as its context. */
 void request_answer(void *context, struct connection *connection, const char *text, size_t size);
 
+/* Goes on with the "sync" requests that waited for sessions to end, if none is still ending. */
+void requests_resume(struct requests *requests);
+
 #endif

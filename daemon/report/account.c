@@ -6,18 +6,26 @@ uint64_t account_frames(const struct account *account)
            account->invalid;
 }
 
-static void count_gaps(struct account *account, const struct window *window)
+static void count_gaps_and_time(struct account *account, const struct window *window)
 {
     account->lost += window->lost;
     account->missed += window->lost;
     account->invalid += window->invalid;
+    account->played_ns += window_played_ns(window);
 }
 
 void account_report(struct account *account, const struct window *window, cJSON *properties)
 {
-    count_gaps(account, window);
+    uint64_t began_ns = account->played_ns;
+    count_gaps_and_time(account, window);
     if (!window_frames(window))
         return;
+    json_add_float(properties, FIELD(session_played_seconds), (double)began_ns / 1e9);
+    if (window->end == WINDOW_CUT_REPORT) {
+        json_add_count(properties, FIELD(frames_missed), window->lost);
+        account->discarded += window_frames(window);
+        return;
+    }
     json_add_count(properties, FIELD(report_index), account->reports);
     json_add_count(properties, FIELD(frames_missed), account->missed);
     account->missed = 0;
@@ -31,13 +39,13 @@ void account_report(struct account *account, const struct window *window, cJSON 
 
 void account_discard(struct account *account, const struct window *window)
 {
-    count_gaps(account, window);
+    count_gaps_and_time(account, window);
     account->discarded += window_frames(window);
 }
 
 void account_lose(struct account *account, const struct window *window)
 {
-    count_gaps(account, window);
+    count_gaps_and_time(account, window);
     account->lost += window_frames(window);
     account->missed += window_frames(window);
 }

@@ -11,13 +11,17 @@ struct account {
     uint64_t discarded;
     uint64_t lost;
     uint64_t invalid;
-    uint64_t missed; /* lost since the last report */
+    uint64_t missed;    /* lost since the last `performance_report` */
+    uint64_t played_ns; /* in all windows, reported or not */
 };
 
 /* The frames counted so far, which are those with the ids from 1 up to this. */
 uint64_t account_frames(const struct account *account);
 
-/* Counts the window as a report or as the tail, and adds `report_index` and `frames_missed`. */
+/*
+ * Counts the window as reported, as the tail, or if it is a `cut_report` as discarded. Adds
+ * `report_index`, `frames_missed` and `session_played_seconds`.
+ */
 void account_report(struct account *account, const struct window *window, cJSON *properties);
 void account_discard(struct account *account, const struct window *window);
 /* For a window that there is no room to keep. */

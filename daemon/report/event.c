@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/report/frame_parts.h"
 #include "daemon/report/statistics.h"
 
 #define MIN_SAMPLES 128U
@@ -11,6 +12,14 @@ static void add_copies(cJSON *to, const cJSON *from)
     cJSON *copy = cJSON_Duplicate(from, true);
     json_move_members(to, copy);
     cJSON_Delete(copy);
+}
+
+static void add_statistics(struct event *event, cJSON *properties)
+{
+    /* The statistics sort the times, so split them first, and keep that for another rendering. */
+    frame_parts_add(event->window, event->properties);
+    window_strings_free(&event->window->strings);
+    statistics_add(event->window, properties);
 }
 
 static cJSON *build(struct event *event, const struct event_ids *ids)
@@ -28,7 +37,7 @@ static cJSON *build(struct event *event, const struct event_ids *ids)
 
     cJSON *properties = json_child(root, "properties");
     if (event->window)
-        statistics_add(event->window, properties);
+        add_statistics(event, properties);
     add_copies(properties, event->properties);
     add_copies(properties, event->detail);
     add_copies(properties, event->keys);
@@ -79,8 +88,37 @@ char *event_render(struct event *event, const struct event_ids *ids)
     return text;
 }
 
+char *event_render_hiccup(const struct event *event, unsigned index, const struct event_ids *ids)
+{
+    static const char *const shared[] = {FIELD(session_id), FIELD(source), FIELD(session_launch_id),
+                                         FIELD(sample_rate)};
+    const struct event_hiccup *hiccup = &event->hiccups[index];
+    struct event own = {
+        .type = EVENT_HICCUP,
+        .unix_ms = event->unix_ms,
+        .properties = cJSON_CreateObject(),
+        .detail = hiccup->detail,
+        .keys = hiccup->strings,
+        .context = event->context,
+    };
+    for (size_t i = 0; i < COUNT_OF(shared); i++) {
+        const cJSON *value = json_get(event->properties, shared[i]);
+        if (value)
+            json_add(own.properties, shared[i], cJSON_Duplicate(value, false));
+    }
+    add_copies(own.properties, hiccup->properties);
+    char *text = event_render(&own, ids);
+    cJSON_Delete(own.properties);
+    return text;
+}
+
 void event_free(struct event *event)
 {
+    for (unsigned i = 0; i < event->hiccup_count; i++) {
+        cJSON_Delete(event->hiccups[i].properties);
+        cJSON_Delete(event->hiccups[i].detail);
+        cJSON_Delete(event->hiccups[i].strings);
+    }
     window_free(event->window);
     cJSON_Delete(event->properties);
     cJSON_Delete(event->detail);

@@ -13,6 +13,8 @@ struct frame {
     uint64_t end_ns;  /* likewise; CLOCK_MONOTONIC */
     uint64_t gpu_ns;
     double threshold_ns; /* of its window so far; a later frame can still raise it */
+    uint32_t position;   /* in its window, from 0 */
+    uint32_t flags;      /* PROTO_FRAME_* */
     bool has_gpu;
 };
 

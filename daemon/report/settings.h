@@ -12,7 +12,9 @@ struct report_config {
     bool samples;
     bool session_events;
     bool partial;
+    bool cut_reports;
     bool causes;
+    bool hiccup_events;
     uint64_t hang_after_ns; /* 0 is off */
 };
 

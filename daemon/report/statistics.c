@@ -30,6 +30,27 @@ static uint64_t sum_of_slowest(const struct series *sorted, uint32_t count)
     return sum_ns;
 }
 
+static void add_histogram(const struct series *sorted, enum family family, cJSON *properties)
+{
+    struct buffer histogram = {0};
+    histogram_encode(sorted->ns, sorted->summary.frames, &histogram);
+    json_add_text(properties, family_field(family, FIELD(frame_time_histogram)).text,
+                  buffer_text(&histogram));
+    buffer_free(&histogram);
+}
+
+static void add_hiccups(const struct window *window, enum family family, cJSON *properties)
+{
+    const struct series *sorted = &window->series[family];
+    uint32_t hiccups = sorted->summary.hiccups;
+    double hiccups_ns = (double)sum_of_slowest(sorted, hiccups);
+    json_add_count(properties, family_field(family, FIELD(hiccups_in_thousand_frames)).text,
+                   hiccups);
+    json_add_float(properties, family_field(family, FIELD(hiccups_time)).text, hiccups_ns / 1e6);
+    json_add_float(properties, family_field(family, FIELD(hiccups_excess_time)).text,
+                   (hiccups_ns - window->threshold_ns * hiccups) / 1e6);
+}
+
 static void add_times(const struct window *window, enum family family, cJSON *properties)
 {
     const struct series *sorted = &window->series[family];
@@ -40,8 +61,6 @@ static void add_times(const struct window *window, enum family family, cJSON *pr
         const char *name;
         double ns;
     } times[] = {
-        {FIELD(hiccups_time), hiccups_ns},
-        {FIELD(hiccups_excess_time), hiccups_ns - window->threshold_ns * hiccups},
         {FIELD(hiccups_min), hiccups ? (double)sorted->ns[summary->frames - hiccups] : 0},
         {FIELD(hiccups_max), hiccups ? (double)summary->max_ns : 0},
         {FIELD(hiccups_avg), hiccups ? hiccups_ns / hiccups : 0},
@@ -49,20 +68,14 @@ static void add_times(const struct window *window, enum family family, cJSON *pr
         {FIELD(max_frame_time), (double)summary->max_ns},
         {FIELD(mean_frame_time), (double)summary->sum_ns / summary->frames},
     };
-    json_add_count(properties, family_field(family, FIELD(hiccups_in_thousand_frames)).text,
-                   hiccups);
+    add_hiccups(window, family, properties);
     for (size_t i = 0; i < COUNT_OF(times); i++)
         json_add_float(properties, family_field(family, times[i].name).text, times[i].ns / 1e6);
 
     for (size_t i = 0; i < COUNT_OF(percentiles); i++)
         json_add_ms(properties, family_field(family, percentiles[i].field).text,
                     at_rank(sorted, percentiles[i].percent, 100));
-
-    struct buffer histogram = {0};
-    histogram_encode(sorted->ns, summary->frames, &histogram);
-    json_add_text(properties, family_field(family, FIELD(frame_time_histogram)).text,
-                  buffer_text(&histogram));
-    buffer_free(&histogram);
+    add_histogram(sorted, family, properties);
 }
 
 static double per_second(uint32_t frames, uint64_t ns)
@@ -75,6 +88,7 @@ void statistics_add(struct window *window, cJSON *properties)
     static const char *const ends[] = {
         [WINDOW_INTERVAL] = "interval",
         [WINDOW_CUT] = "cut",
+        [WINDOW_CUT_REPORT] = "cut",
         [WINDOW_SESSION_END] = "end",
     };
     window_recount(window);
@@ -99,6 +113,24 @@ void statistics_add(struct window *window, cJSON *properties)
     json_add_text(properties, FIELD(window_end), ends[window->end]);
     json_add_text(properties, FIELD(cpu_time_source),
                   window->cpu_measured ? "measured" : "interval");
+}
+
+void statistics_add_part(struct window *part, cJSON *properties)
+{
+    json_add_float(properties, FIELD(total_time), (double)window_played_ns(part) / 1e9);
+    for (enum family family = 0; family < FAMILIES; family++) {
+        struct series *series = &part->series[family];
+        if (!series->summary.frames)
+            continue;
+        sort_u64(series->ns, series->summary.frames);
+        json_add_count(properties, family_field(family, FIELD(samples_amount)).text,
+                       series->summary.frames);
+        if (series->summary.hiccups)
+            add_hiccups(part, family, properties);
+        json_add_ms(properties, family_field(family, FIELD(max_frame_time)).text,
+                    series->summary.max_ns);
+        add_histogram(series, family, properties);
+    }
 }
 
 void statistics_set_samples(const struct window *window, unsigned limit, cJSON *properties)

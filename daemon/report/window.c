@@ -1,6 +1,5 @@
 #include "daemon/report/window.h"
 
-#include <endian.h>
 #include <stdlib.h>
 
 void window_add(struct window *window, enum family family, uint64_t ns)
@@ -10,12 +9,23 @@ void window_add(struct window *window, enum family family, uint64_t ns)
     if (summary->frames == series->capacity) {
         series->capacity = series->capacity ? 2 * series->capacity : 64;
         series->ns = xreallocarray(series->ns, series->capacity, sizeof *series->ns);
+        if (family == FAMILY_GPU)
+            window->gpu_positions =
+                xreallocarray(window->gpu_positions, series->capacity, sizeof(uint32_t));
     }
+    if (family == FAMILY_GPU)
+        window->gpu_positions[summary->frames] = summary->frames;
     summary->min_ns = summary->frames ? min_u64(summary->min_ns, ns) : ns;
     summary->max_ns = max_u64(summary->max_ns, ns);
     summary->sum_ns += ns;
     summary->hiccups += is_hiccup(ns, window->threshold_ns);
     series->ns[summary->frames++] = ns;
+}
+
+void window_add_gpu(struct window *window, uint32_t position, uint64_t ns)
+{
+    window_add(window, FAMILY_GPU, ns);
+    window->gpu_positions[window->series[FAMILY_GPU].summary.frames - 1] = position;
 }
 
 void window_raise_threshold(struct window *window, double threshold_ns)
@@ -37,10 +47,56 @@ void window_recount(struct window *window)
     window->counts_stale = false;
 }
 
+void window_append(struct window *window, struct window *later)
+{
+    uint32_t position = window_frames(window);
+    window_raise_threshold(window, later->threshold_ns);
+    for (uint32_t i = 0; i < window_frames(later); i++) {
+        window_add(window, FAMILY_CPU, later->series[FAMILY_CPU].ns[i]);
+        window_add(window, FAMILY_PRESENT, later->series[FAMILY_PRESENT].ns[i]);
+    }
+    const struct series *gpu = &later->series[FAMILY_GPU];
+    for (uint32_t i = 0; i < gpu->summary.frames; i++)
+        window_add_gpu(window, position + later->gpu_positions[i], gpu->ns[i]);
+    window_strings_append(&window->strings, &later->strings, position);
+    window_hiccups_append(&window->hiccups, &later->hiccups, position);
+    window->cpu_measured |= later->cpu_measured;
+    window->last_frame = later->last_frame;
+    window->lost += later->lost;
+    window->invalid += later->invalid;
+}
+
+bool window_next_hiccup(const struct window *window, struct hiccup_cursor *cursor)
+{
+    const struct series *intervals = &window->series[FAMILY_PRESENT];
+    if (!is_hiccup(intervals->summary.max_ns, window->threshold_ns))
+        return false;
+    do {
+        if (cursor->next_position == window_frames(window))
+            return false;
+        cursor->began_ns += cursor->interval_ns;
+        cursor->position = cursor->next_position++;
+        cursor->interval_ns = intervals->ns[cursor->position];
+    } while (!is_hiccup(cursor->interval_ns, window->threshold_ns));
+
+    const struct window_hiccups *list = &window->hiccups;
+    size_t next = cursor->next_hiccup;
+    while (next < list->count && list->items[next].position < cursor->position)
+        next++;
+    bool listed = next < list->count && list->items[next].position == cursor->position;
+    cursor->next_hiccup = next;
+    cursor->hiccup = listed ? &list->items[next] : NULL;
+    cursor->cause = listed ? list->items[next].cause : PROTO_CAUSE_UNKNOWN;
+    return true;
+}
+
 struct window *window_copy(const struct window *window)
 {
     struct window *copy = xcalloc(1, sizeof *copy);
     *copy = *window;
+    copy->gpu_positions = NULL;
+    copy->strings = (struct window_strings){0};
+    copy->hiccups = (struct window_hiccups){0};
     for (size_t family = 0; family < FAMILIES; family++) {
         struct series *series = &copy->series[family];
         series->capacity = series->summary.frames;
@@ -53,7 +109,9 @@ struct window *window_copy(const struct window *window)
 
 size_t window_size_bytes(const struct window *window)
 {
-    size_t size = sizeof *window;
+    size_t size = sizeof *window + window->series[FAMILY_GPU].capacity * sizeof(uint32_t) +
+                  window_strings_size_bytes(&window->strings) + window->hiccups.detail_bytes +
+                  window->hiccups.count * sizeof *window->hiccups.items;
     for (size_t family = 0; family < FAMILIES; family++)
         size += window->series[family].capacity * sizeof(uint64_t);
     return size;
@@ -61,78 +119,12 @@ size_t window_size_bytes(const struct window *window)
 
 void window_free(struct window *window)
 {
-    for (size_t family = 0; window && family < FAMILIES; family++)
+    if (!window)
+        return;
+    for (size_t family = 0; family < FAMILIES; family++)
         free(window->series[family].ns);
+    free(window->gpu_positions);
+    window_strings_free(&window->strings);
+    window_hiccups_free(&window->hiccups);
     free(window);
-}
-
-/*
- * Part of the store's format: these little-endian words, and then each family's times. A later
- * release may add bytes after those, and this one passes over them.
- */
-enum {
-    SAVED_THRESHOLD,
-    SAVED_CPU_MEASURED,
-    SAVED_FIRST_FRAME,
-    SAVED_LAST_FRAME,
-    SAVED_LOST,
-    SAVED_INVALID,
-    SAVED_FRAMES,
-    SAVED_WORDS = SAVED_FRAMES + FAMILIES,
-};
-
-static void save_words(struct buffer *out, const uint64_t *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        buffer_add(out, &(uint64_t){htole64(words[i])}, sizeof(uint64_t));
-}
-
-void window_save(const struct window *window, struct buffer *out)
-{
-    uint64_t header[SAVED_WORDS] = {
-        [SAVED_THRESHOLD] = proto_from_double(window->threshold_ns),
-        [SAVED_CPU_MEASURED] = window->cpu_measured,
-        [SAVED_FIRST_FRAME] = window->first_frame,
-        [SAVED_LAST_FRAME] = window->last_frame,
-        [SAVED_LOST] = window->lost,
-        [SAVED_INVALID] = window->invalid,
-    };
-    for (size_t family = 0; family < FAMILIES; family++)
-        header[SAVED_FRAMES + family] = window->series[family].summary.frames;
-    save_words(out, header, SAVED_WORDS);
-    for (size_t family = 0; family < FAMILIES; family++)
-        save_words(out, window->series[family].ns, window->series[family].summary.frames);
-}
-
-static uint64_t word_at(const void *bytes, size_t index)
-{
-    uint64_t word;
-    memcpy(&word, (const char *)bytes + index * sizeof word, sizeof word);
-    return le64toh(word);
-}
-
-struct window *window_load(const void *bytes, size_t size)
-{
-    if (size < SAVED_WORDS * sizeof(uint64_t))
-        return NULL;
-    uint64_t frames = word_at(bytes, SAVED_FRAMES + FAMILY_PRESENT);
-    uint64_t gpu_frames = word_at(bytes, SAVED_FRAMES + FAMILY_GPU);
-    if (frames >= WINDOW_MAX_FRAMES || word_at(bytes, SAVED_FRAMES + FAMILY_CPU) != frames ||
-        gpu_frames > frames || size < (SAVED_WORDS + 2 * frames + gpu_frames) * sizeof(uint64_t))
-        return NULL;
-
-    struct window *window = xcalloc(1, sizeof *window);
-    *window = (struct window){
-        .threshold_ns = proto_to_double(word_at(bytes, SAVED_THRESHOLD)),
-        .cpu_measured = word_at(bytes, SAVED_CPU_MEASURED),
-        .first_frame = word_at(bytes, SAVED_FIRST_FRAME),
-        .last_frame = word_at(bytes, SAVED_LAST_FRAME),
-        .lost = word_at(bytes, SAVED_LOST),
-        .invalid = word_at(bytes, SAVED_INVALID),
-    };
-    size_t next = SAVED_WORDS;
-    for (enum family family = 0; family < FAMILIES; family++)
-        for (uint64_t left = word_at(bytes, SAVED_FRAMES + family); left; left--)
-            window_add(window, family, word_at(bytes, next++));
-    return window;
 }

@@ -67,6 +67,20 @@ void windower_expire(struct windower *windower, uint64_t through_id)
     }
 }
 
+void windower_expire_cut_reports(struct windower *windower)
+{
+    while (windower->oldest_closed && windower->oldest_closed->end == WINDOW_CUT_REPORT)
+        windower_expire(windower, windower->oldest_closed->last_frame);
+}
+
+struct window *windower_find(const struct windower *windower, uint64_t id)
+{
+    for (struct window *window = windower->oldest_closed; window; window = window->next)
+        if (window_has_frame(window, id))
+            return window;
+    return window_has_frame(windower->open, id) ? windower->open : NULL;
+}
+
 /* The game may still give a GPU time right after the 16th later frame, so wait for the 17th. */
 static void settle(struct windower *windower)
 {
@@ -83,7 +97,7 @@ static void collect_one(struct windower *windower, struct unsettled_frame *unset
         return;
     frame->has_gpu = true;
     frame->gpu_ns = gpu_ns;
-    window_add(unsettled->window, FAMILY_GPU, gpu_ns);
+    window_add_gpu(unsettled->window, frame->position, gpu_ns);
 }
 
 void windower_collect(struct windower *windower)
@@ -110,8 +124,13 @@ void windower_cut(struct windower *windower, uint32_t cuts)
     if ((int32_t)(cuts - windower->cuts) <= 0)
         return;
     windower->cuts = cuts;
-    if (window_frames(windower->open))
-        close_window(windower, windower->config->partial ? WINDOW_CUT : WINDOW_DISCARDED);
+    if (!window_frames(windower->open))
+        return;
+    if (windower->config->partial)
+        close_window(windower, WINDOW_CUT);
+    else
+        close_window(windower,
+                     windower->config->cut_reports ? WINDOW_CUT_REPORT : WINDOW_DISCARDED);
 }
 
 void windower_discard(struct windower *windower)
@@ -128,14 +147,14 @@ static bool is_valid(const struct windower *windower, const struct frame *frame)
            !windower->hooks->excludes_frame(windower->context, frame);
 }
 
-static void add_valid(struct windower *windower, const struct frame *frame, bool cpu_measured)
+static void add_valid(struct windower *windower, const struct frame *frame)
 {
     struct window *window = windower->open;
     window_raise_threshold(window, frame->threshold_ns);
     if (!window_frames(window))
         window->first_frame = windower->position;
     window->last_frame = windower->position;
-    window->cpu_measured |= cpu_measured;
+    window->cpu_measured |= frame->flags & PROTO_FRAME_CPU_MEASURED;
     window_add(window, FAMILY_CPU, frame->cpu_ns);
     window_add(window, FAMILY_PRESENT, frame->interval_ns);
 
@@ -161,9 +180,11 @@ void windower_add(struct windower *windower, const struct proto_frame *slot)
         .wait_ns = slot->wait_ns,
         .end_ns = slot->end_ns,
         .threshold_ns = fmax(threshold_ns, windower->open->threshold_ns),
+        .position = window_frames(windower->open),
+        .flags = slot->flags,
     };
     if (is_valid(windower, &frame))
-        add_valid(windower, &frame, slot->flags & PROTO_FRAME_CPU_MEASURED);
+        add_valid(windower, &frame);
     else
         windower->open->invalid++;
     settle(windower);

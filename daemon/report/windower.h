@@ -66,6 +66,12 @@ void windower_collect(struct windower *windower);
 /* Stops waiting for the GPU times of frames up to that id. */
 void windower_expire(struct windower *windower, uint64_t through_id);
 
+/* The same for the frames of a `cut_report`, unless an earlier report still waits. */
+void windower_expire_cut_reports(struct windower *windower);
+
+/* The unfinished window that has that frame, or NULL. */
+struct window *windower_find(const struct windower *windower, uint64_t id);
+
 /* Closes and finishes everything; the open window ends the session. */
 void windower_end(struct windower *windower);
 

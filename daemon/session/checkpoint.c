@@ -30,6 +30,7 @@ static const struct field {
     MEMBER("lost", account.lost, false),
     MEMBER("invalid", account.invalid, false),
     MEMBER("missed", account.missed, false),
+    MEMBER("played_ns", account.played_ns, false),
     MEMBER("cuts", cuts, false),
     MEMBER("user_id", user_id, true),
     MEMBER("anonymous_id", anonymous_id, true),

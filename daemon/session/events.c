@@ -1,21 +1,6 @@
 #include "daemon/session/events.h"
 
-#include <stdlib.h>
-
-#include "daemon/log/log.h"
 #include "proto/ring.h"
-
-/* A game may cut in every frame, and each saved state costs a write to the disk. */
-#define DISCARD_SAVE_PERIOD_NS NS_PER_S
-
-/* The session's state when a window closed. The window is finished up to 17 frames later. */
-struct snapshot {
-    int64_t unix_ms;
-    uint32_t cuts;
-    cJSON *keys; /* NULL if the window will not be reported */
-    struct key_totals totals;
-    cJSON *memory;
-};
 
 bool session_is_muted(const struct session *session)
 {
@@ -23,7 +8,7 @@ bool session_is_muted(const struct session *session)
            !consent_allows_events(&session->state.consent);
 }
 
-static struct event new_event(struct session *session, enum event_type type, int64_t unix_ms)
+struct event session_new_event(struct session *session, enum event_type type, int64_t unix_ms)
 {
     struct event event =
         checkpoint_new_event(&session->state, session->sessions->machine, type, unix_ms);
@@ -38,8 +23,8 @@ void session_announce(struct session *session)
     session->state.announced = true;
     int64_t now_ms = unix_ms();
     struct event event =
-        new_event(session, EVENT_SESSION_START,
-                  session->start_unix_ms < now_ms ? session->start_unix_ms : now_ms);
+        session_new_event(session, EVENT_SESSION_START,
+                          session->start_unix_ms < now_ms ? session->start_unix_ms : now_ms);
     machine_describe(session->sessions->machine, event.properties);
     store_writer_save(session->writer, &event, false);
 }
@@ -83,10 +68,39 @@ static bool excludes_frame(void *context, const struct frame *frame)
     return probes_exclude_frame(&session->probes, frame);
 }
 
+/* Reads the strings now: the game's log may no longer have them when the frame settles. */
+static void list_hiccup(struct session *session, const struct frame *frame,
+                        struct window_hiccups *hiccups)
+{
+    struct window_hiccup hiccup = {.frame = frame->id, .position = frame->position};
+    if (window_hiccups_have_room(hiccups)) {
+        hiccup.properties = cJSON_CreateObject();
+        hiccup.strings = cJSON_CreateObject();
+        keys_add_strings(&session->keys, frame->id, hiccup.strings);
+    }
+    window_hiccups_add(hiccups, hiccup);
+}
+
+static void describe_hiccup(struct session *session, const struct frame *frame)
+{
+    struct probe_hiccup found = {.properties = cJSON_CreateObject()};
+    PROBES_CALL(&session->probes, describe_hiccup, frame, &found);
+    struct window_hiccups *hiccups = &windower_find(&session->windower, frame->id)->hiccups;
+    struct window_hiccup *hiccup = window_hiccups_find(hiccups, frame->id);
+    hiccup->cause = found.cause;
+    hiccup->incomplete = found.incomplete;
+    window_hiccups_describe(hiccups, hiccup, found.properties);
+}
+
 static void frame_added(void *context, const struct frame *frame)
 {
     struct session *session = context;
     session->recent_ns[session->recent_count++ % SESSION_RECENT_FRAMES] = frame->interval_ns;
+    session->played_ns += frame->interval_ns;
+    struct window *window = session->windower.open;
+    string_tracker_add_frame(&session->string_tracker, &session->keys, frame, &window->strings);
+    if (is_hiccup(frame->interval_ns, frame->threshold_ns))
+        list_hiccup(session, frame, &window->hiccups);
     PROBES_CALL(&session->probes, frame_read, frame);
 }
 
@@ -94,111 +108,8 @@ static void frame_settled(void *context, const struct frame *frame)
 {
     struct session *session = context;
     PROBES_CALL(&session->probes, frame_settled, frame);
-}
-
-static void window_closed(void *context, struct window *window)
-{
-    struct session *session = context;
-    struct snapshot *snapshot = window->attachment = xcalloc(1, sizeof *snapshot);
-    snapshot->unix_ms = unix_ms();
-    snapshot->cuts = session->windower.cuts;
-    bool room = window->end == WINDOW_SESSION_END || store_writer_has_room(session->writer);
-    if (window->end == WINDOW_DISCARDED || !room)
-        return;
-    snapshot->keys = cJSON_CreateObject();
-    snapshot->memory = cJSON_CreateObject();
-    uint64_t frame = window_frames(window) ? window->last_frame : session->windower.position + 1;
-    session_sample(session, frame, snapshot->keys, &snapshot->totals, snapshot->memory);
-}
-
-/* Counts the window as reported, and hands it and its snapshot to the event. */
-static void fill_event(struct session *session, struct event *event, struct window *window,
-                       struct snapshot *snapshot)
-{
-    struct checkpoint *state = &session->state;
-    event->detail = cJSON_CreateObject();
-    event->keys = snapshot->keys;
-    snapshot->keys = NULL;
-    keys_add_counters(&session->keys, &state->totals, &snapshot->totals, event->keys);
-    state->totals = snapshot->totals;
-    json_move_members(event->properties, snapshot->memory);
-    account_report(&state->account, window, event->properties);
-    if (!window_frames(window)) {
-        window_free(window);
-        return;
-    }
-    struct probe_output output = {event->properties, event->detail};
-    PROBES_CALL(&session->probes, window_finished, window, &output);
-    event->window = window;
-}
-
-static void drop_window(struct session *session, struct window *window, bool lost)
-{
-    if (window_frames(window)) {
-        PROBES_CALL(&session->probes, window_finished, window, NULL);
-    }
-    (lost ? account_lose : account_discard)(&session->state.account, window);
-    window_free(window);
-}
-
-static void report(struct session *session, struct window *window, struct snapshot *snapshot)
-{
-    /* Another player may have signed in since. */
-    session_read_ids(session, window->last_frame);
-    struct event event = new_event(session, EVENT_PERFORMANCE_REPORT, snapshot->unix_ms);
-    fill_event(session, &event, window, snapshot);
-    cJSON_Delete(session->last_report);
-    session->last_report = cJSON_Duplicate(event.properties, true);
-    store_writer_save(session->writer, &event, false);
-    session_read_ids(session, UINT64_MAX);
-}
-
-static void report_end(struct session *session, struct window *window, struct snapshot *snapshot,
-                       bool wanted)
-{
-    struct event event = new_event(session, EVENT_SESSION_END, snapshot->unix_ms);
-    if (wanted)
-        fill_event(session, &event, window, snapshot);
-    else
-        drop_window(session, window, false);
-    checkpoint_describe_end(&session->state, session->end_reason, session->frames_total,
-                            event.properties);
-    PROBES_CALL(&session->probes, session_ended, event.properties);
-
-    if (!session->state.announced)
-        event_free(&event);
-    store_writer_finish(session->writer, event.properties ? &event : NULL,
-                        !strcmp(session->end_reason, "abnormal"));
-}
-
-static void window_finished(void *context, struct window *window)
-{
-    struct session *session = context;
-    struct snapshot *snapshot = window->attachment;
-    session->state.cuts = snapshot->cuts;
-    bool wanted = window->end != WINDOW_DISCARDED && !session_is_muted(session) &&
-                  (!window_frames(window) ||
-                   consent_allows_frames(&session->state.consent, window->first_frame));
-
-    if (window->end == WINDOW_SESSION_END) {
-        report_end(session, window, snapshot, wanted);
-    } else if (!wanted) {
-        drop_window(session, window, false);
-        if (session->now_ns - session->last_discard_saved_ns >= DISCARD_SAVE_PERIOD_NS &&
-            store_writer_has_room(session->writer)) {
-            session->last_discard_saved_ns = session->now_ns;
-            store_writer_save(session->writer, NULL, false);
-        }
-    } else if (!snapshot->keys) {
-        log_warning("%s: lost %u frames: the queue to the store is full", session->state.app,
-                    window_frames(window));
-        drop_window(session, window, true);
-    } else {
-        report(session, window, snapshot);
-    }
-    cJSON_Delete(snapshot->keys);
-    cJSON_Delete(snapshot->memory);
-    free(snapshot);
+    if (is_hiccup(frame->interval_ns, frame->threshold_ns))
+        describe_hiccup(session, frame);
 }
 
 const struct windower_hooks session_window_hooks = {
@@ -206,8 +117,8 @@ const struct windower_hooks session_window_hooks = {
     .excludes_frame = excludes_frame,
     .frame_added = frame_added,
     .frame_settled = frame_settled,
-    .window_closed = window_closed,
-    .window_finished = window_finished,
+    .window_closed = reports_window_closed,
+    .window_finished = reports_window_finished,
 };
 
 static void emit_event(void *context, enum event_type type, cJSON *properties)
@@ -215,13 +126,31 @@ static void emit_event(void *context, enum event_type type, cJSON *properties)
     struct session *session = context;
     if (!session_is_muted(session) && store_writer_has_room(session->writer)) {
         session_announce(session);
-        struct event event = new_event(session, type, unix_ms());
+        struct event event = session_new_event(session, type, unix_ms());
         json_move_members(event.properties, properties);
+        json_add_float(event.properties, FIELD(session_played_seconds),
+                       (double)session->played_ns / 1e9);
         event.keys = cJSON_CreateObject();
         keys_add_strings(&session->keys, session->windower.position + 1, event.keys);
         store_writer_save(session->writer, &event, true);
     }
     cJSON_Delete(properties);
+}
+
+static void complete_hiccup(void *context, uint64_t frame, cJSON *properties)
+{
+    struct session *session = context;
+    struct window *window = windower_find(&session->windower, frame);
+    if (!window)
+        window = reports_find_held(&session->reports, frame);
+    struct window_hiccup *hiccup = window ? window_hiccups_find(&window->hiccups, frame) : NULL;
+    if (!hiccup || !hiccup->incomplete) {
+        cJSON_Delete(properties);
+        return;
+    }
+    hiccup->incomplete = false;
+    window_hiccups_describe(&window->hiccups, hiccup, properties);
+    session_advance_soon(session);
 }
 
 static void emit_trace(void *context, struct pending_trace *trace)
@@ -254,6 +183,7 @@ static void describe_freeze(void *context, struct probe_freeze *freeze)
 
 const struct probe_services session_probe_services = {
     .emit_event = emit_event,
+    .complete_hiccup = complete_hiccup,
     .emit_trace = emit_trace,
     .save_state = save_state,
     .frame_overdue = frame_overdue,

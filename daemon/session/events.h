@@ -1,4 +1,4 @@
-/* Turns a session's windows, and what its probes find, into events. */
+/* Passes a session's frames to its probes, and turns what they find into events. */
 #ifndef DAEMON_SESSION_EVENTS_H
 #define DAEMON_SESSION_EVENTS_H
 
@@ -10,6 +10,9 @@ extern const struct probe_services session_probe_services;
 
 /* Whether the session makes no events for now. */
 bool session_is_muted(const struct session *session);
+
+/* An event with all that every event of the session has. */
+struct event session_new_event(struct session *session, enum event_type type, int64_t unix_ms);
 
 /* Queues `session_start`, the first time that it is called. */
 void session_announce(struct session *session);

@@ -89,6 +89,50 @@ void keys_add_strings(const struct keys *keys, uint64_t frame, cJSON *out)
     }
 }
 
+/* Reads a text's key and frames but not its value, which is most of the record. */
+static bool read_header(const proto_u64 *record, struct proto_text *text)
+{
+    return proto_record_read(record, text, offsetof(struct proto_text, value));
+}
+
+/* Whether the log still has every old value that held at that frame. */
+static bool log_reaches(const struct proto_session *shm, uint64_t frame)
+{
+    unsigned empty = 0;
+    for (size_t i = 0; i < PROTO_TEXT_LOG; i++) {
+        struct proto_text text;
+        /* One entry may be being written. With two empty ones, the log has never been full. */
+        if (read_header(shm->old_texts[i], &text) ? text.until_frame <= frame : ++empty == 2)
+            return true;
+    }
+    return false;
+}
+
+bool keys_string_at(const struct keys *keys, uint32_t index, uint64_t frame,
+                    struct proto_text *text)
+{
+    const struct proto_session *shm = keys->shm;
+    bool whole = read_text(shm->texts[index], text);
+    if (whole && text->from_frame <= frame) {
+        text->until_frame = UINT64_MAX;
+        return true;
+    }
+
+    uint64_t next_frame = whole ? text->from_frame : UINT64_MAX;
+    for (size_t i = 0; i < PROTO_TEXT_LOG; i++) {
+        if (!read_header(shm->old_texts[i], text) || text->key != index)
+            continue;
+        if (text->from_frame > frame)
+            next_frame = min_u64(next_frame, text->from_frame);
+        else if (holds_at(text, frame) && read_text(shm->old_texts[i], text) &&
+                 text->key == index && holds_at(text, frame))
+            return true;
+    }
+    /* The game does not log that a string was unset, so that looks like an overwritten entry. */
+    *text = (struct proto_text){.until_frame = next_frame};
+    return log_reaches(shm, frame);
+}
+
 void keys_add_gauges(const struct keys *keys, cJSON *out, struct key_totals *totals)
 {
     *totals = (struct key_totals){.count = keys->count};

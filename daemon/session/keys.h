@@ -28,6 +28,13 @@ void keys_refresh(struct keys *keys);
 /* The strings in force at that frame. One that the game's log no longer holds is left out. */
 void keys_add_strings(const struct keys *keys, uint64_t frame, cJSON *out);
 
+/*
+ * One string at that frame, with "" for one that was not set. Returns false if the game's log no
+ * longer tells. Either answer holds before text->until_frame, for frames that have ended by now.
+ */
+bool keys_string_at(const struct keys *keys, uint32_t index, uint64_t frame,
+                    struct proto_text *text);
+
 /* The gauges as they are now. The counters go to `totals`. */
 void keys_add_gauges(const struct keys *keys, cJSON *out, struct key_totals *totals);
 

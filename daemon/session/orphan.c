@@ -4,7 +4,9 @@
 
 #include "daemon/log/log.h"
 #include "daemon/procfs/process.h"
+#include "daemon/report/hiccup_events.h"
 #include "daemon/report/pace.h"
+#include "daemon/report/saved_window.h"
 
 #define CHECK_PERIOD_MS 1000U
 
@@ -42,7 +44,7 @@ static void drop(struct orphans *orphans, struct orphan *orphan)
 }
 
 /* Counts the window that a clean stop saved, and hands it to the event if it may be reported. */
-static void add_tail(struct orphan *orphan, struct event *event)
+static void add_tail(struct orphan *orphan, const struct report_config *config, struct event *event)
 {
     struct window *tail = orphan->open;
     if (!window_frames(tail) || !consent_allows_frames(&orphan->state.consent, tail->first_frame)) {
@@ -50,10 +52,14 @@ static void add_tail(struct orphan *orphan, struct event *event)
         return;
     }
     tail->end = WINDOW_SESSION_END;
-    account_report(&orphan->state.account, tail, event->properties);
-    pace_describe(tail, event->properties);
     event->window = tail;
     orphan->open = NULL;
+    event->keys = cJSON_CreateObject();
+    window_strings_add_last(&tail->strings, event->keys);
+    hiccup_events_add(event, config, orphan->state.account.played_ns,
+                      &(struct hiccup_allowance){0});
+    account_report(&orphan->state.account, tail, event->properties);
+    pace_describe(tail, event->properties);
 }
 
 static void end_orphan(struct orphans *orphans, struct orphan *orphan)
@@ -63,7 +69,7 @@ static void end_orphan(struct orphans *orphans, struct orphan *orphan)
     struct event event =
         checkpoint_new_event(state, orphans->machine, EVENT_SESSION_END, unix_ms());
     if (orphan->open)
-        add_tail(orphan, &event);
+        add_tail(orphan, &config_for_app(orphans->writers->config, state->app)->report, &event);
     /* The game's own count of frames is gone, so use the checkpoint's. */
     checkpoint_describe_end(state, "unknown", account_frames(&state->account), event.properties);
     store_writer_finish(writer, &event, false);

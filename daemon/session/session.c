@@ -21,6 +21,8 @@
 /* No real game reaches this frame id, and below it every count is exact in JSON. */
 #define MAX_FRAME_ID (UINT64_C(1) << 49)
 
+static void on_timer(uv_timer_t *timer);
+
 static void copy_name(char out[PROTO_NAME_SIZE], char *name)
 {
     name[PROTO_NAME_SIZE - 1] = '\0';
@@ -100,6 +102,7 @@ static bool resume_from_receipt(struct session *session)
         .discarded = receipt.discarded,
         .lost = receipt.lost,
         .invalid = receipt.invalid,
+        .played_ns = session->state.account.played_ns,
     };
     if (account_frames(&account) <= account_frames(&session->state.account))
         return false;
@@ -186,6 +189,8 @@ static void start(struct session *session, const struct ucred *peer)
     windower_init(&session->windower, &session_window_hooks, session, &session->host.config,
                   account_frames(&state->account), state->cuts, orphan ? orphan->open : NULL);
     session->frames_total = session->windower.position;
+    session->played_ns = state->account.played_ns + window_played_ns(session->windower.open);
+    uv_timer_init(sessions->loop, &session->timer);
     session->host = (struct probe_host){
         .app = state->app,
         .app_version = state->app_version,
@@ -263,6 +268,7 @@ static void read_frames(struct session *session, uint64_t head)
     session->frames_total = head;
     if (head > windower->position)
         session->last_frame_ns = session->now_ns;
+    string_tracker_reset(&session->string_tracker);
     windower_collect(windower);
     if (head - windower->position > PROTO_RING_FRAMES)
         windower_lose(windower, head - windower->position - PROTO_RING_FRAMES);
@@ -290,6 +296,23 @@ static uint64_t time_to_next_read(struct session *session)
     /* Align to the period, so that all games share a wake-up. The timer may fire 2 ms early. */
     uint64_t ahead_ns = session->now_ns + 2 * NS_PER_MS;
     return ahead_ns - ahead_ns % period_ns + period_ns - session->now_ns;
+}
+
+/* Returns whether a window is still held. */
+static bool advance(struct session *session)
+{
+    uint64_t due_ns = reports_advance(session, session->now_ns);
+    if (due_ns)
+        uv_timer_start(&session->timer, on_timer, (due_ns - session->now_ns) / NS_PER_MS + 1, 0);
+    else
+        uv_timer_stop(&session->timer);
+    return due_ns;
+}
+
+void session_advance_soon(struct session *session)
+{
+    if (session->reports.oldest_held)
+        uv_timer_start(&session->timer, on_timer, 0, 0);
 }
 
 const char *session_read(struct session *session, uint64_t *again_in_ns)
@@ -321,10 +344,13 @@ const char *session_read(struct session *session, uint64_t *again_in_ns)
     if (flushing && windower->newest_closed && head > PROTO_GPU_LAG_FRAMES)
         windower_expire(windower,
                         min_u64(head - PROTO_GPU_LAG_FRAMES, windower->newest_closed->last_frame));
+    if (flushing)
+        windower_expire_cut_reports(windower);
+    advance(session);
     publish_window(session);
     *again_in_ns = probes_after_read(&session->probes, now_ns, time_to_next_read(session));
     if (flushing)
-        store_writer_answer_flush(session->writer, session->flushes = flushes);
+        reports_flush(session, session->flushes = flushes);
     return NULL;
 }
 
@@ -333,15 +359,43 @@ bool session_is_over(const struct session *session)
     return session->superseded || proto_observe(&session->shm->game.said_goodbye);
 }
 
+static void on_timer_closed(uv_handle_t *timer)
+{
+    free(CONTAINER_OF(timer, struct session, timer));
+}
+
 static void free_session(struct session *session)
 {
-    list_remove(&session->link);
     probes_stop(&session->probes);
     windower_free(&session->windower);
     store_writer_close(session->writer);
     mapping_close(&session->mapping);
     cJSON_Delete(session->last_report);
-    free(session);
+    uv_close((uv_handle_t *)&session->timer, on_timer_closed);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct session *session = CONTAINER_OF(timer, struct session, timer);
+    struct sessions *sessions = session->sessions;
+    session->now_ns = monotonic_ns();
+    if (advance(session) || !session->end_reason)
+        return;
+    struct session **link = &sessions->ending;
+    while (*link != session)
+        link = &(*link)->next_ending;
+    *link = session->next_ending;
+    free_session(session);
+    sessions->ending_done(sessions->ending_context);
+}
+
+void sessions_close(struct sessions *sessions)
+{
+    for (struct session *session; (session = sessions->ending);) {
+        sessions->ending = session->next_ending;
+        reports_drain(session);
+        free_session(session);
+    }
 }
 
 void session_end(struct session *session)
@@ -355,7 +409,13 @@ void session_end(struct session *session)
     windower_end(&session->windower);
     log_info("%s (pid %d): session %s ends: %s", session->state.app, session->state.pid,
              session->state.session_id, session->superseded ? "superseded" : session->end_reason);
-    free_session(session);
+    list_remove(&session->link);
+    if (!advance(session)) {
+        free_session(session);
+        return;
+    }
+    session->next_ending = session->sessions->ending;
+    session->sessions->ending = session;
 }
 
 void session_suspend(struct session *session)
@@ -363,7 +423,9 @@ void session_suspend(struct session *session)
     uint64_t ignored_ns;
     session_read(session, &ignored_ns);
     windower_expire(&session->windower, UINT64_MAX);
+    reports_drain(session);
     session->state.cuts = session->windower.cuts;
     store_writer_save_window(session->writer, session->windower.open);
+    list_remove(&session->link);
     free_session(session);
 }

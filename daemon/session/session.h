@@ -8,10 +8,12 @@
 #include "daemon/report/windower.h"
 #include "daemon/session/orphan.h"
 #include "daemon/session/probe_set.h"
+#include "daemon/session/reports.h"
+#include "daemon/session/string_tracker.h"
 
 #define SESSION_RECENT_FRAMES 240U
 
-/* The running sessions, and what they share. The owner sets all but `config`. */
+/* The running sessions, and what they share. The owner sets all but `config` and `ending`. */
 struct sessions {
     uv_loop_t *loop;
     struct machine *machine;
@@ -21,20 +23,32 @@ struct sessions {
     struct orphans *orphans;
     const struct config *config;
     struct list running;
+
+    /* Sessions whose game has gone, while a probe holds back their last events. */
+    struct session *ending;
+    void (*ending_done)(void *context); /* one of them has queued its `session_end` */
+    void *ending_context;
 };
 
 /* Applies a config to the running sessions and to later ones. Keeps the pointer. */
 void sessions_configure(struct sessions *sessions, const struct config *config);
 
+/* Ends the `ending` sessions without waiting. Call it before the store's queue closes. */
+void sessions_close(struct sessions *sessions);
+
 struct session {
     struct list link;
+    struct session *next_ending;
     struct sessions *sessions;
     struct mapping mapping;
     struct proto_session *shm;
     struct checkpoint state;
     struct store_writer *writer;
     struct windower windower;
+    struct reports reports;
+    uv_timer_t timer; /* runs while a window is held */
     struct keys keys;
+    struct string_tracker string_tracker;
     struct probe_host host;
     struct probes probes;
     bool enabled;
@@ -52,6 +66,7 @@ struct session {
     int64_t start_unix_ms;
     struct process_memory memory;
     uint64_t frames_total; /* the game's own count, as last read */
+    uint64_t played_ns;    /* in all frames read so far */
     uint32_t flushes;
     uint32_t window_reads;
     uint64_t window_stamp;
@@ -75,7 +90,13 @@ const char *session_read(struct session *session, uint64_t *again_in_ns);
 /* Whether the game has said goodbye, or the session is otherwise due to be ended. */
 bool session_is_over(const struct session *session);
 
-/* Both read once more and free the session. The next daemon resumes a suspended one. */
+/* Has the loop's next turn look whether a held window can go on. */
+void session_advance_soon(struct session *session);
+
+/*
+ * Both read once more and take the session over. Ending it can take until PROBE_HICCUP_WAIT_NS from
+ * now. The next daemon resumes a suspended one.
+ */
 void session_end(struct session *session);
 void session_suspend(struct session *session);
 

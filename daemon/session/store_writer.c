@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/log/log.h"
+#include "daemon/report/saved_window.h"
 
 /* Upper estimates of the memory of an event's JSON tree, and of each of the game's keys in it. */
 #define EVENT_BYTES (6 * KIB)
@@ -31,12 +32,14 @@ struct write_job {
     bool ends_session;
     struct buffer open_window;
     struct consent_change consent;
-    struct event event;               /* none if its `properties` is NULL */
-    char message_id[PROTO_UUID_SIZE]; /* kept for retries: a failed commit may have stored it */
+    struct event event; /* none if its `properties` is NULL */
+    /* Kept for retries: a failed commit may have stored them. */
+    char message_id[PROTO_UUID_SIZE];
+    char hiccup_message_ids[EVENT_MAX_HICCUPS][PROTO_UUID_SIZE];
     struct store_rules rules;
     bool urgent;
     struct pending_trace *trace;
-    enum store_fate fate;
+    bool to_send;
 
     /* Only the loop uses these. */
     struct store_writer *writer;
@@ -56,32 +59,66 @@ static struct store_record record_of(const struct write_job *job)
     };
 }
 
-static int store_event(struct write_job *job, struct store *store)
+static int admit(const struct write_job *job, struct store *store, enum event_type type,
+                 struct store_admission *admission)
 {
     const struct checkpoint *state = &job->state;
-    struct store_record record = record_of(job);
     struct store_candidate candidate = {
-        .player = record.player,
+        .player = checkpoint_player(state),
         .rules = job->rules,
         .own_anonymous_id = state->anonymous_id[0] ? state->anonymous_id : NULL,
-        .urgent = job->urgent,
+        .urgent = job->urgent && type != EVENT_HICCUP,
+        .is_minor = type == EVENT_HICCUP || type == EVENT_CUT_REPORT,
         .unix_ms = job->event.unix_ms,
     };
-    struct store_admission admission;
-    int error = store_admit(store, &candidate, &admission);
-    if (error || admission.fate == STORE_DROP)
-        return error;
+    return store_admit(store, &candidate, admission);
+}
 
-    char *json = event_render(
-        &job->event, &(struct event_ids){job->message_id, admission.anonymous_id, state->user_id});
+/* Frees `json`. */
+static int add_event(struct write_job *job, struct store *store, enum event_type type,
+                     enum store_fate fate, char *json)
+{
+    struct store_record record = record_of(job);
     record.kind = STORE_EVENT;
-    record.fate = job->fate = admission.fate;
-    record.name = EVENT_NAME(job->event.type);
+    record.fate = fate;
+    record.name = EVENT_NAME(type);
     record.unix_ms = job->event.unix_ms;
     record.json = json;
-    error = store_add(store, &record);
+    job->to_send |= fate == STORE_OUTBOX;
+    int error = store_add(store, &record);
     free(json);
     return error;
+}
+
+static int store_hiccup(struct write_job *job, struct store *store, unsigned index)
+{
+    struct store_admission admission;
+    int error = admit(job, store, EVENT_HICCUP, &admission);
+    if (error || admission.fate == STORE_DROP)
+        return error;
+    struct event_ids ids = {job->hiccup_message_ids[index], admission.anonymous_id,
+                            job->state.user_id};
+    return add_event(job, store, EVENT_HICCUP, admission.fate,
+                     event_render_hiccup(&job->event, index, &ids));
+}
+
+/*
+ * The event is admitted before its `hiccup` events, so that they cannot take its place under the
+ * daily cap. It is stored after them, so that `session_end` is a session's last event.
+ */
+static int store_event(struct write_job *job, struct store *store)
+{
+    struct event *event = &job->event;
+    struct store_admission admission;
+    int error = admit(job, store, event->type, &admission);
+    if (error || admission.fate == STORE_DROP)
+        return error;
+    for (unsigned i = 0; i < event->hiccup_count && !error; i++)
+        error = store_hiccup(job, store, i);
+    if (error)
+        return error;
+    struct event_ids ids = {job->message_id, admission.anonymous_id, job->state.user_id};
+    return add_event(job, store, event->type, admission.fate, event_render(event, &ids));
 }
 
 static int store_trace(const struct write_job *job, struct store *store)
@@ -158,7 +195,7 @@ static void job_done(struct store_job *base, bool committed)
     struct store_player player = checkpoint_player(&job->state);
     consent_change_done(job->consent, writer->writers->consent, &player, writer->feedback,
                         committed);
-    if (committed && job->fate == STORE_OUTBOX)
+    if (committed && job->to_send)
         deliver_notify(writer->writers->deliver, player.app, job->urgent);
     if (committed)
         leave_receipt(writer, job);
@@ -205,8 +242,13 @@ static void attach_event(struct write_job *job, struct event *event, bool urgent
         return;
     }
     job->event = *event;
-    job->event.samples = app->report.samples;
+    job->event.samples = app->report.samples && event->type != EVENT_CUT_REPORT;
     uuid_random(job->message_id);
+    for (unsigned i = 0; i < event->hiccup_count; i++) {
+        uuid_random(job->hiccup_message_ids[i]);
+        job->size_bytes +=
+            EVENT_BYTES + KEY_BYTES * (size_t)cJSON_GetArraySize(event->hiccups[i].strings);
+    }
     job->urgent = urgent;
     job->rules = (struct store_rules){
         .has_endpoint = app->segment.endpoint[0],

@@ -151,7 +151,8 @@ static void print_fields(FILE *out, json_t *value, const char *path)
 /* Fields that come or not by the machine and by chance. The schema pins them. */
 #define UNCERTAIN                                                                         \
     "\\.device\\.|_pressure |_on_battery |_available_memory |_cpu_model |_distribution |" \
-    "hiccups_cause_|\\.bottleneck |\\.hung_for |^session_start\\.userId "
+    "hiccups_cause_|present_hiccups_time_|\\.hiccup_(stack|modules|thread)|"              \
+    "\\.bottleneck |\\.hung_for |^session_start\\.userId "
 
 /* A schema cannot tell 1 from 1.0, but a warehouse does. */
 START_TEST(real_events_carry_the_same_fields_with_the_same_types)

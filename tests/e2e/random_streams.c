@@ -123,13 +123,15 @@ static void play(void *context)
     fclose(game->calls);
 }
 
+/* tests/e2e/totals.c checks `cut_report` and `hiccup`. */
 static json_t *events_of(const json_t *events, const char *app)
 {
     json_t *own = test_keep(json_array()), *event;
     size_t i;
     json_array_foreach (events, i, event)
         if (!strcmp(get_text(get_member(get_member(event, "context"), "app"), "name"), app) &&
-            strcmp(get_text(event, "event"), "session_start") != 0)
+            (!strcmp(get_text(event, "event"), "performance_report") ||
+             !strcmp(get_text(event, "event"), "session_end")))
             json_array_append(own, event);
     return own;
 }

@@ -312,7 +312,8 @@ END_TEST
 
 START_TEST(settings_can_leave_out_samples_session_events_or_a_whole_game)
 {
-    start("interval = 100ms\nsamples = false\nsession_events = false\n[app:game]\nenabled = false");
+    start("interval = 100ms\nsamples = false\nsession_events = false\nhiccup_events = false\n"
+          "[app:game]\nenabled = false");
     play_frames(20, MS(100));
     hiccup_shutdown();
     ck_assert_int_eq(hiccup_init("other", ""), 0);

@@ -1,5 +1,6 @@
 /* Rendering events, and what is stored of an open session. */
 #include "daemon/report/event.h"
+#include "daemon/report/saved_window.h"
 #include "daemon/session/checkpoint.h"
 #include "proto/keys.h"
 #include "tests/support/rig.h"
@@ -25,7 +26,7 @@ static cJSON *members(const char *prefix, int count, char filler, int size)
 
 static json_t *render(struct window *window, cJSON *detail, cJSON *keys)
 {
-    struct event event = {EVENT_PERFORMANCE_REPORT, 0, window, true, NULL, detail, keys, NULL};
+    struct event event = {.window = window, .samples = true, .detail = detail, .keys = keys};
     const char *text = test_keep(event_render(&event, &(struct event_ids){"m", "a", ""}));
     event_free(&event);
     ck_assert_uint_le(strlen(text), EVENT_MAX_BYTES);
@@ -66,7 +67,7 @@ START_TEST(samples_shrink_first_then_detail_goes_and_the_games_keys_go_last)
 }
 END_TEST
 
-START_TEST(a_saved_window_loads_whole_or_not_at_all)
+START_TEST(a_saved_window_loads_all_its_times_or_none)
 {
     struct window *window = window_of(100, MS(1));
     window->lost = 7;
@@ -77,8 +78,13 @@ START_TEST(a_saved_window_loads_whole_or_not_at_all)
     window_save(loaded, &again);
     ck_assert_uint_eq(again.size, saved.size);
     ck_assert_mem_eq(again.data, saved.data, saved.size);
-    for (size_t size = 0; size < saved.size; size++)
-        ck_assert_ptr_null(window_load(saved.data, size));
+    /* 0.1.0 saved nine words and the times. */
+    size_t times_size = (9 + 3 * 100) * sizeof(uint64_t);
+    for (size_t size = 0; size < saved.size; size++) {
+        struct window *part = window_load(saved.data, size);
+        ck_assert(size < times_size ? !part : part && part->strings.unknown_at_first);
+        window_free(part);
+    }
 
     buffer_add_text(&saved, "what a later release adds");
     window_free(loaded);
@@ -106,7 +112,12 @@ START_TEST(a_checkpoint_of_the_first_format_is_read_and_written_alike)
     ck_assert(checkpoint_parse(&checkpoint, 1000, text));
     ck_assert_uint_eq(account_frames(&checkpoint.account), 26);
     ck_assert_uint_eq(checkpoint.totals.bytes[1], UINT64_MAX);
-    ck_assert_str_eq(test_keep(checkpoint_print(&checkpoint)), text);
+    json_t *printed = test_keep(json_loads(test_keep(checkpoint_print(&checkpoint)), 0, NULL));
+    json_t *first_format = test_keep(json_loads(text, 0, NULL)), *value;
+    const char *key;
+    ck_assert_ptr_nonnull(first_format);
+    json_object_foreach (first_format, key, value)
+        ck_assert_msg(json_equal(get_member(printed, key), value), "%s has changed", key);
     ck_assert(!checkpoint_parse(&checkpoint, 1000, "{\"session_id\":"));
 }
 END_TEST
@@ -145,7 +156,7 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_test(quick, samples_are_whole_milliseconds_with_halves_rounded_up);
     tcase_add_test(quick, samples_shrink_first_then_detail_goes_and_the_games_keys_go_last);
-    tcase_add_test(quick, a_saved_window_loads_whole_or_not_at_all);
+    tcase_add_test(quick, a_saved_window_loads_all_its_times_or_none);
     tcase_add_test(quick, a_checkpoint_of_the_first_format_is_read_and_written_alike);
     tcase_add_test(quick, a_checkpoint_may_have_more_members_or_fewer);
     tcase_add_test(quick, no_game_can_set_a_field_that_hiccup_computes);

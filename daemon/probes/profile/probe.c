@@ -231,6 +231,14 @@ static void frame_settled(void *state, const struct frame *frame)
     sums->allocations.bytes += recent->frame.allocations.bytes;
 }
 
+static void add_zone(void *state, const struct frame *frame, struct probe_hiccup *hiccup)
+{
+    const struct profile *profile = state;
+    const struct recent_frame *recent = &profile->recent[frame->id % RECENT_FRAMES];
+    if (recent->frame.id == frame->id && recent->blame.self_ns)
+        json_add_text(hiccup->properties, FIELD(hiccup_zone), recent->blame.zone);
+}
+
 /* Omits a field if the probe missed part of the window, or if the threshold has risen since. */
 static void add_fields(const struct window_sums *sums, const struct window *window,
                        cJSON *properties)
@@ -334,6 +342,7 @@ const struct probe probe_profile = {
     .frame_read = frame_read,
     .after_read = after_read,
     .frame_settled = frame_settled,
+    .describe_hiccup = add_zone,
     .window_finished = window_finished,
     .add_live = add_live,
     .describe_freeze = describe_freeze,
