@@ -6,6 +6,7 @@
 #include "cli/launch/environment.h"
 #include "cli/launch/game.h"
 #include "cli/launch/summary.h"
+#include "daemon/config/keys.h"
 #include "proto/layer.h"
 
 struct options {
@@ -13,19 +14,39 @@ struct options {
     const char *app_version;
     const char *config_path;
     double target_fps;
+    uint64_t skip_ns;
     bool gl;
     bool private;
     bool no_layer;
     char **command;
 };
 
+/* A time is written as in a config file. */
+static uint64_t parse_skip(const char *text)
+{
+    static const struct config_key key = {.type = &type_duration, .min = "0s", .max = "24h"};
+    struct buffer why = {0};
+    uint64_t skip_ns = 0;
+    if (!type_duration.parse(&key, text, &skip_ns, &why)) {
+        cli_misuse("--skip %s", buffer_text(&why));
+        buffer_free(&why);
+        exit(EXIT_USAGE);
+    }
+    return skip_ns;
+}
+
 static struct options parse(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"app", required_argument, NULL, 'a'},        {"app-version", required_argument, NULL, 'v'},
-        {"target-fps", required_argument, NULL, 't'}, {"gl", no_argument, NULL, 'g'},
-        {"private", no_argument, NULL, 'p'},          {"no-layer", no_argument, NULL, 'n'},
-        {"config", required_argument, NULL, 'c'},     {0},
+        {"app", required_argument, NULL, 'a'},
+        {"app-version", required_argument, NULL, 'v'},
+        {"target-fps", required_argument, NULL, 't'},
+        {"gl", no_argument, NULL, 'g'},
+        {"private", no_argument, NULL, 'p'},
+        {"no-layer", no_argument, NULL, 'n'},
+        {"config", required_argument, NULL, 'c'},
+        {"skip", required_argument, NULL, 's'},
+        {0},
     };
     struct options options = {0};
     for (int option; (option = cli_option(argc, argv, "+", known)) != -1;) {
@@ -35,6 +56,8 @@ static struct options parse(int argc, char **argv)
             options.app_version = cli_name("--app-version", optarg);
         if (option == 't')
             options.target_fps = cli_number("--target-fps", optarg, 0, 100000);
+        if (option == 's')
+            options.skip_ns = parse_skip(optarg);
         if (option == 'c')
             options.config_path = optarg;
         options.gl |= option == 'g';
@@ -43,8 +66,8 @@ static struct options parse(int argc, char **argv)
     }
     if (optind == argc)
         exit(cli_misuse("no command to run, as in: hiccup run -- ./game"));
-    if (options.no_layer && (options.gl || options.target_fps > 0))
-        exit(cli_misuse("--gl and --target-fps need the layer, so not --no-layer"));
+    if (options.no_layer && (options.gl || options.skip_ns || options.target_fps > 0))
+        exit(cli_misuse("--gl, --skip and --target-fps need the layer, so not --no-layer"));
     options.command = &argv[optind];
     return options;
 }
@@ -75,6 +98,8 @@ static bool instruct_layer(const struct options *options)
     }
     if (options->target_fps > 0)
         export_number(PROTO_LAYER_ENV_TARGET_FPS, options->target_fps);
+    if (options->skip_ns)
+        export_number(PROTO_LAYER_ENV_SKIP, (double)options->skip_ns / NS_PER_S);
     if (options->gl)
         environment_use_zink();
     return environment_enable_layer();
@@ -125,7 +150,7 @@ static int run(int argc, char **argv)
     cJSON *status = daemon_supervisor_sync(&supervisor);
     game_reap(&game);
     if (status && !summary_print(launch_id, since_ms) && layered && !game_never_ran(&game))
-        summary_explain_none(status, options.app, options.gl);
+        summary_explain_none(status, options.app, options.gl, options.skip_ns > 0);
     daemon_supervisor_stop(&supervisor, status);
     cJSON_Delete(status);
     daemon_location_free(&location);
@@ -140,9 +165,10 @@ const struct command command_run = {
             "Signals, the standard streams and the exit status pass through.\n"
             "As a Steam launch option: hiccup run -- %command%\n"
             "\n"
-            "      --app NAME             the game's name (default: the program's)\n"
+            "      --app NAME             the game's name (default: its own, or the program's)\n"
             "      --app-version VERSION  its version\n"
             "      --target-fps N         its frame cap, which can raise the hiccup threshold\n"
+            "      --skip TIME            leave out this long from the first frame, such as 20s\n"
             "      --gl                   measure an OpenGL game, through Mesa's Zink\n"
             "      --private              use a daemon and a store for this game alone\n"
             "      --no-layer             leave the layer out, for a game that links the client\n"

@@ -133,14 +133,15 @@ static bool keeps_last_frames(const cJSON *status, const char *app)
     return keeps;
 }
 
-void summary_explain_none(const cJSON *status, const char *app, bool gl)
+void summary_explain_none(const cJSON *status, const char *app, bool gl, bool skipped)
 {
     if (!keeps_last_frames(status, app)) {
         cli_note("no report was stored; with session_events = false, a game must play for a whole "
                  "interval");
         return;
     }
-    cli_note("no frames were recorded%s", gl ? "" : "; an OpenGL game needs --gl");
+    cli_note("no frames were recorded%s%s", skipped ? " after the time of --skip" : "",
+             gl ? "" : "; an OpenGL game needs --gl");
     if (json_get_bool(status, "system"))
         cli_note("a game in a sandbox that hides the system service's socket needs --private");
 }

@@ -8,6 +8,6 @@
 bool summary_print(const char *launch_id, int64_t since_ms);
 
 /* Says why a game under the layer may have no reports. `app` is NULL if the layer chose it. */
-void summary_explain_none(const cJSON *status, const char *app, bool gl);
+void summary_explain_none(const cJSON *status, const char *app, bool gl, bool skipped);
 
 #endif

@@ -165,6 +165,9 @@ START_TEST(wrong_usage_starts_nothing)
     const char *const *const mistakes[] = {
         ARGV(HICCUP, "run"),
         ARGV(HICCUP, "run", "--target-fps", "fast", "touch", "ran"),
+        ARGV(HICCUP, "run", "--skip", "soon", "touch", "ran"),
+        ARGV(HICCUP, "run", "--skip", "-1s", "touch", "ran"),
+        ARGV(HICCUP, "run", "--no-layer", "--skip", "1s", "touch", "ran"),
         ARGV(HICCUP, "run", "--app", "", "touch", "ran"),
         ARGV(HICCUP, "run", "--app", test_printf("%0128d", 0), "touch", "ran"),
         ARGV(HICCUP, "run", "--no-layer", "--gl", "touch", "ran"),
@@ -377,6 +380,16 @@ START_TEST(a_name_and_a_version_that_are_given_label_a_linked_game)
 }
 END_TEST
 
+START_TEST(skip_leaves_out_the_start_of_an_unmodified_game)
+{
+    test_needs_file(MOCK_GAME);
+    ck_assert_str_eq(RUN_OK(HICCUP, "run", "--skip", "1min 500ms", "printenv", "HICCUP_SKIP"),
+                     "60.500000\n");
+    assert_contains(RUN(HICCUP, "run", "--skip", "1h", MOCK_GAME, LAYER, "plain").err,
+                    "no frames were recorded after the time of --skip");
+}
+END_TEST
+
 START_TEST(a_private_launch_ignores_the_users_daemon_and_leaves_no_process)
 {
     struct rig rig = without_daemon();
@@ -508,6 +521,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, only_the_game_keeps_an_inherited_descriptor);
     tcase_add_test(quick, a_game_in_steams_container_reaches_the_system_service);
     tcase_add_test(quick, a_name_and_a_version_that_are_given_label_a_linked_game);
+    tcase_add_test(quick, skip_leaves_out_the_start_of_an_unmodified_game);
     tcase_add_test(quick, ctrl_c_ends_the_game_and_spares_the_daemon);
     tcase_add_test(quick, wrong_usage_starts_nothing);
     tcase_add_test(quick, a_daemon_is_started_and_its_results_outlast_it);
