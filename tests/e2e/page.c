@@ -3,6 +3,7 @@
 
 #include "daemon/store/private.h"
 #include "tests/support/browser.h"
+#include "tests/support/old_release.h"
 #include "tests/support/page_events.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
@@ -71,6 +72,121 @@ START_TEST(the_page_adds_up_a_session)
     assert_contains(rest, "<span>5.0%</span>");
     assert_contains(rest, ">menu</bdi><td>1 s<td>100.0<");
     assert_lacks(page, sandbox_path(""));
+}
+END_TEST
+
+static void stall(int cause, double ms)
+{
+    hiccup_note_stall(cause, MS(0.9 * ms));
+    hiccup_frame_submit(MS(ms), MS(ms));
+}
+
+/* Two levels of 10 s with a loading pause after each. The first has ten frames of 200 ms. */
+static void play_short_levels(struct rig *rig)
+{
+    hiccup_init("pirates", "1");
+    for (int level = 0; level < 2; level++) {
+        for (int i = 0; i < 10 && !level; i++)
+            stall(HICCUP_CAUSE_SHADER, 200);
+        play_frames(level ? 1000 : 800, MS(10));
+        hiccup_pause(HICCUP_LOADING);
+        hiccup_resume(HICCUP_LOADING);
+    }
+    play_frames(100, MS(10));
+    end_session();
+    rig_event(rig, "session_end", 0);
+    rig_stop(rig);
+}
+
+START_TEST(stutters_before_a_pause_count)
+{
+    struct rig rig = rig_start("");
+    play_short_levels(&rig);
+    const char *page = page_make(NULL, NULL);
+    assert_contains(page, "1 session, 1,910 frames and 10 hiccups in 21 s of play");
+    assert_contains(page, "creating pipelines<td>10<td>2,000 ms<");
+    assert_lacks(page, "not covered");
+}
+END_TEST
+
+START_TEST(frames_that_the_first_release_cut_are_said_to_be_missing)
+{
+    struct rig rig = old_rig_start("");
+    play_short_levels(&rig);
+    const char *page = page_make(NULL, NULL);
+    assert_contains(page, "1 session, 100 frames and 0 hiccups");
+    assert_contains(page, "1,810 more frames are not covered.");
+}
+END_TEST
+
+START_TEST(stalls_have_their_own_scene_time_and_share_of_the_bar)
+{
+    struct rig rig = rig_start("");
+    hiccup_init("pirates", "1");
+    hiccup_set_string("scene", "boss");
+    play_frames(190, MS(10));
+    stall(HICCUP_CAUSE_IO, 2000);
+    for (int i = 0; i < 4; i++)
+        stall(HICCUP_CAUSE_CPU, 55);
+    play_frames(88, MS(10));
+    hiccup_set_string("scene", "menu");
+    play_frames(1000, MS(10));
+    end_session();
+    rig_event(&rig, "session_end", 0);
+    rig_stop(&rig);
+
+    const char *page = without_labels(page_make(NULL, NULL));
+    assert_contains(page, ">boss</bdi><td>5 s<td>56.6<td>10.0<td>55.1<td>2000<td>5<td>60.0<");
+    assert_contains(page, ">menu</bdi><td>10 s<td>100.0<td>10.0<td>10.0<td>10.0<td>0<");
+    assert_contains(page, "<title>cpu 9.9%, io 90.1%</title>");
+    assert_contains(page, "<title>2000 ms, io, at 1.9 s</title>");
+    assert_contains(page, "<span>0 s to 5 s</span><bdi>boss</bdi><li><span>5 s to 15 s<");
+    assert_lacks(page, "somewhere in this window");
+}
+END_TEST
+
+START_TEST(each_scenes_row_equals_a_direct_count_of_a_seeded_stream)
+{
+    static const char *const scenes[] = {"boss", "menu", "caves"};
+    struct {
+        double frames, ms, hiccups;
+    } counts[COUNT_OF(scenes)] = {0};
+    uint64_t seed = 16 + (uint64_t)_i;
+    struct rig rig = rig_start("interval = 3s");
+    hiccup_init("pirates", "1");
+    for (int run = 0; run < 40; run++) {
+        size_t scene = test_random_below(&seed, COUNT_OF(scenes));
+        hiccup_set_string("scene", scenes[scene]);
+        for (uint64_t left = 1 + test_random_below(&seed, 150); left--;) {
+            double ms = test_random_below(&seed, 40) ? 16 : 120;
+            hiccup_frame_submit(MS(ms), MS(ms));
+            counts[scene].frames++;
+            counts[scene].ms += ms;
+            counts[scene].hiccups += ms > 50;
+        }
+        if (test_random_below(&seed, 3) == 0) {
+            hiccup_pause(HICCUP_LOADING);
+            hiccup_resume(HICCUP_LOADING);
+        }
+        /* Often enough that the ring loses no frame. */
+        if (run % 5 == 4)
+            ck_assert_int_eq(hiccup_flush(PATIENCE_S * 1000), 0);
+    }
+    end_session();
+    rig_event(&rig, "session_end", 0);
+    rig_stop(&rig);
+
+    const char *page = without_labels(page_make(NULL, NULL));
+    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
+        double played_s = counts[i].ms / 1000;
+        const char *row =
+            strstr(page, test_printf("<th><bdi>%s</bdi><td>%.0f s<td>%.1f<", scenes[i], played_s,
+                                     counts[i].frames / played_s));
+        ck_assert_msg(row, "no row of %s with %g s", scenes[i], played_s);
+        assert_contains(test_keep(strndup(row, strcspn(row, "%"))),
+                        test_printf("<td>120.0<td>%.0f<", counts[i].hiccups));
+    }
+    assert_lacks(page, "not covered");
 }
 END_TEST
 
@@ -326,6 +442,10 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, the_page_adds_up_a_session);
+    tcase_add_test(quick, stutters_before_a_pause_count);
+    tcase_add_test(quick, frames_that_the_first_release_cut_are_said_to_be_missing);
+    tcase_add_test(quick, stalls_have_their_own_scene_time_and_share_of_the_bar);
+    tcase_add_loop_test(quick, each_scenes_row_equals_a_direct_count_of_a_seeded_stream, 0, 3);
     tcase_add_test(quick, a_hang_and_a_crash_stand_out);
     tcase_add_test(quick, filters_choose_what_the_page_covers);
     tcase_add_test(quick, a_failure_names_its_cause_and_spares_the_old_page);
