@@ -6,7 +6,7 @@
 #include "cli/page/moments.h"
 
 /* A session's chart and its list show the first this many of its marks. */
-#define MAX_MARKS 150
+#define MAX_MARKS 120
 
 /* A point in played time, to a tenth of a second: 1.9 s, 2:05.3, 1:00:00. */
 struct formatted format_moment(double seconds);

@@ -172,11 +172,14 @@ static void draw_scenes(struct timeline *timeline)
 {
     const struct stretch *stretches = timeline->session->moments.stretches;
     size_t count = timeline->session->moments.stretch_count;
+    double drawn_to = 0;
     for (size_t i = 0; i < count; i++) {
         double left = time_x(timeline, stretches[i].from_s);
         double width = time_x(timeline, stretches[i].to_s) - left;
-        if (width < MIN_SCENE_WIDTH)
+        /* Only odd events overlap, but they must not make the page grow without limit. */
+        if (width < MIN_SCENE_WIDTH || left < drawn_to - MIN_GAP_WIDTH)
             continue;
+        drawn_to = left + width;
         const char *scene = stretches[i].scene, *label = distinct_end(stretches, count, scene);
         /* Unlike SVG's text, HTML shows an ellipsis where a name is cut off. */
         html(timeline->out,

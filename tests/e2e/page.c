@@ -136,7 +136,7 @@ START_TEST(stalls_have_their_own_scene_time_and_share_of_the_bar)
     rig_stop(&rig);
 
     const char *page = without_labels(page_make(NULL, NULL));
-    assert_contains(page, ">boss</bdi><td>5 s<td>56.6<td>10.0<td>55.1<td>2000<td>5<td>60.0<");
+    assert_contains(page, ">boss</bdi><td>5 s<td>56.6<td>10.0<td>55.6<td>2000<td>5<td>60.0<");
     assert_contains(page, ">menu</bdi><td>10 s<td>100.0<td>10.0<td>10.0<td>10.0<td>0<");
     assert_contains(page, "<title>cpu 9.9%, io 90.1%</title>");
     assert_contains(page, "<title>2000 ms, io, at 1.9 s</title>");
@@ -324,7 +324,8 @@ static void store_10000_reports(void)
     json_add_text(properties, "session_id", "SSSSSS");
     json_add_text(properties, "scene", "NNNNNN");
     json_add_text(event, "timestamp", "2100-01-01T00:00:00.TTTTTT");
-    char *json = json_print(event);
+    json_add_text(properties, "session_played_seconds", "PPPP");
+    char *json = json_print(event), *played_s = strstr(json, "\"PPPP\"");
     char *places[] = {strstr(json, "SSSSSS"), strstr(json, "TTTTTT"), strstr(json, "NNNNNN")};
     cJSON_Delete(event);
 
@@ -334,6 +335,7 @@ static void store_10000_reports(void)
         unsigned session = i < 2500 ? i : 2500 + (unsigned)min_u64((i - 2500) / 150, 23);
         for (size_t k = 0; k < COUNT_OF(places); k++)
             memcpy(places[k], test_printf("%06u", k < 2 ? session : i), 6);
+        memcpy(played_s, test_printf("%6u", i), 6);
         add_event(store, json);
     }
     end_adding(store);
@@ -348,13 +350,13 @@ START_TEST(ten_thousand_reports_make_a_small_page_that_chromium_shows)
     assert_contains(page, "The newest 240 of 2,524 sessions, 24 with charts.");
     assert_contains(page, "9,990 more not shown.");
     assert_contains(page, "<code>002523</code>");
-    assert_contains(page, "3,900 shorter not shown.");
+    assert_contains(page, "3,930 shorter not shown.");
     ck_assert_uint_lt(strlen(page), 2 * MIB);
 
     test_needs_browser();
     struct browser *browser = browser_open(PAGE);
     ck_assert_str_eq(browser_evaluate(browser, "document.querySelectorAll('line.span').length"),
-                     "3600");
+                     "2880");
     browser_close(browser);
 }
 END_TEST
