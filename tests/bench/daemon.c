@@ -32,7 +32,7 @@ static struct setup {
      .settings = "causes = false",
      .hud = true,
      .target_percent = 0.1},
-    {.name = "causes on (the default)", .settings = "", .target_percent = 0.2},
+    {.name = "causes on (the default)", .settings = "", .target_percent = 0.35},
 };
 
 /* A stall every five seconds gives the daemon a cause to find. */

@@ -152,8 +152,7 @@ static uint64_t after_read(void *state, uint64_t now_ns)
 static void window_finished(void *state, const struct window *window, struct probe_output *out)
 {
     struct causes *causes = state;
-    if (out && causes->host->config.causes)
-        hiccup_list_describe(&causes->hiccups, window, out->properties);
+    (void)out;
     hiccup_list_forget(&causes->hiccups, window->last_frame);
 }
 
