@@ -117,8 +117,24 @@ END_TEST
 
 START_TEST(the_game_runs_with_hardly_a_descriptor_to_spare)
 {
+    /* The leak checker needs descriptors of its own. */
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
     const char *script = test_printf("ulimit -n %d; exec \"$0\" run sh -c 'exit 42'", _i);
     ck_assert_int_eq(RUN("sh", "-c", script, HICCUP).status, 42);
+}
+END_TEST
+
+START_TEST(the_game_runs_in_the_launchers_place_if_that_cannot_fork)
+{
+    /* The limit does not bind root. */
+    const char *as_user = geteuid() ? "" : "setpriv --reuid 60003 --regid 60003 --clear-groups";
+    const char *script = test_printf("exec %s prlimit --nproc=1 \"$@\"", as_user);
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
+    if (RUN("sh", "-c", script, "-", HICCUP, "--version").status != 0)
+        test_skip("cannot run the launcher as an ordinary user with a limit");
+    struct outcome outcome = RUN("sh", "-c", script, "-", HICCUP, "run", "sh", "-c", "exit 42");
+    ck_assert_int_eq(outcome.status, 42);
+    assert_contains(outcome.err, "cannot fork");
 }
 END_TEST
 
@@ -390,6 +406,19 @@ START_TEST(skip_leaves_out_the_start_of_an_unmodified_game)
 }
 END_TEST
 
+START_TEST(the_summary_counts_a_cut_window_or_says_that_it_lacks_one)
+{
+    bool cut_reports = _i;
+    test_write_file(CONFIG, cut_reports ? "" : "[report]\ncut_reports = false\n");
+    const char *summary = RUN(HICCUP, "run", GAME, "a", "pause").err;
+    assert_contains(summary, cut_reports ? "a: 100 frames" : "a: 60 frames");
+    if (cut_reports)
+        assert_lacks(summary, "not covered");
+    else
+        assert_contains(summary, "  not covered: 40 frames in no stored report\n");
+}
+END_TEST
+
 START_TEST(a_private_launch_ignores_the_users_daemon_and_leaves_no_process)
 {
     struct rig rig = without_daemon();
@@ -518,10 +547,12 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_signal_to_the_group_reaches_a_game_that_has_left_it);
     tcase_add_loop_test(quick, the_game_runs_under_any_limit_on_file_sizes, 0, 2);
     tcase_add_loop_test(quick, the_game_runs_with_hardly_a_descriptor_to_spare, 5, 9);
+    tcase_add_test(quick, the_game_runs_in_the_launchers_place_if_that_cannot_fork);
     tcase_add_test(quick, only_the_game_keeps_an_inherited_descriptor);
     tcase_add_test(quick, a_game_in_steams_container_reaches_the_system_service);
     tcase_add_test(quick, a_name_and_a_version_that_are_given_label_a_linked_game);
     tcase_add_test(quick, skip_leaves_out_the_start_of_an_unmodified_game);
+    tcase_add_loop_test(quick, the_summary_counts_a_cut_window_or_says_that_it_lacks_one, 0, 2);
     tcase_add_test(quick, ctrl_c_ends_the_game_and_spares_the_daemon);
     tcase_add_test(quick, wrong_usage_starts_nothing);
     tcase_add_test(quick, a_daemon_is_started_and_its_results_outlast_it);

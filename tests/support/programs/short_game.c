@@ -1,4 +1,7 @@
-/* short_game NAME exit|crash|wait: links the client and plays 100 frames of 10 ms at once. */
+/*
+ * short_game NAME exit|crash|wait|pause: links the client and plays 100 frames of 10 ms at once.
+ * With `pause`, there is a loading screen after 40 of them.
+ */
 #include <hiccup.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,8 +13,13 @@ int main(int argc, char **argv)
     if (argc != 3)
         return 2;
     hiccup_init(argv[1], "1");
-    for (int i = 0; i < 100; i++)
+    for (int i = 0; i < 100; i++) {
+        if (i == 40 && !strcmp(argv[2], "pause")) {
+            hiccup_pause(HICCUP_LOADING);
+            hiccup_resume(HICCUP_LOADING);
+        }
         hiccup_frame_submit(4000000, 10000000);
+    }
     puts("played");
     fflush(stdout);
     if (!strcmp(argv[2], "crash"))
