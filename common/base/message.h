@@ -18,4 +18,7 @@ struct message {
  */
 int message_receive(int socket_fd, struct message *out);
 
+/* The same, but the caller closes `out->fd` after an error too. */
+int message_read(int socket_fd, struct message *out);
+
 #endif

@@ -10,6 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/message.h"
 #include "daemon/ipc/launch.h"
+#include "daemon/ipc/safe_close.h"
 #include "daemon/log/log.h"
 
 #define MAX_CONNECTIONS 1024U
@@ -87,7 +88,7 @@ static void close_connection(struct connection *connection)
     }
     uv_close((uv_handle_t *)&connection->timer, on_handle_closed);
     uv_close((uv_handle_t *)&connection->poll, on_handle_closed);
-    close(connection->fd);
+    safe_close_socket(connection->fd);
     connection->fd = -1;
     list_remove(&connection->link);
     if (list_empty(&connections->open))
@@ -141,20 +142,42 @@ static const char *take_message(struct connection *connection, const struct mess
     return "sent a message out of turn";
 }
 
+/* message_read() for a peer that may be another user, whose descriptors can block: safe_close.h. */
+static int read_message(const struct connection *connection, struct message *message)
+{
+    if (!connection->connections->system)
+        return message_read(connection->fd, message);
+    struct msghdr next = {0};
+    message->fd = -1;
+    if (recvmsg(connection->fd, &next, MSG_PEEK | MSG_DONTWAIT) < 0)
+        return errno == EAGAIN || errno == EINTR ? -EAGAIN : -EPIPE;
+    if (!(next.msg_flags & MSG_CTRUNC))
+        return message_read(connection->fd, message);
+    if (safe_close_is_backed_up(connection->peer.uid)) {
+        message->violation = "sent a descriptor while earlier ones of its user do not close";
+        return -EPROTO;
+    }
+    safe_close_begin();
+    int error = message_read(connection->fd, message);
+    safe_close_end();
+    return error;
+}
+
 /* Returns -EAGAIN while the connection goes on. */
 static int take_messages(struct connection *connection, const char **violation)
 {
     while (connection->slice_messages < SLICE_MESSAGES) {
         struct message message;
-        int error = message_receive(connection->fd, &message);
-        if (error) {
-            *violation = error == -EPROTO ? message.violation : NULL;
-            return error;
+        int error = read_message(connection, &message);
+        *violation = error == -EPROTO ? message.violation : NULL;
+        if (!error) {
+            connection->slice_messages++;
+            *violation = take_message(connection, &message);
         }
-        connection->slice_messages++;
-        *violation = take_message(connection, &message);
         if (message.fd >= 0)
-            close(message.fd);
+            safe_close_received(connection->peer.uid, message.fd);
+        if (error)
+            return error;
         if (*violation)
             return -EPROTO;
     }
@@ -175,8 +198,7 @@ static void set_throttled(struct connection *connection, bool throttled)
     connection->ever_throttled = true;
 }
 
-/* Reads a game's ring, or times out a silent peer. May lower `again_in_ns`. Returns any violation.
- */
+/* Reads a game's ring, or times out a silent peer. Returns NULL, or the violation. */
 static const char *poll_peer(struct connection *connection, uint64_t now_ns, uint64_t *again_in_ns)
 {
     if (connection->session)
@@ -244,7 +266,7 @@ void connection_open(struct connections *connections, int fd)
     const char *refusal = refusal_of(connections, peer.uid);
     if (refusal) {
         log_warning("refused pid %d of user %u: %s", peer.pid, peer.uid, refusal);
-        close(fd);
+        safe_close_socket(fd);
         return;
     }
 

@@ -1,5 +1,6 @@
 /* Clients that break the protocol, beside a game whose reports must stay exact. */
 #include <hiccup.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -262,6 +263,63 @@ START_TEST(connections_past_the_limit_are_refused_at_once)
 }
 END_TEST
 
+/* A loopback socket with unsent data, whose last close waits for an hour. */
+static int open_lingering_socket(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int listener = socket(AF_INET, SOCK_STREAM, 0), fd = socket(AF_INET, SOCK_STREAM, 0);
+    ck_assert_int_eq(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
+    ck_assert_int_eq(listen(listener, 1), 0);
+    getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    ck_assert_int_eq(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
+    static const char data[65536];
+    while (send(fd, data, sizeof data, MSG_DONTWAIT) > 0)
+        continue;
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 3600}, sizeof(struct linger));
+    return fd;
+}
+
+static void send_lingering_sockets(int socket_fd, size_t count)
+{
+    int fds[3];
+    for (size_t i = 0; i < count; i++)
+        fds[i] = open_lingering_socket();
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fds)] = {0};
+    struct proto_message hello = {
+        .magic = PROTO_MAGIC, .version = PROTO_VERSION, .type = PROTO_HELLO};
+    struct msghdr header = {.msg_iov = &(struct iovec){&hello, sizeof hello},
+                            .msg_iovlen = 1,
+                            .msg_control = control,
+                            .msg_controllen = CMSG_SPACE(count * sizeof(int))};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
+    *rights = (struct cmsghdr){CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), fds, count * sizeof(int));
+    ck_assert_int_gt(sendmsg(socket_fd, &header, 0), 0);
+    for (size_t i = 0; i < count; i++)
+        close(fds[i]);
+}
+
+/* The daemon receives the descriptor, drops it as one too many, or leaves it in the socket. */
+START_TEST(a_descriptor_that_blocks_on_close_does_not_stall_the_system_service)
+{
+    rig_stop_daemon(&rig);
+    test_write_file("hiccupd-system",
+                    "#!/bin/sh\nexec " HICCUPD " --system --state-dir state/hiccup\n");
+    RUN_OK("chmod", "+x", "hiccupd-system");
+    rig_start_daemon_at(&rig, sandbox_path("hiccupd-system"));
+    WAIT_UNTIL(hiccup_flush(1000) == 0);
+
+    /* While the daemon is frozen our own copies close first, so that its close is the last. */
+    int socket_fd = rpc_connect(NULL);
+    process_freeze(rig.daemon);
+    if (_i == 2)
+        send(socket_fd, "?", 1, 0);
+    send_lingering_sockets(socket_fd, _i == 1 ? 3 : 1);
+    kill(rig.daemon, SIGCONT);
+    WAIT_UNTIL(strstr(rig_log(), "dropped pid"));
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     tcase_add_checked_fixture(quick, start_good_game, check_good_game);
@@ -278,4 +336,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(soak, a_flood_of_reports_loses_only_its_own_frames);
     tcase_add_loop_test(quick, a_scribbled_ring_is_contained_and_then_dropped, 0, 2);
     tcase_add_test(quick, connections_past_the_limit_are_refused_at_once);
+    tcase_add_loop_test(quick, a_descriptor_that_blocks_on_close_does_not_stall_the_system_service,
+                        0, 3);
 }
