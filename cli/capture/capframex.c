@@ -1,76 +1,162 @@
-/* CapFrameX's JSON. It keeps each column as an array of its own, so it cannot be streamed. */
-#include <math.h>
+/* CapFrameX's JSON. Each column is an array of its own, so a run's columns wait in temporary files.
+ */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/capture/cells.h"
-#include "cli/capture/parser.h"
-#include "common/base/json.h"
+#include "cli/capture/json_stream.h"
 
-struct column {
-    const char *name;
-    const cJSON *next;
+enum array {
+    ARRAY_INTERVAL,
+    ARRAY_CPU,
+    ARRAY_GPU,
+    ARRAY_DISPLAYED,
+    ARRAY_DROPPED,
+    ARRAYS,
 };
 
-static struct column column_of(const cJSON *data, const char *name)
+static const char *const array_names[ARRAYS] = {
+    [ARRAY_INTERVAL] = "MsBetweenPresents",
+    [ARRAY_CPU] = "CpuActive",
+    [ARRAY_GPU] = "GpuActive",
+    [ARRAY_DISPLAYED] = "MsBetweenDisplayChange",
+    [ARRAY_DROPPED] = "Dropped",
+};
+
+struct capframex {
+    struct parser *parser;
+    struct json_stream json;
+    FILE *spools[ARRAYS];     /* of doubles */
+    uint64_t lengths[ARRAYS]; /* in the current run */
+    char *process;
+    bool has_runs;
+};
+
+static bool member_is(const struct capframex *file, const char *name)
 {
-    const cJSON *array = cJSON_GetObjectItem(data, name);
-    return (struct column){name, cJSON_IsArray(array) ? array->child : NULL};
+    return strcasecmp(buffer_text(&file->json.text), name) == 0;
 }
 
-static double next_time(struct parser *parser, struct column *column)
+/* .NET writes NaN as a string. */
+static double read_value(struct capframex *file, enum array array)
 {
-    const cJSON *item = column->next;
-    column->next = item ? item->next : NULL;
-    if (!item || cJSON_IsNull(item))
-        return NAN;
-    if (cJSON_IsNumber(item))
-        return item->valuedouble;
-    /* .NET writes NaN as a string. */
     struct cell_number number = {.value = NAN};
-    if (!cJSON_IsString(item) || !cell_number(item->valuestring, &number))
-        parser_fail(parser, 0, "%s holds something other than a number", column->name);
+    bool is_scalar = json_stream_scalar(&file->json);
+    const char *text = buffer_text(&file->json.text);
+    if (is_scalar && array == ARRAY_DROPPED && (!strcmp(text, "true") || !strcmp(text, "false")))
+        return *text == 't';
+    if (!is_scalar || !cell_number(text, &number))
+        parser_fail(file->parser, 0, "%s holds something other than a number", array_names[array]);
     return number.value;
 }
 
-static bool add_runs(struct parser *parser, const cJSON *root)
+static void read_array(struct capframex *file, enum array array)
 {
-    const cJSON *runs = cJSON_GetObjectItem(root, "Runs"), *run;
-    if (!cJSON_IsArray(runs))
-        return parser_fail(parser, 0, "this JSON is no CapFrameX capture: it has no list of Runs");
-    const char *process =
-        cJSON_GetStringValue(cJSON_GetObjectItem(cJSON_GetObjectItem(root, "Info"), "ProcessName"));
+    FILE *spool = file->spools[array];
+    file->lengths[array] = 0;
+    if (!json_stream_enter(&file->json, '[') || !parser_rewind(file->parser, spool))
+        return;
+    for (; json_stream_element(&file->json); file->lengths[array]++)
+        parser_write(file->parser, spool, &(double){read_value(file, array)}, sizeof(double));
+    parser_rewind(file->parser, spool);
+}
 
-    struct parsed_row row = {.process = process ? process : "", .pid = "", .swap_chain = ""};
-    for (run = runs->child; run; run = run->next) {
-        const cJSON *data = cJSON_GetObjectItem(run, "CaptureData");
-        struct column interval = column_of(data, "MsBetweenPresents");
-        struct column cpu = column_of(data, "CpuActive"), gpu = column_of(data, "GpuActive");
-        while (interval.next) {
-            row.interval = next_time(parser, &interval);
-            row.cpu = next_time(parser, &cpu);
-            row.gpu = next_time(parser, &gpu);
-            if (parser_failed(parser) || !parser_add(parser, &row))
-                return false;
+static void add_frames(struct capframex *file)
+{
+    struct parser *parser = file->parser;
+    for (uint64_t i = 0; i < file->lengths[ARRAY_INTERVAL] && !parser_failed(parser); i++) {
+        double values[ARRAYS];
+        for (enum array array = 0; array < ARRAYS; array++)
+            if (i >= file->lengths[array] ||
+                !parser_read(parser, file->spools[array], &values[array], sizeof *values))
+                values[array] = NAN;
+        struct parsed_row row = row_with_interval(0, values[ARRAY_INTERVAL]);
+        row.cpu_ms = values[ARRAY_CPU];
+        row.gpu_ms = values[ARRAY_GPU];
+        row.displayed_ms = values[ARRAY_DISPLAYED];
+        /* CapFrameX fills Dropped with false where PresentMon gave it no such column. */
+        if (values[ARRAY_DROPPED] == 1)
+            row.fate = FATE_DROPPED;
+        else if (i >= file->lengths[ARRAY_DISPLAYED])
+            row.fate = FATE_SHOWN;
+        parser_add(parser, row);
+    }
+}
+
+static void read_capture_data(struct capframex *file)
+{
+    memset(file->lengths, 0, sizeof file->lengths);
+    while (json_stream_member(&file->json)) {
+        enum array array = 0;
+        while (array < ARRAYS && !member_is(file, array_names[array]))
+            array++;
+        if (array < ARRAYS)
+            read_array(file, array);
+        else
+            json_stream_skip(&file->json);
+    }
+    add_frames(file);
+}
+
+static void read_runs(struct capframex *file)
+{
+    struct json_stream *json = &file->json;
+    file->has_runs = true;
+    while (json_stream_element(json)) {
+        if (!json_stream_enter(json, '{'))
+            continue;
+        while (json_stream_member(json)) {
+            if (!member_is(file, "CaptureData"))
+                json_stream_skip(json);
+            else if (json_stream_enter(json, '{'))
+                read_capture_data(file);
         }
     }
-    return true;
+}
+
+static void read_info(struct capframex *file)
+{
+    struct json_stream *json = &file->json;
+    while (json_stream_member(json)) {
+        bool wanted = member_is(file, "ProcessName") && !file->process;
+        if (json_stream_scalar(json) && wanted && strcmp(buffer_text(&json->text), "null") != 0)
+            file->process = xstrdup(buffer_text(&json->text));
+    }
+}
+
+static void read_document(struct capframex *file)
+{
+    struct json_stream *json = &file->json;
+    for (bool more = json_stream_enter(json, '{'); more && json_stream_member(json);) {
+        bool is_runs = member_is(file, "Runs");
+        if (!is_runs && !member_is(file, "Info"))
+            json_stream_skip(json);
+        else if (json_stream_enter(json, is_runs ? '[' : '{'))
+            (is_runs ? read_runs : read_info)(file);
+    }
+    json_stream_end(json);
+    if (!file->has_runs)
+        parser_fail(file->parser, 0, "this JSON is no CapFrameX capture: it has no list of Runs");
 }
 
 bool capframex_parse(struct parser *parser)
 {
-    parser->capture->format = "CapFrameX JSON";
-    struct buffer text = {0};
-    do {
-        buffer_add(&text, parser->lines.line.data, parser->lines.line.size);
-        buffer_add_text(&text, "\n");
-        if (text.size > CAPTURE_MAX_JSON_BYTES)
-            parser_fail(parser, 0, "JSON can have at most %u MiB", CAPTURE_MAX_JSON_BYTES / MIB);
-    } while (!parser_failed(parser) && parser_next_line(parser));
+    struct capture *capture = parser->capture;
+    capture->format = "CapFrameX JSON";
+    struct capframex file = {.parser = parser, .json = {.parser = parser}};
+    size_t opened = 0;
+    while (opened < ARRAYS && (file.spools[opened] = parser_open_spool(parser)))
+        opened++;
+    if (opened == ARRAYS)
+        read_document(&file);
+    while (opened)
+        fclose(file.spools[--opened]);
 
-    cJSON *root = parser_failed(parser) ? NULL : json_parse(text.data, text.size);
-    buffer_free(&text);
-    bool added =
-        root ? add_runs(parser, root) : parser_fail(parser, 0, "its JSON is cut short or damaged");
-    cJSON_Delete(root);
-    return added;
+    /* Info may follow Runs. */
+    if (file.process && capture->stream_count) {
+        free(capture->streams->process);
+        capture->streams->process = xstrdup(file.process);
+    }
+    free(file.process);
+    return !parser_failed(parser);
 }

@@ -10,32 +10,63 @@
 #include "common/base/buffer.h"
 
 #define CAPTURE_MAX_STREAMS 1024
-#define CAPTURE_MAX_ROW_BYTES (64 * KIB)
-#define CAPTURE_MAX_JSON_BYTES (128 * MIB)
+#define CAPTURE_MAX_ROW_BYTES MIB
 
 /* The frames of one swap chain of one process. What the capture does not say is "". */
 struct capture_stream {
     char *process;
     char *pid;
     char *swap_chain;
-    uint64_t frames;
+    uint64_t frames; /* that the game rendered and presented */
     /* A column of nothing but zeros is one that the tool could not fill. */
     bool has_cpu;
     bool has_gpu;
+    bool has_displayed;
+    bool has_generated;
+};
+
+/* Why a row below the header is not a frame. */
+enum omission {
+    OMISSION_NO_TIME,      /* no interval, or one below zero or over an hour */
+    OMISSION_CONTRADICTED, /* another column shows that its interval is wrong */
+    OMISSION_REMARK,       /* a comment or a total */
+    OMISSIONS,
 };
 
 struct capture {
     const char *format;
     struct capture_stream streams[CAPTURE_MAX_STREAMS];
     size_t stream_count;
-    uint64_t rows_skipped; /* they have no interval, or one below zero or over an hour */
-    bool cut_short;        /* the last row is not whole, and was left out */
+    struct omitted {
+        uint64_t rows;
+        uint64_t first_line; /* 0 in JSON */
+    } omitted[OMISSIONS];
+    bool cut_short;    /* the last row is not whole, and was left out */
+    const char *doubt; /* what could not be checked, as a sentence, or NULL */
 
-    FILE *spool;
-    double ns_per_unit;
+    FILE *spool; /* of struct capture_row */
 };
 
-/* Returns NULL, with the cause in `why`, if the file has no frame. `name` is for messages. */
+#define CAPTURE_UNKNOWN UINT64_MAX
+
+/* A rendered or generated frame. Any of its times may be CAPTURE_UNKNOWN. */
+struct capture_row {
+    uint64_t presented_ns; /* since the previous rendered frame; unknown only if generated */
+    uint64_t displayed_ns;
+    uint64_t cpu_ns;
+    uint64_t gpu_ns;
+    uint32_t stream;
+    enum row_fate {
+        FATE_UNSTATED, /* then a row without a displayed time was dropped, if others have one */
+        FATE_SHOWN,
+        FATE_DROPPED,
+    } fate;
+};
+
+/*
+ * Reads text or gzip. Returns NULL, with the cause in `why`, if the file has no frame. `name` is
+ * for messages.
+ */
 struct capture *capture_read(FILE *file, const char *name, struct buffer *why);
 void capture_free(struct capture *capture);
 
@@ -49,17 +80,5 @@ struct capture_choice {
 /* Returns the match with the most frames, or NULL. The compositor is chosen only if alone. */
 const struct capture_stream *capture_choose(const struct capture *capture,
                                             const struct capture_choice *choice);
-
-#define CAPTURE_UNKNOWN UINT64_MAX
-
-struct capture_frame {
-    uint64_t interval_ns;
-    uint64_t cpu_ns; /* these two may be CAPTURE_UNKNOWN */
-    uint64_t gpu_ns;
-};
-
-/* Visits the stream's frames in order. Returns 0, -errno, or the first non-zero from `visit`. */
-int capture_each(const struct capture *capture, const struct capture_stream *stream,
-                 int (*visit)(void *context, const struct capture_frame *frame), void *context);
 
 #endif

@@ -1,5 +1,6 @@
 #include "cli/capture/cells.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,10 +55,25 @@ void cells_free(struct cells *cells)
     buffer_free(&cells->text);
 }
 
+bool cell_is_error(const char *cell)
+{
+    if (strncmp(cell, "Err:", strlen("Err:")) == 0)
+        return true;
+    if (cell[0] != '#' || !cell[1])
+        return false;
+    /* The names differ by language, but all are one word in capitals. */
+    if (isdigit((unsigned char)cell[1]))
+        return false;
+    for (; *cell; cell++)
+        if (islower((unsigned char)*cell) || *cell == ' ')
+            return false;
+    return true;
+}
+
 static bool is_unknown(const char *cell)
 {
     static const char *const spellings[] = {
-        "", "-", "NA", "N/A", "#N/A", "null", "nan", "-nan", "inf", "-inf", "-nan(ind)", "Infinity",
+        "", "-", "NA", "N/A", "null", "nan", "-nan", "inf", "-inf", "-nan(ind)", "Infinity",
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         if (strcasecmp(cell, spellings[i]) == 0)
@@ -88,6 +104,8 @@ static const char *decimal_mark(const char *cell)
 bool cell_number(const char *cell, struct cell_number *out)
 {
     *out = (struct cell_number){.value = NAN};
+    if (cell_is_error(cell))
+        return true;
     if (!strpbrk(cell, DIGITS))
         return is_unknown(cell);
 
@@ -110,6 +128,8 @@ bool cell_number(const char *cell, struct cell_number *out)
         }
     }
     plain[length] = '\0';
+    const char *exponent = strpbrk(plain, "eE");
+    out->exponent = exponent ? (int)strtol(exponent + 1, NULL, 10) : 0;
     out->value = strtod(plain, &end);
     return !*end;
 }

@@ -20,10 +20,14 @@ const char *cells_get(const struct cells *cells, size_t index);
 void cells_free(struct cells *cells);
 
 struct cell_number {
-    double value; /* NaN for an empty cell, NA and the like */
+    double value; /* NaN for an empty cell, NA, a spreadsheet's error and the like */
     char mark;    /* the decimal point or comma, or 0 */
     size_t decimals;
+    int exponent; /* 11 in 1.23E+11 */
 };
+
+/* Whether a spreadsheet wrote this in place of a value: #DIV/0!, #N/A, #WERT!, ####, Err:502. */
+bool cell_is_error(const char *cell);
 
 /* Returns false if the cell holds neither a number nor a mark for a missing one. */
 bool cell_number(const char *cell, struct cell_number *out);

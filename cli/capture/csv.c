@@ -1,84 +1,74 @@
-/* The CSV of PresentMon, OCAT, FrameView, CapFrameX and MangoHud. */
+/* The rows of a CSV capture, whatever its format: the header, untidiness, and damage. */
+#include "cli/capture/csv.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/capture/cells.h"
-#include "cli/capture/mangohud.h"
-
 #define DELIMITERS ",;\t|"
 #define MAX_LINES_ABOVE_HEADER 1000
-#define ABSENT SIZE_MAX
 
-enum column {
-    BETWEEN_PRESENTS,
-    FRAME_TIME,
-    CPU_BUSY,
-    CPU_WAIT,
-    GPU_BUSY,
-    FPS,
-    ELAPSED,
-    PROCESS,
-    PID,
-    SWAP_CHAIN,
-    COLUMNS,
-};
+/* A row that spans lines is split again after each quote, so this limit is lower than a line's. */
+#define MAX_QUOTED_BYTES (64 * KIB)
 
 static const char *const column_names[COLUMNS][4] = {
-    [BETWEEN_PRESENTS] = {"MsBetweenPresents"},
-    [FRAME_TIME] = {"FrameTime"},
-    [CPU_BUSY] = {"CPUBusy", "MsCPUBusy", "CpuActive"},
-    [CPU_WAIT] = {"CPUWait", "MsCPUWait"},
-    [GPU_BUSY] = {"GPUBusy", "MsGPUBusy", "msGPUActive", "GpuActive"},
-    [FPS] = {"fps"},
-    [ELAPSED] = {"elapsed"},
-    [PROCESS] = {"Application"},
-    [PID] = {"ProcessID"},
-    [SWAP_CHAIN] = {"SwapChainAddress"},
+    [COLUMN_BETWEEN_PRESENTS] = {"MsBetweenPresents"},
+    [COLUMN_FRAME_TIME] = {"FrameTime"},
+    [COLUMN_FRAME_TIMING] = {"frame_timing(us)"},
+    [COLUMN_TIME] = {"Time (ms)"},
+    [COLUMN_CPU_BUSY] = {"CPUBusy", "MsCPUBusy", "CpuActive"},
+    [COLUMN_CPU_WAIT] = {"CPUWait", "MsCPUWait"},
+    [COLUMN_GAME_THREAD] = {"GameThreadTime"},
+    [COLUMN_GPU_BUSY] = {"GPUBusy", "MsGPUBusy", "msGPUActive", "GpuActive"},
+    [COLUMN_GPU_TIME] = {"GPUTime"},
+    [COLUMN_DISPLAYED] = {"MsBetweenDisplayChange", "DisplayedTime", "MsDisplayedTime"},
+    [COLUMN_UNTIL_DISPLAYED] = {"MsUntilDisplayed"},
+    [COLUMN_PRESENTED_AT] = {"TimeInSeconds", "TimeInMs", "TimeInQPC", "TimeInDateTime"},
+    [COLUMN_DROPPED] = {"Dropped"},
+    [COLUMN_FRAME_TYPE] = {"FrameType"},
+    [COLUMN_FRAME] = {"Frame"},
+    [COLUMN_FPS] = {"fps"},
+    [COLUMN_ELAPSED] = {"elapsed"},
+    [COLUMN_EVENTS] = {"EVENTS"},
+    [COLUMN_PROCESS] = {"Application"},
+    [COLUMN_PID] = {"ProcessID"},
+    [COLUMN_SWAP_CHAIN] = {"SwapChainAddress"},
 };
 
 /* The file's format is the first one whose two columns are both in the header. */
-static const struct format {
-    const char *name;
+static const struct {
+    const struct csv_format *format;
     enum column interval;
     enum column companion;
-} formats[] = {
-    {"PresentMon CSV", BETWEEN_PRESENTS, BETWEEN_PRESENTS},
-    {"PresentMon CSV", FRAME_TIME, CPU_BUSY},
-    {"PresentMon CSV", FRAME_TIME, PID},
-    {"MangoHud log", FRAME_TIME, FPS},
-    {"PresentMon CSV", CPU_WAIT, CPU_BUSY}, /* 2.0, where the interval is their sum */
+} signatures[] = {
+    {&csv_presentmon, COLUMN_BETWEEN_PRESENTS, COLUMN_BETWEEN_PRESENTS},
+    {&csv_unreal, COLUMN_FRAME_TIME, COLUMN_EVENTS},
+    {&csv_unreal, COLUMN_FRAME_TIME, COLUMN_GAME_THREAD},
+    {&csv_presentmon, COLUMN_FRAME_TIME, COLUMN_CPU_BUSY},
+    {&csv_presentmon, COLUMN_FRAME_TIME, COLUMN_PID},
+    {&csv_mangohud, COLUMN_FRAME_TIME, COLUMN_FPS},
+    {&csv_presentmon, COLUMN_CPU_WAIT, COLUMN_CPU_BUSY},
+    {&csv_mesa, COLUMN_FRAME_TIMING, COLUMN_FRAME_TIMING},
+    {&csv_fraps, COLUMN_TIME, COLUMN_FRAME},
 };
 
-struct header {
-    const struct format *format;
-    size_t position[COLUMNS];
-    size_t width;
-    char delimiter;
-};
-
-struct csv {
-    struct parser *parser;
-    struct header header;
-    struct buffer row;
-    uint64_t line; /* on which the row starts */
-    struct cells cells;
-    struct mangohud mangohud;
-    char decimal_mark;
-
-    /* The least that any row so far has had. is_truncated() compares a row with these. */
-    size_t fewest_cells;
-    size_t least_precision;
-};
+static const char *skip_punctuation(const char *text)
+{
+    while (*text && !isalnum((unsigned char)*text))
+        text++;
+    return text;
+}
 
 /* Column names are compared by their letters and digits only, ignoring case. */
 static bool is_named(const char *cell, const char *name)
 {
-    for (; *cell; cell++)
-        if (isalnum((unsigned char)*cell) && tolower((unsigned char)*cell) != tolower(*name++))
-            return false;
-    return !*name;
+    for (;; cell++, name++) {
+        cell = skip_punctuation(cell);
+        name = skip_punctuation(name);
+        if (!*cell || tolower((unsigned char)*cell) != tolower((unsigned char)*name))
+            return !*cell && !*name;
+    }
 }
 
 static enum column column_named(const char *cell)
@@ -92,21 +82,23 @@ static enum column column_named(const char *cell)
 
 static bool read_header(struct csv *csv, char delimiter)
 {
-    struct header header = {.delimiter = delimiter};
+    struct csv_header header = {.delimiter = delimiter};
     if (!cells_split(&csv->cells, csv->row.data, delimiter))
         return false;
     for (enum column column = 0; column < COLUMNS; column++)
-        header.position[column] = ABSENT;
+        header.position[column] = CSV_ABSENT;
     header.width = csv->cells.count;
     for (size_t i = header.width; i-- > 0;) {
         enum column column = column_named(csv->cells.at[i]);
         if (column < COLUMNS)
             header.position[column] = i;
     }
-    for (size_t i = 0; i < COUNT_OF(formats) && !header.format; i++)
-        if (header.position[formats[i].interval] != ABSENT &&
-            header.position[formats[i].companion] != ABSENT)
-            header.format = &formats[i];
+    for (size_t i = 0; i < COUNT_OF(signatures) && !header.format; i++) {
+        header.interval = signatures[i].interval;
+        if (header.position[header.interval] != CSV_ABSENT &&
+            header.position[signatures[i].companion] != CSV_ABSENT)
+            header.format = signatures[i].format;
+    }
     if (!header.format)
         return false;
     csv->header = header;
@@ -126,7 +118,7 @@ static bool find_header(struct csv *csv)
 {
     struct parser *parser = csv->parser;
     do {
-        if (parser->lines.line.size > CAPTURE_MAX_ROW_BYTES)
+        if (parser->lines.continues)
             break;
         start_row(csv);
         /* With a single column, any comma is a decimal one. */
@@ -137,9 +129,10 @@ static bool find_header(struct csv *csv)
                 return true;
     } while (parser->lines.number <= MAX_LINES_ABOVE_HEADER && parser_next_line(parser));
     parser_fail(parser, 0,
-                "this is no capture from PresentMon, OCAT, FrameView, CapFrameX or "
-                "MangoHud: found no header with MsBetweenPresents, CPUBusy and CPUWait, or "
-                "FrameTime beside ProcessID or fps");
+                "this is no capture from PresentMon, OCAT, FrameView, CapFrameX, MangoHud, FRAPS, "
+                "Mesa's overlay or Unreal: found no header with MsBetweenPresents, CPUBusy and "
+                "CPUWait, Frame and Time (ms), frame_timing(us), or FrameTime beside ProcessID or "
+                "fps or EVENTS");
     return false;
 }
 
@@ -155,7 +148,7 @@ static bool split_row(struct csv *csv)
                 parser->capture->cut_short = true;
                 return false;
             }
-            if (!more || csv->row.size > CAPTURE_MAX_ROW_BYTES)
+            if (!more || csv->row.size > MAX_QUOTED_BYTES)
                 return parser_fail(parser, csv->line, "a quote opens here and is not closed");
             buffer_printf(&csv->row, " %s", parser->lines.line.data);
         } while (!strchr(parser->lines.line.data, '"'));
@@ -163,23 +156,28 @@ static bool split_row(struct csv *csv)
     return true;
 }
 
-static const char *cell(const struct csv *csv, enum column column)
+const char *csv_text(const struct csv *csv, enum column column)
 {
     return cells_get(&csv->cells, csv->header.position[column]);
 }
 
-/* Blank rows, comments, and the sums that people add below a table. */
-static bool is_filler(const struct csv *csv)
+/* Returns the first cell that is not empty, or "" for a blank row. */
+static const char *first_text(const struct cells *cells)
 {
-    static const char *const labels[] = {"total", "sum", "average", "mean", "min", "max"};
     size_t i = 0;
-    while (i < csv->cells.count && !*csv->cells.at[i])
+    while (i < cells->count && !*cells->at[i])
         i++;
-    const char *first = cells_get(&csv->cells, i);
-    if (!*first || (*first == '#' && strcmp(first, "#N/A") != 0) || strncmp(first, "//", 2) == 0)
+    return cells_get(cells, i);
+}
+
+/* Comments, and the sums that people add below a table. */
+static bool is_remark(const char *first)
+{
+    static const char *const labels[] = {"total", "sum", "average", "mean", "median", "min", "max"};
+    if ((*first == '#' && !cell_is_error(first)) || strncmp(first, "//", 2) == 0)
         return true;
-    for (i = 0; i < COUNT_OF(labels); i++)
-        if (strcasecmp(first, labels[i]) == 0)
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (is_named(first, labels[i]))
             return true;
     return false;
 }
@@ -189,7 +187,7 @@ static size_t last_cell_precision(const struct csv *csv)
 {
     size_t last = csv->cells.count - 1;
     const char *text = csv->cells.at[last];
-    for (enum column column = 0; *text && column <= GPU_BUSY; column++) {
+    for (enum column column = 0; *text && column < TIME_COLUMNS; column++) {
         struct cell_number number;
         if (csv->header.position[column] != last)
             continue;
@@ -208,43 +206,47 @@ static size_t last_cell_precision(const struct csv *csv)
 static bool is_truncated(struct csv *csv)
 {
     size_t count = csv->cells.count, precision = last_cell_precision(csv);
-    size_t up_to_interval = csv->header.position[csv->header.format->interval] + 1;
+    size_t up_to_interval = csv->header.position[csv->header.interval] + 1;
     bool is_first = csv->least_precision == SIZE_MAX;
     if (!csv->parser->lines.ended)
         return count < csv->fewest_cells || (!is_first && precision < csv->least_precision);
     if (!is_first && count == up_to_interval && count < csv->fewest_cells)
         return true;
     if (count >= up_to_interval) {
-        csv->fewest_cells = (size_t)min_u64(csv->fewest_cells, count);
+        csv->fewest_cells =
+            csv->header.format->rows_grow ? count : (size_t)min_u64(csv->fewest_cells, count);
         csv->least_precision = (size_t)min_u64(csv->least_precision, precision);
     }
     return false;
 }
 
-static bool has_number(const struct cells *cells)
+/* Captures get joined with cat, and Unreal repeats its header at the end. */
+static bool may_be_header(const struct csv *csv)
 {
-    for (size_t i = 0; i < cells->count; i++)
-        if (isdigit((unsigned char)*cells->at[i]))
-            return true;
-    return false;
+    if (is_named(csv_text(csv, csv->header.interval), column_names[csv->header.interval][0]))
+        return true;
+    for (size_t i = 0; i < csv->cells.count; i++)
+        if (isdigit((unsigned char)*csv->cells.at[i]))
+            return false;
+    return true;
 }
 
 /* Repairs a row in which commas that are not delimiters have shifted the later columns. */
 static bool realign(struct csv *csv)
 {
     struct cells *cells = &csv->cells;
-    size_t process = csv->header.position[PROCESS], pid = csv->header.position[PID];
+    size_t process = csv->header.position[COLUMN_PROCESS], pid = csv->header.position[COLUMN_PID];
     if (csv->header.delimiter != ',')
         return true;
     /* PresentMon does not quote a name that has a comma. */
-    while (cells->count > csv->header.width && pid != ABSENT && pid && pid - 1 == process &&
+    while (cells->count > csv->header.width && pid != CSV_ABSENT && pid && pid - 1 == process &&
            cells->at[pid][strspn(cells->at[pid], "0123456789")]) {
         char *end = strchr(cells->at[process], '\0');
         *end = ',';
         memmove(end + 1, cells->at[pid], strlen(cells->at[pid]) + 1);
         memmove(cells->at + pid, cells->at + pid + 1, (--cells->count - pid) * sizeof *cells->at);
     }
-    if (!*cells_get(cells, csv->header.width))
+    if (!*cells_get(cells, csv->header.width) || csv->header.format->rows_grow)
         return true;
     for (size_t i = 0; i < cells->count; i++) {
         struct cell_number number;
@@ -257,13 +259,13 @@ static bool realign(struct csv *csv)
                        cells->count, csv->header.width);
 }
 
-static double number_in(struct csv *csv, enum column column)
+double csv_number(struct csv *csv, enum column column)
 {
     struct cell_number number;
-    const char *text = cell(csv, column), *name = column_names[column][0];
+    const char *text = csv_text(csv, column), *name = column_names[column][0];
     if (!cell_number(text, &number)) {
         parser_fail(csv->parser, csv->line, "%s is \"%.40s\", which is not a number", name, text);
-    } else if (column <= GPU_BUSY && number.mark) {
+    } else if (column < TIME_COLUMNS && number.mark) {
         /* Among decimal points, 1,326 may be over a thousand. */
         if (csv->decimal_mark && csv->decimal_mark != number.mark && number.decimals == 3)
             parser_fail(csv->parser, csv->line,
@@ -275,51 +277,40 @@ static double number_in(struct csv *csv, enum column column)
     return number.value;
 }
 
-static bool is_mangohud(const struct csv *csv)
-{
-    return csv->header.format->companion == FPS;
-}
-
-static bool take_row(struct csv *csv)
+static bool take_row(struct csv *csv, void *state)
 {
     struct parser *parser = csv->parser;
-    const struct format *format = csv->header.format;
-    if (is_filler(csv))
+    const struct csv_format *format = csv->header.format;
+    const char *first = first_text(&csv->cells);
+    if (!*first)
         return true;
-    /* Captures get joined with cat. */
-    if (!has_number(&csv->cells) && read_header(csv, csv->header.delimiter))
-        return strcmp(csv->header.format->name, format->name) == 0 ||
+    if (is_remark(first))
+        return parser_leave_out(parser, csv->line, OMISSION_REMARK);
+    if (may_be_header(csv) && read_header(csv, csv->header.delimiter))
+        return csv->header.format == format ||
                parser_fail(parser, csv->line, "a capture in another format starts here");
+    if (format->prepare && !format->prepare(csv, state))
+        return !parser_failed(parser);
     if (is_truncated(csv)) {
         parser->capture->cut_short = !parser->lines.ended;
-        parser->capture->rows_skipped += parser->lines.ended;
-        return true;
+        return !parser->lines.ended || parser_leave_out(parser, csv->line, OMISSION_NO_TIME);
     }
-    if (!realign(csv))
-        return false;
-
-    struct parsed_row row = {cell(csv, PROCESS), cell(csv, PID), cell(csv, SWAP_CHAIN), 0, 0, 0};
-    row.interval = number_in(csv, format->interval);
-    row.cpu = number_in(csv, CPU_BUSY);
-    row.gpu = number_in(csv, GPU_BUSY);
-    if (format->interval == CPU_WAIT)
-        row.interval += row.cpu;
-    if (is_mangohud(csv))
-        mangohud_observe(&csv->mangohud, number_in(csv, FPS), row.interval,
-                         number_in(csv, ELAPSED));
-    return !parser_failed(parser) && parser_add(parser, &row);
+    return realign(csv) && format->take(csv, state) && !parser_failed(parser);
 }
 
 bool csv_parse(struct parser *parser)
 {
     struct csv csv = {.parser = parser};
-    parser->lines.max_bytes = CAPTURE_MAX_ROW_BYTES;
+    parser->lines.in_pieces = false;
     if (find_header(&csv)) {
-        parser->capture->format = csv.header.format->name;
-        while (parser_next_line(parser) && split_row(&csv) && take_row(&csv))
+        const struct csv_format *format = csv.header.format;
+        void *state = format->state_size ? xcalloc(1, format->state_size) : NULL;
+        parser->capture->format = format->name;
+        while (parser_next_line(parser) && split_row(&csv) && take_row(&csv, state))
             continue;
-        if (!parser_failed(parser) && is_mangohud(&csv))
-            mangohud_conclude(&csv.mangohud, parser);
+        if (format->finish)
+            format->finish(&csv, state);
+        free(state);
     }
     cells_free(&csv.cells);
     buffer_free(&csv.row);

@@ -17,6 +17,7 @@
 
 struct player {
     struct playback *playback;
+    uint32_t flags; /* of every frame */
     uint64_t frames;
     uint64_t frames_read;
     uint64_t frames_lost;
@@ -42,7 +43,7 @@ static int play_frame(void *context, const struct capture_frame *frame)
     bool measured = frame->cpu_ns != CAPTURE_UNKNOWN;
     uint64_t id =
         hiccup_private_v1.submit(measured ? frame->cpu_ns : frame->interval_ns, frame->interval_ns,
-                                 0, 0, measured ? PROTO_FRAME_CPU_MEASURED : 0);
+                                 0, 0, player->flags | (measured ? PROTO_FRAME_CPU_MEASURED : 0));
     if (frame->gpu_ns != CAPTURE_UNKNOWN)
         hiccup_frame_gpu(id, frame->gpu_ns);
     return ++player->frames % FLUSH_EVERY_FRAMES ? 0 : flush(player);
@@ -86,8 +87,7 @@ static int check_enabled(const struct playback *playback)
     return result;
 }
 
-static int play(struct player *player, const struct capture *capture,
-                const struct capture_stream *stream)
+static int play(struct player *player, const struct capture_view *view, uint64_t frames)
 {
     hiccup_set_target_fps(player->playback->target_fps);
     if (hiccup_flush(FLUSH_TIMEOUT_MS) == -ENOTCONN)
@@ -95,13 +95,13 @@ static int play(struct player *player, const struct capture *capture,
     if (check_enabled(player->playback) != EXIT_DONE)
         return EXIT_FAILED;
 
-    int error = capture_each(capture, stream, play_frame, player);
+    int error = view_each(view, play_frame, player);
     if (!error)
         error = flush(player);
     if (player->flush_error)
         return cli_fail("the daemon %s after %ju of %ju frames",
                         error == -ETIMEDOUT ? "stopped answering" : "went away",
-                        (uintmax_t)player->frames_read, (uintmax_t)stream->frames);
+                        (uintmax_t)player->frames_read, (uintmax_t)frames);
     if (error)
         return cli_fail("cannot read the temporary file: %s", strerror(-error));
     return EXIT_DONE;
@@ -116,6 +116,7 @@ static bool count_event(void *context, const struct record *record)
     playback->events++;
     playback->events_local += strcmp(record->state, "local") == 0;
     const cJSON *properties = json_get(event, "properties");
+    playback->times_marked |= json_get(properties, FIELD(present_time_source)) != NULL;
     /* Count by the index, because a full store may have dropped the oldest reports. */
     if (type == EVENT_PERFORMANCE_REPORT)
         playback->reports = json_get_count(properties, FIELD(report_index)) + 1;
@@ -127,8 +128,7 @@ static bool count_event(void *context, const struct record *record)
     return true;
 }
 
-int playback_run(struct playback *playback, const struct capture *capture,
-                 const struct capture_stream *stream)
+int playback_run(struct playback *playback, const struct capture_view *view, uint64_t frames)
 {
     int error = hiccup_private_v1.init(playback->app, playback->app_version, PROTO_SOURCE_REPLAY);
     if (error)
@@ -138,18 +138,19 @@ int playback_run(struct playback *playback, const struct capture *capture,
         return cli_fail("HICCUP_DISABLE or DO_NOT_TRACK is set, which turns the client off; unset "
                         "it to replay");
 
-    struct player player = {.playback = playback};
-    int status = play(&player, capture, stream);
+    struct player player = {.playback = playback,
+                            .flags = view->displayed ? PROTO_FRAME_DISPLAYED : 0};
+    int status = play(&player, view, frames);
     hiccup_shutdown();
     cJSON *synced = status == EXIT_DONE ? ask(playback, "sync") : NULL;
     if (!synced)
         return EXIT_FAILED;
     cJSON_Delete(synced);
 
-    struct records_filter filter = {.session_id = playback->session_id};
+    struct records_filter filter = {.daemon_only = true, .session_id = playback->session_id};
     status = records_each(&filter, count_event, &player);
     if (player.frames_lost)
         return cli_fail("the daemon lost %ju of %ju frames; its log says why",
-                        (uintmax_t)player.frames_lost, (uintmax_t)stream->frames);
+                        (uintmax_t)player.frames_lost, (uintmax_t)frames);
     return status;
 }

@@ -67,29 +67,32 @@ static double per_second(double count, double ns)
     return ns > 0 ? count * 1e9 / ns : 0;
 }
 
-int capture_summarize(const struct capture *capture, const struct capture_stream *stream,
-                      double threshold_ns, struct capture_summary *out)
+int capture_summarize(const struct capture_view *view, double threshold_ns,
+                      struct capture_summary *out)
 {
     *out = (struct capture_summary){0};
+    int error = view_count(view, &out->counts);
+    if (error || !out->counts.frames)
+        return error;
+
     struct radix_select *state = xcalloc(1, sizeof *state);
     state->threshold_ns = threshold_ns;
     state->summary = out;
     struct search *searches = state->searches;
-    uint64_t frames = stream->frames, slowest = nearest_rank(frames, 1, 100);
+    uint64_t frames = out->counts.frames, slowest = nearest_rank(frames, 1, 100);
     searches[PERCENTILE_50].rank = nearest_rank(frames, 50, 100);
     searches[PERCENTILE_95].rank = nearest_rank(frames, 95, 100);
     searches[PERCENTILE_99].rank = nearest_rank(frames, 99, 100);
     searches[FASTEST_OF_SLOWEST].rank = frames - slowest + 1;
 
-    int error = 0;
     for (int shift = TIME_BITS - DIGIT_BITS; shift >= 0 && !error; shift -= DIGIT_BITS) {
         state->shift = shift;
-        error = capture_each(capture, stream, count_digits, state);
+        error = view_each(view, count_digits, state);
         for (size_t i = 0; i < SEARCHES; i++)
             take_digit(&searches[i]);
     }
     if (!error)
-        error = capture_each(capture, stream, add_up, state);
+        error = view_each(view, add_up, state);
 
     out->played_s = state->sum_ns / 1e9;
     out->fps = per_second((double)frames, state->sum_ns);

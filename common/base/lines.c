@@ -46,7 +46,9 @@ static int read_units(struct lines *lines)
         chunk[size++] = (uint8_t)unit;
         if (lines->utf16)
             chunk[size++] = (uint8_t)(unit >> 8);
-        if (size < sizeof chunk)
+        /* Leave room for the second half of a surrogate pair, so that no piece ends inside one. */
+        bool is_first_half = unit >= 0xd800 && unit < 0xdc00;
+        if (size < sizeof chunk - (is_first_half ? 0 : 2))
             continue;
         buffer_add(&lines->line, chunk, size);
         size = 0;
@@ -84,20 +86,22 @@ int lines_next(struct lines *lines)
 {
     struct buffer *line = &lines->line;
     buffer_truncate(line, 0);
-    bool first = ++lines->number == 1;
+    bool first = lines->number == 0;
+    lines->number += !lines->continues;
     int error = first ? detect_encoding(lines) : 0;
     if (error)
         return error;
 
     int unit = read_units(lines);
-    if (line->size > lines->max_bytes)
+    if (line->size > lines->max_bytes && !lines->in_pieces)
         return -E2BIG;
     if (unit == 0 && (first || !only_zeros_follow(lines)))
         return -EILSEQ;
     if (ferror(lines->file))
         return errno ? -errno : -EIO;
     lines->after_cr = unit == '\r';
-    lines->ended = unit > 0;
+    lines->ended = unit == '\n' || unit == '\r';
+    lines->continues = unit > 0 && !lines->ended;
 
     if (lines->utf16 && (error = convert_to_utf8(line)))
         return error;

@@ -9,14 +9,16 @@
 
 #include "common/base/buffer.h"
 
-/* Set the first two members, and zero the rest. */
+/* Set the first two members or three, and zero the rest. */
 struct lines {
     FILE *file;
     size_t max_bytes; /* of one line */
+    bool in_pieces;   /* a longer line is no error: it comes in pieces of about that size */
 
     struct buffer line; /* the last one read, without its ending; the caller may change it */
     uint64_t number;    /* counted from 1 */
     bool ended;         /* it had a line ending, so it was not cut short */
+    bool continues;     /* it is a piece, and the next call returns more of the same line */
 
     const char *utf16; /* the name of the encoding, or NULL for bytes */
     bool after_cr;

@@ -36,6 +36,8 @@ static const struct {
     {SEEDS "presentmon1.csv", "game.exe", "interval", 3, 2, 1.416875, 1326.125},
     {SEEDS "presentmon2.csv", "game.exe", "measured", 2, 1, 0.09075, 80},
     {SEEDS "mangohud.csv", "mangohud", "interval", 3, 0, 0.10675, 80.5},
+    {SEEDS "mangohud.csv.gz", "mangohud", "interval", 3, 0, 0.10675, 80.5},
+    {SEEDS "unreal-csv-profiler.csv", "unreal-csv-profiler", "measured", 10, 10, 0.17, 4},
     {SEEDS "capframex.json", "game.exe", "measured", 3, 1, 0.10675, 80.5},
 };
 
@@ -112,6 +114,82 @@ START_TEST(the_summary_says_what_was_sent)
     rig_stop(&rig);
 }
 
+static const struct {
+    const char *file, *times;
+    int frames;
+    double fps, p99_ms;
+    int hiccups;
+    const char *warning;
+} answers[] = {
+    {"mangohud-error-cell-first-column.csv", "presented", 10, 58.8, 80, 1, NULL},
+    {"frameview-dropped-frames.csv", "presented", 30, 62.5, 16, 0,
+     "27 of 30 presented frames never reached the screen"},
+    {"frameview-dropped-frames.csv", "displayed", 3, 6.25, 160, 3, "27 of 30"},
+    {"frameview-multi-frame-generation.csv", "presented", 40, 66.7, 59, 10,
+     "--times displayed gives 40 frames, 66.7 fps, 99th percentile 15.00 ms, 0 hiccups"},
+    {"frameview-multi-frame-generation.csv", "displayed", 40, 66.7, 15, 0, "10 hiccups"},
+    {"presentmon-generated-rows.csv", "presented", 20, 50, 20, 0, "displayed gives 40 frames"},
+    {"presentmon-generated-rows.csv", "displayed", 40, 100, 10, 0, "presented gives 20 frames"},
+    {"fraps-frametimes.csv", "presented", 10, 58.8, 80, 1, NULL},
+    {"mesa-overlay.txt", "presented", 10, 58.8, 80, 1, NULL},
+    {"unreal-csv-profiler.csv", "presented", 10, 58.8, 80, 1, NULL},
+};
+
+START_TEST(each_kind_of_capture_gives_its_known_answer)
+{
+    struct rig rig = rig_start("");
+    json_t *summary =
+        REPLAY("--times", answers[_i].times, test_printf(SEEDS "%s", answers[_i].file));
+    json_t *end = rig_event(&rig, "session_end", 0), *warnings = get_member(summary, "warnings");
+    ck_assert_str_eq(get_text(summary, "times"), answers[_i].times);
+    ck_assert_int_eq(get_int(summary, "frames"), answers[_i].frames);
+    ck_assert_int_eq(get_int(end, "frames_tail"), answers[_i].frames);
+    ck_assert_double_eq_tol(json_number_value(get_member(end, "fps")), answers[_i].fps, 0.05);
+    assert_float(summary, "p99_ms", answers[_i].p99_ms);
+    ck_assert_int_eq(get_int(summary, "hiccups"), answers[_i].hiccups);
+    ck_assert_int_eq(get_int(end, "present_hiccups_in_thousand_frames"), answers[_i].hiccups);
+    if (answers[_i].warning)
+        assert_contains(json_string_value(json_array_get(warnings, 0)), answers[_i].warning);
+    else
+        ck_assert_uint_eq(json_array_size(warnings), 0);
+    rig_stop(&rig);
+}
+
+START_TEST(generated_frames_leave_cpu_and_gpu_times_whole)
+{
+    struct rig rig = rig_start("");
+    const char *file = SEEDS "presentmon-generated-rows.csv";
+    const char *summary = RUN_OK(HICCUP, "replay", file);
+    assert_contains(summary, "Times       presented, without 20 generated frames\n");
+    assert_contains(summary, "Warning     presented and displayed times disagree");
+    json_t *end = rig_event(&rig, "session_end", 0);
+    assert_float(end, "mean_frame_time", 6);
+    assert_float(end, "gpu_frame_time_percentile_50", 18);
+
+    REPLAY("--times", "displayed", file);
+    end = rig_event(&rig, "session_end", 1);
+    ck_assert_str_eq(get_text(end, "cpu_time_source"), "interval");
+    ck_assert_int_eq(get_int(end, "gpu_samples_amount"), 20);
+    assert_float(end, "gpu_mean_frame_time", 18);
+    rig_stop(&rig);
+}
+
+START_TEST(skip_and_duration_choose_the_stretch)
+{
+    struct rig rig = rig_start("");
+    const char *file = write_long_capture(3000);
+    const char *summary = RUN_OK(HICCUP, "replay", "--skip", "9s", "--duration", "2090ms", file);
+    assert_contains(summary,
+                    "Stretch     9.00 s to 11.09 s, of 30.27 s\nFrames      200 in 2.09 s");
+    ck_assert_int_eq(get_int(rig_event(&rig, "session_end", 0), "frames_total"), 200);
+    assert_contains(RUN_OK(HICCUP, "replay", "--duration", "1min", file), "ends at 30.27 s");
+    assert_fails(RUN(HICCUP, "replay", "--skip", "31", file), 1, "the stream lasts 30.27 s");
+    assert_fails(RUN(HICCUP, "replay", "--skip", "-1", file), 2, "--skip takes a time");
+    assert_fails(RUN(HICCUP, "replay", "--skip", "1:30", file), 2, "--skip takes a time");
+    assert_fails(RUN(HICCUP, "replay", "--duration", "0", file), 2, "a time above 0");
+    rig_stop(&rig);
+}
+
 START_TEST(a_faulty_capture_sends_nothing)
 {
     struct rig rig = rig_start("");
@@ -122,6 +200,10 @@ START_TEST(a_faulty_capture_sends_nothing)
     assert_fails(RUN(HICCUP, "replay", "/dev/null"), 1, "it is empty");
     assert_fails(RUN(HICCUP, "replay", "."), 1, "Is a directory");
     assert_fails(RUN(HICCUP, "replay", "--process", "x", file), 1, "game.exe");
+    assert_fails(RUN(HICCUP, "replay", "--times", "displayed", file), 1, "no displayed times");
+    assert_fails(RUN(HICCUP, "replay", "--times", "seen", file), 2, "presented or displayed");
+    assert_fails(RUN(HICCUP, "replay", SEEDS "mangohud-sampled-16ms-uptime-rows.csv"), 1,
+                 "log_interval=0");
     ck_assert_str_eq(RUN_OK(HICCUP, "events", "--json"), "");
     rig_stop(&rig);
 }
@@ -223,6 +305,9 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_long_capture_through_a_pipe_loses_nothing);
     tcase_add_test(quick, options_label_the_session_and_set_its_target);
     tcase_add_test(quick, the_summary_says_what_was_sent);
+    tcase_add_loop_test(quick, each_kind_of_capture_gives_its_known_answer, 0, COUNT_OF(answers));
+    tcase_add_test(quick, generated_frames_leave_cpu_and_gpu_times_whole);
+    tcase_add_test(quick, skip_and_duration_choose_the_stretch);
     tcase_add_test(quick, a_faulty_capture_sends_nothing);
     tcase_add_test(quick, without_a_daemon_it_only_lists);
     tcase_add_test(quick, it_says_when_it_is_turned_off);

@@ -13,17 +13,18 @@ static int count_frame(void *context, const struct capture_frame *frame)
     return 0;
 }
 
-static void check(const struct capture *capture)
+static void check(const struct capture *capture, bool displayed)
 {
     const struct capture_stream *stream = capture_choose(capture, &(struct capture_choice){0});
     assert(stream);
+    struct capture_view view = {.capture = capture, .stream = stream, .displayed = displayed};
     uint64_t frames = 0;
-    int error = capture_each(capture, stream, count_frame, &frames);
-    assert(!error && frames == stream->frames);
+    int error = view_each(&view, count_frame, &frames);
+    assert(!error && (displayed ? !frames == !stream->has_displayed : frames == stream->frames));
 
     struct capture_summary summary;
-    error = capture_summarize(capture, stream, 50e6, &summary);
-    assert(!error && summary.hiccups <= frames);
+    error = capture_summarize(&view, 50e6, &summary);
+    assert(!error && summary.counts.frames == frames && summary.hiccups <= frames);
     assert(summary.percentile_50_ns <= summary.percentile_99_ns);
     assert(summary.percentile_99_ns <= summary.max_ns);
 }
@@ -34,8 +35,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     FILE *file = fmemopen((void *)bytes, size, "r");
     struct capture *capture = capture_read(file, "fuzz", &why);
     assert(!capture == (why.size > 0));
-    if (capture)
-        check(capture);
+    if (capture) {
+        check(capture, false);
+        check(capture, true);
+    }
     capture_free(capture);
     buffer_free(&why);
     fclose(file);
