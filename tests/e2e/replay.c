@@ -70,6 +70,7 @@ START_TEST(a_long_capture_through_a_pipe_loses_nothing)
         ck_assert_int_eq(get_int(report, "samples_amount"), 10000);
         ck_assert_int_eq(get_int(report, "gpu_samples_amount"), 10000);
         ck_assert_int_eq(get_int(report, "present_hiccups_in_thousand_frames"), 10);
+        ck_assert_str_eq(get_text(report, "present_time_source"), "presented");
         assert_float(report, "mean_frame_time", 4);
         assert_float(report, "gpu_mean_frame_time", 6);
     }
@@ -142,6 +143,7 @@ START_TEST(each_kind_of_capture_gives_its_known_answer)
         REPLAY("--times", answers[_i].times, test_printf(SEEDS "%s", answers[_i].file));
     json_t *end = rig_event(&rig, "session_end", 0), *warnings = get_member(summary, "warnings");
     ck_assert_str_eq(get_text(summary, "times"), answers[_i].times);
+    ck_assert_str_eq(get_text(end, "present_time_source"), answers[_i].times);
     ck_assert_int_eq(get_int(summary, "frames"), answers[_i].frames);
     ck_assert_int_eq(get_int(end, "frames_tail"), answers[_i].frames);
     ck_assert_double_eq_tol(json_number_value(get_member(end, "fps")), answers[_i].fps, 0.05);
