@@ -120,7 +120,8 @@ HICCUP_TRACY_FIBER_SAFE_ void hiccup_profile_fiber_leave(void)
 HICCUP_TRACY_FIBER_SAFE_ void hiccup_profile_fiber_enter(const char *name)
 {
     struct hiccup_tracy_thread *thread = &hiccup_tracy_thread_;
-    const TracyCZoneCtx none = {0, 0};
+    TracyCZoneCtx none;
+    memset(&none, 0, sizeof none); /* its members depend on Tracy's version and flags */
     hiccup_profile_fiber_leave();
     if (!name)
         return;
@@ -166,24 +167,35 @@ static inline void hiccup_profile_plot_config(const char *name, int format)
 static inline void hiccup_profile_message(const char *text, uint32_t color)
 {
     if (text && color) {
-        TracyCMessageC(text, hiccup_tracy_length(text), color)
+        TracyCMessageC(text, hiccup_tracy_length(text), color & 0xffffff);
     } else if (text) {
-        TracyCMessage(text, hiccup_tracy_length(text))
+        TracyCMessage(text, hiccup_tracy_length(text));
     }
 }
 
-/* The "secure" calls do nothing once Tracy has shut down, as static destructors need. */
+/*
+ * Static destructors need calls that do nothing once Tracy has shut down. Tracy 0.13 names those
+ * "secure", and 0.14 has no others.
+ */
 static inline void hiccup_profile_alloc(const void *pointer, size_t size)
 {
     if (pointer) {
+#ifdef TracyCSecureAlloc
         TracyCSecureAlloc(pointer, size);
+#else
+        TracyCAlloc(pointer, size);
+#endif
     }
 }
 
 static inline void hiccup_profile_free(const void *pointer)
 {
     if (pointer) {
+#ifdef TracyCSecureFree
         TracyCSecureFree(pointer);
+#else
+        TracyCFree(pointer);
+#endif
     }
 }
 

@@ -52,18 +52,6 @@ void ___tracy_fiber_leave(void)
     puts("fiber_leave");
 }
 
-void ___tracy_emit_memory_alloc_callstack(const void *ptr, size_t size, int32_t depth,
-                                          int32_t secure)
-{
-    last_block = ptr;
-    printf("alloc %zu depth %d secure %d\n", size, depth, secure);
-}
-
-void ___tracy_emit_memory_free_callstack(const void *ptr, int32_t depth, int32_t secure)
-{
-    printf("free %s depth %d secure %d\n", ptr == last_block ? "that" : "another", depth, secure);
-}
-
 void ___tracy_emit_plot_config(const char *name, int32_t type, int32_t step, int32_t fill,
                                uint32_t color)
 {
@@ -80,6 +68,19 @@ void ___tracy_emit_plot(const char *name, double val)
     printf("plot '%s' %g\n", name, val);
 }
 
+#ifdef TracyCSecureAlloc /* Tracy 0.13 */
+void ___tracy_emit_memory_alloc_callstack(const void *ptr, size_t size, int32_t depth,
+                                          int32_t secure)
+{
+    last_block = ptr;
+    printf("alloc %zu depth %d secure %d\n", size, depth, secure);
+}
+
+void ___tracy_emit_memory_free_callstack(const void *ptr, int32_t depth, int32_t secure)
+{
+    printf("free %s depth %d secure %d\n", ptr == last_block ? "that" : "another", depth, secure);
+}
+
 void ___tracy_emit_message(const char *txt, size_t size, int32_t callstack_depth)
 {
     printf("message '%.*s' depth %d\n", (int)size, txt, callstack_depth);
@@ -89,6 +90,29 @@ void ___tracy_emit_messageC(const char *txt, size_t size, uint32_t color, int32_
 {
     printf("messageC '%.*s' color %x depth %d\n", (int)size, txt, color, callstack_depth);
 }
+#else /* Tracy 0.14, in which every allocation is "secure" and a colour of 0 is none */
+void ___tracy_emit_memory_alloc_callstack(const void *ptr, size_t size, int32_t depth)
+{
+    last_block = ptr;
+    printf("alloc %zu depth %d secure 1\n", size, depth);
+}
+
+void ___tracy_emit_memory_free_callstack(const void *ptr, int32_t depth)
+{
+    printf("free %s depth %d secure 1\n", ptr == last_block ? "that" : "another", depth);
+}
+
+void ___tracy_emit_logString(int8_t severity, int32_t color, int32_t callstack_depth, size_t size,
+                             const char *txt)
+{
+    (void)severity;
+    if (color)
+        printf("messageC '%.*s' color %x depth %d\n", (int)size, txt, (unsigned)color,
+               callstack_depth);
+    else
+        printf("message '%.*s' depth %d\n", (int)size, txt, callstack_depth);
+}
+#endif
 
 void ___tracy_emit_frame_mark(const char *name)
 {
