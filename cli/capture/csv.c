@@ -246,7 +246,7 @@ static bool realign(struct csv *csv)
         memmove(end + 1, cells->at[pid], strlen(cells->at[pid]) + 1);
         memmove(cells->at + pid, cells->at + pid + 1, (--cells->count - pid) * sizeof *cells->at);
     }
-    if (!*cells_get(cells, csv->header.width) || csv->header.format->rows_grow)
+    if (!*cells_get(cells, csv->header.width))
         return true;
     for (size_t i = 0; i < cells->count; i++) {
         struct cell_number number;

@@ -59,7 +59,7 @@ struct csv {
 struct csv_format {
     const char *name;
     size_t state_size;
-    bool rows_grow; /* a row has at least the cells of the one above, and may pass the header */
+    bool rows_grow; /* a row has at least the cells of the one above */
 
     /* Sees each row before it is checked, and may mend its cells. False if it is no frame. */
     bool (*prepare)(struct csv *csv, void *state);

@@ -39,6 +39,8 @@ static bool take(struct csv *csv, void *state)
     /* PresentMon 2.0 has no column for the interval. */
     if (csv->header.interval == COLUMN_CPU_WAIT)
         row.interval_ms += row.cpu_ms;
+    /* A frame that was shown but took no time to render is generated, whatever FrameType says. */
+    row.generated |= row.interval_ms == 0 && row.cpu_ms == 0 && row.displayed_ms > 0;
     return parser_add(csv->parser, row);
 }
 

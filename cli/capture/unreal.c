@@ -22,14 +22,18 @@ static bool is_key(const char *cell)
     return *cell == '[' && cell[strlen(cell) - 1] == ']';
 }
 
-/* Metadata is pairs of [key] and value. An event, in the same column, may have brackets too. */
-static bool is_metadata(const struct cells *cells)
+/* Metadata is pairs of [key] and value. An event may have brackets too, but only in its column. */
+static bool is_metadata(const struct csv *csv)
 {
-    struct cell_number number;
-    const char *first = cells_get(cells, 0);
-    return is_key(first) &&
-           (strcasecmp(first, "[HasHeaderRowAtEnd]") == 0 || is_key(cells_get(cells, 2)) ||
-            !cell_number(cells_get(cells, 1), &number));
+    const struct cells *cells = &csv->cells;
+    for (size_t i = 0; i < cells->count; i++) {
+        struct cell_number number;
+        if (is_key(cells->at[i]) && (i != csv->header.position[COLUMN_EVENTS] ||
+                                     strcasecmp(cells->at[i], "[HasHeaderRowAtEnd]") == 0 ||
+                                     !cell_number(cells_get(cells, i + 1), &number)))
+            return true;
+    }
+    return false;
 }
 
 static double unnamed_cell(const struct csv *csv, size_t index)
@@ -67,7 +71,7 @@ static bool release(struct csv *csv, struct unreal *unreal)
 
 static bool prepare(struct csv *csv, void *state)
 {
-    if (!is_metadata(&csv->cells))
+    if (!is_metadata(csv))
         return true;
     release(csv, state);
     return false;

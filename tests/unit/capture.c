@@ -93,9 +93,10 @@ static const struct {
     {MESA "0, 0, 95.24, 10500\n0, 0, 12.46, 80250\n0, 0, 0.00, 300000000", "10.5 80.25 300000"},
     {"fps, frame, frame_timing(us)\n, 100.00, 2, 10000\n, 12.50, 1, 80000\n", "10 80"},
     {"frame, frame_timing(us)\n2, 10000\n1, 80000\n", "10 80"},
-    {UNREAL ",10,4,7\n[Load];b,80,5,8,1\n" UNREAL "[HasHeaderRowAtEnd],1,[a],\"b,c\"",
+    {UNREAL ",10,4,7\n[Load],80,5,8,1.5\n" UNREAL "[HasHeaderRowAtEnd],1,[a],\"b,c\"",
      "10c4g7 80c5g8"},
-    {"EVENTS,FrameTime\n,10\n,11,4\n,12,5,8\n" UNREAL "[HasHeaderRowAtEnd],1\n", "10 11c4 12c5g8"},
+    {"EVENTS,FrameTime\n,10\n,11.0,4\n,12.0,5,8\n" UNREAL "[HasHeaderRowAtEnd],1\n",
+     "10 11c4 12c5g8"},
     {"FrameTime,GameThreadTime\n10,4\n[platform],Linux\n", "10c4"},
     /* As tools leave them. */
     {MANGOHUD "100,10,10000000\n100,10,50000000\n20,50,70000000\n100,10,80000000\n100,10,"
@@ -151,6 +152,7 @@ static const struct {
     {MESA "0, 0, 60.00, 500000\n", "file:2: this row of Mesa's overlay sums 30 frames"},
     {MESA "0, 0, 60.00, 16667\n0, 0, 125.00, 16000\n", "fps_sampling_period=0"},
     {"frame, frame_timing(us)\n1, 10000\n2, 20000\n", "sums 2 frames"},
+    {UNREAL ",10,5,4,5,7,5\n", "file:2: 7 cells stand under 4 names"},
     {"frame_timing(us)\n500000\n", "has neither fps nor frame"},
     {"\x1f\x8b\x08", "its gzip data is cut short or damaged"},
     {"{\"Runs\": []} {}", "its JSON is cut short or damaged"},
@@ -228,6 +230,7 @@ static const struct {
     {"{\"Runs\": [{\"CaptureData\": {\"Dropped\": [true, false], \"MsBetweenPresents\": [10, 11],"
      "\"MsBetweenDisplayChange\": [0, 21]}}]}",
      "10 11", "21", 1, 0},
+    {"FrameTime,CPUBusy,DisplayedTime\n0,0,10\n20,6,10\n", "20c6", "10 10", 0, 1},
     /* Generated frames that are presents of their own. */
     {GENERATED
      "Intel XeSS-FG,1,10,10,5,0,0\nApplication,2,10,10,5,6,18\nIntel XeSS-FG,3,7,7,5,0,0\n"
@@ -322,7 +325,7 @@ START_TEST(a_last_row_that_is_cut_is_left_out_in_each_format)
         FRAPS "1, 0.000\n2, 10.000\n3, 20.0",
         MESA "0, 0, 100.00, 10000\n0, 0, 100.00, 100",
         "frame, frame_timing(us)\n1, 10000\n1, 100",
-        "EVENTS,FrameTime\n,10,1\n,1",
+        "EVENTS,FrameTime\n,10.0,1\n,1",
     };
     const struct capture *capture = read_text(files[_i]);
     ck_assert_str_eq(FRAMES(capture, 0), "10");
