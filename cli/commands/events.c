@@ -98,6 +98,6 @@ const struct command command_events = {
             "      --json                 print each event as stored, one a line\n" FILTER_HELP
                 FILTER_EVENT_HELP "\n"
             "STATE is waiting, delivered, rejected (by the endpoint, for good) or local (never to\n"
-            "be sent). The figures are of the intervals between frames, which the player saw.\n",
+            "be sent). The figures are of the intervals between presented frames.\n",
     .run = run,
 };
