@@ -13,7 +13,7 @@
 #endif
 
 /* How long hiccup_init() waits for calls that still occupy every slot. */
-#define SLOT_PATIENCE_MS 2000
+#define SLOT_TIMEOUT_MS 2000
 
 char client_memory[sizeof(struct arena) + MAX_PAGE_SIZE];
 
@@ -70,7 +70,7 @@ static bool env_flag(const char *variable)
 /* The next slot that no call of an earlier session can still write to, or NULL. */
 static struct session *find_slot(struct client *client)
 {
-    for (int waited_ms = 0; waited_ms < SLOT_PATIENCE_MS; waited_ms++) {
+    for (int waited_ms = 0; waited_ms < SLOT_TIMEOUT_MS; waited_ms++) {
         for (int i = 0; i < SESSION_SLOTS; i++) {
             unsigned slot = client->next_slot++ % SESSION_SLOTS;
             struct session *session = &client->sessions[slot];

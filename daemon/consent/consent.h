@@ -7,7 +7,8 @@
  * 2. While a denial stands, no event or trace is made and the player's ids are not read:
  *    consent_allows_events().
  * 3. A denial stops delivery at once, and deletes all that is stored about the player:
- *    consent_update() holds delivery until consent_change_store() has been committed.
+ *    consent_update() holds delivery until consent_change_store() has been committed. Its one
+ *    caller, read_player() in daemon/session/session.c, drops the ids and orphans in memory.
  * 4. A denial holds for every copy of the game, and for later runs, until a grant: denials.h.
  * 5. A denial made while no daemon ran still stops the backlog: consent_await_answer().
  *
