@@ -131,7 +131,7 @@ else
 
 include client/core/build.mk common/build.mk daemon/build.mk cli/build.mk
 MODULE_CPPFLAGS += $(call cflags_of,$(MODULES))
-MODULE_LIBS := $(call libs_of,$(MODULES)) -lm -pthread
+MODULE_LIBS := $(call libs_of,$(MODULES)) $(OTHER_LIBS) -lm -pthread
 include tests/build.mk
 include $(filter-out client/core/build.mk,$(wildcard client/*/build.mk cli/*/build.mk \
 	tests/*/build.mk tests/*/*/build.mk config/*/build.mk systemd/build.mk debian/build.mk docs/build.mk))

@@ -1,6 +1,6 @@
 # `make bundle`: the folder that a studio ships with its game. docs/shipping.md describes it.
 BUNDLE_PACKAGES := gcc make libc6-dev pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev \
-	libsqlite3-dev zlib1g-dev libncurses-dev \
+	libsqlite3-dev zlib1g-dev libncurses-dev libdw-dev \
 	$(if $(filter x86_64,$(shell uname -m)),gcc-multilib)
 BUNDLE := build/bundle/hiccup
 .PHONY: bundle $(BUNDLE)
@@ -15,7 +15,7 @@ bundle:
 else
 # Each system has its own objects, because one tree may be built in several roots.
 bundle:
-	$Q$(MAKE) $(BUNDLE) SAN= SYSTEMD=no 'LAUNCHER_RPATH=$$$$ORIGIN/../lib' \
+	$Q$(MAKE) $(BUNDLE) SAN= SYSTEMD=no DEMANGLER=no 'LAUNCHER_RPATH=$$$$ORIGIN/../lib' \
 		BUILD=build/bundle/$$(. /etc/os-release && echo "$$ID$$VERSION_ID")
 endif
 

@@ -75,9 +75,10 @@ void sandbox_enter(void)
     atexit(sandbox_leave);
 
     static const char *const unwanted[] = {
-        "HICCUP",      "HICCUP_DISABLE", "HICCUP_DEBUG", "DO_NOT_TRACK", "NOTIFY_SOCKET",
-        "http_proxy",  "https_proxy",    "all_proxy",    "no_proxy",     "HTTP_PROXY",
-        "HTTPS_PROXY", "ALL_PROXY",      "NO_PROXY",     "MAKEFLAGS",    "CREDENTIALS_DIRECTORY",
+        "HICCUP",        "HICCUP_DISABLE", "HICCUP_DEBUG",          "DO_NOT_TRACK",
+        "NOTIFY_SOCKET", "http_proxy",     "https_proxy",           "all_proxy",
+        "no_proxy",      "HTTP_PROXY",     "HTTPS_PROXY",           "ALL_PROXY",
+        "NO_PROXY",      "MAKEFLAGS",      "CREDENTIALS_DIRECTORY", "DEBUGINFOD_URLS",
     };
     for (size_t i = 0; i < COUNT_OF(unwanted); i++)
         unsetenv(unwanted[i]);

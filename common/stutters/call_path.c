@@ -1,0 +1,151 @@
+#include "common/stutters/call_path.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/array.h"
+
+char *call_frame_name(const struct call_frame *frame)
+{
+    if (frame->location)
+        return xstrdup(frame->location->function);
+    if (!frame->module)
+        return xstrdup("?");
+    return xprintf("%s+0x%" PRIx64, frame->module->module.name, frame->function);
+}
+
+char *call_frame_describe(const struct call_frame *frame)
+{
+    const struct code_location *location = frame->location;
+    if (!location || !location->file || !location->line)
+        return call_frame_name(frame);
+    const char *slash = strrchr(location->file, '/');
+    return xprintf("%s at %s:%u", location->function, slash ? slash + 1 : location->file,
+                   location->line);
+}
+
+/* Templates and inline functions put the code of system libraries into the game's modules. */
+static bool is_library_code(const struct code_location *location)
+{
+    static const char *const prefixes[] = {
+        "std::", "__gnu_cxx::", "core::", "alloc::", "<std::", "<core::", "<alloc::"};
+    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
+                                          "/lib/clang/",   "/rustc/",       "/rustlib/src/"};
+    /* A game may have a namespace `core` too, so the name decides only where there is no file. */
+    for (size_t i = 0; i < COUNT_OF(prefixes) && !location->file; i++)
+        if (!strncmp(location->function, prefixes[i], strlen(prefixes[i])))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(folders) && location->file; i++)
+        if (strstr(location->file, folders[i]))
+            return true;
+    return false;
+}
+
+void call_path_prepare(struct symbol_cache *cache, const char *modules, const char *stack)
+{
+    struct stack_modules listed;
+    struct stack decoded;
+    stack_modules_decode(modules, &listed);
+    stack_decode(stack, &listed, &decoded);
+    for (size_t i = 0; i < decoded.count; i++)
+        if (decoded.frames[i].module)
+            symbol_cache_get(cache, &decoded.frames[i]);
+}
+
+static void add_frame(struct call_path *path, struct call_frame frame)
+{
+    frame.of_game = frame.module && frame.module->module.of_game &&
+                    !(frame.location && is_library_code(frame.location));
+    path->frames = array_grow(path->frames, path->count, sizeof frame);
+    path->frames[path->count++] = frame;
+}
+
+static void add_frames(struct call_path *path, struct symbol_cache *cache,
+                       const struct stack_frame *from)
+{
+    const struct cached_symbol *cached = from->module ? symbol_cache_get(cache, from) : NULL;
+    struct call_frame frame = {
+        .module = cached ? cached->module : NULL,
+        .function = from->function,
+        .address = from->address,
+    };
+    size_t count = cached ? cached->symbol.count : 0;
+    if (count == 0)
+        add_frame(path, frame);
+    for (size_t i = 0; i < count; i++) {
+        frame.location = &cached->symbol.locations[i];
+        frame.inlined = i + 1 < count;
+        add_frame(path, frame);
+    }
+}
+
+static const struct call_frame *find_culprit(const struct call_path *path)
+{
+    for (size_t i = 0; i < path->count; i++)
+        if (path->frames[i].of_game)
+            return &path->frames[i];
+    for (size_t i = 0; i < path->count; i++)
+        if (path->frames[i].module)
+            return &path->frames[i];
+    return NULL;
+}
+
+struct call_path call_path_make(struct symbol_cache *cache, const char *modules, const char *stack)
+{
+    call_path_prepare(cache, modules, stack);
+    symbol_cache_fill(cache);
+
+    struct stack_modules listed;
+    struct stack decoded;
+    stack_modules_decode(modules, &listed);
+    stack_decode(stack, &listed, &decoded);
+    struct call_path path = {0};
+    for (size_t i = 0; i < decoded.count; i++)
+        add_frames(&path, cache, &decoded.frames[i]);
+    path.culprit = find_culprit(&path);
+    return path;
+}
+
+void call_path_free(struct call_path *path)
+{
+    free(path->frames);
+    *path = (struct call_path){0};
+}
+
+/* An address means the same function only within one build. */
+static char *frame_key(const struct call_frame *frame)
+{
+    const struct stack_module *module = &frame->module->module;
+    if (frame->location)
+        return xstrdup(frame->location->function);
+    return xprintf("%s+%" PRIx64, *module->id ? module->id : module->name, frame->function);
+}
+
+bool call_path_add_key(const struct call_path *path, struct buffer *key)
+{
+    char *parts[KEY_FUNCTIONS];
+    size_t count = 0;
+    bool named = true;
+    for (size_t i = 0; i < path->count && count < KEY_FUNCTIONS; i++) {
+        const struct call_frame *frame = &path->frames[i];
+        if (!frame->module || frame->of_game != path->culprit->of_game)
+            continue;
+        /* Each function counts once, so that the depth of a recursion does not matter. */
+        char *part = frame_key(frame);
+        size_t same = 0;
+        while (same < count && strcmp(parts[same], part) != 0)
+            same++;
+        if (same < count) {
+            free(part);
+            continue;
+        }
+        parts[count++] = part;
+        named &= frame->location != NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(key, "\n%s", parts[i]);
+        free(parts[i]);
+    }
+    return named;
+}

@@ -1,0 +1,91 @@
+#include "common/stutters/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/array.h"
+
+const char *labels_top(const struct labels *labels)
+{
+    return labels->count ? labels->items[0].text : NULL;
+}
+
+static bool comes_before(const struct label *a, const struct label *b)
+{
+    return a->lost_ns == b->lost_ns ? strcmp(a->text, b->text) < 0 : a->lost_ns > b->lost_ns;
+}
+
+static void labels_add(struct labels *labels, const char *text, uint64_t lost_ns)
+{
+    if (!text || !*text)
+        return;
+    size_t at = 0;
+    while (at < labels->count && strcmp(labels->items[at].text, text) != 0)
+        at++;
+    if (at == MAX_LABELS) {
+        if (lost_ns <= labels->items[--at].lost_ns)
+            return;
+        free(labels->items[--labels->count].text);
+    }
+    if (at == labels->count) {
+        labels->items = array_grow(labels->items, labels->count, sizeof *labels->items);
+        labels->items[labels->count++] = (struct label){xstrdup(text), 0};
+    }
+
+    struct label label = labels->items[at];
+    label.lost_ns = add_saturating(label.lost_ns, lost_ns);
+    for (; at > 0 && comes_before(&label, &labels->items[at - 1]); at--)
+        labels->items[at] = labels->items[at - 1];
+    labels->items[at] = label;
+}
+
+static void labels_merge(struct labels *labels, const struct labels *other)
+{
+    for (size_t i = 0; i < other->count; i++)
+        labels_add(labels, other->items[i].text, other->items[i].lost_ns);
+}
+
+static void labels_free(struct labels *labels)
+{
+    for (size_t i = 0; i < labels->count; i++)
+        free(labels->items[i].text);
+    free(labels->items);
+}
+
+static void add_amounts(struct tally *tally, uint64_t count, uint64_t lost_ns, uint64_t worst_ns)
+{
+    tally->count = add_saturating(tally->count, count);
+    tally->lost_ns = add_saturating(tally->lost_ns, lost_ns);
+    tally->worst_ns = max_u64(tally->worst_ns, worst_ns);
+}
+
+void tally_add(struct tally *tally, const struct hiccup_sum *sum)
+{
+    add_amounts(tally, sum->count, sum->lost_ns, sum->worst_ns);
+    if (sum->session_id && *sum->session_id)
+        distinct_add(&tally->sessions, sum->session_id);
+    labels_add(&tally->versions, sum->version, sum->lost_ns);
+    labels_add(&tally->scenes, sum->scene, sum->lost_ns);
+    labels_add(&tally->files, sum->file, sum->lost_ns);
+    labels_add(&tally->stack_missing, sum->stack_missing, sum->lost_ns);
+}
+
+void tally_merge(struct tally *tally, const struct tally *other)
+{
+    add_amounts(tally, other->count, other->lost_ns, other->worst_ns);
+    distinct_merge(&tally->sessions, &other->sessions);
+    labels_merge(&tally->versions, &other->versions);
+    labels_merge(&tally->scenes, &other->scenes);
+    labels_merge(&tally->files, &other->files);
+    labels_merge(&tally->stack_missing, &other->stack_missing);
+}
+
+void tally_free(struct tally *tally)
+{
+    distinct_free(&tally->sessions);
+    labels_free(&tally->versions);
+    labels_free(&tally->scenes);
+    labels_free(&tally->files);
+    labels_free(&tally->stack_missing);
+    *tally = (struct tally){0};
+}

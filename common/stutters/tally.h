@@ -1,0 +1,63 @@
+/* The totals of some hiccups, in bounded memory. */
+#ifndef COMMON_STUTTERS_TALLY_H
+#define COMMON_STUTTERS_TALLY_H
+
+#include "common/stutters/distinct.h"
+
+/* What a `hiccup` event says, or the sum of several that agree. A string is NULL or "" if unknown.
+ */
+struct hiccup_sum {
+    uint64_t count;
+    uint64_t lost_ns;
+    uint64_t worst_ns;
+    const char *app;
+    const char *version;
+    const char *session_id;
+    const char *scene;
+    const char *cause;
+    const char *zone;
+    const char *modules;
+    const char *stack;
+    const char *stack_missing;
+    const char *file;
+    const char *holder_thread;
+    const char *holder_stack;
+};
+
+/* Once a list is full, a new label replaces the one that lost the least time, if it lost more. */
+#define MAX_LABELS 100
+
+/* The values that a string had, the one that lost the most time first. */
+struct labels {
+    struct label {
+        char *text;
+        uint64_t lost_ns;
+    } * items;
+    size_t count;
+};
+
+/* The first label, or NULL. */
+const char *labels_top(const struct labels *labels);
+
+/* All zero is empty. Sums stop at UINT64_MAX. */
+struct tally {
+    uint64_t count;
+    uint64_t lost_ns;
+    uint64_t worst_ns;
+    struct distinct sessions;
+    struct labels versions;
+    struct labels scenes;
+    struct labels files;
+    struct labels stack_missing;
+};
+
+void tally_add(struct tally *tally, const struct hiccup_sum *sum);
+void tally_merge(struct tally *tally, const struct tally *other);
+void tally_free(struct tally *tally);
+
+static inline uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+    return a + min_u64(b, UINT64_MAX - a);
+}
+
+#endif

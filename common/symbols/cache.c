@@ -1,0 +1,130 @@
+#include "common/symbols/cache.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/array.h"
+
+struct module_entry {
+    struct cached_module cached; /* first, so that it can be the key */
+    void *symbols;               /* a tsearch() tree */
+    struct cached_symbol **pending;
+    size_t pending_count;
+};
+
+struct symbol_cache {
+    struct symbol_source source;
+    void *modules; /* a tsearch() tree */
+    struct module_entry **pending;
+    size_t pending_count;
+};
+
+struct symbol_cache *symbol_cache_new(struct symbol_source source)
+{
+    struct symbol_cache *cache = xcalloc(1, sizeof *cache);
+    cache->source = source;
+    return cache;
+}
+
+static void free_symbol(void *item)
+{
+    symbol_free(&((struct cached_symbol *)item)->symbol);
+    free(item);
+}
+
+static void free_module(void *item)
+{
+    struct module_entry *entry = item;
+    tdestroy(entry->symbols, free_symbol);
+    free(entry->pending);
+    free(entry);
+}
+
+void symbol_cache_free(struct symbol_cache *cache)
+{
+    if (!cache)
+        return;
+    tdestroy(cache->modules, free_module);
+    free(cache->pending);
+    free(cache);
+}
+
+static int by_module(const void *a, const void *b)
+{
+    const struct stack_module *x = a, *y = b;
+    int order = strcmp(x->id, y->id);
+    order = order ? order : strcmp(x->name, y->name);
+    order = order ? order : (int)x->id_kind - (int)y->id_kind;
+    return order ? order : x->of_game - y->of_game;
+}
+
+static int by_address(const void *a, const void *b)
+{
+    const struct cached_symbol *x = a, *y = b;
+    return (x->address > y->address) - (x->address < y->address);
+}
+
+static int by_address_behind(const void *a, const void *b)
+{
+    return by_address(*(struct cached_symbol *const *)a, *(struct cached_symbol *const *)b);
+}
+
+static struct module_entry *entry_of(struct symbol_cache *cache, const struct stack_module *module)
+{
+    struct module_entry **found = tfind(module, &cache->modules, by_module);
+    if (found)
+        return *found;
+    struct module_entry *entry = xcalloc(1, sizeof *entry);
+    entry->cached.module = *module;
+    if (!tsearch(entry, &cache->modules, by_module))
+        abort();
+    return entry;
+}
+
+const struct cached_symbol *symbol_cache_get(struct symbol_cache *cache,
+                                             const struct stack_frame *frame)
+{
+    struct module_entry *entry = entry_of(cache, frame->module);
+    struct cached_symbol key = {.module = &entry->cached, .address = frame->address};
+    struct cached_symbol **found = tfind(&key, &entry->symbols, by_address);
+    if (found)
+        return *found;
+
+    struct cached_symbol *symbol = xcalloc(1, sizeof *symbol);
+    *symbol = key;
+    if (!tsearch(symbol, &entry->symbols, by_address))
+        abort();
+    if (entry->pending_count == 0) {
+        cache->pending = array_grow(cache->pending, cache->pending_count, sizeof(void *));
+        cache->pending[cache->pending_count++] = entry;
+    }
+    entry->pending = array_grow(entry->pending, entry->pending_count, sizeof(void *));
+    return entry->pending[entry->pending_count++] = symbol;
+}
+
+static void fill_module(const struct symbol_source *source, struct module_entry *entry)
+{
+    size_t count = entry->pending_count;
+    qsort(entry->pending, count, sizeof(void *), by_address_behind);
+    uint64_t *addresses = xcalloc(count, sizeof *addresses);
+    struct symbol *symbols = xcalloc(count, sizeof *symbols);
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = entry->pending[i]->address;
+
+    struct symbol_request request = {&entry->cached.module, count, addresses, symbols};
+    if (source->resolve)
+        entry->cached.level = source->resolve(source->context, &request);
+    for (size_t i = 0; i < count; i++)
+        entry->pending[i]->symbol = symbols[i];
+    entry->pending_count = 0;
+    free(symbols);
+    free(addresses);
+}
+
+void symbol_cache_fill(struct symbol_cache *cache)
+{
+    for (size_t i = 0; i < cache->pending_count; i++)
+        fill_module(&cache->source, cache->pending[i]);
+    cache->pending_count = 0;
+}
