@@ -371,7 +371,7 @@ START_TEST(a_game_in_steams_container_reaches_the_system_service)
                                  "exec bwrap --unshare-user --dev-bind / / --tmpfs /run \"$@\"\n");
     const char *script = "\"$0\" --system --state-dir system 2>system.log & daemon=$!\n"
                          "until grep -q 'store in' system.log; do sleep 0.02; done\n"
-                         "\"$@\"; kill $daemon; wait";
+                         "\"$@\"; kill $daemon; wait; rm system.log";
     unsetenv("HICCUP_SOCKET");
     setenv("PRESSURE_VESSEL_FILESYSTEMS_RW", "/mods", 1);
     struct outcome outcome = RUN(OUTER, "sh", "-c", script, HICCUPD, HICCUP, "run", "sh",
