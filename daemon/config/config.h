@@ -23,6 +23,7 @@ struct segment_config {
     size_t header_count;
     uint64_t flush_interval_ns;
     bool gzip;
+    bool accept_html;
     bool require_consent;
     double sample_rate;
     uint64_t max_events_per_day; /* 0 is no cap */

@@ -15,6 +15,7 @@ struct batch {
     bool full; /* an event did not fit */
 
     size_t max_events;
+    int64_t max_id; /* the caller may lower it after batch_start */
     char sent_at[TIMESTAMP_SIZE];
 };
 

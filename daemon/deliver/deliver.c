@@ -39,7 +39,7 @@ static bool same_destination(const struct segment_config *a, const struct segmen
     bool same = !strcmp(a->endpoint, b->endpoint) && !strcmp(a->write_key, b->write_key) &&
                 !strcmp(a->ca_file, b->ca_file) && !strcmp(a->proxy, b->proxy) &&
                 a->header_count == b->header_count && a->gzip == b->gzip &&
-                a->flush_interval_ns == b->flush_interval_ns &&
+                a->accept_html == b->accept_html && a->flush_interval_ns == b->flush_interval_ns &&
                 a->require_consent == b->require_consent;
     for (size_t i = 0; same && i < a->header_count; i++)
         same = !strcmp(a->headers[i], b->headers[i]);

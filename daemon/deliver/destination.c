@@ -133,7 +133,7 @@ static void attempt(struct destination *self)
         self->due_ns = 0;
     self->not_before_ns = monotonic_ns() + next.pause_ns;
     self->verdict = self->sender.verdict;
-    self->recheck_ns = self->sender.recheck_ns ? self->sender.recheck_ns : NEVER;
+    self->recheck_ns = sender_recheck_ns(&self->sender);
     self->last_delivery_ms = self->sender.last_delivery_ms;
 }
 
@@ -182,7 +182,7 @@ static void start_thread(struct destination *self)
     if (error) {
         self->verdict =
             (struct retry_verdict){RETRY_SOON, "the thread that sends cannot be started",
-                                   "Raise hiccupd's limit on tasks or memory."};
+                                   .advice = "Raise hiccupd's limit on tasks or memory."};
         log_error("%s: %s: %s", self->label, self->verdict.problem, strerror(error));
     }
 }

@@ -51,7 +51,8 @@ static const struct row statuses[] = {
     {ONLY(413), RETRY_BISECT, "the endpoint refuses events as too large",
      "Raise the endpoint's limit, or set samples = false in the config."},
     {ONLY(401), RETRY_SLOWLY, "the endpoint refuses the write key", CHECK("write_key")},
-    {ONLY(403), RETRY_SLOWLY, "the endpoint refuses the write key", CHECK("write_key")},
+    {ONLY(403), RETRY_SLOWLY, "the endpoint forbids the request",
+     CHECK("write_key") " If the key is right, a firewall may dislike the text of an event."},
     {404, 405, RETRY_SLOWLY, "the endpoint takes no events at that path",
      CHECK("that endpoint is the full URL, with a path such as /v1/batch,")},
     {ONLY(407), RETRY_SLOWLY, "the proxy wants a user name and password", CHECK("proxy")},
@@ -74,6 +75,11 @@ static const struct row body_reports_failure = {
     .action = RETRY_UNSURE,
     .problem = "the endpoint's answer says that it failed",
     .advice = "Check write_key in the config, and the endpoint's own log."};
+static const struct row body_is_a_page = {
+    .action = RETRY_SLOWLY,
+    .problem = "the answer is a web page, not a receipt",
+    .advice = "Log in to the network if it has a login page, and check endpoint in the config. "
+              "If the receiver really answers with a page, set accept_html = true."};
 /* Such a response has an entry for each event, so a smaller batch gets a shorter one. */
 static const struct row body_too_long = {
     .action = RETRY_BISECT, .problem = "the endpoint's answer is too long to read", .advice = WAIT};
@@ -95,7 +101,20 @@ static bool reports_failure(const struct buffer *body)
     return failed;
 }
 
-static const struct row *row_for_status(const struct http_response *response)
+/* Goes by the body, because many receivers label a plain "OK" as text/html. */
+static bool is_web_page(const char *text)
+{
+    static const char *const tags[] = {"<!doctype html", "<html",  "<head",   "<body",
+                                       "<meta",          "<title", "<script", "<form"};
+    text += strspn(text, "\xef\xbb\xbf \t\r\n");
+    for (size_t i = 0; *text == '<' && i < COUNT_OF(tags); i++)
+        for (const char *tag = text; (tag = strcasestr(tag, tags[i]));)
+            if (strchr(" \t\r\n>", *(tag += strlen(tags[i]))))
+                return true;
+    return false;
+}
+
+static const struct row *row_for_status(const struct http_response *response, bool accept_html)
 {
     const struct row *row = find_row(statuses, COUNT_OF(statuses), response->status);
     if (response->from_proxy)
@@ -103,16 +122,21 @@ static const struct row *row_for_status(const struct http_response *response)
     if (row->action != RETRY_NONE)
         return row;
     const char *text = buffer_text(&response->body);
+    if (!accept_html && is_web_page(text))
+        return &body_is_a_page;
     if (response->truncated)
         return text[strspn(text, " \t\r\n")] == '{' ? &body_too_long : row;
     return reports_failure(&response->body) ? &body_reports_failure : row;
 }
 
-struct retry_verdict retry_classify(const struct http_response *response)
+struct retry_verdict retry_classify(const struct http_response *response, bool accept_html)
 {
     const struct row *row = response->error ? find_row(errors, COUNT_OF(errors), response->error)
-                                            : row_for_status(response);
+                                            : row_for_status(response, accept_html);
     struct retry_verdict verdict = {.action = row->action, .advice = row->advice};
+    verdict.may_be_firewall = !response->error && !response->from_proxy &&
+                              response->retry_after_s <= 0 &&
+                              (response->status == 403 || response->status / 100 == 5);
     char status[32];
     snprintf(status, sizeof status, "HTTP %ld", response->status);
     const char *detail = response->error ? response->detail : status;

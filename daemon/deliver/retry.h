@@ -17,9 +17,11 @@ struct retry_verdict {
     enum retry_action action;
     char problem[400];
     const char *advice;
+    bool may_be_firewall; /* the status may also be the answer to one event of the batch */
 };
 
-struct retry_verdict retry_classify(const struct http_response *response);
+/* Without `accept_html`, a 2xx whose body is an HTML page is no success. */
+struct retry_verdict retry_classify(const struct http_response *response, bool accept_html);
 
 /* `failures` counts the consecutive failures before this one. `random` supplies the jitter. */
 uint64_t retry_delay_ns(enum retry_action action, unsigned failures, int64_t retry_after_s,

@@ -10,7 +10,12 @@
 
 static const struct retry_verdict store_failed = {
     RETRY_SOON, "the store cannot be read or written",
-    "Check the disk that holds the state directory. The log has the cause."};
+    .advice = "Check the disk that holds the state directory. The log has the cause."};
+
+static const struct retry_verdict some_refused = {
+    RETRY_BISECT, "the endpoint takes some events, but answers others with HTTP 403 or 5xx",
+    .advice = "A firewall may dislike their text, such as a scene's name. They are kept and tried "
+              "again; 'hiccup events' lists them as waiting."};
 
 static uint64_t delay_ns(enum retry_action action, unsigned failures, int64_t retry_after_s)
 {
@@ -58,16 +63,52 @@ static struct sender_next mark(struct sender *sender, enum store_outcome outcome
     return (struct sender_next){true, delay_ns(RETRY_SOON, sender->failures++, 0)};
 }
 
-static struct sender_next on_accepted(struct sender *sender, int64_t last_id)
+static struct sender_next on_accepted(struct sender *sender, int64_t last_id, bool held)
 {
-    if (sender->verdict.action != RETRY_NONE)
-        log_info("%s: delivering again", sender->label);
-    clear_problem(sender);
     sender->last_delivery_ms = unix_ms();
-    bool more = batch_bisect_accepted(&sender->bisect, last_id) || sender->batch.full;
+    bypass_accepted(&sender->bypass, held, monotonic_ns());
+    if (!sender->some_refused) {
+        if (sender->verdict.action != RETRY_NONE)
+            log_info("%s: delivering again", sender->label);
+        clear_problem(sender);
+    }
+    sender->failures = 0;
+    sender->newer_due_ns = 0;
+    bool more = held || batch_bisect_accepted(&sender->bisect, last_id) || sender->batch.full;
     if (!more)
         sender->bisect = (struct batch_bisect){0};
-    return mark(sender, STORE_DELIVERED, more);
+    return mark(sender, STORE_DELIVERED, more || sender->bypass.last_id);
+}
+
+/* Holds the batch back, with any events that were skipped before it. */
+static struct sender_next start_bypass(struct sender *sender, const struct retry_verdict *verdict)
+{
+    struct bypass *bypass = &sender->bypass;
+    uint64_t now_ns = monotonic_ns();
+    if (!bypass->credit)
+        sender->newer_due_ns = now_ns + delay_ns(verdict->action, sender->failures++, 0);
+    note_problem(sender, bypass->credit ? &some_refused : verdict);
+    sender->some_refused = bypass->credit;
+    bypass_hold(bypass, sender->batch.ids[0], sender->batch.ids[sender->batch.count - 1], now_ns,
+                delay_ns(verdict->action, 0, 0));
+    sender->bisect = (struct batch_bisect){0};
+    sender->recheck_ns = 0;
+    batch_free(&sender->batch);
+    return (struct sender_next){.more = true};
+}
+
+static struct sender_next on_held_refused(struct sender *sender, int64_t last_id,
+                                          const struct retry_verdict *verdict)
+{
+    struct bypass *bypass = &sender->bypass;
+    sender->some_refused |= bypass->credit > 0;
+    note_problem(sender, sender->some_refused ? &some_refused : verdict);
+    bypass->still_needed |= verdict->may_be_firewall;
+    enum retry_action action = sender->some_refused ? RETRY_SOON : verdict->action;
+    if (bypass_refused(bypass, last_id, sender->batch.count))
+        bypass->due_ns = monotonic_ns() + delay_ns(action, bypass->waits++, 0);
+    batch_free(&sender->batch);
+    return (struct sender_next){.more = true};
 }
 
 static struct sender_next on_refused(struct sender *sender, int64_t last_id,
@@ -98,32 +139,83 @@ static bool add_event(void *batch, int64_t id, const char *json, size_t size)
 }
 
 static int fill_batch(struct sender *sender, const struct store_route *route, int64_t after_id,
-                      size_t max_events)
+                      int64_t max_id, size_t max_events)
 {
     batch_free(&sender->batch);
     batch_start(&sender->batch, sender->settings->write_key, unix_ms(),
                 max_events ? max_events : BATCH_MAX_EVENTS);
+    sender->batch.max_id = max_id;
     return store_each_waiting(sender->store, route, after_id, add_event, &sender->batch);
 }
 
+static int fill_with_newer(struct sender *sender, const struct store_route *route, int64_t after_id,
+                           size_t max_events)
+{
+    int64_t held_id = sender->bypass.last_id;
+    return fill_batch(sender, route, after_id > held_id ? after_id : held_id, INT64_MAX,
+                      max_events);
+}
+
 /* When there is nothing newer to send, resends the skipped events one at a time, in turn. */
-static int choose_batch(struct sender *sender, const struct store_route *route)
+static int choose_newer(struct sender *sender, const struct store_route *route)
 {
     struct batch_bisect *bisect = &sender->bisect;
-    int error = fill_batch(sender, route, bisect->skipped_id, bisect->max_events);
+    int error = fill_with_newer(sender, route, bisect->skipped_id, bisect->max_events);
     if (error || sender->batch.count || monotonic_ns() < sender->recheck_ns)
         return error;
     sender->recheck_ns = 0;
     if (bisect->skipped_id)
-        error = fill_batch(sender, route, sender->rechecked_id, 1);
+        error = fill_with_newer(sender, route, sender->rechecked_id, 1);
     if (bisect->skipped_id && !error && !sender->batch.count)
-        error = fill_batch(sender, route, 0, 1);
+        error = fill_with_newer(sender, route, 0, 1);
     sender->rechecked_id = sender->batch.count ? sender->batch.ids[0] : 0;
     if (!error && !sender->batch.count) {
         *bisect = (struct batch_bisect){0};
-        clear_problem(sender);
+        if (!sender->bypass.last_id)
+            clear_problem(sender);
     }
     return error;
+}
+
+static int choose_held(struct sender *sender, const struct store_route *route)
+{
+    struct bypass *bypass = &sender->bypass;
+    struct bypass_range range = bypass_next(bypass);
+    int error = fill_batch(sender, route, range.after_id, bypass->last_id, range.max_events);
+    /* That place is past the last held event that still waits. */
+    if (!error && !sender->batch.count && !bypass->credit)
+        error = fill_batch(sender, route, bypass->refused_id, bypass->last_id, 1);
+    if (!error && !sender->batch.count && !bypass->credit)
+        error = fill_batch(sender, route, 0, bypass->last_id, 1);
+    if (error || sender->batch.count)
+        return error;
+    if (bypass_end_pass(bypass)) {
+        bypass->due_ns = monotonic_ns() + delay_ns(RETRY_SLOWLY, bypass->waits++, 0);
+        return 0;
+    }
+    sender->some_refused = false;
+    sender->newer_due_ns = 0;
+    sender->bisect = (struct batch_bisect){0};
+    return choose_newer(sender, route);
+}
+
+/* Newer events come before those that the bypass holds. */
+static int choose_batch(struct sender *sender, const struct store_route *route)
+{
+    uint64_t now_ns = monotonic_ns();
+    if (now_ns >= sender->newer_due_ns)
+        sender->newer_due_ns = 0;
+    int error = sender->newer_due_ns ? 0 : choose_newer(sender, route);
+    if (!error && !sender->batch.count && sender->bypass.last_id && now_ns >= sender->bypass.due_ns)
+        error = choose_held(sender, route);
+    return error;
+}
+
+uint64_t sender_recheck_ns(const struct sender *sender)
+{
+    uint64_t due_ns = sender->newer_due_ns ? sender->newer_due_ns : sender->recheck_ns;
+    return min_u64(due_ns ? due_ns : UINT64_MAX,
+                   sender->bypass.last_id ? sender->bypass.due_ns : UINT64_MAX);
 }
 
 struct sender_next sender_attempt(struct sender *sender, const struct store_route *route)
@@ -136,20 +228,28 @@ struct sender_next sender_attempt(struct sender *sender, const struct store_rout
 
     struct http_response response;
     bool any = batch->count;
-    batch_finish(batch, any && sender->settings->gzip);
+    if (any)
+        batch_finish(batch, sender->settings->gzip);
     if (!any || !http_post(sender->http, &batch->body, &response)) {
         batch_free(batch);
         return (struct sender_next){.more = any};
     }
-    struct retry_verdict verdict = retry_classify(&response);
+    struct retry_verdict verdict = retry_classify(&response, sender->settings->accept_html);
     buffer_free(&response.body);
     buffer_free(&batch->body);
 
     int64_t last_id = batch->ids[batch->count - 1];
+    bool held = last_id <= sender->bypass.last_id;
     if (verdict.action == RETRY_NONE)
-        return on_accepted(sender, last_id);
+        return on_accepted(sender, last_id, held);
+    if (verdict.may_be_firewall && held)
+        return on_held_refused(sender, last_id, &verdict);
+    /* Most 5xx pass at once, and a plain second try keeps the events in order. */
+    if (verdict.may_be_firewall &&
+        (verdict.action == RETRY_SLOWLY || sender->failures || sender->bypass.last_id))
+        return start_bypass(sender, &verdict);
     if (verdict.action == RETRY_BISECT || verdict.action == RETRY_UNSURE) {
-        struct sender_next next = on_refused(sender, last_id, &verdict);
+        struct sender_next next = (held ? on_held_refused : on_refused)(sender, last_id, &verdict);
         if (response.retry_after_s > 0) {
             note_problem(sender, &verdict);
             next.pause_ns = delay_ns(RETRY_SOON, 0, response.retry_after_s);

@@ -4,6 +4,7 @@
 
 #include "daemon/deliver/batch.h"
 #include "daemon/deliver/batch_bisect.h"
+#include "daemon/deliver/bypass.h"
 #include "daemon/deliver/retry.h"
 #include "daemon/store/store.h"
 
@@ -23,6 +24,10 @@ struct sender {
     uint64_t recheck_ns;  /* when to resend a skipped event; 0 if there is none */
     int64_t rechecked_id; /* the skipped event that was resent last */
 
+    struct bypass bypass;
+    uint64_t newer_due_ns; /* the back-off of the events that the bypass does not hold, or 0 */
+    bool some_refused;     /* the endpoint takes events, but not those that the bypass holds */
+
     struct retry_verdict verdict; /* of the last attempt */
     int64_t last_delivery_ms;     /* 0 before the first */
 };
@@ -34,5 +39,8 @@ struct sender_next {
 
 /* Makes at most one request. It blocks on the disk and the network. */
 struct sender_next sender_attempt(struct sender *sender, const struct store_route *route);
+
+/* When an attempt is due even without a new event. UINT64_MAX for never. */
+uint64_t sender_recheck_ns(const struct sender *sender);
 
 #endif

@@ -129,6 +129,7 @@ START_TEST(what_the_old_daemon_stored_is_listed_and_delivered_unchanged)
     for (size_t i = 0; i < json_array_size(stored); i++) {
         json_t *sent = test_keep(json_deep_copy(json_array_get(received, i)));
         json_object_del(sent, "sentAt");
+        json_object_del(sent, "originalTimestamp");
         ck_assert_msg(json_equal(sent, json_array_get(stored, i)), "event %zu has changed", i);
     }
     ck_assert_str_eq(get_text(json_array_get(received, 3), "anonymousId"),

@@ -114,7 +114,8 @@ static const struct trouble faults[] = {
     {"302", {302, .header = "Location: /login"}, "fault", "redirects"},
     {"307", {307, .header = "Location: /v2/batch"}, "fault", "redirects"},
     {"401", {.status = 401}, "fault", "write key"},
-    {"403", {.status = 403}, "fault", "write key"},
+    {"403", {.status = 403}, "fault", "forbids"},
+    {"login page", {200, .body = "<!DOCTYPE html>\n<title>Wi-Fi</title>"}, "fault", "web page"},
     {"404", {.status = 404}, "fault", "path"},
     {"415", {.status = 415}, "fault", "refuses the request"},
 };

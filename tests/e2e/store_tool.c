@@ -44,6 +44,8 @@ START_TEST(json_lines_are_the_events_as_sent_with_or_without_a_daemon)
     for (size_t i = 0; *line; i++, line = strchr(line, '\n') + 1) {
         json_t *listed = json_loadb(line, strcspn(line, "\n"), 0, NULL);
         json_t *received = json_deep_copy(json_array_get(sent, i));
+        ck_assert_str_eq(get_text(received, "originalTimestamp"), get_text(received, "timestamp"));
+        json_object_del(received, "originalTimestamp");
         json_object_del(received, "sentAt");
         ck_assert_msg(json_equal(listed, received), "line %zu differs", i);
         json_decref(listed);

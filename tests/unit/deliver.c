@@ -342,9 +342,69 @@ START_TEST(a_damaged_event_holds_up_no_other)
 }
 END_TEST
 
+static const unsigned firewall_statuses[] = {500, 503, 403};
+
+START_TEST(later_events_get_past_one_that_always_gets_a_403_or_5xx)
+{
+    begin();
+    stock("game", 1, 3000);
+    receiver_set_fault(rig.receiver,
+                       (struct receiver_fault){firewall_statuses[_i], .poison = "\"stock-2\""});
+    configure("");
+    WAIT_UNTIL(!strcmp(waiting(), "2"));
+    stock("other", 3001, 1);
+    deliver_notify(deliver, "other", true);
+    WAIT_UNTIL(stored("delivered") == 3000);
+    assert_contains(status(), "takes some events, but answers others");
+    assert_lacks(status(), "write");
+
+    receiver_heal(rig.receiver);
+    WAIT_UNTIL(stored("delivered") == 3001 && strstr(status(), "\"state\":\"ok\""));
+    end();
+}
+END_TEST
+
+START_TEST(a_long_run_of_forbidden_events_holds_up_no_other_and_none_is_set_aside)
+{
+    begin();
+    stock("game", 1, 5);
+    stock("disliked", 6, 40);
+    stock("game", 46, 5);
+    receiver_set_fault(rig.receiver, (struct receiver_fault){502, .poison = "disliked"});
+    configure("");
+    for (unsigned next = 51; next < 60; next++) {
+        stock("game", next, 1);
+        deliver_notify(deliver, "game", true);
+        WAIT_UNTIL(!strstr(waiting(), test_printf("%u", next)));
+    }
+    WAIT_UNTIL(!strcmp(waiting(), "6-45"));
+    ck_assert_int_eq(stored("rejected"), 0);
+    end();
+}
+END_TEST
+
+START_TEST(an_outage_is_met_with_back_off_and_sets_nothing_aside)
+{
+    begin();
+    stock("game", 1, 100);
+    receiver_set_fault(rig.receiver, (struct receiver_fault){.status = 503});
+    configure("");
+    /* Each of the first requests waits at least a second, whatever new events come. */
+    uint64_t start_ns = monotonic_ns();
+    unsigned next = 101;
+    WAIT_UNTIL((stock("game", next++, 1), deliver_notify(deliver, "game", true), usleep(100000),
+                receiver_request_count(rig.receiver) >= 4));
+    ck_assert_uint_le(receiver_request_count(rig.receiver),
+                      2 + (monotonic_ns() - start_ns) / NS_PER_S);
+    assert_contains(status(), "unavailable");
+    receiver_heal(rig.receiver);
+    WAIT_UNTIL(stored("delivered") == next - 1);
+    end();
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
-    (void)soak;
     tcase_add_test(quick, a_backlog_goes_out_in_order_in_full_batches);
     tcase_add_test(quick, a_retry_has_its_own_sent_at_and_after_a_time_out_half_the_events);
     tcase_add_test(quick, events_wait_for_the_flush_unless_one_is_urgent_or_the_daemon_lingers);
@@ -360,4 +420,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, poison_that_comes_first_holds_up_none_that_were_passed_over_with_it);
     tcase_add_test(quick, a_delivery_that_the_store_cannot_mark_is_not_repeated);
     tcase_add_test(quick, a_damaged_event_holds_up_no_other);
+    tcase_add_loop_test(quick, later_events_get_past_one_that_always_gets_a_403_or_5xx, 0, 1);
+    tcase_add_loop_test(soak, later_events_get_past_one_that_always_gets_a_403_or_5xx, 1, 3);
+    tcase_add_test(quick, a_long_run_of_forbidden_events_holds_up_no_other_and_none_is_set_aside);
+    tcase_add_test(quick, an_outage_is_met_with_back_off_and_sets_nothing_aside);
 }

@@ -76,7 +76,7 @@ START_TEST(the_connection_is_kept_and_made_again_after_a_restart)
                      get_int(receiver_request(receiver, 1), "client_port"));
     receiver_down(receiver);
     struct http_response answer = post_on(http, false);
-    assert_contains(retry_classify(&answer).problem, "Connection refused");
+    assert_contains(retry_classify(&answer, false).problem, "Connection refused");
     receiver_up(receiver);
     ck_assert_int_eq(post_on(http, false).status, 200);
     http_close(http);
@@ -162,7 +162,7 @@ START_TEST(the_environments_proxy_spares_loopback_but_the_configs_does_not)
     /* The receiver opens no tunnels. */
     settings.endpoint = (char *)test_printf("https%s", receiver_url(receiver) + strlen("http"));
     struct http_response answer = post(&settings);
-    ck_assert_str_eq(retry_classify(&answer).problem,
+    ck_assert_str_eq(retry_classify(&answer, false).problem,
                      "the proxy refuses the connection (HTTP 405)");
     ck_assert_uint_eq(receiver_request_count(receiver), 1);
     receiver_stop(proxy);

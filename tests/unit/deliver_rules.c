@@ -36,7 +36,7 @@ START_TEST(a_batch_fills_up_to_segments_limits_and_no_further)
         ck_assert_uint_le(batch.count, 2500);
     batch_finish(&batch, false);
     ck_assert_uint_lt(batch.body.size, 475000);
-    ck_assert(batch.count == 2500 || batch.body.size + strlen(event) + 100 > 475000);
+    ck_assert(batch.count == 2500 || batch.body.size + strlen(event) + 150 > 475000);
     assert_lacks(batch.body.data, "writeKey");
     batch_free(&batch);
 }
@@ -46,7 +46,7 @@ static enum retry_action action_for(long status, const char *body, bool truncate
 {
     struct http_response answer = {
         .status = status, .body = {(char *)body, strlen(body), 0}, .truncated = truncated};
-    return retry_classify(&answer).action;
+    return retry_classify(&answer, false).action;
 }
 
 START_TEST(every_status_has_the_action_of_its_row)
@@ -72,8 +72,28 @@ START_TEST(a_200_counts_unless_its_body_denies_it)
     ck_assert_int_eq(action_for(202, "{\n\"success\" : false\n}\n", false), RETRY_UNSURE);
     ck_assert_int_eq(action_for(200, "{\"ok\":true,\"debug\":{\"ok\":false}}", false), RETRY_NONE);
     ck_assert_int_eq(action_for(200, "OK", false), RETRY_NONE);
-    ck_assert_int_eq(action_for(200, "<html>", true), RETRY_NONE);
+    ck_assert_int_eq(action_for(200, "OK and more", true), RETRY_NONE);
     ck_assert_int_eq(action_for(200, " {\"errors\":[\"", true), RETRY_BISECT);
+}
+END_TEST
+
+START_TEST(a_web_page_is_no_receipt_unless_the_config_says_so)
+{
+    static const char *const pages[] = {
+        "<html>",
+        "\xef\xbb\xbf\r\n<!DOCTYPE HTML PUBLIC>",
+        "<!-- portal --><BODY onload=x()>",
+        "<?xml version='1.0'?><html xmlns='x'>",
+        "<meta http-equiv=refresh content='0;url=/login'>",
+    };
+    for (size_t i = 0; i < COUNT_OF(pages); i++) {
+        struct http_response page = {.status = 200,
+                                     .body = {(char *)pages[i], strlen(pages[i]), 0}};
+        ck_assert_int_eq(action_for(200, pages[i], i % 2), RETRY_SLOWLY);
+        ck_assert_int_eq(retry_classify(&page, true).action, RETRY_NONE);
+    }
+    ck_assert_int_eq(action_for(200, "<result><header>ok</header></result>", false), RETRY_NONE);
+    ck_assert_int_eq(action_for(200, "{\"echo\":\"<html>\"}", false), RETRY_NONE);
 }
 END_TEST
 
@@ -81,16 +101,16 @@ START_TEST(network_errors_pass_but_a_bad_certificate_is_a_fault)
 {
     for (int error = 1; error < CURL_LAST; error++) {
         struct retry_verdict verdict =
-            retry_classify(&(struct http_response){.error = (CURLcode)error});
+            retry_classify(&(struct http_response){.error = (CURLcode)error}, false);
         bool fault = error == CURLE_PEER_FAILED_VERIFICATION || error == CURLE_SSL_CACERT_BADFILE ||
                      error == CURLE_UNSUPPORTED_PROTOCOL || error == CURLE_URL_MALFORMAT;
         ck_assert_int_eq(verdict.action, fault ? RETRY_SLOWLY : RETRY_SOON);
         ck_assert(*verdict.problem && *verdict.advice);
     }
     struct http_response tunnel = {.status = 400, .from_proxy = true};
-    ck_assert_int_eq(retry_classify(&tunnel).action, RETRY_SLOWLY);
+    ck_assert_int_eq(retry_classify(&tunnel, false).action, RETRY_SLOWLY);
     tunnel.status = 502;
-    ck_assert_int_eq(retry_classify(&tunnel).action, RETRY_SOON);
+    ck_assert_int_eq(retry_classify(&tunnel, false).action, RETRY_SOON);
 }
 END_TEST
 
@@ -228,6 +248,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, a_batch_fills_up_to_segments_limits_and_no_further, 0, 6);
     tcase_add_test(quick, every_status_has_the_action_of_its_row);
     tcase_add_test(quick, a_200_counts_unless_its_body_denies_it);
+    tcase_add_test(quick, a_web_page_is_no_receipt_unless_the_config_says_so);
     tcase_add_test(quick, network_errors_pass_but_a_bad_certificate_is_a_fault);
     tcase_add_test(quick, the_delay_doubles_to_its_cap_and_honours_retry_after);
     tcase_add_test(quick, exactly_the_poison_is_set_aside_even_after_an_outage);

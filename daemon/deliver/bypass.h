@@ -1,0 +1,53 @@
+/*
+ * Lets new events past those that got a 403 or a 5xx. No I/O.
+ *
+ * Such a status may be the endpoint's answer to everything, or a firewall's answer to one event.
+ * The events of the failed request are held back, so that newer ones are tried without them, and
+ * are sent again in passes that halve each refused batch. Nothing is ever set aside.
+ *
+ * Only an accepted request shows that the endpoint works, so it earns credit for a few failures
+ * without back-off. With no credit, each try is one held event, from a different place each time.
+ */
+#ifndef DAEMON_DELIVER_BYPASS_H
+#define DAEMON_DELIVER_BYPASS_H
+
+#include "common/base/base.h"
+
+/* All zero holds nothing back. */
+struct bypass {
+    int64_t first_id, last_id; /* the waiting events up to `last_id` are held */
+    unsigned credit;
+    unsigned probes; /* single events tried without credit since `last_id` grew */
+
+    /* The pass under way. */
+    int64_t refused_id; /* the events up to this one were refused alone */
+    size_t max_events;  /* for the next batch; 0 is no limit */
+    bool resting;       /* between two passes */
+    bool still_needed;  /* the pass has met a 403 or a 5xx */
+
+    unsigned waits;  /* back-offs in a row */
+    uint64_t due_ns; /* when to send held events next */
+};
+
+/* The held events to send next: at most `max_events`, or with 0 any number, after that id. */
+struct bypass_range {
+    int64_t after_id;
+    size_t max_events;
+};
+
+struct bypass_range bypass_next(const struct bypass *bypass);
+
+/* A request of newer events has failed. `wait_ns` is the delay if there is no credit. */
+void bypass_hold(struct bypass *bypass, int64_t first_id, int64_t last_id, uint64_t now_ns,
+                 uint64_t wait_ns);
+
+/* A request was accepted. `held` says whether its events were held ones. */
+void bypass_accepted(struct bypass *bypass, bool held, uint64_t now_ns);
+
+/* A request of held events has failed. Returns true if the caller must back off. */
+bool bypass_refused(struct bypass *bypass, int64_t last_id, size_t count);
+
+/* bypass_next() has found no event. Returns true if some are still held, for a later pass. */
+bool bypass_end_pass(struct bypass *bypass);
+
+#endif
