@@ -38,7 +38,7 @@ uint64_t cli_count(const char *option, const char *text, uint64_t min, uint64_t 
 /* The same for a game's name or version, which must fit a session. */
 const char *cli_name(const char *option, const char *text);
 
-/* Print a line on stderr after "hiccup NAME: ", as cli_line() does. Two return the exit status. */
+/* Print a line on stderr after "hiccup NAME: ", safe for any text. An int is the exit status. */
 PRINTF_LIKE(1, 2) int cli_fail(const char *format, ...);
 PRINTF_LIKE(1, 2) int cli_misuse(const char *format, ...);
 PRINTF_LIKE(1, 2) void cli_note(const char *format, ...);

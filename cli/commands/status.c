@@ -4,7 +4,8 @@
 #include "cli/query/stores.h"
 #include "cli/status/diagnosis.h"
 
-/* The store gets a request and a short time-out of its own, so a stalled disk hides no more. */
+/* The store gets a request and a short time-out of its own, so that the rest still prints when the
+ * disk stalls. */
 #define STORE_TIMEOUT_MS 3000
 
 /* The store's summary, or an object with an "error". NULL if nothing was ever stored there. */

@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define LOCK_PATIENCE_MS 200
+#define LOCK_TIMEOUT_MS 200
 
 /*
  * Keeps two processes from both replacing an abandoned socket file. Any user can hold this lock, so
@@ -14,7 +14,7 @@
 static int lock_folder_of(struct proto_address address)
 {
     int folder = open(dirname(address.name), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    for (int i = 0; folder >= 0 && i < LOCK_PATIENCE_MS && flock(folder, LOCK_EX | LOCK_NB); i++)
+    for (int i = 0; folder >= 0 && i < LOCK_TIMEOUT_MS && flock(folder, LOCK_EX | LOCK_NB); i++)
         usleep(1000);
     return folder;
 }

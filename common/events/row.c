@@ -8,7 +8,7 @@
 
 #include "common/base/buffer.h"
 
-/* The columns that come from the event's envelope instead of its properties, if from either. */
+/* The columns that come from the event's envelope instead of its properties. */
 static const struct {
     const char *column;
     const char *member;

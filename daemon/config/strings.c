@@ -112,7 +112,8 @@ static bool parse_header(const struct config_key *key, const char *text, void *f
     return !why->size;
 }
 
-/* Does not use a URL parser, as people leave / ? # unescaped in passwords. Hides more in doubt. */
+/* Does not use a URL parser, as people leave / ? # unescaped in passwords. When unsure, it hides
+ * too much. */
 char *config_url_hidden(const char *url)
 {
     size_t scheme = strspn(url, LETTERS_AND_DIGITS);

@@ -4,7 +4,7 @@ PACKAGES += git libinih-dev
 OLD_COMMIT := $(shell git rev-parse -q --verify '029b06b^{commit}' 2>/dev/null)
 OLD_TREE := build/0.1.0
 
-ifneq ($(OLD_COMMIT),)
+ifneq ($(and $(OLD_COMMIT),$(call have,inih)),)
 TEST_NEEDS += $(OLD_TREE)/game
 # The empty environment keeps this build's variables from that one.
 $(OLD_TREE)/build/bin/hiccupd:

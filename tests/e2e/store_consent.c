@@ -5,8 +5,9 @@
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
 
-/* The witness has no such rules, and the same receiver. */
-#define WITNESS "\n[app:witness]\nrequire_consent = false\nsample_rate = 1\nmax_events_per_day = 0"
+/* The bystander has no such rules, and the same receiver. */
+#define WITNESS \
+    "\n[app:bystander]\nrequire_consent = false\nsample_rate = 1\nmax_events_per_day = 0"
 
 static struct rig rig;
 
@@ -37,10 +38,10 @@ static const char *stored(void)
     return RUN_OK(HICCUP, "events", "--app", "chess");
 }
 
-static void play_as_witness(void *context)
+static void play_as_bystander(void *context)
 {
     (void)context;
-    hiccup_init("witness", "1.0");
+    hiccup_init("bystander", "1.0");
     play_frames(1, MS(10));
 }
 
@@ -58,9 +59,9 @@ static size_t count_received(const char *app, const char *name)
 /* To see that nothing is sent: a later game's events go out, and then the daemon is stopped. */
 static void give_the_daemon_its_chance(void)
 {
-    size_t before = count_received("witness", "session_end");
-    ck_assert_int_eq(process_wait(process_fork(play_as_witness, NULL)), 0);
-    WAIT_UNTIL(count_received("witness", "session_end") > before);
+    size_t before = count_received("bystander", "session_end");
+    ck_assert_int_eq(process_wait(process_fork(play_as_bystander, NULL)), 0);
+    WAIT_UNTIL(count_received("bystander", "session_end") > before);
     restart_daemon();
 }
 

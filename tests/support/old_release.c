@@ -8,7 +8,7 @@
 static void needs_old_release(void)
 {
     if (access(OLD_GAME, X_OK) != 0)
-        test_skip("needs git history, from which `make test` builds release 0.1.0");
+        test_skip("needs libinih-dev and git history, from which `make test` builds release 0.1.0");
 }
 
 struct rig old_rig_start(const char *settings)

@@ -112,7 +112,7 @@ static const struct {
 } zones[] = {{"background", 5}, {"shadows", 3}, {"models", 7}, {"free", 0}};
 #define ZONES COUNT_OF(zones)
 
-struct tally {
+struct counts {
     unsigned covered;
     unsigned significant;
     double error_ms;
@@ -139,7 +139,7 @@ static void simulate(int rounds, uint64_t seed)
     }
 }
 
-static void simulate_runs(int rounds, struct tally tallies[ZONES])
+static void simulate_runs(int rounds, struct counts tallies[ZONES])
 {
     for (uint64_t seed = 1; seed <= RUNS; seed++) {
         simulate(rounds, seed);
@@ -156,7 +156,7 @@ static void simulate_runs(int rounds, struct tally tallies[ZONES])
 /* It prints the figures of docs/differential-timer.md. */
 START_TEST(rounds_keep_a_drift_from_being_booked_to_a_zone)
 {
-    struct tally one[ZONES] = {0}, ten[ZONES] = {0};
+    struct counts one[ZONES] = {0}, ten[ZONES] = {0};
     simulate_runs(1, one);
     simulate_runs(10, ten);
     for (size_t i = 0; i < ZONES; i++) {

@@ -50,7 +50,7 @@ struct pending_trace *pending_trace_start(const struct recorder *recorder, uint3
 
     trace->last_frame = frames[TRACE_FRAMES_BEFORE].id + 1;
     trace->frame_tid = frame_tid;
-    trace->deadline_ns = recorder->now_ns + TRACE_PATIENCE_NS;
+    trace->deadline_ns = recorder->now_ns + TRACE_TIMEOUT_NS;
     trace->about = about;
     copy_rings(trace, recorder, MAX_WORDS);
     return trace;

@@ -6,7 +6,7 @@
 
 /* With three frames in flight, a slow GPU frame stalls the CPU three frames later. */
 #define TRACE_FRAMES_BEFORE 3U
-#define TRACE_PATIENCE_NS ((int64_t)NS_PER_S)
+#define TRACE_TIMEOUT_NS ((int64_t)NS_PER_S)
 
 struct pending_trace {
     struct recording recording;

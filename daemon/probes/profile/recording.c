@@ -60,12 +60,12 @@ bool recorder_allocations(const struct recorder *recorder, uint64_t frame, struc
         if (!proto_observe(&track->allocates))
             continue;
         reported = true;
-        const struct profile_tally *tally = &track->tallies[frame % PROFILE_TALLIES];
-        uint64_t stamp = proto_observe(&tally->stamp);
-        struct allocations seen = {proto_observe(&tally->allocations), proto_observe(&tally->frees),
-                                   proto_observe(&tally->bytes)};
+        const struct profile_tally *counts = &track->tallies[frame % PROFILE_TALLIES];
+        uint64_t stamp = proto_observe(&counts->stamp);
+        struct allocations seen = {proto_observe(&counts->allocations),
+                                   proto_observe(&counts->frees), proto_observe(&counts->bytes)};
         if (stamp != profile_tally_stamp(recorder->session, frame) ||
-            stamp != proto_observe(&tally->stamp))
+            stamp != proto_observe(&counts->stamp))
             continue;
         out->count += seen.count;
         out->frees += seen.frees;
