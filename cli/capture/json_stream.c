@@ -45,14 +45,14 @@ static bool accept_mark(struct json_stream *json, char mark)
 /* Moves the next character to `text`. */
 static char take(struct json_stream *json)
 {
+    size_t max_bytes = json->parser->lines.max_bytes;
     char next = peek(json);
     buffer_add(&json->text, &next, 1);
     json->offset++;
     if (!next)
         damaged(json);
-    if (json->text.size > CAPTURE_MAX_ROW_BYTES)
-        parser_fail(json->parser, 0, "a value in its JSON is longer than %u MiB",
-                    CAPTURE_MAX_ROW_BYTES / MIB);
+    if (json->text.size > max_bytes)
+        parser_fail(json->parser, 0, "a value in its JSON is longer than %zu MiB", max_bytes / MIB);
     return next;
 }
 

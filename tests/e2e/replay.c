@@ -117,9 +117,9 @@ START_TEST(the_summary_says_what_was_sent)
 
 static const struct {
     const char *file, *times;
-    int frames;
+    json_int_t frames;
     double fps, p99_ms;
-    int hiccups;
+    json_int_t hiccups;
     const char *warning;
 } answers[] = {
     {"mangohud-error-cell-first-column.csv", "presented", 10, 58.8, 80, 1, NULL},
