@@ -4,12 +4,12 @@
 #include <string.h>
 
 const struct event_type_info event_types[EVENT_TYPES] = {
-    [EVENT_PERFORMANCE_REPORT] = {"performance_report"},
+    [EVENT_PERFORMANCE_REPORT] = {"performance_report", false},
     [EVENT_SESSION_START] = {"session_start", .is_session_event = true},
     [EVENT_SESSION_END] = {"session_end", .is_session_event = true},
-    [EVENT_HANG] = {"hang"},
-    [EVENT_CUT_REPORT] = {"cut_report"},
-    [EVENT_HICCUP] = {"hiccup"},
+    [EVENT_HANG] = {"hang", false},
+    [EVENT_CUT_REPORT] = {"cut_report", false},
+    [EVENT_HICCUP] = {"hiccup", false},
 };
 
 #define FAMILY_ROW(name, type) {#name, FIELD_##type, true},
