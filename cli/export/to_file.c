@@ -23,6 +23,13 @@ static int note_columns(void *context, const cJSON *row)
     return EXIT_DONE;
 }
 
+/* Spreadsheets may skip spaces and quotes at the start of a cell. */
+static bool starts_like_a_formula(const char *text)
+{
+    text += strspn(text, " \"");
+    return *text && strchr("=+-@\t\r", *text);
+}
+
 static void add_field(struct buffer *line, const cJSON *value)
 {
     const char *text = value ? value->valuestring : "";
@@ -30,10 +37,16 @@ static void add_field(struct buffer *line, const cJSON *value)
         buffer_add_text(line, text);
         return;
     }
-    /* A spreadsheet would run a text that starts like a formula. */
-    buffer_add_text(line, *text && strchr("=+-@\t\r", *text) ? "\"'" : "\"");
-    for (; *text; text++)
+    /*
+     * A spreadsheet would run a cell that starts like a formula. One that splits on semicolons or
+     * tabs ignores our quotes, so a cell can also start after one of those or after a line break.
+     */
+    buffer_add_text(line, "\"");
+    for (bool starts_cell = true; *text; starts_cell = strchr(";\t\r\n", *text++)) {
+        if (starts_cell && starts_like_a_formula(text))
+            buffer_add_text(line, "'");
         buffer_add(line, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    }
     buffer_add_text(line, "\"");
 }
 

@@ -10,14 +10,17 @@ CHDB_LIBRARY = $(wildcard $(CHDB_DIR)/node_modules/@chdb/*/libchdb.so)
 FLEET_ENVIRONMENT = CLICKHOUSE_SERVER='$(or $(CLICKHOUSE_SERVER),$(error \
 	clickhouse-server is missing: run `make fleet-deps`))' CHDB_LIBRARY='$(CHDB_LIBRARY)'
 
-# The package would start a server of its own unless its service is masked.
+# The packages would start servers of their own unless their services are masked.
 fleet-deps:
+	[ -d /usr/lib/postgresql ] || [ ! -d /run/systemd/system ] || \
+		$(if $(filter 0,$(shell id -u)),,sudo) systemctl mask postgresql.service postgresql@.service
 	[ -n '$(CLICKHOUSE_SERVER)' ] || [ ! -d /run/systemd/system ] || \
 		$(if $(filter 0,$(shell id -u)),,sudo) systemctl mask clickhouse-server.service
-	.ci/install-packages clickhouse-server $(if $(shell command -v npm),,npm)
+	.ci/install-packages clickhouse-server postgresql $(if $(shell command -v npm),,npm)
 	npm install --prefix $(CHDB_DIR) --no-save --ignore-scripts chdb@3.4.0
 
-FLEET_TESTS := $(BUILD)/tests/fleet/shards $(BUILD)/tests/fleet/current
+FLEET_TESTS := $(BUILD)/tests/fleet/shards $(BUILD)/tests/fleet/current \
+	$(BUILD)/tests/fleet/postgres
 $(FLEET_TESTS) $(BUILD)/tests/fleet/bench: $(call objects,tests/fleet/servers.c tests/fleet/checks.c)
 fleet-test: all $(FLEET_TESTS)
 	@$(FLEET_ENVIRONMENT) JOBS=1 tests/support/run-suites $(FLEET_TESTS)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/base/buffer.h"
+#include "common/events/fields.h"
 #include "tests/support/playtest.h"
 #include "tests/support/responder.h"
 #include "tests/support/rig.h"
@@ -57,6 +58,13 @@ START_TEST(csv_has_every_column_and_keeps_text_as_text)
     assert_contains(csv, ",,,,,,\n");
     assert_contains(csv, ",\"'=1+\"\"2\"\",\n3\",60.0,9007199254740993,-7,1.5,\"[{");
     ck_assert_str_eq(RUN_OK(HICCUP, "export", "--app", "other"), "");
+}
+
+START_TEST(csv_has_no_formula_wherever_a_spreadsheet_starts_a_cell)
+{
+    const char *keys = "{\"note\":\"x;=1+1;y\\t@a\\n -2;\\\"+3;a=b\"}";
+    playtest_store(STOCK_DIR, (struct playtest){.version = "1", .sessions = 1, .keys = keys});
+    assert_contains(RUN_OK(HICCUP, "export"), "\"x;'=1+1;y\t'@a\n' -2;'\"\"+3;a=b\"");
 }
 
 START_TEST(a_file_that_cannot_be_written_is_a_failure)
@@ -207,11 +215,28 @@ START_TEST(the_fleets_table_has_a_column_for_each_field)
                       "no column for %s", name);
 }
 
+START_TEST(a_warehouse_has_a_float_column_for_each_float)
+{
+    const char *path = _i ? "warehouse_postgres.sql" : "warehouse.sql";
+    const char *tables = test_read_file(test_printf(SOURCE_DIR "/config/fleet/%s", path));
+    for (const struct event_field *field = event_fields; field < event_fields + EVENT_FIELDS;
+         field++) {
+        enum family families = field->per_family ? FAMILIES : FAMILY_CPU + 1;
+        for (enum family family = 0; field->type == FIELD_FLOAT && family < families; family++) {
+            struct field_name name = family_field(family, field->name);
+            const char *column =
+                test_printf(" %s %s", name.text, _i ? "numeric" : "Nullable(Float64)");
+            ck_assert_msg(strstr(tables, column), "%s lacks%s", path, column);
+        }
+    }
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, json_rows_have_a_warehouses_names_and_keep_their_types);
     tcase_add_test(quick, csv_has_every_column_and_keeps_text_as_text);
+    tcase_add_test(quick, csv_has_no_formula_wherever_a_spreadsheet_starts_a_cell);
     tcase_add_test(quick, a_file_that_cannot_be_written_is_a_failure);
     tcase_add_test(quick, a_value_of_the_wrong_type_is_kept_as_text);
     tcase_add_test(quick, no_message_shows_the_password);
@@ -219,4 +244,5 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, csv_never_has_a_row_without_some_of_its_values);
     tcase_add_loop_test(quick, json_is_exact_in_a_pipe_and_cannot_steer_a_terminal, 0, 2);
     tcase_add_test(quick, the_fleets_table_has_a_column_for_each_field);
+    tcase_add_loop_test(quick, a_warehouse_has_a_float_column_for_each_float, 0, 2);
 }

@@ -1,6 +1,9 @@
 #include "tests/fleet/checks.h"
 
+#include <hiccup.h>
+
 #include "common/events/histogram.h"
+#include "daemon/store/private.h"
 #include "tests/support/playtest.h"
 #include "tests/support/rig.h"
 
@@ -143,6 +146,162 @@ void check_ready_queries(const struct server *server)
                      "game 1 Device 0 4 3267\ngame 2 Device 0 1 5990\ngame 2 Device 1 1 5990\n");
     ck_assert_str_eq(sql_file(server, "queries/abnormal_ends_by_version.sql"),
                      "game\t1\t4\t0\t0\ngame\t2\t2\t50\t0");
+}
+
+static void stall(int cause, uint64_t ns)
+{
+    hiccup_note_stall(cause, ns);
+    play_frames(1, ns);
+}
+
+/* In each session: `boss` 4 s with two hiccups, `menu` 21 s with one, and 3 s of no known scene. */
+static void play_levels(void *version)
+{
+    hiccup_init("game", version);
+    hiccup_set_string("scene", "boss");
+    hiccup_set_string("mode", AWKWARD "{\"key\":\"scene\"");
+    play_frames(150, MS(10));
+    stall(HICCUP_CAUSE_IO, MS(500));
+    hiccup_set_string("scene", "menu");
+    hiccup_set_string("mode", NULL);
+    play_frames(100, MS(10));
+    hiccup_end_window();
+
+    play_frames(1490, MS(10));
+    stall(HICCUP_CAUSE_SHADER, MS(100));
+    play_frames(500, MS(10));
+    hiccup_set_string("scene", "boss");
+    play_frames(170, MS(10));
+    stall(HICCUP_CAUSE_IO, MS(300));
+    hiccup_end_window();
+
+    for (int i = 0; i < 300; i++) {
+        hiccup_set_string("scene", test_printf("%d", i));
+        play_frames(1, MS(10));
+    }
+    hiccup_shutdown();
+}
+
+static void store_stack(struct store *store, int64_t days_ago)
+{
+    char id[PROTO_UUID_SIZE], timestamp[TIMESTAMP_SIZE];
+    int64_t when_ms = unix_ms() - days_ago * 86400000;
+    uuid_random(id);
+    timestamp_format(when_ms, timestamp);
+    const char *json = test_printf(
+        "{\"event\":\"hiccup\",\"messageId\":\"%s\",\"timestamp\":\"%s\",\"context\":{\"app\":"
+        "{\"name\":\"game\",\"version\":\"3\"}},\"properties\":{\"session_id\":\"%s\","
+        "\"hiccup_cause\":\"cpu\",\"hiccup_stack_id\":\"ab\",\"hiccup_zone\":\"%s\","
+        "\"hiccup_count\":3,\"hiccup_lost_time\":4000.0,\"hiccup_max_time\":2000.0,"
+        "\"session_played_seconds\":0.0}}",
+        id, timestamp, id, id);
+    struct store_record record = {.fate = STORE_HISTORY,
+                                  .player = {getuid(), "game"},
+                                  .app_version = "3",
+                                  .session_id = id,
+                                  .name = "hiccup",
+                                  .unix_ms = when_ms,
+                                  .json = json};
+    ck_assert_int_eq(store_add(store, &record), 0);
+}
+
+void record_levels(void)
+{
+    struct rig rig = rig_start(test_printf("[daemon]\nstate_dir = %s", sandbox_path("store")));
+    static char versions[][2] = {"1", "1", "2"};
+    for (size_t i = 0; i < COUNT_OF(versions); i++)
+        ck_assert_int_eq(process_wait(process_fork(play_levels, versions[i])), 0);
+    receiver_wait(rig.receiver, "session_end", COUNT_OF(versions));
+    rig_stop(&rig);
+
+    struct store *store;
+    struct buffer why = {0};
+    ck_assert_int_eq(store_open(&store, "store", STORE_OWNER, &why), 0);
+    store_begin(store, STORE_WRITES);
+    for (int64_t days_ago = 0; days_ago <= 8; days_ago += 4)
+        store_stack(store, days_ago);
+    ck_assert_int_eq(store_end(store, &why), 0);
+    store_close(store);
+}
+
+/* Prints each line of a ready query's answer with that awk statement. NULL becomes "". */
+static const char *query_as(query_runner *run, const void *context, const char *name,
+                            const char *print)
+{
+    test_write_file("answer", run(context, test_printf("queries/%s.sql", name)));
+    return RUN_OK("awk", "-F\t", test_printf("{ gsub(/\\\\N/, \"\"); %s }", print), "answer");
+}
+
+void check_queries_of_levels(query_runner *run, const void *context)
+{
+    ck_assert_str_eq(
+        query_as(run, context, "hiccups_by_version", "printf \"%s %.1f %.0f,\", $2, $4 * 3600, $5"),
+        "1 56.0 386,2 28.0 386,");
+    ck_assert_str_eq(
+        query_as(run, context, "hiccups_by_device", "printf \"%s %.1f %.0f,\", $2, $5 * 3600, $6"),
+        "1 56.0 386,2 28.0 386,");
+    ck_assert_str_eq(query_as(run, context, "hiccups_by_scene",
+                              "if ($2 == 1) printf \"%s %.1f %.0f,\", $3, $5 * 3600, $6"),
+                     "boss 8.0 1800,menu 42.0 171, 6.0 0,");
+    ck_assert_str_eq(query_as(run, context, "top_stutters_of_the_week",
+                              "printf \"%s %s %s %d %d %.2f %d,\", $2, $3, $4, $6, $7, $8, $9"),
+                     "3 cpu ab 2 6 8.00 2000,1 io  2 4 1.40 500,2 io  1 2 0.70 500,"
+                     "1 shader  2 2 0.10 100,2 shader  1 1 0.05 100,");
+}
+
+static const char *run_on_server(const void *server, const char *file)
+{
+    return sql_file(server, file);
+}
+
+static void assert_same_answers_of_levels(const struct server *server)
+{
+    assert_same_answer(server, "store", "1", "2");
+    assert_same_answer(server, "store", "1", "2", "--by", "scene");
+    assert_same_answer(server, "store", "1", "2", "--by", "mode", "--family", "cpu");
+}
+
+void check_levels(const struct server *server)
+{
+    assert_same_answers_of_levels(server);
+    check_queries_of_levels(run_on_server, server);
+}
+
+void check_a_rate_of_zero(const struct server *server)
+{
+    sql(server, "INSERT INTO hiccup.events_shard (id, event, session_id, sample_rate, total_time, "
+                "present_hiccups_in_thousand_frames) VALUES ('a', 'cut_report', 's', 1, 10, 1), "
+                "('b', 'cut_report', 's', 0, 10, 1)");
+    static const char *const names[] = {"version", "scene", "device"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_contains(sql_file(server, test_printf("queries/hiccups_by_%s.sql", names[i])),
+                        "\t1\t\\N\t360");
+}
+
+void check_the_upgrade(const struct server *servers, size_t count)
+{
+    static const char columns[] = "SELECT table, name, type FROM system.columns WHERE database "
+                                  "LIKE 'hiccup%' ORDER BY database, table, name";
+    const char *fresh = sql(servers, columns);
+    for (size_t i = 0; i < count; i++) {
+        sql(&servers[i], "DROP DATABASE hiccup_inbox");
+        sql(&servers[i], "DROP DATABASE hiccup");
+        sql_file(&servers[i], "../../tests/compat/fleet-schema-1.sql");
+    }
+    record_levels();
+    export_store(servers, "store");
+    assert_same_answers_of_levels(servers);
+
+    for (size_t i = 0; i < count; i++)
+        sql_file(&servers[i], "upgrade_to_2.sql");
+    for (size_t i = 0; i < count; i++) {
+        sql_file(&servers[i], "schema.sql");
+        WAIT_UNTIL(!strcmp(sql(&servers[i], "SELECT min(is_done) FROM system.mutations"), "1"));
+    }
+    ck_assert(!strcmp(sql(servers, columns), fresh));
+    check_levels(servers);
+    export_store(servers, "store");
+    check_levels(servers);
 }
 
 void export_old_and_new(const struct server *server)

@@ -18,6 +18,21 @@ void check_a_pooled_fleet(const struct server *server);
 void check_decoding_in_sql(const struct server *server);
 void check_ready_queries(const struct server *server);
 
+/*
+ * Has a real daemon record games with pauses and scene changes, in the store "store". It then adds
+ * a `hiccup` event with a stack, and an old one.
+ */
+void record_levels(void);
+
+/* Runs a file of config/fleet, and returns the last answer with tabs between its columns. */
+typedef const char *query_runner(const void *context, const char *file);
+void check_queries_of_levels(query_runner *run, const void *context);
+void check_levels(const struct server *server);
+void check_a_rate_of_zero(const struct server *server);
+
+/* Replaces the tables with those of hiccup 0.1.0, uses them, and upgrades them. */
+void check_the_upgrade(const struct server *servers, size_t count);
+
 /* Leaves 12 events that are new, and 12 that retention must remove. */
 void export_old_and_new(const struct server *server);
 

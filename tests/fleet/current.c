@@ -92,6 +92,23 @@ START_TEST(sql_decodes_histograms_as_c_does)
     check_decoding_in_sql(&server);
 }
 
+START_TEST(cut_windows_and_scenes_count_on_the_server)
+{
+    record_levels();
+    export_store(&server, "store");
+    check_levels(&server);
+}
+
+START_TEST(a_sample_rate_of_zero_gives_no_hours)
+{
+    check_a_rate_of_zero(&server);
+}
+
+START_TEST(the_tables_of_0_1_0_work_before_and_after_their_upgrade)
+{
+    check_the_upgrade(&server, 1);
+}
+
 START_TEST(ready_queries_give_the_planted_rates)
 {
     check_ready_queries(&server);
@@ -154,6 +171,38 @@ START_TEST(a_warehouses_tables_give_the_local_answer)
     assert_contains(sql_file(&server, "queries/hiccups_by_device.sql"), "game\t2\tDevice 1\t3\t");
 }
 
+/* As a sync does: it keeps the columns that exist, and adds the others. */
+static void sync_into_tables(const char *event)
+{
+    const char *file = sandbox_path(test_printf("%s.json", event));
+    RUN_OK(HICCUP, "export", "--state-dir", "store", "--event", event, "-o", file);
+    const char *rows = test_printf("file('%s', JSONEachRow)", file);
+    char *columns = test_keep(xstrdup(sql(&server, test_printf("DESCRIBE %s", rows))));
+    const char *additions = "", *names = "";
+    for (char *line; (line = strsep(&columns, "\n"));) {
+        const char *name = strsep(&line, "\t"), *type = strsep(&line, "\t");
+        additions = test_printf("%s, ADD COLUMN IF NOT EXISTS %s %s", additions, name, type);
+        names = test_printf("%s, %s", names, name);
+    }
+    sql(&server, test_printf("ALTER TABLE hiccup.%s%s", event, additions + 1));
+    sql(&server,
+        test_printf("INSERT INTO hiccup.%s (%s) SELECT * FROM %s", event, names + 1, rows));
+}
+
+START_TEST(tables_made_before_the_first_sync_serve_compare_and_the_queries)
+{
+    sql(&server, "DROP DATABASE hiccup_inbox SYNC");
+    sql(&server, "DROP DATABASE hiccup SYNC");
+    sql_file(&server, "warehouse.sql");
+    record_levels();
+    static const char *const events[] = {"performance_report", "cut_report", "session_start",
+                                         "session_end", "hiccup"};
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        sync_into_tables(events[i]);
+    sql_file(&server, "warehouse.sql");
+    check_levels(&server);
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -161,8 +210,12 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, awkward_names_and_types_give_the_local_answer);
     tcase_add_test(quick, a_pooled_fleet_gives_the_local_answer);
     tcase_add_test(quick, sql_decodes_histograms_as_c_does);
+    tcase_add_test(quick, cut_windows_and_scenes_count_on_the_server);
+    tcase_add_test(quick, a_sample_rate_of_zero_gives_no_hours);
+    tcase_add_test(quick, the_tables_of_0_1_0_work_before_and_after_their_upgrade);
     tcase_add_test(quick, ready_queries_give_the_planted_rates);
     tcase_add_test(quick, the_ttl_removes_only_old_events);
     tcase_add_test(quick, the_roles_are_valid_sql);
     tcase_add_test(quick, a_warehouses_tables_give_the_local_answer);
+    tcase_add_test(quick, tables_made_before_the_first_sync_serve_compare_and_the_queries);
 }

@@ -132,6 +132,23 @@ START_TEST(sql_decodes_histograms_as_c_does)
     check_decoding_in_sql(&shards[0]);
 }
 
+START_TEST(cut_windows_and_scenes_count_on_the_server)
+{
+    record_levels();
+    export_store(shards, "store");
+    check_levels(shards);
+}
+
+START_TEST(a_sample_rate_of_zero_gives_no_hours)
+{
+    check_a_rate_of_zero(shards);
+}
+
+START_TEST(the_tables_of_0_1_0_work_before_and_after_their_upgrade)
+{
+    check_the_upgrade(shards, SHARDS);
+}
+
 START_TEST(ready_queries_give_the_planted_rates)
 {
     check_ready_queries(&shards[0]);
@@ -187,6 +204,9 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, awkward_names_and_types_give_the_local_answer);
     tcase_add_test(quick, a_pooled_fleet_gives_the_local_answer);
     tcase_add_test(quick, sql_decodes_histograms_as_c_does);
+    tcase_add_test(quick, cut_windows_and_scenes_count_on_the_server);
+    tcase_add_test(quick, a_sample_rate_of_zero_gives_no_hours);
+    tcase_add_test(quick, the_tables_of_0_1_0_work_before_and_after_their_upgrade);
     tcase_add_test(quick, ready_queries_give_the_planted_rates);
     tcase_add_test(quick, retention_removes_only_old_events);
     tcase_add_test(quick, the_writer_can_only_insert_and_the_reader_only_read);
