@@ -133,12 +133,13 @@ static int start(struct client *client, struct proto_identity *identity)
     return 0;
 }
 
-/* `hiccup run` sets these variables only for its options --app and --app-version. */
-static void relabel(char label[PROTO_NAME_SIZE], const char *variable)
+/* `hiccup run --app-version`. The name is never replaced: the player's consent is stored under it.
+ */
+static void read_version_override(char version[PROTO_NAME_SIZE])
 {
-    const char *value = secure_getenv(variable);
+    const char *value = secure_getenv(PROTO_LAYER_ENV_APP_VERSION);
     if (value && *value)
-        proto_text_copy(label, PROTO_NAME_SIZE, value);
+        proto_text_copy(version, PROTO_NAME_SIZE, value);
 }
 
 /* Leaves `id` as it is unless the variable holds a UUID in lower case. */
@@ -188,10 +189,8 @@ int client_init(const char *app_name, const char *app_version, uint32_t source)
     memcpy(identity.app_name, app_name, name_length + 1);
     memcpy(identity.app_version, app_version, version_length + 1);
     read_launch_id(identity.launch_id);
-    if (source == PROTO_SOURCE_CLIENT) {
-        relabel(identity.app_name, PROTO_LAYER_ENV_APP);
-        relabel(identity.app_version, PROTO_LAYER_ENV_APP_VERSION);
-    }
+    if (source == PROTO_SOURCE_CLIENT)
+        read_version_override(identity.app_version);
 
     struct client *client = client_get();
     struct caller caller = caller_save();

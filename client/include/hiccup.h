@@ -116,7 +116,7 @@ typedef struct hiccup_window_stats {
  * Starts a session, unpaused. The name has 1 to 127 bytes; the version has up to 127 and may be
  * NULL. Returns 0, also with no daemon, or -errno: -EINVAL for no name, -ENAMETOOLONG for a
  * longer name or version, -EALREADY while a session runs. A game can ignore the result.
- * HICCUP_APP and HICCUP_APP_VERSION in the environment, unless empty, replace the two arguments.
+ * HICCUP_APP_VERSION in the environment, unless empty, replaces the version.
  */
 int hiccup_init(const char *app_name, const char *app_version);
 

@@ -80,11 +80,11 @@ START_TEST(the_environment_turns_the_client_off)
 }
 END_TEST
 
-START_TEST(the_environment_relabels_the_game)
+START_TEST(the_environment_replaces_the_version_but_not_the_name)
 {
     static const struct {
         const char *app, *version, *expected_app, *expected_version;
-    } cases[] = {{"", "abc123", "game", "abc123"}, {"ci", "", "ci", "1"}};
+    } cases[] = {{"", "abc123", "game", "abc123"}, {"ci", "", "game", "1"}};
     struct rig rig = rig_start("");
     setenv("HICCUP_APP", cases[_i].app, 1);
     setenv("HICCUP_APP_VERSION", cases[_i].version, 1);
@@ -384,7 +384,7 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_test(quick, calls_outside_a_session_do_nothing);
     tcase_add_loop_test(quick, the_environment_turns_the_client_off, 0, 2);
-    tcase_add_loop_test(quick, the_environment_relabels_the_game, 0, 2);
+    tcase_add_loop_test(quick, the_environment_replaces_the_version_but_not_the_name, 0, 2);
     tcase_add_test(quick, with_no_daemon_the_game_runs_in_silence);
     tcase_add_test(quick, a_game_that_starts_first_finds_the_daemon_by_itself);
     tcase_add_test(quick, begin_wait_and_end_make_the_times);

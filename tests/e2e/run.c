@@ -385,11 +385,11 @@ START_TEST(a_game_in_steams_container_reaches_the_system_service)
 }
 END_TEST
 
-START_TEST(a_name_and_a_version_that_are_given_label_a_linked_game)
+START_TEST(a_linked_game_takes_a_given_version_and_keeps_its_name)
 {
     assert_contains(RUN(HICCUP, "run", "--no-layer", "--app-version", "7", GAME, "a", "exit").err,
                     "a: 100 frames");
-    assert_contains(RUN(HICCUP, "run", "--app", "b", GAME, "a", "exit").err, "b: 100 frames");
+    assert_contains(RUN(HICCUP, "run", "--app", "b", GAME, "a", "exit").err, "a: 100 frames");
     const char *table = RUN_OK(HICCUP, "events");
     assert_contains(table, "a 7 (exit)");
     assert_contains(table, "b 1 (exit)");
@@ -550,7 +550,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, the_game_runs_in_the_launchers_place_if_that_cannot_fork);
     tcase_add_test(quick, only_the_game_keeps_an_inherited_descriptor);
     tcase_add_test(quick, a_game_in_steams_container_reaches_the_system_service);
-    tcase_add_test(quick, a_name_and_a_version_that_are_given_label_a_linked_game);
+    tcase_add_test(quick, a_linked_game_takes_a_given_version_and_keeps_its_name);
     tcase_add_test(quick, skip_leaves_out_the_start_of_an_unmodified_game);
     tcase_add_loop_test(quick, the_summary_counts_a_cut_window_or_says_that_it_lacks_one, 0, 2);
     tcase_add_test(quick, ctrl_c_ends_the_game_and_spares_the_daemon);
