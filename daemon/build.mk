@@ -1,7 +1,7 @@
-PACKAGES += libuv1-dev libsqlite3-dev libsystemd-dev
+PACKAGES += libuv1-dev libsqlite3-dev libsystemd-dev libseccomp-dev
 
 SYSTEMD ?= $(call have,libsystemd)
-$(eval $(call archive,daemon,libuv sqlite3 $(if $(filter yes,$(SYSTEMD)),libsystemd)))
+$(eval $(call archive,daemon,libuv sqlite3 libseccomp $(if $(filter yes,$(SYSTEMD)),libsystemd)))
 MODULE_CPPFLAGS := $(if $(filter yes,$(SYSTEMD)),-DHAVE_SYSTEMD)
 $(eval $(call program,hiccupd,daemon))
 

@@ -16,6 +16,7 @@ static void ending_done(void *context)
 int ingest_open(struct ingest *ingest, const struct config *config)
 {
     machine_read(&ingest->machine);
+    unwinder_open(&ingest->unwinder, ingest->loop, ingest->state_dir);
     ingest->consent = (struct consent_registry){.store = ingest->store, .deliver = ingest->deliver};
     store_writers_init(&ingest->writers, ingest->queue, ingest->deliver, &ingest->consent);
     ingest->orphans = (struct orphans){
@@ -28,6 +29,7 @@ int ingest_open(struct ingest *ingest, const struct config *config)
     ingest->sessions = (struct sessions){
         .loop = ingest->loop,
         .machine = &ingest->machine,
+        .unwinder = &ingest->unwinder,
         .consent = &ingest->consent,
         .writers = &ingest->writers,
         .orphans = &ingest->orphans,
@@ -79,4 +81,5 @@ void ingest_close(struct ingest *ingest)
     requests_resume(&ingest->requests);
     orphans_close(&ingest->orphans);
     consent_registry_close(&ingest->consent);
+    unwinder_close(&ingest->unwinder);
 }

@@ -3,6 +3,7 @@
 #define DAEMON_INGEST_H
 
 #include "daemon/ipc/request.h"
+#include "daemon/probes/stacks/unwinder.h"
 
 struct ingest {
     /* Set by the owner. */
@@ -19,6 +20,7 @@ struct ingest {
 
     /* Each part uses only those above it. */
     struct machine machine;
+    struct unwinder unwinder;
     struct consent_registry consent;
     struct store_writers writers;
     struct orphans orphans;

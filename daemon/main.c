@@ -9,6 +9,7 @@
 #include "daemon/ipc/launch.h"
 #include "daemon/log/log.h"
 #include "daemon/options.h"
+#include "daemon/sampler/sampler.h"
 #include "daemon/service.h"
 #include "proto/address.h"
 
@@ -294,6 +295,9 @@ static void prepare_process(void)
 
 int main(int argc, char **argv)
 {
+    if (argc && !strcmp(argv[0], SAMPLER_NAME))
+        return sampler_main(argc, argv);
+
     struct daemon daemon = {.options = options_parse(argc, argv)};
     prepare_process();
     daemon.config = load_config(daemon.options.config);

@@ -5,6 +5,7 @@
  *                      ATTACH    carries the memfd of the add-on named in `argument`
  *                      WAKE      "read the shared memory now"
  *     tool -> daemon   REQUEST   followed by a JSON object; one at a time
+ *                      READER    carries the socket of proto/reader.h, from `hiccup run`
  *     daemon -> tool   REPLY     carries a memfd of text; `argument` is 0, or an errno, and then
  *                                the text says what failed
  *                      LISTENER  carries a listening socket, for `hiccup run` to start a successor
@@ -29,6 +30,7 @@ enum proto_message_type {
     PROTO_REQUEST,
     PROTO_REPLY,
     PROTO_LISTENER,
+    PROTO_READER,
 };
 
 /* Further shared memory, each with a layout and a version of its own in proto/NAME.h. */
@@ -38,6 +40,7 @@ enum proto_addon {
     PROTO_ADDON_LAYER,
     PROTO_ADDON_PROFILE,
     PROTO_ADDON_DT,
+    PROTO_ADDON_STACKS,
     PROTO_ADDONS,
 };
 

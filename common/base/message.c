@@ -12,6 +12,7 @@ static const struct {
     [PROTO_REQUEST] = {.has_text = true},
     [PROTO_REPLY] = {.has_fd = true},
     [PROTO_LISTENER] = {.has_fd = true},
+    [PROTO_READER] = {.has_fd = true},
 };
 
 /* Returns the descriptor that came with the message, or -1. */

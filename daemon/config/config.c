@@ -189,6 +189,10 @@ static void build_app(struct loader *loader, struct app_config *app, const char 
         for (; segment->header_count < global->header_count; segment->header_count++)
             segment->headers[segment->header_count] =
                 xstrdup(global->headers[segment->header_count]);
+    /* A file can bear a player's name, so by default its name never leaves the machine. */
+    if (!last_setting(document, NULL, "file_names") &&
+        !last_setting(document, section, "file_names"))
+        app->report.file_names = !*segment->endpoint;
     resolve_write_key(loader, app, section);
     check_ca_file(loader, app, section);
 }

@@ -23,6 +23,8 @@ const struct config_key config_keys[] = {
     {REPORT("cut_reports", bool, cut_reports), "true", NULL, NULL},
     {REPORT("causes", bool, causes), "true", NULL, NULL},
     {REPORT("hiccup_events", bool, hiccup_events), "true", NULL, NULL},
+    {REPORT("stacks", bool, stacks), "true", NULL, NULL},
+    {REPORT("file_names", bool, file_names), "false", NULL, NULL}, /* but see build_app() */
     {REPORT("hang_after", timeout, hang_after_ns), "5s", "100ms", "1h"},
 
     {SEGMENT("endpoint", endpoint, endpoint), "", NULL, NULL},

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/ipc/launch.h"
+#include "daemon/probes/stacks/unwinder.h"
 #include "daemon/report/statistics.h"
 
 /* A request outlives a tool that hangs up, so the limit on connections does not bound these. */
@@ -77,6 +78,7 @@ static cJSON *begin_overview(struct request *request)
     json_add_count(answer, "tools", tools);
     json_add_text(answer, "config", requests->sessions->config->path);
     json_add_text(answer, "state_dir", requests->state_dir);
+    unwinder_describe(requests->sessions->unwinder, request->uid, answer);
     json_add(answer, "destinations", deliver_status(requests->deliver));
     return json_add(answer, "games", cJSON_CreateArray());
 }

@@ -15,6 +15,8 @@ struct report_config {
     bool cut_reports;
     bool causes;
     bool hiccup_events;
+    bool stacks;
+    bool file_names;
     uint64_t hang_after_ns; /* 0 is off */
 };
 

@@ -79,8 +79,26 @@ START_TEST(the_shipped_file_sets_every_key_to_its_default)
     const char *path = SOURCE_DIR "/config/hiccupd.conf", *defaults = printed(load(""));
     ck_assert_str_eq(printed(load_path(path)), defaults);
     char *copy = test_keep(xstrdup(defaults));
-    for (char *line; (line = strsep(&copy, "\n"));)
-        assert_contains(test_read_file(path), test_printf("\n%s\n", line));
+    for (char *line; (line = strsep(&copy, "\n"));) {
+        /* Its default depends on the endpoint, and setting it would hide that. */
+        const char *comment = strcmp(line, "file_names = true") == 0 ? "#" : "";
+        assert_contains(test_read_file(path), test_printf("\n%s%s\n", comment, line));
+    }
+}
+
+START_TEST(file_names_are_on_by_default_only_for_a_game_without_an_endpoint)
+{
+    const struct config *config =
+        load("[app:sent]\nendpoint = https://a.test/\n"
+             "[app:allowed]\nendpoint = https://a.test/\nfile_names = true\n"
+             "[app:refused]\nfile_names = false\n");
+    ck_assert(config_for_app(config, "local")->report.file_names);
+    ck_assert(!config_for_app(config, "sent")->report.file_names);
+    ck_assert(config_for_app(config, "allowed")->report.file_names);
+    ck_assert(!config_for_app(config, "refused")->report.file_names);
+
+    config = load("[report]\nfile_names = false\n[app:a]\ninterval = 1s\n");
+    ck_assert(!config_for_app(config, "a")->report.file_names);
 }
 
 /*
@@ -96,6 +114,8 @@ static const char report_keys[] = "interval = 1min\n"
                                   "cut_reports = false\n"
                                   "causes = false\n"
                                   "hiccup_events = false\n"
+                                  "stacks = false\n"
+                                  "file_names = false\n"
                                   "hang_after = 2s\n";
 static const char segment_keys[] = "endpoint = https://a.test/v1/batch\n"
                                    "write_key = ***\n"
@@ -373,6 +393,7 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_test(quick, an_empty_file_gives_the_defaults);
     tcase_add_test(quick, the_shipped_file_sets_every_key_to_its_default);
+    tcase_add_test(quick, file_names_are_on_by_default_only_for_a_game_without_an_endpoint);
     tcase_add_test(quick, the_keys_are_those_that_were_released);
     tcase_add_loop_test(quick, values_are_read_as_people_type_them, 0, COUNT_OF(spellings));
     tcase_add_test(quick, files_are_read_as_editors_save_them);

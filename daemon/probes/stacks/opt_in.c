@@ -1,0 +1,57 @@
+#include "daemon/probes/stacks/opt_in.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/files.h"
+#include "daemon/procfs/process.h"
+
+/* NSpid lists a process's ids from our namespace down to its own. */
+static bool shares_pid_namespace(pid_t pid)
+{
+    char status[PROCESS_STATUS_SIZE], *line = xprintf("\nNSpid:\t%d\n", pid);
+    bool shared = file_peek(status, sizeof status, "/proc/%d/status", pid) && strstr(status, line);
+    free(line);
+    return shared;
+}
+
+void opt_in_open(struct opt_in *opt_in, struct proto_stacks *memory, pid_t game)
+{
+    *opt_in = (struct opt_in){memory, .relayed = proto_observe(&memory->count)};
+    thread_init(&opt_in->thread, game);
+    proto_publish(&memory->daemon_pid, shares_pid_namespace(game) ? (uint32_t)getpid() : 0);
+}
+
+void opt_in_close(struct opt_in *opt_in)
+{
+    opt_in_want_timer(opt_in, false);
+    *opt_in = (struct opt_in){0};
+}
+
+void opt_in_want_timer(struct opt_in *opt_in, bool wanted)
+{
+    if (opt_in->memory)
+        proto_publish(&opt_in->memory->timer_wanted, wanted);
+}
+
+void opt_in_relay(struct opt_in *opt_in, uint64_t frame, struct sampler_process *sampler)
+{
+    const struct proto_stacks *memory = opt_in->memory;
+    if (!memory)
+        return;
+    uint64_t count = proto_observe(&memory->count);
+    for (uint64_t n = count - min_u64(count - opt_in->relayed, PROTO_STACK_SAMPLES - 1); n != count;
+         n++) {
+        struct sampler_timer_request packet = {.request.command = SAMPLER_TIMER};
+        memcpy(&packet.sample, &memory->samples[n % PROTO_STACK_SAMPLES], sizeof packet.sample);
+        /* Read the count again after the copy: the game may have come round to this slot. */
+        atomic_thread_fence(memory_order_acquire);
+        if (proto_peek(&memory->count) - n >= PROTO_STACK_SAMPLES || packet.sample.frame != frame)
+            continue;
+        thread_follow(&opt_in->thread, packet.sample.tid, monotonic_ns());
+        packet.request.tid = opt_in->thread.tid;
+        sampler_process_send(sampler, &packet, sizeof packet, -1);
+    }
+    opt_in->relayed = count;
+}

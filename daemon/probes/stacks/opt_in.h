@@ -1,0 +1,24 @@
+/* The daemon's side of hiccup_allow_stacks(); see proto/stacks.h. */
+#ifndef DAEMON_PROBES_STACKS_OPT_IN_H
+#define DAEMON_PROBES_STACKS_OPT_IN_H
+
+#include "daemon/probes/stacks/sampler_process.h"
+#include "daemon/procfs/thread.h"
+
+/* All zero is a game that has not opted in, for which the functions do nothing. */
+struct opt_in {
+    struct proto_stacks *memory;
+    uint64_t relayed;     /* of the timer's samples */
+    struct thread thread; /* that the last sample was of */
+};
+
+void opt_in_open(struct opt_in *opt_in, struct proto_stacks *memory, pid_t game);
+void opt_in_close(struct opt_in *opt_in);
+
+/* Tells the game whether to run its timer. */
+void opt_in_want_timer(struct opt_in *opt_in, bool wanted);
+
+/* Passes on the timer's new samples of that frame. One that the sampler has no room for is lost. */
+void opt_in_relay(struct opt_in *opt_in, uint64_t frame, struct sampler_process *sampler);
+
+#endif

@@ -1,0 +1,116 @@
+#include "daemon/sampler/game_folder.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proto/runtimes.h"
+
+/* Each of these is a home folder, or holds some. */
+static const char *const home_folders[] = {"/home", "/home/*", "/root", "/var/home", "/var/home/*"};
+
+/* Of the system, and of the runtimes of Steam, Flatpak, Snap and Nix. */
+static const char *const system_paths[] = {
+    "/usr/*",
+    "/lib*",
+    "/run/host/*",
+    "/overrides/*",
+    "/nix/store/*",
+    "/gnu/store/*",
+    "/snap/core*",
+    "/run/opengl-driver*",
+    "*/steam-runtime*",
+    "*/SteamLinuxRuntime*",
+    "*/pressure-vessel/*",
+    "*/ubuntu12_[36][24]/*",
+    "\\[vdso]",
+};
+
+/* Even where a game brings its own copy. */
+static const char *const system_names[] = {
+    "ld-linux*",     "libc.so*",   "libm.so*",   "libpthread.so*", "libgcc_s.so*",
+    "libstdc++.so*", "libc++.so*", "libhiccup*", "libVkLayer_*",
+};
+
+static bool matches(const char *text, const char *const *patterns, size_t count, int flags)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], text, flags) == 0)
+            return true;
+    return false;
+}
+
+static const char *within(const char *folder, const char *path)
+{
+    size_t length = strlen(folder);
+    return length && !strncmp(path, folder, length) && path[length] == '/' ? path + length + 1
+                                                                           : NULL;
+}
+
+void game_folder_set(struct game_folder *folder, const char *file, const char *home)
+{
+    const char *slash = strrchr(file, '/');
+    snprintf(folder->path, sizeof folder->path, "%.*s", slash ? (int)(slash - file) : 0, file);
+    if (!strcmp(folder->path, home) || within(folder->path, home) ||
+        matches(folder->path, home_folders, COUNT_OF(home_folders), FNM_PATHNAME))
+        folder->path[0] = '\0';
+}
+
+static void read_link(const char *link, char out[PATH_MAX])
+{
+    ssize_t length = readlink(link, out, PATH_MAX);
+    out[length > 0 && length < PATH_MAX ? length : 0] = '\0';
+    char *deleted = strstr(out, " (deleted)");
+    if (deleted)
+        *deleted = '\0';
+}
+
+/* The kernel resolves the argument's links and dots, from the game's root or working directory. */
+static void resolve(pid_t pid, const char *argument, char out[PATH_MAX])
+{
+    char *path = xprintf("/proc/%d/%s/%s", pid, *argument == '/' ? "root" : "cwd", argument);
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    free(path);
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    read_link(link, out);
+    if (fd >= 0)
+        close(fd);
+}
+
+void game_folder_read(struct game_folder *folder, pid_t pid, const char *home)
+{
+    char path[32], arguments[8 * KIB], hosted[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    read_link(path, folder->executable);
+
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, arguments, sizeof arguments - 1);
+    if (fd >= 0)
+        close(fd);
+    arguments[size > 0 ? size : 0] = '\0';
+    const char *argument = size > 0 ? proto_hosted_file(arguments, (size_t)size) : NULL;
+    if (argument)
+        resolve(pid, argument, hosted);
+    game_folder_set(folder, argument ? hosted : folder->executable, home);
+}
+
+const char *game_folder_relative(const struct game_folder *folder, const char *path)
+{
+    return within(folder->path, path);
+}
+
+bool game_folder_owns_module(const struct game_folder *folder, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!strcmp(path, folder->executable))
+        return true;
+    if (matches(slash ? slash + 1 : path, system_names, COUNT_OF(system_names), 0))
+        return false;
+    return game_folder_relative(folder, path) ||
+           !matches(path, system_paths, COUNT_OF(system_paths), 0);
+}

@@ -1,0 +1,248 @@
+#include "daemon/sampler/track.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "common/base/files.h"
+#include "proto/session.h"
+
+#define PERIOD_NS PROTO_STACK_PERIOD_NS
+
+/* A thread that reads a file in small pieces is asleep only in between. */
+#define SLEEP_ATTEMPTS 8
+#define ATTEMPT_PAUSE_NS 50000
+
+/* A short copy is more likely to be done before the thread wakes. It grows if the stack is deep. */
+#define FIRST_COPY_BYTES ((size_t)16 * KIB)
+#define COPY_GROWTH 8
+#define MAX_COPY_BYTES ((size_t)MIB)
+
+/* The samples must stand for this part of the frame. Sampling starts about half-way. */
+#define MIN_COVERAGE_DIVISOR 4
+
+static uint64_t less(uint64_t from, uint64_t amount)
+{
+    return from - min_u64(from, amount);
+}
+
+static void read_times(struct track *track)
+{
+    struct thread_times now;
+    if (track->stopped)
+        return;
+    if (thread_read_times(&track->thread, &now)) {
+        track->spent.running_ns = now.running_ns - track->start.running_ns;
+        track->spent.queued_ns = now.queued_ns - track->start.queued_ns;
+    }
+    track->spent.total_ns = monotonic_ns() - track->start.total_ns;
+}
+
+struct track *track_start(struct game *game, pid_t tid, uint64_t frame_age_ns)
+{
+    struct track *track = xcalloc(1, sizeof *track);
+    track->game = game;
+    track->copy_bytes = FIRST_COPY_BYTES;
+    track->samples = xreallocarray(NULL, MAX_SAMPLES, sizeof *track->samples);
+    track->perf.fd = -1;
+    thread_init(&track->thread, game->pid);
+    track->thread.tid = tid;
+
+    /* This also shows that the thread is the game's. */
+    if (file_peek(track->name, sizeof track->name, "/proc/%d/task/%d/comm", game->pid, tid))
+        track->perf_error =
+            perf_open(&track->perf, game->pid, tid, proto_stack_period_ns(frame_age_ns));
+    track->name[strcspn(track->name, "\n")] = '\0';
+    thread_read_times(&track->thread, &track->start);
+    track->start.total_ns = monotonic_ns();
+    return track;
+}
+
+void track_stop(struct track *track)
+{
+    track_collect(track);
+    read_times(track);
+    perf_close(&track->perf);
+    track->stopped = true;
+}
+
+void track_free(struct track *track)
+{
+    if (!track)
+        return;
+    perf_close(&track->perf);
+    thread_close(&track->thread);
+    free(track->samples);
+    free(track);
+}
+
+/* The room for the next sample. In a long freeze, each second sample takes its neighbour's weight.
+ */
+static struct sample *next_sample(struct track *track)
+{
+    if (track->count == MAX_SAMPLES) {
+        track->count /= 2;
+        for (size_t i = 0; i < track->count; i++) {
+            uint64_t weight_ns = track->samples[2 * i].weight_ns;
+            track->samples[i] = track->samples[2 * i + 1];
+            track->samples[i].weight_ns += weight_ns;
+        }
+    }
+    struct sample *sample = &track->samples[track->count];
+    sample->holder = 0;
+    sample->file = 0;
+    return sample;
+}
+
+static void add_running(struct track *track, struct snapshot *snapshot, uint64_t time_ns,
+                        uint64_t period_ns)
+{
+    struct sample *sample = next_sample(track);
+    sample->time_ns = time_ns;
+    sample->weight_ns = period_ns;
+    address_space_unwind(&track->game->space, snapshot, &sample->stack);
+    track->running_sampled_ns += period_ns;
+    track->count++;
+}
+
+void track_collect(struct track *track)
+{
+    struct snapshot snapshot;
+    for (uint64_t time_ns; perf_next(&track->perf, &snapshot, &time_ns);)
+        add_running(track, &snapshot, time_ns, track->perf.period_ns);
+}
+
+void track_add_timer_sample(struct track *track, const struct proto_stack_sample *sample)
+{
+    struct snapshot snapshot = {
+        .architecture = track->game->space.architecture,
+        .stack = sample->stack,
+        .stack_bytes = min_u64(sample->stack_bytes, sizeof sample->stack),
+    };
+    for (unsigned i = 0; i <= snapshot.architecture->pc; i++)
+        register_set(&snapshot.registers, i, sample->registers[i]);
+    track->has_timer = true;
+    add_running(track, &snapshot, sample->time_ns, min_u64(sample->period_ns, PROTO_MAX_TIME_NS));
+}
+
+/* The samples stand in for the running time where the kernel keeps no counters. */
+static uint64_t uncounted_sleep_ns(const struct track *track)
+{
+    uint64_t running_ns = max_u64(track->spent.running_ns, track->running_sampled_ns);
+    return less(track->spent.total_ns,
+                running_ns + track->spent.queued_ns + track->sleep_counted_ns);
+}
+
+/* Copies a sleeping thread's stack. Returns 0, -EAGAIN if the thread ran meanwhile, or -errno. */
+static int copy_sleeping(struct track *track, struct snapshot *snapshot, struct wait *wait)
+{
+    static uint8_t stack[MAX_COPY_BYTES];
+    struct game *game = track->game;
+    struct system_call call, again;
+    int error = game_read_system_call(game, track->thread.tid, &call);
+    if (error)
+        return error;
+    read_times(track);
+    uint64_t running_ns = track->spent.running_ns;
+
+    /* Stay within the stack's region: the next one may be a file or a device. */
+    const struct region *region = address_space_find(&game->space, call.sp);
+    size_t size = region ? min_u64(track->copy_bytes, region->end - call.sp) : 0;
+    *snapshot = (struct snapshot){
+        .architecture = game->space.architecture,
+        .stack = stack,
+        .stack_bytes = game_read_memory(game, call.sp, stack, size),
+    };
+    register_set(&snapshot->registers, snapshot->architecture->sp, call.sp);
+    register_set(&snapshot->registers, snapshot->architecture->pc, call.pc);
+    wait_identify(game, &call, wait);
+
+    /* A thread that has run and come back to the same call has a longer running time. */
+    error = game_read_system_call(game, track->thread.tid, &again);
+    read_times(track);
+    if (!error &&
+        (memcmp(&call, &again, sizeof call) != 0 || track->spent.running_ns != running_ns))
+        return -EAGAIN;
+    return error;
+}
+
+static uint64_t weigh_sleep(struct track *track, uint64_t frame_age_ns, bool first)
+{
+    uint64_t sleep_ns = uncounted_sleep_ns(track);
+    track->sleep_counted_ns += sleep_ns;
+    /* If we come late and the thread has run since, the earlier sleep may have been elsewhere. */
+    if (track->spent.running_ns != track->running_at_sleep_ns)
+        sleep_ns = min_u64(sleep_ns, 3 * proto_stack_period_ns(frame_age_ns));
+    track->running_at_sleep_ns = track->spent.running_ns;
+    return first ? sleep_ns + PERIOD_NS : sleep_ns;
+}
+
+struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct wait *wait)
+{
+    bool first = !track->spent.total_ns;
+    track_collect(track);
+    perf_set_period(&track->perf, proto_stack_period_ns(frame_age_ns));
+    read_times(track);
+
+    struct sample *sample = next_sample(track);
+    for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
+        struct snapshot snapshot;
+        int error = copy_sleeping(track, &snapshot, wait);
+        track->denied = error == -EACCES;
+        if (error == -EAGAIN && uncounted_sleep_ns(track) >= PERIOD_NS) {
+            nanosleep(&(struct timespec){.tv_nsec = ATTEMPT_PAUSE_NS}, NULL);
+            continue;
+        }
+        if (error)
+            break;
+        address_space_unwind(&track->game->space, &snapshot, &sample->stack);
+        if (snapshot.overrun && snapshot.stack_bytes == track->copy_bytes &&
+            track->copy_bytes < MAX_COPY_BYTES) {
+            track->copy_bytes *= COPY_GROWTH;
+            continue;
+        }
+        sample->time_ns = track->start.total_ns + track->spent.total_ns;
+        sample->weight_ns = weigh_sleep(track, frame_age_ns, first);
+        track->count++;
+        return sample;
+    }
+    return NULL;
+}
+
+/* Names the larger part of the time that has no sample. */
+static enum stack_missing explain_gap(const struct track *track, uint64_t sampled_ns)
+{
+    uint64_t running_ns = less(track->spent.running_ns, track->running_sampled_ns + PERIOD_NS);
+    uint64_t asleep_ns =
+        less(track->spent.total_ns, track->spent.queued_ns + sampled_ns + running_ns + PERIOD_NS);
+    bool refused = track->perf_error && !track->has_timer;
+    if (running_ns > max_u64(asleep_ns, sampled_ns / 2))
+        return refused ? STACK_MISSING_PERF_REFUSED : STACK_MISSING_KERNEL;
+    if (track->denied && asleep_ns > sampled_ns)
+        return STACK_MISSING_DENIED;
+    return track->spent.queued_ns > track->spent.total_ns / 2 ? STACK_MISSING_SCHEDULER
+                                                              : STACK_MISSING_LATE;
+}
+
+enum stack_missing track_blame(struct track *track, uint64_t end_ns, uint64_t frame_ns,
+                               struct blame *out)
+{
+    read_times(track);
+    uint64_t sampled_ns = 0;
+    for (size_t i = 0; i < track->count; i++) {
+        if (track->samples[i].time_ns > end_ns)
+            track->samples[i].weight_ns = 0;
+        sampled_ns += track->samples[i].weight_ns;
+    }
+    /* The last period is never sampled, so it does not count as missed. */
+    uint64_t watched_ns = min_u64(less(end_ns, track->start.total_ns), track->spent.total_ns);
+    uint64_t total_ns = max_u64(less(watched_ns, track->spent.queued_ns + PERIOD_NS), sampled_ns);
+    if (sampled_ns <= total_ns / 2 ||
+        sampled_ns < less(frame_ns, track->spent.queued_ns) / MIN_COVERAGE_DIVISOR) {
+        *out = (struct blame){0};
+        return explain_gap(track, sampled_ns);
+    }
+    blame_samples(track->samples, track->count, total_ns, out);
+    return out->stack.count ? STACK_MISSING_NONE : STACK_MISSING_SCATTERED;
+}

@@ -1,0 +1,193 @@
+#include "daemon/unwind/address_space.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A library that is loaded during a stall is found this much later at most. */
+#define FRESH_MAPS_NS (10 * NS_PER_MS)
+
+#define VDSO "[vdso]"
+#define DELETED " (deleted)"
+
+static const struct module_format *const formats[] = {&elf_format};
+
+const struct architecture *architecture_of_process(pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    /* e_machine has the same place in both classes. */
+    Elf32_Ehdr header;
+    bool whole = read(fd, &header, sizeof header) == sizeof header;
+    close(fd);
+    return whole ? architecture_find(header.e_machine) : NULL;
+}
+
+static bool holds_other_code(const struct maps *maps, const struct region *old)
+{
+    for (size_t i = 0; i < maps->count; i++) {
+        const struct region *new = &maps->regions[i];
+        if (new->path &&new->start < old->end && old->start < new->end &&
+            (new->inode != old->inode || new->start - new->offset != old->start - old->offset))
+            return true;
+    }
+    return false;
+}
+
+void address_space_refresh(struct address_space *space)
+{
+    struct maps maps;
+    space->maps_error = maps_read(&maps, space->pid);
+    space->maps_read_ns = monotonic_ns();
+    if (space->maps_error)
+        return;
+    for (size_t i = 0; i < space->maps.count; i++) {
+        const struct region *old = &space->maps.regions[i];
+        for (size_t m = 0; old->inode && m < space->module_count; m++)
+            space->replaced |=
+                space->modules[m].inode == old->inode && holds_other_code(&maps, old);
+    }
+    maps_free(&space->maps);
+    space->maps = maps;
+}
+
+void address_space_close(struct address_space *space)
+{
+    for (size_t i = 0; i < space->module_count; i++) {
+        struct module *module = &space->modules[i];
+        if (module->format)
+            module->format->close(module->tables);
+        if (module->image)
+            munmap(module->image, module->image_bytes);
+        free(module->path);
+    }
+    maps_free(&space->maps);
+    space->module_count = 0;
+    space->maps_read_ns = 0;
+    space->maps_error = 0;
+    space->replaced = false;
+}
+
+const struct region *address_space_find(struct address_space *space, uint64_t address)
+{
+    if (!maps_find(&space->maps, address) && monotonic_ns() - space->maps_read_ns >= FRESH_MAPS_NS)
+        address_space_refresh(space);
+    return maps_find(&space->maps, address);
+}
+
+/* Maps the file only if it is the one that the process runs: opening a device could have effects.
+ */
+static bool map_file(struct module *module, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_ino != module->inode)
+        return false;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return false;
+    void *image = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    close(fd);
+    if (image == MAP_FAILED)
+        return false;
+    /* Few of its pages are needed, and reading ahead would take the disk from the game. */
+    madvise(image, (size_t)file.st_size, MADV_RANDOM);
+    module->image = image;
+    module->image_bytes = (size_t)file.st_size;
+    return true;
+}
+
+static void map_module(struct module *module, pid_t pid)
+{
+    /* In another mount namespace; in ours, but with another root; deleted by an update. */
+    char *paths[] = {xprintf("/proc/%d/root%s", pid, module->path), xstrdup(module->path),
+                     xprintf("/proc/%d/exe", pid)};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (!module->image)
+            map_file(module, paths[i]);
+        free(paths[i]);
+    }
+}
+
+static void copy_vdso(struct module *module, const struct address_space *space,
+                      const struct region *region)
+{
+    size_t size = region->end - region->start;
+    void *image = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (image == MAP_FAILED)
+        return;
+    module->image = image;
+    module->image_bytes = size;
+    if (pread(space->memory_fd, image, size, (off_t)region->start) > 0)
+        return;
+
+    /* Without the right to read the game's, ours will do: processes of one kind share a vdso. */
+    const void *own = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+    if (own && ((const Elf32_Ehdr *)own)->e_machine == space->architecture->elf_machine)
+        memcpy(image, own, size);
+}
+
+static void open_module(struct module *module, const struct address_space *space,
+                        const struct region *region)
+{
+    *module = (struct module){.path = xstrdup(region->path), .inode = region->inode};
+    size_t length = strlen(module->path);
+    if (length > strlen(DELETED) && !strcmp(module->path + length - strlen(DELETED), DELETED))
+        module->path[length - strlen(DELETED)] = '\0';
+    stack_module_set_name(&module->identity, module->path);
+    if (region->inode)
+        map_module(module, space->pid);
+    else
+        copy_vdso(module, space, region);
+    for (size_t i = 0; module->image && !module->format && i < COUNT_OF(formats); i++) {
+        module->tables = formats[i]->open(module->image, module->image_bytes, &module->identity);
+        module->format = module->tables ? formats[i] : NULL;
+    }
+}
+
+/* NULL for code in no file, and in a file that cannot be read. */
+static struct module *find_module(struct address_space *space, const struct region *region)
+{
+    if (!region->inode && strcmp(region->path, VDSO) != 0)
+        return NULL;
+    struct module *module = space->modules, *end = module + space->module_count;
+    while (module < end && (module->inode != region->inode ||
+                            strncmp(module->path, region->path, strlen(module->path)) != 0))
+        module++;
+    if (module == end) {
+        if (space->module_count == ADDRESS_SPACE_MAX_MODULES)
+            return NULL;
+        open_module(&space->modules[space->module_count++], space, region);
+    }
+    return module->format ? module : NULL;
+}
+
+void address_space_unwind(struct address_space *space, struct snapshot *snapshot, struct stack *out)
+{
+    struct cursor cursor = {snapshot->registers, .interrupted = true};
+    for (out->count = 0; out->count < STACK_MAX_FRAMES;) {
+        /* A return address may lie past the end of its function, but the call does not. */
+        uint64_t pc = cursor.registers.values[snapshot->architecture->pc] - !cursor.interrupted;
+        const struct region *region = address_space_find(space, pc);
+        if (!region || !region->path)
+            return;
+
+        struct stack_frame *frame = &out->frames[out->count++];
+        const struct module *module = find_module(space, region);
+        uint64_t offset = pc - region->start + region->offset, address;
+        *frame = (struct stack_frame){0};
+        if (!module || !module->format->address_of(module->tables, offset, &address))
+            return;
+        *frame = (struct stack_frame){&module->identity, address, address};
+        if (!module->format->step(module->tables, frame, snapshot, &cursor))
+            return;
+    }
+}
