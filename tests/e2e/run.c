@@ -392,7 +392,7 @@ START_TEST(a_linked_game_takes_a_given_version_and_keeps_its_name)
     assert_contains(RUN(HICCUP, "run", "--app", "b", GAME, "a", "exit").err, "a: 100 frames");
     const char *table = RUN_OK(HICCUP, "events");
     assert_contains(table, "a 7 (exit)");
-    assert_contains(table, "b 1 (exit)");
+    assert_contains(table, "a 1 (exit)");
 }
 END_TEST
 
