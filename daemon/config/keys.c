@@ -32,6 +32,7 @@ const struct config_key config_keys[] = {
     {SEGMENT("write_key_file", path, write_key_file), "", NULL, NULL},
     {SEGMENT("flush_interval", duration, flush_interval_ns), "10s", "0", "24h"},
     {SEGMENT("gzip", bool, gzip), "false", NULL, NULL},
+    {SEGMENT("accept_html", bool, accept_html), "false", NULL, NULL},
     {SEGMENT("header", header, headers), "", NULL, NULL},
     {SEGMENT("ca_file", path, ca_file), "", NULL, NULL},
     {SEGMENT("proxy", proxy, proxy), "", NULL, NULL},
