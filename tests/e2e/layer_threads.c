@@ -51,7 +51,8 @@ START_TEST(a_sleep_is_blocked_although_other_threads_compile_or_spin)
     json_t *end = play(_i ? "game_sleeps_under_wined3d" : "game_sleeps");
     ck_assert_int_ge(count_of(end, "blocked"), MIN_RIGHT);
     ck_assert_int_eq(count_of(end, "shader"), 0);
-    ck_assert_int_eq(get_int(end, "hiccups_in_thousand_frames"), 0);
+    /* The first frame changes presenters, so its CPU time is its interval, however long. */
+    ck_assert_int_le(get_int(end, "hiccups_in_thousand_frames"), 1);
     ck_assert_str_eq(get_text(end, "bottleneck"), "present");
     json_decref(end);
 }
