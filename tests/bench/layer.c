@@ -166,7 +166,9 @@ int main(void)
     do
         measure();
     while (monotonic_ns() < end_ns);
-    if (get_int(rig_event(&rig, "session_end", 1), "gpu_samples_amount") != LONG_FRAMES - 1)
+    /* A frame in which the contender waited for its turn was spent stopped, and is invalid. */
+    json_t *end = rig_event(&rig, "session_end", 1);
+    if (get_int(end, "gpu_samples_amount") + get_int(end, "frames_invalid") != LONG_FRAMES - 1)
         test_fail("the layer did not time every frame");
     table_section("What the layer adds to vkcube");
     print_row("Frames a second", FPS, 0);
