@@ -132,7 +132,7 @@ else
 include client/core/build.mk common/build.mk daemon/build.mk cli/build.mk
 MODULE_CPPFLAGS += $(call cflags_of,$(MODULES))
 MODULE_LIBS := $(call libs_of,$(MODULES)) $(OTHER_LIBS) -lm -pthread
-include tests/build.mk
+include tests/build.mk server/build.mk
 include $(filter-out client/core/build.mk,$(wildcard client/*/build.mk cli/*/build.mk \
 	tests/*/build.mk tests/*/*/build.mk config/*/build.mk systemd/build.mk debian/build.mk docs/build.mk))
 
@@ -180,7 +180,7 @@ clean:
 	rm -rf build
 
 # `make lint FILES='a.c b.h'` checks those files alone.
-FILES ?= $(shell find $(wildcard .ci proto client common daemon cli tests config systemd debian docs/man) -type f)
+FILES ?= $(shell find $(wildcard .ci proto client common daemon cli server tests config systemd debian docs/man) -type f)
 C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
 SCRIPTS = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' /dev/null $(filter-out $(C_FILES),$(FILES)))
 lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter-out $(UNBUILDABLE),$(filter %.c,$(FILES))))

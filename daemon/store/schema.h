@@ -2,7 +2,7 @@
 #ifndef DAEMON_STORE_SCHEMA_H
 #define DAEMON_STORE_SCHEMA_H
 
-#include "daemon/store/db.h"
+#include "common/sqlite/db.h"
 
 #define SCHEMA_PAGE_BYTES 4096
 

@@ -2,7 +2,7 @@
 #include <hiccup.h>
 #include <sys/mount.h>
 
-#include "daemon/store/db.h"
+#include "common/sqlite/db.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
 

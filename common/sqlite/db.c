@@ -1,4 +1,4 @@
-#include "daemon/store/db.h"
+#include "common/sqlite/db.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -151,6 +151,8 @@ static int bind(sqlite3_stmt *statement, int place, const struct db_value *value
 {
     if (value->type == SQLITE_INTEGER)
         return sqlite3_bind_int64(statement, place, value->integer);
+    if (value->type == SQLITE_FLOAT)
+        return sqlite3_bind_double(statement, place, value->real);
     if (value->type == SQLITE_TEXT)
         return sqlite3_bind_text(statement, place, value->bytes, -1, SQLITE_STATIC);
     return sqlite3_bind_blob64(statement, place, value->bytes, value->size, SQLITE_STATIC);

@@ -2,8 +2,8 @@
  * A SQLite connection whose first error sticks. After it every query does nothing and finds
  * nothing, so a series of them needs one check at its end.
  */
-#ifndef DAEMON_STORE_DB_H
-#define DAEMON_STORE_DB_H
+#ifndef COMMON_SQLITE_DB_H
+#define COMMON_SQLITE_DB_H
 
 #include <errno.h>
 #include <sqlite3.h>
@@ -52,11 +52,14 @@ struct db_value {
     int64_t integer;
     const void *bytes; /* NULL binds NULL */
     size_t size;
+    double real;
 };
 
 #define DB_INT(value) ((struct db_value){.type = SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define DB_REAL(value) ((struct db_value){.type = SQLITE_FLOAT, .real = (value)})
 #define DB_TEXT(text) ((struct db_value){.type = SQLITE_TEXT, .bytes = (text)})
-#define DB_BLOB(data, length) ((struct db_value){SQLITE_BLOB, 0, (data), (length)})
+#define DB_BLOB(data, length) \
+    ((struct db_value){.type = SQLITE_BLOB, .bytes = (data), .size = (length)})
 
 /*
  * Starts a query with those values for ?1, ?2 and so on, which must outlast its rows. `sql` is a

@@ -1,0 +1,39 @@
+/* The server's settings. They never change while it runs. */
+#ifndef SERVER_BASE_SETTINGS_H
+#define SERVER_BASE_SETTINGS_H
+
+#include <stdio.h>
+
+#include "common/base/buffer.h"
+
+/* Strings are never NULL; "" is unset. */
+struct settings {
+    char *listen;
+    char *data_dir;
+    char *public_url; /* where players and browsers reach the server */
+    char *tls_certificate_file;
+    char *tls_key_file;
+
+    /* 0 keeps them for ever. */
+    uint64_t keep_events_days;
+    uint64_t keep_figures_days;
+
+    uint64_t max_connections;
+    uint64_t request_timeout_ns;
+    uint64_t requests_per_second; /* of one write key */
+    uint64_t bytes_per_second;    /* of one write key, unpacked */
+    uint64_t new_versions_per_day;
+    uint64_t new_names_per_day; /* of scenes, and likewise of devices and of GPUs */
+    uint64_t new_stacks_per_day;
+    uint64_t max_symbol_file_bytes;
+    uint64_t max_symbol_bytes; /* of one game */
+};
+
+/*
+ * Loads the file, or for NULL the defaults. On failure it returns NULL, and `errors` has a line
+ * "file:line: cause" for each error.
+ */
+struct settings *settings_load(const char *path, struct buffer *errors);
+void settings_free(struct settings *settings);
+
+#endif

@@ -1,0 +1,37 @@
+# hiccup-server is built where its libraries are, so a player's bundle needs none of them.
+PACKAGES += libmicrohttpd-dev libgnutls28-dev
+SERVER_MODULES := libmicrohttpd gnutls
+SERVER_LIBS := $(call libs_of,$(SERVER_MODULES))
+
+# The files that the server serves, as PATH:NAME. dashboard/build.mk may add to them.
+SERVER_PAGES := server/dashboard/pages
+SERVER_FILES := $(foreach file,$(sort $(shell find $(SERVER_PAGES) -type f)),$(file):$(file:$(SERVER_PAGES)/%=%))
+include $(wildcard server/*/build.mk)
+SERVER_FILE_PATHS := $(foreach pair,$(SERVER_FILES),$(firstword $(subst :, ,$(pair))))
+
+$(BUILD)/gen/server_files.list: FORCE
+	@mkdir -p $(@D) && echo '$(SERVER_FILES)' >$@.new && { $(keep_if_same); }
+$(BUILD)/gen/server_files.h: server/http/embed $(BUILD)/gen/server_files.list $(SERVER_FILE_PATHS)
+	$(call step,GEN)
+	$Q$< $(SERVER_FILES) >$@
+$(call objects,server/http/files.c): $(BUILD)/gen/server_files.h
+
+SERVER_ARCHIVE := $(BUILD)/obj/server.a
+SERVER_OBJECTS := $(call objects,$(sort $(shell find server -mindepth 2 -name '*.c')))
+$(BUILD)/obj/server/%: PART_CPPFLAGS += $(MODULE_CPPFLAGS) $(call cflags_of,$(SERVER_MODULES))
+$(SERVER_OBJECTS): | $(call needs,$(MODULES) $(SERVER_MODULES))
+$(SERVER_ARCHIVE): $(SERVER_OBJECTS)
+	$(call step,AR)
+	$Qrm -f $@ && $(AR) qcs $@ $^
+$(BUILD)/bin/hiccup-server: $(call objects,server/main.c) $(SERVER_ARCHIVE) $(BUILD)/obj/common.a
+	$(call step,LINK)
+	$Q$(LINK) -o $@ $^ $(SERVER_LIBS) $(MODULE_LIBS)
+
+ifneq ($(call have,$(SERVER_MODULES)),)
+ALL += $(BUILD)/bin/hiccup-server
+endif
+
+# A test program whose name starts with "server" can call the server's functions.
+SERVER_TESTS := $(call programs_in,tests/unit/server*.c tests/e2e/server*.c tests/bench/server*.c)
+$(SERVER_TESTS): $(SERVER_ARCHIVE)
+$(SERVER_TESTS): PART_LIBS += $(SERVER_LIBS)

@@ -1,0 +1,80 @@
+/*
+ * Where the server keeps everything but debug files. `struct store_ops` is all that a kind of store
+ * implements; sqlite/ is one. Every operation is safe from any thread, and from other processes
+ * on the same data. One that fails returns -errno and has logged the cause.
+ */
+#ifndef SERVER_STORE_STORE_H
+#define SERVER_STORE_STORE_H
+
+#include "server/base/settings.h"
+#include "server/store/event.h"
+
+enum role {
+    ROLE_WRITE,
+    ROLE_SYMBOLS,
+    ROLE_READ,
+    ROLE_ADMIN,
+    ROLES,
+};
+
+#define KEY_HASH_SIZE 65
+
+struct key {
+    char hash[KEY_HASH_SIZE]; /* SHA-256, in hexadecimal */
+    enum role role;
+    char app[PROTO_NAME_SIZE]; /* "" for all games */
+    int64_t created_ms;
+};
+
+#define REFUSAL_SIZE 128
+
+/* Invalid events that share a reason. The reason is the server's own text, never the sender's. */
+struct refusal {
+    char reason[REFUSAL_SIZE];
+    uint64_t count;
+    int64_t last_ms;
+};
+
+/* What one request brought for one game. */
+struct batch {
+    const char *app;
+    struct event *events;
+    size_t event_count;
+    struct refusal *refusals;
+    size_t refusal_count;
+
+    size_t added; /* set by the store: the events that it did not have already */
+};
+
+struct store;
+struct query_ops; /* see query.h */
+
+struct store_ops {
+    void (*close)(struct store *store);
+
+    /* Returns 0 once all of it is durable, and otherwise has stored none of it. */
+    int (*add_batch)(struct store *store, struct batch *batch);
+    /* Most recent first. The caller frees the list. */
+    int (*list_refusals)(struct store *store, const char *app, struct refusal **list,
+                         size_t *count);
+
+    int (*add_key)(struct store *store, const struct key *key);
+    /* These two return -ENOENT if there is no such key. */
+    int (*find_key)(struct store *store, const char *hash, struct key *key);
+    int (*remove_key)(struct store *store, const char *hash);
+    /* Oldest first. The caller frees the list. */
+    int (*list_keys)(struct store *store, struct key **list, size_t *count);
+
+    /* Deletes a little of what is past its retention. Returns 1 if more is left, or 0. */
+    int (*expire)(struct store *store, int64_t now_ms);
+    /* Writes a consistent copy into that empty folder, while others go on writing. */
+    int (*back_up)(struct store *store, const char *folder);
+};
+
+struct store {
+    const struct store_ops *ops;
+    const struct query_ops *queries;
+    const struct settings *settings;
+};
+
+#endif
