@@ -57,6 +57,8 @@ static struct peer start_session(int listener)
 static void end_session(struct peer peer)
 {
     hiccup_shutdown();
+    /* As the daemon does. A call that is still in progress would otherwise connect again. */
+    proto_publish(&peer.shm->feedback.dismissed, 1);
     munmap(peer.shm, sizeof *peer.shm);
     close(peer.socket);
 }
