@@ -13,6 +13,7 @@ static struct session *session;
 static void leave_incomplete(void *state, const struct frame *frame, struct probe_hiccup *hiccup)
 {
     (void)state, (void)frame;
+    cJSON_DeleteItemFromObject(hiccup->properties, FIELD(hiccup_stack_missing));
     hiccup->incomplete = true;
 }
 
