@@ -7,7 +7,9 @@
 #include "cli/compare/print.h"
 #include "cli/query/clickhouse_options.h"
 #include "cli/query/filter.h"
+#include "cli/stutters/local_symbols.h"
 #include "common/compare/count.h"
+#include "common/compare/stutter_changes.h"
 
 #define EXIT_TOO_LITTLE_DATA 3
 #define NAMES_LISTED 10
@@ -19,7 +21,10 @@ static const char help[] =
     "\n"
     "      --by KEY               also for each value of a key, such as scene or quality_level,\n"
     "                             or of gpu, driver, device, cpu or os\n"
-    "      --family NAME          present (what the player saw; the default), cpu or gpu\n"
+    "      --family NAME          present (the interval between frames; the default), cpu or gpu\n"
+    "      --symbols DIR          also name the stutters that are new or worse, with the debug "
+    "files\n"
+    "                             of both builds from there; repeatable\n"
     "      --json                 print one JSON object\n"
     "      --fail-on-regression   exit with 1 for a regression, and 3 for too little data\n"
     "      --min-change PERCENT   the smallest change that matters (default 5)\n"
@@ -39,6 +44,7 @@ struct job {
     const char *state_dir;
     struct clickhouse_options fleet;
     struct clickhouse clickhouse;
+    struct local_symbols symbols;
     struct side sides[2];
 };
 
@@ -93,6 +99,7 @@ static void parse_budget(struct gate *gate, char *text)
 static void take_option(struct job *job, int option)
 {
     job->gating |= option == 'F' || option == 'B';
+    job->question.stutters |= option == 'y';
     if (option == 'a')
         job->question.app = optarg;
     else if (option == 'b')
@@ -109,6 +116,8 @@ static void take_option(struct job *job, int option)
         job->gate.min_change_percent = parse_percent("--min-change", optarg);
     else if (option == 's')
         job->state_dir = optarg;
+    else if (option == 'y')
+        local_symbols_add_folder(&job->symbols, optarg);
     else
         clickhouse_take_option(&job->fleet, option);
 }
@@ -132,6 +141,7 @@ static int parse_arguments(struct job *job, int argc, char **argv)
         {"min-change", required_argument, NULL, 'm'},
         {"budget", required_argument, NULL, 'B'},
         {"state-dir", required_argument, NULL, 's'},
+        SYMBOLS_OPTION,
         CLICKHOUSE_OPTIONS,
         {0},
     };
@@ -143,6 +153,8 @@ static int parse_arguments(struct job *job, int argc, char **argv)
         return cli_misuse("only one side can be the standard input");
     if (job->fleet.url && job->state_dir)
         return cli_misuse("give --state-dir or --clickhouse, not both");
+    if (job->question.stutters && job->question.family != FAMILY_PRESENT)
+        return cli_misuse("--symbols needs --family present: only those hiccups have stacks");
     clickhouse_finish_options(&job->fleet, "hiccup.events");
     for (int i = 0; i < 2; i++)
         job->sides[i] =
@@ -205,6 +217,16 @@ static void explain_empty(struct job *job, const struct side *side)
     buffer_free(&text);
 }
 
+static int finish_side(struct job *job, struct side *side, const struct value_counts *groups)
+{
+    if (!is_in_clickhouse(job, side))
+        return EXIT_DONE;
+    int error = count_cells_in_clickhouse(&job->clickhouse, &job->question, groups, side);
+    if (!error && job->question.stutters)
+        error = count_stutters_in_clickhouse(&job->clickhouse, &job->question, side);
+    return error ? cli_fail("%s", job->clickhouse.why) : EXIT_DONE;
+}
+
 static int count_sides(struct job *job)
 {
     int status = job->fleet.url ? cli_open_clickhouse(&job->clickhouse, &job->fleet) : EXIT_DONE;
@@ -224,20 +246,33 @@ static int count_sides(struct job *job)
 
     struct value_counts groups = commonest_groups(job->sides);
     for (size_t i = 0; i < 2 && status == EXIT_DONE; i++)
-        if (is_in_clickhouse(job, &job->sides[i]) &&
-            count_cells_in_clickhouse(&job->clickhouse, &job->question, &groups, &job->sides[i]))
-            status = cli_fail("%s", job->clickhouse.why);
+        status = finish_side(job, &job->sides[i], &groups);
     value_counts_free(&groups);
     return status;
 }
 
-static int compare(const struct job *job)
+static void explain_symbols(const struct job *job, const struct stutters sides[2])
+{
+    struct stutter both[2 * MAX_STUTTERS_COMPARED];
+    size_t count = 0;
+    for (size_t side = 0; side < 2; side++)
+        for (size_t i = 0; i < sides[side].count && i < MAX_STUTTERS_COMPARED; i++)
+            both[count++] = sides[side].items[i];
+    local_symbols_explain(&job->symbols, both, count);
+}
+
+static int compare(struct job *job)
 {
     struct comparison *comparison = comparison_make(&job->question, &job->gate, job->sides);
+    if (job->question.stutters)
+        comparison_find_stutters(comparison,
+                                 local_symbols_open(&job->symbols, job->state_dir, true));
     if (job->json)
         cli_print_json(comparison_json(comparison));
     else
         comparison_print(comparison);
+    if (comparison->stutters)
+        explain_symbols(job, comparison->stutters->sides);
     enum verdict verdict = comparison->verdict;
     comparison_free(comparison);
 
@@ -266,6 +301,7 @@ static int run(int argc, char **argv)
         status = compare(&job);
     side_free(&job.sides[0]);
     side_free(&job.sides[1]);
+    local_symbols_close(&job.symbols);
     clickhouse_close(&job.clickhouse);
     free(by);
     return status;

@@ -5,6 +5,7 @@
 
 #include "cli/base/cli.h"
 #include "cli/base/format.h"
+#include "common/compare/stutter_changes.h"
 
 #define ROW_FORMAT "%-23s %-21s %-21s %-*s%s"
 #define CHANGE_WIDTH 26
@@ -122,6 +123,33 @@ static void print_group(const struct comparison *comparison, const struct sectio
             print_finding(section, i);
 }
 
+static void print_stutter(const struct stutter_change *change)
+{
+    struct buffer line = {0};
+    char *culprit = stutter_describe(change->stutter);
+    cli_line(stdout, "%-5s %s  %s  %s%s", change->is_new ? "NEW" : "WORSE", change->stutter->id,
+             change->stutter->cause, culprit,
+             change->verdict == VERDICT_TOO_LITTLE_DATA ? "; too little data to be sure" : "");
+    for (size_t i = 0; i < 2; i++) {
+        const struct stutter_rate *rate = &change->sides[i];
+        buffer_printf(&line, "%s%c: %ju hiccup%s", i ? "; " : "", "AB"[i], (uintmax_t)rate -> count,
+                      PLURAL(rate->count));
+        if (rate->count > 0)
+            buffer_printf(&line, ", %s s lost per hour", format_rate(rate->lost_s_per_hour).text);
+    }
+    cli_line(stdout, "      %s", line.data);
+    buffer_free(&line);
+    free(culprit);
+}
+
+static void print_stutters(const struct stutter_changes *changes)
+{
+    puts(changes->count ? "\nStutters that are new or worse in B:"
+                        : "\nNo stutter stands out as new or worse in B.");
+    for (size_t i = 0; i < changes->count; i++)
+        print_stutter(&changes->items[i]);
+}
+
 /* Names the metrics that decided the verdict. */
 static void print_deciding(const struct comparison *comparison, const char *opening)
 {
@@ -179,6 +207,8 @@ void comparison_print(const struct comparison *comparison)
     print_all(comparison);
     for (size_t i = 1; i < comparison->section_count; i++)
         print_group(comparison, &comparison->sections[i]);
+    if (comparison->stutters)
+        print_stutters(comparison->stutters);
     putchar('\n');
     if (comparison->sections[0].verdicts[METRIC_HICCUPS] != VERDICT_TOO_LITTLE_DATA)
         puts("In brackets: 95% confidence for the first line, and 99% for the rest.");

@@ -4,13 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static enum verdict verdict_of(const struct estimate *change, double min_change_percent)
+#include "common/compare/stutter_changes.h"
+
+enum verdict verdict_of(const struct finding *finding, const struct gate *gate)
 {
+    const struct estimate *change = &finding->change_percent;
     if (isnan(change->low))
         return VERDICT_TOO_LITTLE_DATA;
-    if (change->low > 0 && change->value >= min_change_percent)
+    if (change->low > 0 && change->value >= gate->min_change_percent)
         return VERDICT_REGRESSION;
-    if (change->high < 0 && change->value <= -min_change_percent)
+    if (change->high < 0 && change->value <= -gate->min_change_percent)
         return VERDICT_IMPROVEMENT;
     return VERDICT_NO_CHANGE;
 }
@@ -58,7 +61,8 @@ static void add_section(struct comparison *comparison, enum section_kind kind, c
     struct cell_list units[2];
     for (size_t i = 0; i < 2; i++) {
         const struct side *side = &comparison->sides[i];
-        units[i] = side_units(side, is_selected, &(struct selection){section, &comparison->groups});
+        units[i] = side_units(side, &side->cells, is_selected,
+                              &(struct selection){section, &comparison->groups});
         section->extents[i] = extent_of(&units[i]);
         section->extents[i].sessions = kind == SECTION_ALL
                                            ? side_sessions(side)
@@ -68,8 +72,7 @@ static void add_section(struct comparison *comparison, enum section_kind kind, c
     if (kind == SECTION_ALL || has_activity(&units[0]) || has_activity(&units[1])) {
         metrics_estimate(units, kind == SECTION_ALL, section->findings);
         for (size_t i = 0; i < ALL_METRICS; i++)
-            section->verdicts[i] = verdict_of(&section->findings[i].change_percent,
-                                              comparison->gate->min_change_percent);
+            section->verdicts[i] = verdict_of(&section->findings[i], comparison->gate);
         comparison->section_count++;
     }
     cell_list_free(&units[0]);
@@ -121,6 +124,7 @@ struct comparison *comparison_make(const struct question *question, const struct
 
 void comparison_free(struct comparison *comparison)
 {
+    stutter_changes_free(comparison->stutters);
     cJSON_Delete(comparison->warnings);
     value_counts_free(&comparison->groups);
     free(comparison);

@@ -22,6 +22,8 @@ enum verdict {
     VERDICT_REGRESSION,
 };
 
+enum verdict verdict_of(const struct finding *finding, const struct gate *gate);
+
 enum section_kind {
     SECTION_ALL,
     SECTION_VALUE,
@@ -54,7 +56,8 @@ struct comparison {
     bool over_budget[METRICS];
     bool family_is_worse[FAMILIES]; /* where the compared family does not show it */
     enum verdict verdict;
-    cJSON *warnings; /* an array of sentences */
+    cJSON *warnings;                  /* an array of sentences */
+    struct stutter_changes *stutters; /* or NULL; see stutter_changes.h */
 };
 
 /* The three arguments must outlive the result. */

@@ -5,14 +5,22 @@
 #include "common/clickhouse/clickhouse.h"
 #include "common/compare/side.h"
 
+/*
+ * Adds either what a window's parts hold, with the histogram, or the other measures. `row` may be a
+ * part's fields. Returns 0, or -EINVAL with the cause in `why`.
+ */
+int cell_count_row(struct cell *cell, enum family family, const cJSON *row, bool in_parts,
+                   struct buffer *why);
+
 /* Set the first two members, and zero the rest. */
 struct row_counter {
     const struct question *question;
     struct side *side;
     void *event_ids; /* these are tsearch() trees */
     void *sessions;
-    void *cells;        /* by session and value */
-    void *seen[FACETS]; /* by session and value */
+    void *cells;         /* by session and value */
+    void *variant_cells; /* by session and variant */
+    void *seen[FACETS];  /* by session and value */
 };
 
 /* Skips repeated events, and those not asked for. Returns 0, or -EINVAL with the cause in `why`. */
@@ -23,11 +31,16 @@ void row_counter_finish(struct row_counter *counter);
 
 /*
  * Count the facets first: they decide the units and `groups`, which bound the number of cells.
- * Both return 0, or -EIO with the cause in `clickhouse->why`.
+ * All return 0, or -EIO with the cause in `clickhouse->why`.
  */
 int count_facets_in_clickhouse(struct clickhouse *clickhouse, const struct question *question,
                                struct side *side);
 int count_cells_in_clickhouse(struct clickhouse *clickhouse, const struct question *question,
                               const struct value_counts *groups, struct side *side);
+
+/* Reads the stacks that lost the most time. The hiccups of the others stay unexplained. */
+#define MAX_FLEET_STACKS 5000
+int count_stutters_in_clickhouse(struct clickhouse *clickhouse, const struct question *question,
+                                 struct side *side);
 
 #endif

@@ -115,7 +115,7 @@ static void add_condition(struct query *query, const struct measure_rule *rule, 
 static void add_measure(struct query *query, enum measure measure, enum source source)
 {
     const struct measure_rule *rule = &measure_rules[measure];
-    enum family family = measure_family(query->question, measure);
+    enum family family = measure_family(query->question->family, measure);
     struct field_name sum = family_column(family, rule->sum);
     struct field_name times = family_column(family, rule->times);
     if ((source == PARTS && !measure_is_in_parts(measure)) ||

@@ -14,7 +14,7 @@
 struct node {
     const char *first;
     const char *second;
-    struct cell *cell;        /* in the tree of cells */
+    struct cell *cell;        /* in the trees of cells */
     struct coverage coverage; /* in the tree of sessions */
     bool started;
     char text[];
@@ -92,15 +92,14 @@ static double amount_of(const cJSON *row, enum family family, const struct event
     return NAN;
 }
 
-/* Adds either the measures that parts hold, or the others. */
-static int count_measures(const struct row_counter *counter, const cJSON *row, bool in_parts,
-                          struct cell *cell, struct buffer *why)
+static int count_measures(enum family asked, const cJSON *row, bool in_parts, struct cell *cell,
+                          struct buffer *why)
 {
     for (enum measure i = 0; i < MEASURES; i++) {
         if (measure_is_in_parts(i) != in_parts)
             continue;
         const struct measure_rule *rule = &measure_rules[i];
-        enum family family = measure_family(counter->question, i);
+        enum family family = measure_family(asked, i);
         double amount = amount_of(row, family, rule->sum, why);
         if (!isnan(amount))
             amount *= amount_of(row, family, rule->times, why);
@@ -112,10 +111,10 @@ static int count_measures(const struct row_counter *counter, const cJSON *row, b
     return 0;
 }
 
-static int count_histogram(const struct row_counter *counter, const cJSON *row, struct cell *cell,
+static int count_histogram(enum family family, const cJSON *row, struct cell *cell,
                            struct buffer *why)
 {
-    const cJSON *histogram = value_of(row, counter->question->family, histogram_field);
+    const cJSON *histogram = value_of(row, family, histogram_field);
     if (!histogram)
         return 0;
     struct histogram_decoded decoded;
@@ -127,6 +126,13 @@ static int count_histogram(const struct row_counter *counter, const cJSON *row, 
     for (size_t i = 0; i < decoded.size; i++)
         cell_add_frames(cell, decoded.entries[i].slot, decoded.entries[i].count);
     return 0;
+}
+
+int cell_count_row(struct cell *cell, enum family family, const cJSON *row, bool in_parts,
+                   struct buffer *why)
+{
+    int error = count_measures(family, row, in_parts, cell, why);
+    return error || !in_parts ? error : count_histogram(family, row, cell, why);
 }
 
 static void count_facet(struct row_counter *counter, enum facet facet, const char *session,
@@ -162,13 +168,11 @@ static int count_cells(struct row_counter *counter, const cJSON *row, const char
     parts_split(&parts, row, counter->question->by);
     const cJSON *own_value =
         parts.items[0].fields == row ? parts.items[0].value : json_get(row, counter->question->by);
-    int error = count_measures(counter, row, false, cell_of(counter, session, own_value), why);
-    for (size_t i = 0; i < parts.count && !error; i++) {
-        struct cell *cell = cell_of(counter, session, parts.items[i].value);
-        error = count_measures(counter, parts.items[i].fields, true, cell, why);
-        if (!error)
-            error = count_histogram(counter, parts.items[i].fields, cell, why);
-    }
+    enum family family = counter->question->family;
+    int error = cell_count_row(cell_of(counter, session, own_value), family, row, false, why);
+    for (size_t i = 0; i < parts.count && !error; i++)
+        error = cell_count_row(cell_of(counter, session, parts.items[i].value), family,
+                               parts.items[i].fields, true, why);
     parts_free(&parts);
     return error;
 }
@@ -188,13 +192,30 @@ static void count_coverage(struct row_counter *counter, const cJSON *row, const 
     counter->side->uncovered_frames += uncovered_frames(counter, session);
 }
 
+static int count_hiccup_event(struct row_counter *counter, const cJSON *row, const char *session,
+                              struct buffer *why)
+{
+    struct hiccup_sum sum;
+    if (hiccup_sum_from_row(&sum, row, why) != 0)
+        return -EINVAL;
+    struct variant_name name = side_add_hiccups(counter->side, &sum);
+    if (!*name.text)
+        return 0;
+    struct node *node = find_or_insert(&counter->variant_cells, session, name.text);
+    if (!node->cell)
+        node->cell = cell_list_add(&counter->side->variant_cells, session, name.text);
+    cell_add_hiccups(node->cell, &sum);
+    return 0;
+}
+
 static bool is_asked_for(const struct question *question, const cJSON *row)
 {
     if (question->app && strcmp(question->app, json_get_text(row, "context_app_name", "")) != 0)
         return false;
     if (row_time_s(json_get_text(row, "timestamp", "")) < question->since_s)
         return false;
-    return is_counted_event(event_type_of(json_get_text(row, "event", NULL)));
+    enum event_type type = event_type_of(json_get_text(row, "event", NULL));
+    return type == EVENT_HICCUP ? question->stutters : is_counted_event(type);
 }
 
 int row_counter_add(struct row_counter *counter, const cJSON *row, struct buffer *why)
@@ -207,6 +228,8 @@ int row_counter_add(struct row_counter *counter, const cJSON *row, struct buffer
         buffer_printf(why, "an event has no %s", FIELD(session_id));
         return -EINVAL;
     }
+    if (json_has_text(row, "event", EVENT_NAME(EVENT_HICCUP)))
+        return count_hiccup_event(counter, row, session, why);
     for (enum facet facet = 0; facet < FACET_GROUP; facet++)
         count_facet(counter, facet, session, json_get(row, facet_column(counter->question, facet)));
     count_coverage(counter, row, session);
@@ -220,6 +243,7 @@ void row_counter_finish(struct row_counter *counter)
         tdestroy(counter->seen[i], free);
     }
     tdestroy(counter->sessions, free);
+    tdestroy(counter->variant_cells, free);
     tdestroy(counter->cells, free);
     tdestroy(counter->event_ids, free);
 }

@@ -7,6 +7,7 @@
 
 #define RESAMPLES 2000
 #define BISECTION_STEPS 50
+#define MIN_FREE_SHARE 0.01
 #define HOUR_S 3600
 /* The ratio of a bucket's upper bound to its lower: 2^(1/32), rounded up. */
 #define BUCKET_RATIO 1.0219
@@ -238,6 +239,38 @@ static double units_after_thinning(const struct sample *sample, enum measure eve
     return count;
 }
 
+/* The share of the metric's denominator in which an event could start: not during a hiccup. */
+static double free_share(const struct metric *metric, const struct sample *sample)
+{
+    const double *sums = sample->totals.sums;
+    if (metric->per == MEASURE_ENDS || sums[MEASURE_FAMILY_S] == 0)
+        return 1;
+    return fmax(MIN_FREE_SHARE, 1 - sums[MEASURE_LOST_MS] / 1e3 / sums[MEASURE_FAMILY_S]);
+}
+
+static double exposure_per_unit(const struct metric *metric, const struct sample *sample)
+{
+    return free_share(metric, sample) * sample->totals.sums[metric->per] /
+           units_with(sample, metric->per);
+}
+
+/* The least share of its events with which `needed` units still have any. */
+static double least_keep(const struct sample *sample, enum measure events, double needed)
+{
+    double affected = units_with(sample, events);
+    if (affected <= needed)
+        return needed / affected;
+    double low = 0, high = 1;
+    for (int step = 0; step < BISECTION_STEPS; step++) {
+        double keep = (low + high) / 2;
+        if (units_after_thinning(sample, events, keep) < needed)
+            low = keep;
+        else
+            high = keep;
+    }
+    return high;
+}
+
 /*
  * The lower bound of busy / quiet, where the quiet side has no event at all. Events come in bursts,
  * so the evidence is the number of units that have any. If the true ratio is r, then the busy side
@@ -247,23 +280,13 @@ static double units_after_thinning(const struct sample *sample, enum measure eve
 static double least_ratio_to_none(const struct metric *metric, const struct sample *quiet,
                                   const struct sample *busy, int confidence_percent)
 {
-    double quiet_units = units_with(quiet, metric->per), busy_units = units_with(busy, metric->per);
-    double length_ratio = (quiet->totals.sums[metric->per] / quiet_units) /
-                          (busy->totals.sums[metric->per] / busy_units);
-    double needed = significant_units(quiet_units, busy_units, confidence_percent);
-    double affected = units_with(busy, metric->events);
-    if (affected <= needed)
-        return length_ratio * affected / needed;
-
-    double low = 0, high = 1;
-    for (int step = 0; step < BISECTION_STEPS; step++) {
-        double keep = (low + high) / 2;
-        if (units_after_thinning(busy, metric->events, keep) < needed)
-            low = keep;
-        else
-            high = keep;
-    }
-    return length_ratio / high;
+    double needed = significant_units(units_with(quiet, metric->per), units_with(busy, metric->per),
+                                      confidence_percent);
+    double ratio = exposure_per_unit(metric, quiet) / exposure_per_unit(metric, busy) /
+                   least_keep(busy, metric->events, needed);
+    /* That is of the rates in free time. Hiccups lengthen the play, so a rate per hour rises less.
+     */
+    return fmin(ratio, 1 + (ratio - 1) * free_share(metric, busy));
 }
 
 /*

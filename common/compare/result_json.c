@@ -1,4 +1,4 @@
-#include "common/compare/comparison.h"
+#include "common/compare/stutter_changes.h"
 
 const char *const section_names[] = {[SECTION_OTHER] = "other", [SECTION_NONE] = "none"};
 
@@ -39,6 +39,25 @@ static void add_section_json(cJSON *json, const struct section *section)
     }
 }
 
+static void add_stutters_json(cJSON *json, const struct stutter_changes *changes)
+{
+    cJSON *list = json_add(json, "stutters", cJSON_CreateArray());
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct stutter_change *change = &changes->items[i];
+        cJSON *item = json_add(list, NULL, cJSON_CreateObject());
+        stutter_add_brief_json(item, change->stutter);
+        json_add_text(item, "change", change->is_new ? "new" : "worse");
+        json_add_text(item, "verdict", verdict_names[change->verdict]);
+        for (size_t side = 0; side < 2; side++) {
+            const struct stutter_rate *rate = &change->sides[side];
+            cJSON *figures = json_child(item, side_keys[side]);
+            json_add_count(figures, "count", rate->count);
+            json_add_float(figures, metrics[METRIC_HICCUPS].name, rate->hiccups_per_hour);
+            json_add_float(figures, metrics[METRIC_TIME_LOST].name, rate->lost_s_per_hour);
+        }
+    }
+}
+
 cJSON *comparison_json(const struct comparison *comparison)
 {
     cJSON *json = cJSON_CreateObject();
@@ -60,6 +79,9 @@ cJSON *comparison_json(const struct comparison *comparison)
         json_add_count(side, "frames_not_covered", comparison->sides[i].uncovered_frames);
     }
     add_section_json(json, &comparison->sections[0]);
+
+    if (comparison->stutters)
+        add_stutters_json(json, comparison->stutters);
 
     json_add_text(json, "by", comparison->question->by);
     cJSON *groups = json_add(json, "groups", cJSON_CreateArray());

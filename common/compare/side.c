@@ -1,5 +1,6 @@
 #include "common/compare/side.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,10 +71,10 @@ bool measure_is_in_parts(enum measure measure)
     return measure < MEASURE_FIRST_FAMILY && measure_rules[measure].sum;
 }
 
-enum family measure_family(const struct question *question, enum measure measure)
+enum family measure_family(enum family asked, enum measure measure)
 {
     if (measure < MEASURE_FIRST_FAMILY)
-        return question->family;
+        return asked;
     return (enum family)((measure - MEASURE_FIRST_FAMILY) / FAMILY_MEASURES);
 }
 
@@ -93,6 +94,7 @@ const char *facet_column(const struct question *question, enum facet facet)
         [FACET_THRESHOLD] = FIELD(hiccups_threshold),
         [FACET_SOURCE] = FIELD(source),
         [FACET_CPU_TIME_SOURCE] = FIELD(cpu_time_source),
+        [FACET_PRESENT_TIME_SOURCE] = FIELD(present_time_source),
         [FACET_GPU] = "context_gpu_name",
         [FACET_CPU] = FIELD(system_cpu_model),
         [FACET_DEVICE] = "context_device_model",
@@ -191,7 +193,13 @@ void cell_add_frames(struct cell *cell, size_t slot, uint64_t count)
     cell->counts[slot - cell->first_slot] += count;
 }
 
-static void cell_add(struct cell *sum, const struct cell *cell)
+void cell_add_hiccups(struct cell *cell, const struct hiccup_sum *sum)
+{
+    cell->sums[MEASURE_HICCUPS] += sum->count * MEASURE_ONE;
+    cell->sums[MEASURE_LOST_MS] += sum->lost_ns; /* a ns is a millionth of a ms */
+}
+
+void cell_add(struct cell *sum, const struct cell *cell)
 {
     for (size_t i = 0; i < MEASURES; i++)
         sum->sums[i] += cell->sums[i];
@@ -222,6 +230,15 @@ void cell_list_free(struct cell_list *cells)
     *cells = (struct cell_list){0};
 }
 
+struct variant_name side_add_hiccups(struct side *side, const struct hiccup_sum *sum)
+{
+    struct variant_name name = {""};
+    const struct variant *variant = hiccup_set_add(&side->hiccups, sum);
+    if (variant)
+        snprintf(name.text, sizeof name.text, "%zu", variant->index);
+    return name;
+}
+
 uint64_t side_sessions(const struct side *side)
 {
     return value_counts_total(&side->facets[FACET_APP]);
@@ -237,6 +254,8 @@ void side_free(struct side *side)
     for (size_t i = 0; i < FACETS; i++)
         value_counts_free(&side->facets[i]);
     cell_list_free(&side->cells);
+    cell_list_free(&side->variant_cells);
+    hiccup_set_free(&side->hiccups);
 }
 
 struct member {
@@ -249,15 +268,15 @@ static int by_unit(const void *a, const void *b)
     return strcmp(((const struct member *)a)->unit, ((const struct member *)b)->unit);
 }
 
-struct cell_list side_units(const struct side *side,
+struct cell_list side_units(const struct side *side, const struct cell_list *cells,
                             bool (*wanted)(const void *context, const char *value),
                             const void *context)
 {
-    struct member *members = xcalloc(side->cells.count, sizeof *members);
+    struct member *members = xcalloc(cells->count, sizeof *members);
     size_t count = 0;
     size_t id_length = side_is_pooled(side) ? POOL_ID_LENGTH : SIZE_MAX;
-    for (size_t i = 0; i < side->cells.count; i++) {
-        const struct cell *cell = side->cells.items[i];
+    for (size_t i = 0; i < cells->count; i++) {
+        const struct cell *cell = cells->items[i];
         size_t length = strlen(cell->unit);
         if (wanted(context, cell->value))
             members[count++] =

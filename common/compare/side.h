@@ -8,6 +8,7 @@
 
 #include "common/events/fields.h"
 #include "common/events/histogram.h"
+#include "common/stutters/hiccup_set.h"
 
 /* As users type and read them. */
 extern const char *const family_names[FAMILIES];
@@ -17,6 +18,7 @@ struct question {
     const char *by;  /* a column, or NULL */
     enum family family;
     int64_t since_s;
+    bool stutters; /* also add up the `hiccup` events */
 };
 
 /* Whether a side's totals count such events. `hiccup` events repeat what their windows hold. */
@@ -79,7 +81,7 @@ extern const struct event_field *const histogram_field;
 bool measure_is_in_parts(enum measure measure);
 
 /* The family whose fields a measure reads. */
-enum family measure_family(const struct question *question, enum measure measure);
+enum family measure_family(enum family asked, enum measure measure);
 
 /* The field's column, with the family's prefix if it takes one. "" for NULL. */
 struct field_name family_column(enum family family, const struct event_field *field);
@@ -91,6 +93,7 @@ enum facet {
     FACET_THRESHOLD,
     FACET_SOURCE,
     FACET_CPU_TIME_SOURCE,
+    FACET_PRESENT_TIME_SOURCE,
     FACET_GPU,
     FACET_CPU,
     FACET_DEVICE,
@@ -129,6 +132,8 @@ struct cell {
 };
 
 void cell_add_frames(struct cell *cell, size_t slot, uint64_t count);
+void cell_add(struct cell *sum, const struct cell *cell);
+void cell_add_hiccups(struct cell *cell, const struct hiccup_sum *sum);
 
 struct cell_list {
     struct cell **items;
@@ -152,14 +157,25 @@ struct side {
     struct cell_list cells;
     /* See coverage.h. With `since_s`, only of the sessions whose session_start was counted. */
     uint64_t uncovered_frames;
+
+    struct hiccup_set hiccups;      /* without windows */
+    struct cell_list variant_cells; /* their values are those that side_add_hiccups() returns */
 };
+
+struct variant_name {
+    char text[24];
+};
+
+/* Returns the index of the hiccups' variant as text, or "" if they explain nothing. */
+struct variant_name side_add_hiccups(struct side *side, const struct hiccup_sum *sum);
 
 uint64_t side_sessions(const struct side *side);
 bool side_is_pooled(const struct side *side);
 void side_free(struct side *side);
 
-/* Returns one cell for each unit, sorted by unit: the sum of its cells whose value is `wanted`. */
-struct cell_list side_units(const struct side *side,
+/* Returns one cell for each unit, sorted by unit: the sum of its `cells` whose value is `wanted`.
+ */
+struct cell_list side_units(const struct side *side, const struct cell_list *cells,
                             bool (*wanted)(const void *context, const char *value),
                             const void *context);
 

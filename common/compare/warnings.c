@@ -89,18 +89,44 @@ static void warn_of_side(struct comparison *comparison, size_t side)
     }
 }
 
-static bool facets_differ(const struct comparison *comparison, enum facet facet,
+static void warn_of_mixes(struct comparison *comparison, const char *subject,
+                          const struct value_counts *a, const struct value_counts *b,
                           bool any_difference)
 {
-    const struct value_counts *mixes[2] = {&comparison->sides[0].facets[facet],
-                                           &comparison->sides[1].facets[facet]};
-    return mixes_differ(mixes, any_difference);
+    if (!mixes_differ((const struct value_counts *[]){a, b}, any_difference))
+        return;
+    struct buffer sentence = {0};
+    buffer_printf(&sentence, "%s: A has ", subject);
+    add_shares(&sentence, a);
+    buffer_add_text(&sentence, "; B has ");
+    add_shares(&sentence, b);
+    warn(comparison, &sentence);
+}
+
+/* Only a replay has `present_time_source`. Every other session has presented times. */
+static void warn_of_displayed_times(struct comparison *comparison)
+{
+    struct value_counts mixes[2] = {0};
+    for (size_t i = 0; i < 2; i++) {
+        const struct side *side = &comparison->sides[i];
+        uint64_t displayed =
+            value_counts_get(&side->facets[FACET_PRESENT_TIME_SOURCE], "displayed");
+        if (displayed > 0)
+            value_counts_add(&mixes[i], "displayed", displayed);
+        if (displayed < side_sessions(side))
+            value_counts_add(&mixes[i], "presented", side_sessions(side) - displayed);
+    }
+    warn_of_mixes(comparison, "The kinds of interval differ", &mixes[0], &mixes[1], true);
+    value_counts_free(&mixes[0]);
+    value_counts_free(&mixes[1]);
 }
 
 /* Under vsync, the CPU or the GPU can take much longer before the player sees a change. */
 static void warn_of_family(struct comparison *comparison, enum family family)
 {
-    if (family == FAMILY_CPU && facets_differ(comparison, FACET_CPU_TIME_SOURCE, true))
+    const struct value_counts *sources[2] = {&comparison->sides[0].facets[FACET_CPU_TIME_SOURCE],
+                                             &comparison->sides[1].facets[FACET_CPU_TIME_SOURCE]};
+    if (family == FAMILY_CPU && mixes_differ(sources, true))
         return;
     const struct section *all = &comparison->sections[0];
     struct buffer sentence = {0};
@@ -129,15 +155,11 @@ void comparison_warn(struct comparison *comparison)
     struct buffer sentence = {0};
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
         enum facet facet = checks[i].facet;
-        if ((facet == FACET_CPU_TIME_SOURCE && comparison->question->family != FAMILY_CPU) ||
-            !facets_differ(comparison, facet, checks[i].any_difference))
-            continue;
-        buffer_printf(&sentence, "%s: A has ", checks[i].subject);
-        add_shares(&sentence, &comparison->sides[0].facets[facet]);
-        buffer_add_text(&sentence, "; B has ");
-        add_shares(&sentence, &comparison->sides[1].facets[facet]);
-        warn(comparison, &sentence);
+        if (facet != FACET_CPU_TIME_SOURCE || comparison->question->family == FAMILY_CPU)
+            warn_of_mixes(comparison, checks[i].subject, &comparison->sides[0].facets[facet],
+                          &comparison->sides[1].facets[facet], checks[i].any_difference);
     }
+    warn_of_displayed_times(comparison);
     warn_of_side(comparison, 0);
     warn_of_side(comparison, 1);
     for (enum family family = 0; family < FAMILIES; family++)

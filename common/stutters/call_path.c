@@ -25,18 +25,25 @@ char *call_frame_describe(const struct call_frame *frame)
                    location->line);
 }
 
-/* Templates and inline functions put the code of system libraries into the game's modules. */
+static bool is_in_namespace(const char *function, const char *name)
+{
+    size_t length = strlen(name);
+    return !strncmp(function, name, length) && !strncmp(function + length, "::", 2);
+}
+
+/* Templates, inline functions and start-up code put system libraries into the game's modules. */
 static bool is_library_code(const struct code_location *location)
 {
-    static const char *const prefixes[] = {
-        "std::", "__gnu_cxx::", "core::", "alloc::", "<std::", "<core::", "<alloc::"};
     static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
                                           "/lib/clang/",   "/rustc/",       "/rustlib/src/"};
-    /* A game may have a namespace `core` too, so the name decides only where there is no file. */
-    for (size_t i = 0; i < COUNT_OF(prefixes) && !location->file; i++)
-        if (!strncmp(location->function, prefixes[i], strlen(prefixes[i])))
-            return true;
-    for (size_t i = 0; i < COUNT_OF(folders) && location->file; i++)
+    const char *name = location->function + (*location->function == '<');
+    if (is_in_namespace(name, "std") || is_in_namespace(name, "__gnu_cxx") ||
+        !strcmp(name, "_start"))
+        return true;
+    /* A game may have these two of Rust's as well, so they count only where there is no file. */
+    if (!location->file)
+        return is_in_namespace(name, "core") || is_in_namespace(name, "alloc");
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (strstr(location->file, folders[i]))
             return true;
     return false;

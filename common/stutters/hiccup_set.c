@@ -48,9 +48,9 @@ static int by_account(const void *a, const void *b)
     return order ? order : strcmp(x->version, y->version);
 }
 
-static struct account *account_of(struct hiccup_set *set, const struct hiccup_sum *sum)
+static struct account *account_of(struct hiccup_set *set, const char *app, const char *version)
 {
-    struct account key = {.app = or_empty(sum->app), .version = or_empty(sum->version)};
+    struct account key = {.app = or_empty(app), .version = or_empty(version)};
     struct account **found = tfind(&key, &set->account_tree, by_account);
     if (found)
         return *found;
@@ -108,18 +108,24 @@ static struct hiccup_sum amounts_of(const struct hiccup_sum *sum)
     };
 }
 
+void hiccup_set_add_to(struct hiccup_set *set, const struct variant *variant,
+                       const struct hiccup_sum *sum)
+{
+    struct account *account = account_of(set, variant->app, sum->version);
+    account->explained_count = add_saturating(account->explained_count, sum->count);
+    account->explained_lost_ns = add_saturating(account->explained_lost_ns, sum->lost_ns);
+    tally_add(&set->variants[variant->index]->tally, sum);
+}
+
 const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup_sum *sum)
 {
     if (sum->count == 0)
         return NULL;
-    struct account *account = account_of(set, sum);
     if (!strcmp(or_empty(sum->stack_missing), "overflow")) {
         struct hiccup_sum amounts = amounts_of(sum);
-        tally_add(&account->overflow, &amounts);
+        tally_add(&account_of(set, sum->app, sum->version)->overflow, &amounts);
         return NULL;
     }
-    account->explained_count = add_saturating(account->explained_count, sum->count);
-    account->explained_lost_ns = add_saturating(account->explained_lost_ns, sum->lost_ns);
 
     struct stack_modules modules;
     stack_modules_decode(sum->modules, &modules);
@@ -136,8 +142,8 @@ const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup
     struct hiccup_sum checked = *sum;
     if (*or_empty(sum->stack))
         checked.stack_missing = *key.stack ? NULL : "invalid";
-    struct variant *variant = variant_of(set, &key);
-    tally_add(&variant->tally, &checked);
+    const struct variant *variant = variant_of(set, &key);
+    hiccup_set_add_to(set, variant, &checked);
     return variant;
 }
 
@@ -145,7 +151,7 @@ void hiccup_set_add_windows(struct hiccup_set *set, const struct hiccup_sum *sum
 {
     struct hiccup_sum amounts = amounts_of(sum);
     if (sum->count > 0)
-        tally_add(&account_of(set, sum)->windows, &amounts);
+        tally_add(&account_of(set, sum->app, sum->version)->windows, &amounts);
 }
 
 static int read_amount(const cJSON *row, const char *column, double scale, uint64_t *amount,

@@ -62,6 +62,11 @@ int hiccup_sum_from_row(struct hiccup_sum *sum, const cJSON *row, struct buffer 
  */
 const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup_sum *sum);
 
+/* The same for hiccups that are known to be of that variant. It reads none of the variant's
+ * strings. */
+void hiccup_set_add_to(struct hiccup_set *set, const struct variant *variant,
+                       const struct hiccup_sum *sum);
+
 /* Adds the `present_` hiccups of windows. Only the amounts, app, version and session are read. */
 void hiccup_set_add_windows(struct hiccup_set *set, const struct hiccup_sum *sum);
 

@@ -7,10 +7,10 @@
 #include <dwarf.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/array.h"
 #include "common/symbols/demangle.h"
+#include "common/symbols/dwarf_names.h"
 
 /* Of scopes within scopes. */
 #define MAX_DEPTH 1000
@@ -100,79 +100,11 @@ static int walk_units(struct walk *walk, Dwarf *dwarf)
     return status < 0 ? -EBADMSG : 0;
 }
 
-static const char *text_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 static unsigned number_attribute(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word value;
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? (unsigned)value : 0;
-}
-
-/* The DIE that stands within the function's namespace or class. */
-static Dwarf_Die declaration_of(Dwarf_Die die)
-{
-    Dwarf_Attribute link;
-    Dwarf_Die target;
-    for (unsigned depth = 0; depth < MAX_DEPTH; depth++, die = target)
-        if ((!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
-             !dwarf_attr(&die, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &target))
-            break;
-    return die;
-}
-
-/* What a scope adds to the names within it, or NULL. */
-static const char *qualifier_of(Dwarf_Die *scope)
-{
-    const char *name = text_attribute(scope, DW_AT_name);
-    switch (dwarf_tag(scope)) {
-    case DW_TAG_namespace:
-        return name ? name : "(anonymous namespace)";
-    case DW_TAG_class_type:
-    case DW_TAG_structure_type:
-    case DW_TAG_union_type:
-        return name ? name : "{unnamed type}";
-    case DW_TAG_subprogram:
-        return name;
-    default:
-        return NULL;
-    }
-}
-
-/* GCC gives no mangled name to a C++ function with internal linkage, such as a lambda. */
-static char *qualified_name(Dwarf_Die *die)
-{
-    const char *own = text_attribute(die, DW_AT_name);
-    if (!own || !*own)
-        return NULL;
-    char *name = xstrdup(own);
-    Dwarf_Die declaration = declaration_of(*die), *scopes = NULL;
-    int count = dwarf_getscopes_die(&declaration, &scopes);
-    for (int i = 1; i < count; i++) {
-        const char *qualifier = qualifier_of(&scopes[i]);
-        if (!qualifier)
-            continue;
-        char *longer = xprintf("%s::%s", qualifier, name);
-        free(name);
-        name = longer;
-    }
-    if (count > 0)
-        free(scopes);
-    return name;
-}
-
-static char *function_name(Dwarf_Die *die)
-{
-    const char *mangled = text_attribute(die, DW_AT_linkage_name);
-    if (!mangled)
-        mangled = text_attribute(die, DW_AT_MIPS_linkage_name);
-    char *name = mangled ? demangle(mangled) : NULL;
-    return name ? name : qualified_name(die);
 }
 
 struct position {
@@ -204,7 +136,7 @@ static struct position position_of_call(Dwarf_Die *inlined)
 static void add_location(struct symbol *symbol, const char *function, struct position position,
                          Dwarf_Die *unit)
 {
-    const char *folder = text_attribute(unit, DW_AT_comp_dir);
+    const char *folder = die_text(unit, DW_AT_comp_dir);
     char *path = position.file && *position.file != '/' && folder && *folder == '/'
                      ? xprintf("%s/%s", folder, position.file)
                      : NULL;
@@ -212,14 +144,14 @@ static void add_location(struct symbol *symbol, const char *function, struct pos
     free(path);
 }
 
-static int describe(struct scopes *scopes, uint64_t address, const struct elf_function *function,
-                    struct symbol *symbol)
+static int describe(struct die_names *names, struct scopes *scopes, uint64_t address,
+                    const struct elf_function *function, struct symbol *symbol)
 {
     if (function->name && dwarf_haspc(&scopes->dies[0], function->start) != 1)
         return -EBADMSG;
     struct position position = position_at(&scopes->unit, address);
     for (size_t i = scopes->count; i-- > 0;) {
-        char *name = function_name(&scopes->dies[i]);
+        char *name = die_function_name(names, &scopes->dies[i]);
         /* What a compiler generates, such as a thunk, may have no name. */
         if (!name && i == 0 && function->name)
             name = function_of_symbol(function->name);
@@ -242,13 +174,15 @@ int dwarf_find_symbols(Dwarf *dwarf, uint64_t code_start, const struct elf_funct
         .code_start = code_start,
         .scopes = xcalloc(request->count, sizeof *walk.scopes),
     };
+    struct die_names names = {0};
     int error = walk_units(&walk, dwarf);
     for (size_t i = 0; i < request->count; i++) {
         if (!error && walk.scopes[i].count > 0)
-            error = describe(&walk.scopes[i], request->addresses[i], &functions[i],
+            error = describe(&names, &walk.scopes[i], request->addresses[i], &functions[i],
                              &request->symbols[i]);
         free(walk.scopes[i].dies);
     }
+    die_names_free(&names);
     free(walk.scopes);
     return error;
 }

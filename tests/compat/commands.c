@@ -6,6 +6,7 @@
 
 #include "tests/support/playtest.h"
 #include "tests/support/rig.h"
+#include "tests/support/sampled.h"
 #include "tests/support/stock.h"
 
 #define OPTIONS SOURCE_DIR "/tests/compat/interface/commands.txt"
@@ -76,6 +77,14 @@ START_TEST(json_output_keeps_each_members_name_and_type)
     ck_assert_ptr_nonnull(out);
     playtest_write("a", (struct playtest){.version = "1", .sessions = 5, .hiccups = 1});
     PRINT_MEMBERS(out, "compare", "--json", "a", "a", "--by", "gpu");
+    made_hiccup_write(
+        "b", (struct made_hiccup){.build = &(struct sampled_build){.modules = "game:elf:ab:game"},
+                                  .stack = "0:10+1",
+                                  .more = ",\"scene\":\"s\",\"hiccup_file\":\"f\",\"hiccup_holder_"
+                                          "thread\":\"t\",\"hiccup_holder_stack\":\"0:20+1\""});
+    PRINT_MEMBERS(out, "stutters", "--json", "b");
+    playtest_write("calm", (struct playtest){.version = "1", .sessions = 1});
+    PRINT_MEMBERS(out, "compare", "--json", "calm", "b", "--symbols", ".");
 
     struct rig rig = rig_start("");
     PRINT_MEMBERS(out, "replay", "--json", SOURCE_DIR "/tests/fuzz/seeds/capture/presentmon1.csv");

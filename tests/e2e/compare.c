@@ -5,6 +5,7 @@
 #include "tests/support/playtest.h"
 #include "tests/support/responder.h"
 #include "tests/support/rig.h"
+#include "tests/support/sampled.h"
 #include "tests/support/split_window.h"
 #include "tests/support/stock.h"
 
@@ -241,6 +242,127 @@ START_TEST(frames_that_no_event_covers_are_counted_and_warned_of)
                     RUN_OK("sed", "-E", "/session_end/! s/(\"timestamp\":\")[0-9]+/\\11999/", "b"));
     json = COMPARE_JSON("a", "c", "--since", "1d");
     ck_assert_int_eq(get_int(get_member(json, "b"), "frames_not_covered"), 0);
+}
+
+static const char *stutter_names(const json_t *json)
+{
+    const char *names = "";
+    size_t index;
+    json_t *item;
+    json_array_foreach (get_member(json, "stutters"), index, item)
+        names = test_printf("%s%s %s %s; ", names, get_text(item, "change"),
+                            get_text(item, "function"), get_text(item, "verdict"));
+    return names;
+}
+
+START_TEST(symbols_name_the_stutters_that_are_new_or_worse)
+{
+    made_regression_write(6);
+    json_t *json = COMPARE_JSON("a", "b", "--symbols", ".");
+    ck_assert_str_eq(stutter_names(json),
+                     "new decode_texture regression; worse take_lock regression; ");
+    json_t *lock = json_array_get(get_member(json, "stutters"), 1);
+    assert_float(get_member(lock, "a"), "time_lost_s_per_hour", 30 * 0.010 / 180 * 3600);
+    ck_assert_int_eq(get_int(get_member(lock, "b"), "count"), 30);
+    assert_contains(RUN_OK(HICCUP, "stutters", "b", "--symbols", ".", "--id", get_text(lock, "id")),
+                    "take_lock");
+    ck_assert(
+        json_equal(get_member(json, "metrics"), get_member(COMPARE_JSON("a", "b"), "metrics")));
+    assert_outcome(COMPARE("a", "b", "--symbols", "."), 0, "  cpu  decode_texture at game.c:");
+    assert_outcome(COMPARE("b", "b", "--symbols", "."), 0, "No stutter stands out");
+    assert_outcome(COMPARE("a", "b", "--symbols", ".", "--family", "cpu"), 2,
+                   "needs --family present");
+}
+
+START_TEST(a_stutter_that_a_may_have_had_unnamed_is_not_called_new)
+{
+    made_regression_write(6);
+    struct outcome outcome = COMPARE("a", "b", "--symbols", "v2");
+    assert_contains(outcome.err, "no symbols for game, build id");
+    assert_lacks(outcome.out, "find_path");
+
+    test_write_file("old", RUN_OK("grep", "-v", "hiccup_count", "a"));
+    outcome = COMPARE("old", "b", "--symbols", ".");
+    assert_contains(outcome.out, "66 hiccups of A have no hiccup event");
+    assert_contains(outcome.out, "No stutter stands out");
+}
+
+START_TEST(one_run_of_each_build_shows_new_stutters_as_unproven)
+{
+    made_regression_write(1);
+    ck_assert_str_eq(stutter_names(COMPARE_JSON("a", "b", "--symbols", ".")),
+                     "new decode_texture too_little_data; ");
+}
+
+START_TEST(displayed_times_against_presented_ones_are_warned_of)
+{
+    playtest_write("a", calm);
+    write_edited("b", "s/\"total_time\"/\"present_time_source\":\"presented\",&/");
+    write_edited("c", "s/\"total_time\"/\"present_time_source\":\"displayed\",&/");
+    assert_lacks(COMPARE("a", "b").out, "Warning");
+    assert_contains(COMPARE("a", "c").out, "interval differ: A has presented; B has displayed.");
+}
+
+START_TEST(the_docs_gate_works_for_a_linked_game_that_has_its_own_version)
+{
+    test_write_file(
+        "gate", RUN_OK("awk",
+                       "/^## A gate in CI/ { part = 1 } part == 1 && /^```sh/ { part = 2; next }"
+                       "part == 2 && /^```/ { exit } part == 2",
+                       SOURCE_DIR "/docs/compare.md"));
+    RUN_OK("ln", "-s", BUILD_DIR "/tests/support/programs/benchmark_game", "mygame");
+    setenv("PATH", test_printf(BUILD_DIR "/bin:%s", getenv("PATH")), 1);
+    test_write_file("baseline.json", "");
+    assert_outcome(RUN("env", "BUILD=41", "sh", "gate"), 3, "baseline.json has no events");
+    RUN_OK("mv", "new.json", "baseline.json");
+    assert_outcome(RUN("env", "BUILD=42", "sh", "gate"), 0, "B: file new.json, 8 sessions");
+    assert_outcome(RUN("env", "BUILD=43", "STALLS=3", "sh", "gate"), 1,
+                   "B is worse than A in hiccups_per_hour");
+}
+
+struct direct_count {
+    json_int_t frames;
+    double hiccups;
+    double seconds;
+};
+
+START_TEST(scenes_and_pauses_of_a_real_session_equal_a_direct_count)
+{
+    static const char *const scenes[] = {"boss", "menu", "town"};
+    struct direct_count counts[COUNT_OF(scenes)] = {0};
+    struct rig rig = rig_start("");
+    ck_assert_int_eq(hiccup_init("game", "1"), 0);
+    uint64_t seed = (uint64_t)_i + 1;
+    for (size_t stretch = 0; stretch < 40; stretch++) {
+        size_t scene =
+            stretch < COUNT_OF(scenes) ? stretch : test_random_below(&seed, COUNT_OF(scenes));
+        unsigned frames = 1 + (unsigned)test_random_below(&seed, 200);
+        unsigned stalls = scene == 1 ? 0 : (unsigned)test_random_below(&seed, 3);
+        hiccup_set_string("scene", scenes[scene]);
+        play_frames(frames, MS(16));
+        play_frames(stalls, MS(200));
+        counts[scene].frames += frames + stalls;
+        counts[scene].hiccups += stalls;
+        counts[scene].seconds += 0.016 * frames + 0.2 * stalls;
+        if (test_random_below(&seed, 4) == 0) {
+            hiccup_pause(HICCUP_LOADING);
+            hiccup_resume(HICCUP_LOADING);
+        }
+    }
+    hiccup_shutdown();
+    rig_event(&rig, "session_end", 0);
+
+    json_t *json = COMPARE_JSON("1", "1", "--by", "scene");
+    ck_assert_int_eq(get_int(get_member(json, "a"), "frames_not_covered"), 0);
+    ck_assert_str_eq(group_names(json), " boss menu town");
+    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
+        json_t *found = group(json, i, "value", scenes[i]);
+        ck_assert_int_eq(get_int(get_member(found, "a"), "frames"), counts[i].frames);
+        assert_figure(found, "hiccups_per_hour", "a", 3600 * counts[i].hiccups / counts[i].seconds);
+        assert_figure(found, "time_lost_s_per_hour", "a",
+                      3600 * 0.15 * counts[i].hiccups / counts[i].seconds);
+    }
+    rig_stop(&rig);
 }
 
 START_TEST(past_30_values_the_rest_share_a_group)
@@ -480,6 +602,12 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_split_window_counts_for_its_parts_and_its_end_for_the_last_value);
     tcase_add_test(quick, cut_reports_count_and_hiccup_events_do_not_count_again);
     tcase_add_test(quick, frames_that_no_event_covers_are_counted_and_warned_of);
+    tcase_add_test(quick, symbols_name_the_stutters_that_are_new_or_worse);
+    tcase_add_test(quick, a_stutter_that_a_may_have_had_unnamed_is_not_called_new);
+    tcase_add_test(quick, one_run_of_each_build_shows_new_stutters_as_unproven);
+    tcase_add_test(quick, displayed_times_against_presented_ones_are_warned_of);
+    tcase_add_test(quick, the_docs_gate_works_for_a_linked_game_that_has_its_own_version);
+    tcase_add_loop_test(quick, scenes_and_pauses_of_a_real_session_equal_a_direct_count, 0, 3);
     tcase_add_test(quick, past_30_values_the_rest_share_a_group);
     tcase_add_test(quick, unlike_measurements_are_warned_of);
     tcase_add_test(quick, two_games_are_never_mixed_and_since_leaves_out_the_old);

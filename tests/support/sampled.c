@@ -89,6 +89,39 @@ void made_hiccup_write(const char *path, struct made_hiccup hiccup)
     fclose(file);
 }
 
+void made_regression_write(unsigned sessions)
+{
+    struct sampled_build builds[] = {sampled_build("v1", "gcc", "game.c"),
+                                     sampled_build("v2", "gcc -DCHANGED", "game.c")};
+    static const struct {
+        const char *sample, *cause;
+        double lost_ms[2];
+    } stutters[] = {
+        {"path", "cpu", {90, 90}}, {"lock", "blocked", {10, 50}}, {"decode", "cpu", {0, 70}}};
+    for (unsigned side = 0; side < 2; side++) {
+        for (unsigned session = 0; session < sessions; session++) {
+            for (size_t i = 0; i < COUNT_OF(stutters); i++) {
+                struct made_hiccup hiccup = {
+                    .version = side ? "2" : "1",
+                    .session = test_printf("%u-%u", side, session),
+                    .cause = stutters[i].cause,
+                    .build = &builds[side],
+                    .stack = sampled_stack(&builds[side], stutters[i].sample, 0),
+                    .count = stutters[i].lost_ms[side] > 0 ? 4 + session % 3 : 0,
+                    .lost_ms = stutters[i].lost_ms[side],
+                };
+                /* A version without the stutter plays as long, and has one short hiccup there. */
+                if (hiccup.count == 0)
+                    hiccup = (struct made_hiccup){.version = hiccup.version,
+                                                  .session = hiccup.session,
+                                                  .cause = "scheduler",
+                                                  .lost_ms = 1};
+                made_hiccup_write(side ? "b" : "a", hiccup);
+            }
+        }
+    }
+}
+
 void made_events_store(const char *state_dir, const char *path)
 {
     struct store *store;

@@ -38,6 +38,13 @@ struct made_hiccup {
 /* Appends the `hiccup` event to a file, and then a report of 10 s that has just these hiccups. */
 void made_hiccup_write(const char *path, struct made_hiccup hiccup);
 
+/*
+ * Builds game.c as v1/ and, changed, as v2/, and appends that many sessions of each to the files
+ * `a` and `b`. In B, find_path is as it was, take_lock waits five times as long, and decode_texture
+ * is new.
+ */
+void made_regression_write(unsigned sessions);
+
 /* Adds the events of such a file to the store in that folder. */
 void made_events_store(const char *state_dir, const char *path);
 

@@ -150,27 +150,29 @@ START_TEST(rare_hiccups_raise_no_more_false_alarms)
     ck_assert_double_le(flagged_percent, 5);
 }
 
-static void add_troubles(struct cell *session, uint64_t hiccups)
+/* A benchmark plays a fixed number of frames, so its hiccups make the session longer. */
+static void add_troubled_session(struct side *side, double calm_s, uint64_t hiccups,
+                                 uint64_t lost_ms)
 {
-    uint64_t *sums = session->sums;
+    uint64_t *sums = add_session(side, calm_s + (double)(hiccups * lost_ms) / 1000)->sums;
     sums[MEASURE_HICCUPS] = sums[MEASURE_HANGS] = sums[MEASURE_IO] = hiccups * MEASURE_ONE;
-    sums[MEASURE_LOST_MS] = 150 * hiccups * MEASURE_ONE;
+    sums[MEASURE_LOST_MS] = lost_ms * hiccups * MEASURE_ONE;
     sums[MEASURE_ABNORMAL_ENDS] = hiccups ? MEASURE_ONE : 0;
     sums[MEASURE_CAUSES_S] = sums[MEASURE_PLAYED_S];
 }
 
-/* A benchmark plays a fixed number of frames, so its hiccups make B's sessions longer. */
 START_TEST(from_none_to_many_in_every_session_is_a_change_in_every_metric)
 {
     static const struct {
         size_t quiet_sessions;
-        double busy_s;
+        double calm_s;
+        uint64_t lost_ms; /* by each hiccup */
         uint64_t hiccups[5];
     } cases[] = {
-        {5, 10, {10, 10, 10, 10, 10}},
-        {5, 25, {10, 10, 10, 10, 10}},
-        {5, 10, {3, 10, 500, 8, 15}},
-        {50, 10, {4, 6, 5, 9, 3}},
+        {5, 10, 150, {10, 10, 10, 10, 10}},
+        {5, 0.5, 800, {3, 3, 3, 3, 3}},
+        {5, 10, 150, {3, 10, 500, 8, 15}},
+        {50, 10, 150, {4, 6, 5, 9, 3}},
     };
     static const size_t changed[] = {METRIC_HICCUPS, METRIC_TIME_LOST, METRIC_HANGS,
                                      METRIC_ABNORMAL_ENDS,
@@ -178,9 +180,10 @@ START_TEST(from_none_to_many_in_every_session_is_a_change_in_every_metric)
     for (size_t busy = 0; busy < 2; busy++) {
         struct side sides[2] = {0};
         for (size_t i = 0; i < cases[_i].quiet_sessions; i++)
-            add_troubles(add_session(&sides[!busy], 10), 0);
+            add_troubled_session(&sides[!busy], cases[_i].calm_s, 0, 0);
         for (size_t i = 0; i < 5; i++)
-            add_troubles(add_session(&sides[busy], cases[_i].busy_s), cases[_i].hiccups[i]);
+            add_troubled_session(&sides[busy], cases[_i].calm_s, cases[_i].hiccups[i],
+                                 cases[_i].lost_ms);
         enum verdict verdict, expected = busy ? VERDICT_REGRESSION : VERDICT_IMPROVEMENT;
         struct section all = compare(sides, &verdict);
         for (size_t i = 0; i < COUNT_OF(changed); i++)
@@ -191,15 +194,16 @@ START_TEST(from_none_to_many_in_every_session_is_a_change_in_every_metric)
 /*
  * That all of 4 or 5 affected sessions of 10 are B's has the chance 1/42 or 1/252, so 1/100 is
  * reached at 4.484. Of 10 events in each of 5 sessions, keeping 20.32% leaves that many affected.
+ * B plays 90% of its time without a hiccup.
  */
 START_TEST(the_rise_from_none_has_a_lower_bound_that_grows_with_the_count)
 {
     struct side sides[2] = {0};
     for (size_t i = 0; i < 10; i++)
-        add_troubles(add_session(&sides[i % 2], 10), i % 2 * 10);
+        add_troubled_session(&sides[i % 2], 9, i % 2 * 10, 100);
     enum verdict verdict;
     struct estimate change = compare(sides, &verdict).findings[METRIC_TIME_LOST].change_percent;
-    ck_assert_double_eq_tol(change.low, 100 * (1 / 0.2032 - 1), 0.5);
+    ck_assert_double_eq_tol(change.low, 90 * (1 / 0.2032 - 1), 0.5);
     ck_assert(isinf(change.value) && isinf(change.high));
 }
 
@@ -207,7 +211,7 @@ START_TEST(a_burst_in_two_sessions_of_five_may_be_chance)
 {
     struct side sides[2] = {0};
     for (size_t i = 0; i < 10; i++)
-        add_troubles(add_session(&sides[i % 2], 10), i == 1 || i == 3 ? 1000 : 0);
+        add_troubled_session(&sides[i % 2], 10, i == 1 || i == 3 ? 1000 : 0, 100);
     enum verdict verdict;
     compare(sides, &verdict);
     ck_assert_int_eq(verdict, VERDICT_NO_CHANGE);
