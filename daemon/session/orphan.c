@@ -98,16 +98,15 @@ void orphans_check(struct orphans *orphans)
 static void on_timer(uv_timer_t *timer)
 {
     struct orphans *orphans = CONTAINER_OF(timer, struct orphans, timer);
-    LIST_EACH (struct orphan, orphan, &orphans->waiting)
+    bool worth_watching = false;
+    LIST_EACH (struct orphan, orphan, &orphans->waiting) {
         if (++orphan->checks >= CONSENT_CHECKS)
             stop_awaiting_consent(orphans, orphan);
-    orphans_check(orphans);
-
-    /* A game outside our PID namespace has no pid to watch. It ends after the next boot. */
-    bool worth_watching = false;
-    LIST_EACH (struct orphan, orphan, &orphans->waiting)
+        /* A game outside our PID namespace has no pid to watch. It ends after the next boot. */
         worth_watching |= orphan->awaits_consent || orphan->state.pid;
-    if (!worth_watching)
+    }
+    orphans_check(orphans);
+    if (!worth_watching || list_empty(&orphans->waiting))
         uv_timer_stop(timer);
 }
 

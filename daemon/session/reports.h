@@ -23,9 +23,9 @@ struct reports {
     struct hiccup_allowance allowance;
 };
 
-/* The hooks of windower.h. */
-void reports_window_closed(void *session, struct window *window);
-void reports_window_finished(void *session, struct window *window);
+/* The hooks of windower.h, whose context is the session. */
+void reports_window_closed(void *context, struct window *window);
+void reports_window_finished(void *context, struct window *window);
 
 /* The held window that has that frame, or NULL. */
 struct window *reports_find_held(const struct reports *reports, uint64_t frame);

@@ -8,9 +8,10 @@
 
 static struct rig rig;
 
+/* On a crowded machine a made-up frame can get a real stack, which would split its event. */
 static void start(const char *settings)
 {
-    rig = rig_start(settings);
+    rig = rig_start(test_printf("stacks = false\n%s", settings));
     ck_assert_int_eq(hiccup_init("game", "1"), 0);
 }
 

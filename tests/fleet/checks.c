@@ -207,7 +207,8 @@ static void store_stack(struct store *store, int64_t days_ago)
 
 void record_levels(void)
 {
-    struct rig rig = rig_start(test_printf("[daemon]\nstate_dir = %s", sandbox_path("store")));
+    struct rig rig =
+        rig_start(test_printf("stacks = false\n[daemon]\nstate_dir = %s", sandbox_path("store")));
     static char versions[][2] = {"1", "1", "2"};
     for (size_t i = 0; i < COUNT_OF(versions); i++)
         ck_assert_int_eq(process_wait(process_fork(play_levels, versions[i])), 0);
