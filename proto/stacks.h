@@ -11,7 +11,7 @@
 #define PROTO_STACK_REGISTERS 33u
 #define PROTO_STACK_BYTES 32768u
 
-/* A thread is sampled at this period, which doubles whenever the frame has lasted 16 of them. */
+/* A thread is sampled at this period, which doubles whenever the stall has lasted 16 of them. */
 #define PROTO_STACK_PERIOD_NS UINT64_C(5000000)
 
 static inline uint64_t proto_stack_period_ns(uint64_t frame_age_ns)

@@ -10,5 +10,6 @@ $(BUILD)/gen/systemd/%.service: systemd/common.service.in systemd/%.service.in $
 
 units_for = systemd/$1/hiccupd.socket $(BUILD)/gen/systemd/$1/hiccupd.service
 ALL += $(call units_for,system) $(call units_for,user)
-INSTALLS += $(call installs,$(call units_for,system),$(SYSTEM_UNIT_DIR)) \
+INSTALLS += $(call installs,systemd/lab-stacks.conf,$(DATADIR)/hiccup) \
+	$(call installs,$(call units_for,system),$(SYSTEM_UNIT_DIR)) \
 	$(call installs,$(call units_for,user),$(USER_UNIT_DIR))

@@ -8,6 +8,7 @@
 #include "cli/launch/summary.h"
 #include "daemon/config/keys.h"
 #include "proto/layer.h"
+#include "proto/stacks.h"
 
 struct options {
     const char *app;
@@ -18,6 +19,7 @@ struct options {
     bool gl;
     bool private;
     bool no_layer;
+    bool stack_timer;
     char **command;
 };
 
@@ -38,15 +40,11 @@ static uint64_t parse_skip(const char *text)
 static struct options parse(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"app", required_argument, NULL, 'a'},
-        {"app-version", required_argument, NULL, 'v'},
-        {"target-fps", required_argument, NULL, 't'},
-        {"gl", no_argument, NULL, 'g'},
-        {"private", no_argument, NULL, 'p'},
-        {"no-layer", no_argument, NULL, 'n'},
-        {"config", required_argument, NULL, 'c'},
-        {"skip", required_argument, NULL, 's'},
-        {0},
+        {"app", required_argument, NULL, 'a'},        {"app-version", required_argument, NULL, 'v'},
+        {"target-fps", required_argument, NULL, 't'}, {"gl", no_argument, NULL, 'g'},
+        {"private", no_argument, NULL, 'p'},          {"no-layer", no_argument, NULL, 'n'},
+        {"config", required_argument, NULL, 'c'},     {"skip", required_argument, NULL, 's'},
+        {"stack-timer", no_argument, NULL, 'k'},      {0},
     };
     struct options options = {0};
     for (int option; (option = cli_option(argc, argv, "+", known)) != -1;) {
@@ -63,6 +61,7 @@ static struct options parse(int argc, char **argv)
         options.gl |= option == 'g';
         options.private |= option == 'p';
         options.no_layer |= option == 'n';
+        options.stack_timer |= option == 'k';
     }
     if (optind == argc)
         exit(cli_misuse("no command to run, as in: hiccup run -- ./game"));
@@ -87,6 +86,8 @@ static void label_game(const struct options *options, const char *launch_id)
     if (options->app_version)
         setenv(PROTO_LAYER_ENV_APP_VERSION, options->app_version, 1);
     setenv(PROTO_LAYER_ENV_LAUNCH_ID, launch_id, 1);
+    if (options->stack_timer)
+        setenv(PROTO_STACKS_ENV_TIMER, "1", 1);
 }
 
 /* Whether the game will have the layer. */
@@ -105,11 +106,25 @@ static bool instruct_layer(const struct options *options)
     return environment_enable_layer();
 }
 
+/* `answer` is the daemon's to "launch". Release 0.1.0 gives none, and takes no stacks. */
+static void explain_missing_stacks(const struct options *options, const cJSON *answer)
+{
+    const cJSON *stacks = json_get(answer, "stacks");
+    if (!stacks || json_has_text(stacks, "running", "other_user"))
+        cli_note("the daemon that is running cannot take this game's call stacks; "
+                 "--private starts one that can");
+    else if (json_has_text(stacks, "running", "perf_refused") && !options->stack_timer)
+        cli_note("the daemon may not use perf, so running threads get no call stacks; "
+                 "add --stack-timer");
+}
+
 static void wait_for(struct game *game, struct daemon_supervisor *supervisor)
 {
     while (!game_ended(game)) {
         int timeout_ms = daemon_supervisor_poll(supervisor);
-        struct pollfd news[] = {{game->signal_fd, POLLIN, 0}, {supervisor->connection, POLLIN, 0}};
+        struct pollfd news[] = {{game->signal_fd, POLLIN, 0},
+                                {supervisor->connection, POLLIN, 0},
+                                {supervisor->stack_reader, POLLIN, 0}};
         poll(news, COUNT_OF(news), timeout_ms);
     }
 }
@@ -151,6 +166,8 @@ static int run(int argc, char **argv)
     game_reap(&game);
     if (status && !summary_print(launch_id, since_ms) && layered && !game_never_ran(&game))
         summary_explain_none(status, options.app, options.gl, options.skip_ns > 0);
+    if (status && !game_never_ran(&game))
+        explain_missing_stacks(&options, supervisor.last_answer);
     daemon_supervisor_stop(&supervisor, status);
     cJSON_Delete(status);
     daemon_location_free(&location);
@@ -172,6 +189,7 @@ const struct command command_run = {
             "      --gl                   measure an OpenGL game, through Mesa's Zink\n"
             "      --private              use a daemon and a store for this game alone\n"
             "      --no-layer             leave the layer out, for a game that links the client\n"
+            "      --stack-timer          where perf is refused, take stacks with a timer signal\n"
             "      --config FILE          the config of a daemon that this command starts\n",
     .run = run,
 };

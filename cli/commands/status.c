@@ -3,6 +3,7 @@
 #include "cli/query/rpc.h"
 #include "cli/query/stores.h"
 #include "cli/status/diagnosis.h"
+#include "cli/status/stacks.h"
 
 /* The store gets a request and a short time-out of its own, so that the rest still prints when the
  * disk stalls. */
@@ -146,6 +147,7 @@ static void print_status(const cJSON *status)
     } else {
         cli_line(stdout, "Daemon    not running");
     }
+    stacks_print(status);
     print_store(json_get(status, "store"));
     const cJSON *other;
     cJSON_ArrayForEach (other, json_get(status, "other_stores")) {
@@ -172,6 +174,7 @@ static int run(int argc, char **argv)
     buffer_free(&why);
 
     diagnose(status);
+    stacks_advise(status);
     if (json)
         rpc_print_overview(status);
     else

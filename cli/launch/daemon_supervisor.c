@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "cli/base/cli.h"
+#include "cli/launch/stack_reader.h"
 #include "cli/query/rpc.h"
 #include "common/base/message.h"
 #include "common/base/socket.h"
@@ -36,6 +37,7 @@ static void close_sockets(struct daemon_supervisor *supervisor)
     while (supervisor->listeners.count)
         close(supervisor->listeners.fds[--supervisor->listeners.count]);
     close_fd(&supervisor->connection);
+    close_fd(&supervisor->stack_reader);
 }
 
 static void give_up(struct daemon_supervisor *supervisor)
@@ -170,6 +172,11 @@ static void take_message(struct daemon_supervisor *supervisor, struct message *m
     supervisor->starts = supervisor->unanswered = 0;
     buffer_free(&text);
     close_fd(&message->fd);
+    if (supervisor->playing) {
+        close_fd(&supervisor->stack_reader);
+        supervisor->stack_reader =
+            stack_reader_offer(supervisor->connection, supervisor->last_answer);
+    }
 }
 
 static void connection_ended(struct daemon_supervisor *supervisor)
@@ -203,6 +210,7 @@ int daemon_supervisor_poll(struct daemon_supervisor *supervisor)
 {
     bool ended = daemon_process_just_ended(&supervisor->daemon);
     read_connection(supervisor);
+    stack_reader_serve(&supervisor->stack_reader);
     if (ended)
         daemon_ended(supervisor);
     if (supervisor->gave_up || supervisor->taking_over)
@@ -239,6 +247,7 @@ void daemon_supervisor_start(struct daemon_supervisor *supervisor,
         .launch_id = launch_id,
         .playing = true,
         .connection = -1,
+        .stack_reader = -1,
         .daemon = {.log = -1},
     };
     find_or_start(supervisor);

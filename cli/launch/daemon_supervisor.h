@@ -20,6 +20,7 @@ struct daemon_supervisor {
     bool taking_over;    /* the daemon is sending us its listeners */
     uint64_t wait_until_ns;
     bool gave_up;
+    int stack_reader; /* see stack_reader.h */
 
     /* Only for a daemon that we start. Games queue at the listeners until it accepts them. */
     struct daemon_listeners listeners;
@@ -33,8 +34,8 @@ void daemon_supervisor_start(struct daemon_supervisor *supervisor,
                              const struct daemon_location *location, const char *launch_id);
 
 /*
- * Call it when `connection` is readable, after a SIGCHLD, and after the time in ms that it last
- * returned, which is -1 for never. It does not wait for the daemon.
+ * Call it when `connection` or `stack_reader` is readable, after a SIGCHLD, and after the time in
+ * ms that it last returned, which is -1 for never. It does not wait for the daemon.
  */
 int daemon_supervisor_poll(struct daemon_supervisor *supervisor);
 

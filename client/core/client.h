@@ -17,6 +17,7 @@
 #include "client/base.h"
 #include "proto/address.h"
 #include "proto/message.h"
+#include "proto/stacks.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -117,6 +118,22 @@ struct session {
     struct draft drafts[DRAFTS];
 };
 
+/* What hiccup_allow_stacks() has led to. The frame thread and the timer's signal handler share it.
+ */
+struct stack_state {
+    proto_u32 allowed; /* HICCUP_STACKS_* */
+    struct proto_stacks *_Atomic shared;
+    uint64_t answer_due_ns; /* until then, each frame looks for what the daemon asks */
+    uint32_t ptracer;
+
+    atomic_int timer_tid; /* 0 while there is no timer */
+    int timer;
+    unsigned signal_stacks;
+    uint64_t next_check_ns;
+    proto_u64 frame_start_ns;
+    proto_u64 sampled_cpu_ns;
+};
+
 /* Sessions take turns in this many places, so a call that outlives one cannot touch the next. */
 #define SESSION_SLOTS 4
 
@@ -129,6 +146,7 @@ struct client {
     proto_u32 dt_frames_left; /* until PROTO_PAUSE_DT ends; kept in and outside a session */
     struct segment *_Atomic addons[PROTO_ADDONS];
     atomic_bool wipes_on_fork;
+    struct stack_state stacks;
 
     /* Taken only to start or end a session. It guards `next_slot`. */
     pthread_mutex_t lock;
@@ -207,6 +225,12 @@ uint64_t frame_submit(uint64_t cpu_ns, uint64_t interval_ns, uint64_t wait_ns, u
 
 /* stalls.c. Moves the notes of that epoch into the record of frame `id`. */
 void stalls_publish(struct session *session, uint64_t epoch, uint64_t id);
+
+/* stacks.c */
+void stacks_start(void);
+/* For the frame thread, about once a second. Returns true if the next frame must call it too. */
+bool stacks_tend(const struct session *session, uint64_t now_ns);
+void stacks_unload(void);
 
 /* drafts.c. draft_take() returns NULL if all are taken. */
 struct draft *draft_take(struct session *session);

@@ -29,7 +29,7 @@ static void tend_link(struct session *session, uint64_t id, uint64_t now_ns, boo
     if (due || hiccup)
         share_thread_id(shm);
     link_check(session, now_ns);
-    clock->next_check_ns = session->link.next_probe_ns;
+    clock->next_check_ns = stacks_tend(session, now_ns) ? 0 : session->link.next_probe_ns;
 
     uint64_t read = proto_peek(&shm->feedback.read);
     bool filling = id >= clock->next_check_frame && id >= read + WAKE_BACKLOG_FRAMES;

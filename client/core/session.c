@@ -195,6 +195,7 @@ int client_init(const char *app_name, const char *app_version, uint32_t source)
     struct client *client = client_get();
     struct caller caller = caller_save();
     wipe_on_fork();
+    stacks_start();
     pthread_mutex_lock(&client->lock);
     int result = start(client, &identity);
     pthread_mutex_unlock(&client->lock);
@@ -252,6 +253,7 @@ __attribute__((destructor)) static void unload(void)
         return;
     struct caller caller = caller_save();
     stop(client);
+    stacks_unload();
     if (!any_session_in_use(client))
         addons_drop(client);
     caller_restore(caller);

@@ -27,6 +27,7 @@
  * The client starts no thread, handles no signal, prints nothing and allocates nothing after
  * hiccup_init. A normal frame makes no system call. Only hiccup_init, hiccup_shutdown and
  * hiccup_flush can wait: no other call sleeps or spins, whatever other threads are doing.
+ * hiccup_allow_stacks opts in to the one exception, a timer signal.
  *
  * One thread at a time makes the calls under "Frames". All others, hiccup_init included, are safe
  * from any thread at any time, but not from a signal handler. A call does nothing in a forked child
@@ -63,6 +64,10 @@ extern "C" {
 #define HICCUP_CAUSE_BLOCKED 4
 #define HICCUP_CAUSE_GPU 5
 #define HICCUP_CAUSE_SHADER 6
+
+/* Flags for hiccup_allow_stacks, which combine with |. */
+#define HICCUP_STACKS_TIMER 1u
+#define HICCUP_STACKS_PTRACER 2u
 
 /* Answers for hiccup_set_consent, which ignores any other value. */
 #define HICCUP_CONSENT_GRANTED 1
@@ -153,6 +158,19 @@ void hiccup_frame_gpu(uint64_t frame, uint64_t gpu_ns);
 /* The current frame lost this much time to a HICCUP_CAUSE_* that only the game can know. */
 void hiccup_note_stall(int cause, uint64_t ns);
 
+/*
+ * The daemon takes a slow frame's call stack from outside. Where the machine forbids that, these
+ * let it through. Call this on the frame thread; what it allows lasts for the process.
+ *
+ * HICCUP_STACKS_TIMER: if the daemon may not use perf, the client handles SIGURG, gives the frame
+ * thread a signal stack unless it has one, and restarts a timer in each frame.
+ * HICCUP_STACKS_PTRACER: the client names the daemon in prctl(PR_SET_PTRACER). A process has one
+ * such slot, which Wine and some crash reporters also use.
+ *
+ * Returns 0, -EINVAL, or -EBUSY without the timer if the game handles, ignores or blocks SIGURG.
+ */
+int hiccup_allow_stacks(unsigned how);
+
 /* ---- What counts ---- */
 
 /* The frame cap, which raises the hiccup threshold. Anything but a positive number means no cap. */
@@ -238,6 +256,7 @@ HICCUP_OFF_ uint64_t hiccup_frame_end(void) { return 0; }
 HICCUP_OFF_ uint64_t hiccup_frame_submit(uint64_t c, uint64_t i) { (void)c, (void)i; return 0; }
 HICCUP_OFF_ void hiccup_frame_gpu(uint64_t frame, uint64_t ns) { (void)frame, (void)ns; }
 HICCUP_OFF_ void hiccup_note_stall(int cause, uint64_t ns) { (void)cause, (void)ns; }
+HICCUP_OFF_ int hiccup_allow_stacks(unsigned how) { (void)how; return 0; }
 HICCUP_OFF_ void hiccup_set_target_fps(double fps) { (void)fps; }
 HICCUP_OFF_ void hiccup_pause(unsigned reasons) { (void)reasons; }
 HICCUP_OFF_ void hiccup_resume(unsigned reasons) { (void)reasons; }

@@ -12,6 +12,7 @@
 #include "daemon/ipc/launch.h"
 #include "daemon/ipc/safe_close.h"
 #include "daemon/log/log.h"
+#include "daemon/probes/stacks/unwinder.h"
 
 #define MAX_CONNECTIONS 1024U
 #define DESCRIPTORS_PER_CONNECTION 3U /* the socket, the process and its frame thread */
@@ -146,6 +147,11 @@ static const char *take_message(struct connection *connection, const struct mess
         return NULL;
     if (type == PROTO_REQUEST && !session)
         return take_request(connection, message);
+    if (type == PROTO_READER && connection->is_tool) {
+        unwinder_add_reader(connection->connections->sessions->unwinder, connection->peer.pid,
+                            connection->peer.uid, message->fd);
+        return NULL;
+    }
     return "sent a message out of turn";
 }
 

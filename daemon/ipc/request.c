@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/base/stack_access.h"
 #include "daemon/ipc/launch.h"
-#include "daemon/probes/stacks/unwinder.h"
 #include "daemon/report/statistics.h"
 
 /* A request outlives a tool that hangs up, so the limit on connections does not bound these. */
@@ -78,7 +78,7 @@ static cJSON *begin_overview(struct request *request)
     json_add_count(answer, "tools", tools);
     json_add_text(answer, "config", requests->sessions->config->path);
     json_add_text(answer, "state_dir", requests->state_dir);
-    unwinder_describe(requests->sessions->unwinder, request->uid, answer);
+    stack_access_describe(request->uid, answer);
     json_add(answer, "destinations", deliver_status(requests->deliver));
     return json_add(answer, "games", cJSON_CreateArray());
 }
@@ -104,6 +104,7 @@ static void answer_launch(struct request *request)
     cJSON *answer = request->answer = cJSON_CreateObject();
     json_add_bool(answer, "system", requests->connections->system);
     json_add_bool(answer, "launched", requests->launched);
+    stack_access_describe(request->uid, answer);
     json_add_text(answer, "config", requests->sessions->config->path);
     json_add_text(answer, "state_dir", requests->state_dir);
     finish(request);

@@ -15,7 +15,8 @@ static const char *const home_folders[] = {"/home", "/home/*", "/root", "/var/ho
 /* Of the system, and of the runtimes of Steam, Flatpak, Snap and Nix. */
 static const char *const system_paths[] = {
     "/usr/*",
-    "/lib*",
+    "/lib/*",
+    "/lib[36][24]/*",
     "/run/host/*",
     "/overrides/*",
     "/nix/store/*",

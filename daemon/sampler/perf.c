@@ -57,13 +57,6 @@ static int open_event(struct perf_event_attr *attributes, pid_t tid)
     return fd < 0 ? -errno : (int)fd;
 }
 
-int perf_check_access(void)
-{
-    /* An event for no thread on no core is invalid, but the kernel checks our rights first. */
-    int error = open_event(&(struct perf_event_attr){0}, -1);
-    return error == -EINVAL ? 0 : error;
-}
-
 void perf_warm_up(void)
 {
     open_event(&(struct perf_event_attr){.disabled = true}, 0);

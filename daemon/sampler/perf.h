@@ -16,9 +16,6 @@ struct perf {
     uint64_t period_ns;
 };
 
-/* Whether this process may use perf at all: 0, or -errno. It opens nothing and never blocks. */
-int perf_check_access(void);
-
 /*
  * The kernel takes over 10 ms to open a machine's first event. This opens one that counts nothing,
  * for the life of the process, so that perf_open() is quick.

@@ -18,12 +18,12 @@ void role_stop(struct role *role)
     *role = (struct role){.longest = kept};
 }
 
-static struct track *role_follow(struct role *role, struct game *game, pid_t tid, uint64_t age_ns)
+static struct track *role_follow(struct role *role, struct game *game, pid_t tid)
 {
     if (role->current && role->current->thread.tid != tid)
         role_stop(role);
     if (!role->current)
-        role->current = track_start(game, tid, age_ns);
+        role->current = track_start(game, tid);
     return role->current;
 }
 
@@ -59,13 +59,13 @@ static pid_t find_holder(struct stall *stall, pid_t waiter, const struct wait *w
 void stall_sample(struct stall *stall, pid_t tid, uint64_t frame_age_ns)
 {
     struct wait wait;
-    struct track *waiter = role_follow(&stall->waiter, stall->game, tid, frame_age_ns);
+    struct track *waiter = role_follow(&stall->waiter, stall->game, tid);
     struct sample *sample = track_sample(waiter, frame_age_ns, &wait);
     if (sample) {
         sample->file = number_file(stall, wait.path);
         sample->holder = find_holder(stall, tid, &wait);
         if (sample->holder)
-            role_follow(&stall->holder, stall->game, sample->holder, frame_age_ns);
+            role_follow(&stall->holder, stall->game, sample->holder);
     }
     if (stall->holder.current)
         track_sample(stall->holder.current, frame_age_ns, &wait);

@@ -39,7 +39,7 @@ static void read_times(struct track *track)
     track->spent.total_ns = monotonic_ns() - track->start.total_ns;
 }
 
-struct track *track_start(struct game *game, pid_t tid, uint64_t frame_age_ns)
+struct track *track_start(struct game *game, pid_t tid)
 {
     struct track *track = xcalloc(1, sizeof *track);
     track->game = game;
@@ -51,8 +51,7 @@ struct track *track_start(struct game *game, pid_t tid, uint64_t frame_age_ns)
 
     /* This also shows that the thread is the game's. */
     if (file_peek(track->name, sizeof track->name, "/proc/%d/task/%d/comm", game->pid, tid))
-        track->perf_error =
-            perf_open(&track->perf, game->pid, tid, proto_stack_period_ns(frame_age_ns));
+        track->perf_error = perf_open(&track->perf, game->pid, tid, PERIOD_NS);
     track->name[strcspn(track->name, "\n")] = '\0';
     thread_read_times(&track->thread, &track->start);
     track->start.total_ns = monotonic_ns();
@@ -182,8 +181,9 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
 {
     bool first = !track->spent.total_ns;
     track_collect(track);
-    perf_set_period(&track->perf, proto_stack_period_ns(frame_age_ns));
     read_times(track);
+    /* By the running time, so that a thread which seldom has a core still gets samples. */
+    perf_set_period(&track->perf, proto_stack_period_ns(track->spent.running_ns));
 
     struct sample *sample = next_sample(track);
     for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
@@ -213,16 +213,26 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
 /* Names the larger part of the time that has no sample. */
 static enum stack_missing explain_gap(const struct track *track, uint64_t sampled_ns)
 {
-    uint64_t running_ns = less(track->spent.running_ns, track->running_sampled_ns + PERIOD_NS);
+    uint64_t running_ns = less(track->spent.running_ns, track->running_sampled_ns);
     uint64_t asleep_ns =
-        less(track->spent.total_ns, track->spent.queued_ns + sampled_ns + running_ns + PERIOD_NS);
-    bool refused = track->perf_error && !track->has_timer;
-    if (running_ns > max_u64(asleep_ns, sampled_ns / 2))
-        return refused ? STACK_MISSING_PERF_REFUSED : STACK_MISSING_KERNEL;
+        less(track->spent.total_ns, track->spent.queued_ns + sampled_ns + running_ns);
+    if (running_ns > asleep_ns && track->perf_error && !track->has_timer)
+        return STACK_MISSING_PERF_REFUSED;
+    /* A period or two without a sample is only rounding. */
+    if (running_ns > max_u64(asleep_ns, max_u64(sampled_ns, 2 * PERIOD_NS)))
+        return STACK_MISSING_KERNEL;
     if (track->denied && asleep_ns > sampled_ns)
         return STACK_MISSING_DENIED;
     return track->spent.queued_ns > track->spent.total_ns / 2 ? STACK_MISSING_SCHEDULER
                                                               : STACK_MISSING_LATE;
+}
+
+/* The least that the samples must stand for. The wait for a core is taken to be evenly spread. */
+static uint64_t least_coverage_ns(const struct track *track, uint64_t frame_ns)
+{
+    double unqueued = (double)less(track->spent.total_ns, track->spent.queued_ns) /
+                      (double)max_u64(track->spent.total_ns, 1);
+    return max_u64((uint64_t)((double)frame_ns * unqueued) / MIN_COVERAGE_DIVISOR, 2 * PERIOD_NS);
 }
 
 enum stack_missing track_blame(struct track *track, uint64_t end_ns, uint64_t frame_ns,
@@ -238,8 +248,7 @@ enum stack_missing track_blame(struct track *track, uint64_t end_ns, uint64_t fr
     /* The last period is never sampled, so it does not count as missed. */
     uint64_t watched_ns = min_u64(less(end_ns, track->start.total_ns), track->spent.total_ns);
     uint64_t total_ns = max_u64(less(watched_ns, track->spent.queued_ns + PERIOD_NS), sampled_ns);
-    if (sampled_ns <= total_ns / 2 ||
-        sampled_ns < less(frame_ns, track->spent.queued_ns) / MIN_COVERAGE_DIVISOR) {
+    if (sampled_ns <= total_ns / 2 || sampled_ns < least_coverage_ns(track, frame_ns)) {
         *out = (struct blame){0};
         return explain_gap(track, sampled_ns);
     }

@@ -34,7 +34,7 @@ struct track {
     struct sample *samples;
 };
 
-struct track *track_start(struct game *game, pid_t tid, uint64_t frame_age_ns);
+struct track *track_start(struct game *game, pid_t tid);
 void track_free(struct track *track);
 
 /* Unwinds the samples that were taken of the running thread. */

@@ -4,6 +4,7 @@
 
 #include "tests/support/container.h"
 #include "tests/support/installer.h"
+#include "tests/support/stalling_game.h"
 #include "tests/support/steady_game.h"
 
 #define KEY "s3cret-key"
@@ -200,9 +201,54 @@ START_TEST(a_users_own_service_is_activated_on_either_address)
 }
 END_TEST
 
+/* Plays the stalling game as an ordinary user, and returns its `hiccup` events. */
+static json_t *play_stalls(const struct rig *rig, size_t session)
+{
+    container_run(AS_PLAYER "/shared/game spin" STALLS " sleep" STALLS);
+    return stalling_game_hiccups(rig, session);
+}
+
+static void share_stalling_game(void)
+{
+    test_needs_plain_build();
+    test_needs_stacks();
+    stalling_game_install(STALLING_GAME_BUILT);
+    ck_assert_int_eq(chdir(".."), 0);
+    RUN_OK("install", "-m", "755", "Game/game", "shared");
+}
+
+START_TEST(a_users_own_service_takes_stacks)
+{
+    struct rig rig = install("/usr/local");
+    share_stalling_game();
+    container_configure("/etc", receiver_url(rig.receiver), "1s");
+    container_run("systemctl start player; " AS_PLAYER "systemctl --user start hiccupd.socket");
+    json_t *hiccups = play_stalls(&rig, 0);
+    assert_blamed(hiccups, "spin", "planted_spin");
+    assert_blamed(hiccups, "sleep", "planted_sleep");
+}
+END_TEST
+
+START_TEST(the_system_service_takes_stacks_only_with_the_lab_drop_in)
+{
+    struct rig rig = install_for_the_system("");
+    share_stalling_game();
+    assert_missing(play_stalls(&rig, 0), "spin", "denied");
+    assert_contains(container_run(AS_PLAYER "hiccup status"), "hiccup run --private");
+
+    container_run("cp /usr/local/share/hiccup/lab-stacks.conf /etc/systemd/system/hiccupd.service.d"
+                  "; systemctl daemon-reload; systemctl restart hiccupd");
+    json_t *hiccups = play_stalls(&rig, 1);
+    assert_blamed(hiccups, "spin", "planted_spin");
+    assert_blamed(hiccups, "sleep", "planted_sleep");
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)quick;
+    tcase_add_test(soak, a_users_own_service_takes_stacks);
+    tcase_add_test(soak, the_system_service_takes_stacks_only_with_the_lab_drop_in);
     tcase_add_test(soak, a_players_game_activates_the_service_and_reports_across_a_restart);
     tcase_add_test(soak, a_reload_fails_on_a_bad_file_and_keeps_the_old_settings);
     tcase_add_test(soak, the_watchdog_spares_an_idle_daemon_and_replaces_a_stuck_one);

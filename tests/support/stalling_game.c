@@ -6,14 +6,14 @@
 #include <sys/stat.h>
 
 #include "common/base/buffer.h"
+#include "common/base/stack_access.h"
 #include "common/events/stack.h"
-#include "daemon/sampler/perf.h"
 
 static const char *symbols;
 
 void test_needs_stacks(void)
 {
-    if (perf_check_access() != 0)
+    if (!stack_access_has_perf())
         test_skip("this user may not use perf");
     if (geteuid() != 0 && strtol(test_read_file("/proc/sys/kernel/yama/ptrace_scope"), NULL, 10))
         test_skip("Yama keeps this user's daemon from reading the game");

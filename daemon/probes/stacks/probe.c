@@ -6,10 +6,12 @@
 
 #include <stdlib.h>
 
+#include "common/base/stack_access.h"
 #include "daemon/log/log.h"
 #include "daemon/probes/overdue.h"
 #include "daemon/probes/stacks/binaries.h"
 #include "daemon/probes/stacks/opt_in.h"
+#include "daemon/probes/stacks/recent.h"
 #include "daemon/probes/stacks/reply.h"
 
 /* More than the frames that can be read before the first of them settles. */
@@ -33,6 +35,7 @@ struct result {
 struct stacks {
     struct list link;
     struct probe_host *host;
+    bool accessible; /* this daemon may look into the game */
     struct sampler_process *sampler;
     enum stack_missing absence; /* the reason for a hiccup that the sampler has not seen */
     uint64_t restart_ns;
@@ -40,6 +43,7 @@ struct stacks {
     bool has_reader;
     struct opt_in opt_in;
     struct binaries binaries;
+    struct recent_stacks recent;
 
     uint64_t sampled_frame; /* 0 for none */
     cJSON *preview;         /* of that frame, for a hang */
@@ -54,6 +58,7 @@ static void *start(struct probe_host *host, void *memory)
         return NULL;
     struct stacks *stacks = xcalloc(1, sizeof *stacks);
     stacks->host = host;
+    stacks->accessible = host->pid && stack_access_covers(host->uid);
     stacks->absence = STACK_MISSING_UNSAMPLED;
     list_append(&host->unwinder->games, &stacks->link);
     return stacks;
@@ -118,6 +123,7 @@ static void stop(void *state)
     }
     stop_sampler(stacks, STACK_MISSING_OFF);
     opt_in_close(&stacks->opt_in);
+    recent_stacks_free(&stacks->recent);
     list_remove(&stacks->link);
     free(stacks);
 }
@@ -136,6 +142,7 @@ static void on_reply(void *context, const struct sampler_reply *reply)
     }
     cJSON *properties = reply_to_properties(reply, stacks->host->config.file_names);
     if (reply->command == SAMPLER_BLAME) {
+        recent_stacks_add(&stacks->recent, reply->frame, properties);
         resolve(stacks, find_result(stacks, reply->frame), properties);
     } else if (reply->frame == stacks->sampled_frame) {
         cJSON_Delete(stacks->preview);
@@ -186,13 +193,13 @@ static void before_read(void *state, uint64_t now_ns)
         proto_peek(&host->shm->feedback.dismissed) || proto_peek(&host->shm->game.said_goodbye);
     if (host->muted || !host->config.stacks || !host->config.causes)
         stop_sampler(stacks, STACK_MISSING_OFF);
-    else if (!host->pid || !unwinder_serves(host->unwinder, host->uid))
+    else if (!stacks->accessible)
         stop_sampler(stacks, STACK_MISSING_DENIED);
     else if (stacks->sampler && reply_is_overdue(stacks, now_ns))
         give_up_sampler(stacks);
     else if (!stacks->sampler && now_ns >= stacks->restart_ns && !ending)
         start_sampler(stacks);
-    opt_in_want_timer(&stacks->opt_in, stacks->sampler && host->unwinder->perf_error);
+    opt_in_want_timer(&stacks->opt_in, stacks->sampler && !host->unwinder->has_perf);
     if (stacks->sampled_frame)
         opt_in_relay(&stacks->opt_in, stacks->sampled_frame, stacks->sampler);
 }
@@ -299,6 +306,13 @@ static void describe_freeze(void *state, struct probe_freeze *freeze)
                                                 : missing_to_properties(stacks->absence));
 }
 
+static void add_live(void *state, const struct window *open, cJSON *game)
+{
+    (void)open;
+    struct stacks *stacks = state;
+    recent_stacks_add_live(&stacks->recent, game);
+}
+
 const struct probe probe_stacks = {
     .start = start,
     .stop = stop,
@@ -307,6 +321,7 @@ const struct probe probe_stacks = {
     .frame_read = frame_read,
     .after_read = after_read,
     .describe_hiccup = describe_hiccup,
+    .add_live = add_live,
     .describe_freeze = describe_freeze,
 };
 

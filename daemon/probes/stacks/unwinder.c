@@ -1,15 +1,13 @@
 #include "daemon/probes/stacks/unwinder.h"
 
-#include <linux/capability.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
+#include "common/base/stack_access.h"
 #include "daemon/probes/stacks/sampler_process.h"
 #include "daemon/procfs/process.h"
-#include "daemon/sampler/perf.h"
 
 #define MAX_READERS 16
 #define MAX_ANCESTORS 32
@@ -20,21 +18,12 @@ struct reader {
     int fd;
 };
 
-static bool may_trace_anybody(void)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    return syscall(SYS_capget, &header, sets) == 0 &&
-           sets[CAP_TO_INDEX(CAP_SYS_PTRACE)].effective & CAP_TO_MASK(CAP_SYS_PTRACE);
-}
-
 void unwinder_open(struct unwinder *unwinder, uv_loop_t *loop, const char *state_dir)
 {
     *unwinder = (struct unwinder){
         .loop = loop,
         .state_dir = state_dir,
-        .perf_error = perf_check_access(),
-        .privileged = may_trace_anybody(),
+        .has_perf = stack_access_has_perf(),
     };
     list_init(&unwinder->samplers);
     list_init(&unwinder->readers);
@@ -63,11 +52,6 @@ void unwinder_close(struct unwinder *unwinder)
     sampler_processes_reap(&unwinder->samplers);
 }
 
-bool unwinder_serves(const struct unwinder *unwinder, uid_t uid)
-{
-    return uid == geteuid() || unwinder->privileged;
-}
-
 void unwinder_add_reader(struct unwinder *unwinder, pid_t launcher, uid_t uid, int fd)
 {
     if (uid != geteuid() || drop_readers(unwinder, false) == MAX_READERS)
@@ -93,22 +77,4 @@ int unwinder_find_reader(struct unwinder *unwinder, pid_t game)
                 return reader->fd;
     }
     return -1;
-}
-
-static const char *describe_sleeping(const struct unwinder *unwinder)
-{
-    char scope[8];
-    file_peek(scope, sizeof scope, "/proc/sys/kernel/yama/ptrace_scope");
-    if (!*scope || *scope == '0' || (unwinder->privileged && *scope != '3'))
-        return "yes";
-    return *scope == '1' ? "launched_only" : "ptrace_refused";
-}
-
-void unwinder_describe(const struct unwinder *unwinder, uid_t uid, cJSON *status)
-{
-    cJSON *stacks = json_child(status, "stacks");
-    bool served = unwinder_serves(unwinder, uid);
-    const char *running = unwinder->perf_error ? "perf_refused" : "yes";
-    json_add_text(stacks, "running", served ? running : "other_user");
-    json_add_text(stacks, "sleeping", served ? describe_sleeping(unwinder) : "other_user");
 }

@@ -4,14 +4,12 @@
 
 #include <uv.h>
 
-#include "common/base/json.h"
 #include "common/base/list.h"
 
 struct unwinder {
     uv_loop_t *loop;
     const char *state_dir;
-    int perf_error;  /* 0 if this daemon may use perf */
-    bool privileged; /* it may read other users' games */
+    bool has_perf;
     struct list samplers;
     struct list readers;
     struct list games; /* the stacks probe's states */
@@ -22,20 +20,10 @@ void unwinder_open(struct unwinder *unwinder, uv_loop_t *loop, const char *state
 /* Call it after the last session has closed. */
 void unwinder_close(struct unwinder *unwinder);
 
-/* Whether this daemon may look into the games of that user. */
-bool unwinder_serves(const struct unwinder *unwinder, uid_t uid);
-
 /* Keeps a copy of the socket of proto/reader.h, from the launcher with that pid. */
 void unwinder_add_reader(struct unwinder *unwinder, pid_t launcher, uid_t uid, int fd);
 
 /* The socket of a launcher that is the game's ancestor, or -1. It stays the unwinder's. */
 int unwinder_find_reader(struct unwinder *unwinder, pid_t game);
-
-/*
- * Adds "stacks" to the answer to a "status" request from that user. Its "running" and "sleeping"
- * say whether such threads can be sampled: "yes", "other_user", "perf_refused", "launched_only"
- * (Yama's ptrace_scope is 1) or "ptrace_refused".
- */
-void unwinder_describe(const struct unwinder *unwinder, uid_t uid, cJSON *status);
 
 #endif

@@ -3,6 +3,12 @@ $(BUILD)/tests/mocks/preload/dead_dns.so: $(call objects,tests/mocks/preload/dea
 	$(call step,LINK)
 	$Q$(LINK) -shared -o $@ $^ -ldl
 
+TEST_NEEDS += $(BUILD)/tests/mocks/preload/yama.so
+$(call objects,tests/mocks/preload/yama.c): SANITIZE_$(SAN) :=
+$(BUILD)/tests/mocks/preload/yama.so: $(call objects,tests/mocks/preload/yama.c)
+	$(call step,LINK)
+	$Q$(CC) -shared $(LDFLAGS) -o $@ $^
+
 # It may be called before a sanitizer has started, so it is built without.
 MACHINE_FAULTS := tests/mocks/preload/machine_faults
 TEST_NEEDS += $(BUILD)/$(MACHINE_FAULTS).so

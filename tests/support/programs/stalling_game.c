@@ -14,6 +14,7 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
+#include <regex.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -85,9 +86,11 @@ PLANTED void planted_sleep(void)
 /* All of the time goes to libc, several calls deep. */
 PLANTED void planted_library(void)
 {
-    char text[600];
-    while (now_ns() < end_ns)
-        sink += (unsigned)snprintf(text, sizeof text, "%.200Lf", 1e300L / (sink | 1));
+    regex_t pattern;
+    while (now_ns() < end_ns) {
+        check(regcomp(&pattern, "((a|b)*c){1,20}", REG_EXTENDED) == 0, "regcomp");
+        regfree(&pattern);
+    }
 }
 
 PLANTED void planted_disk(void)
