@@ -91,8 +91,12 @@ cJSON *json_child(cJSON *parent, const char *key)
 
 void json_move_members(cJSON *to, cJSON *from)
 {
-    while (from && from->child)
-        cJSON_AddItemToArray(to, cJSON_DetachItemViaPointer(from, from->child));
+    while (from && from->child) {
+        cJSON *member = cJSON_DetachItemViaPointer(from, from->child);
+        if (member->string)
+            cJSON_DeleteItemFromObjectCaseSensitive(to, member->string);
+        cJSON_AddItemToArray(to, member);
+    }
 }
 
 cJSON *json_get(const cJSON *object, const char *key)

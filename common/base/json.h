@@ -27,7 +27,7 @@ void json_add_text(cJSON *parent, const char *key, const char *value);
 /* The member object of that name, made if need be. */
 cJSON *json_child(cJSON *parent, const char *key);
 
-/* Moves all members of `from` to the end of `to`. */
+/* Moves all members of `from` to the end of `to`, where they replace those of the same name. */
 void json_move_members(cJSON *to, cJSON *from);
 
 /* The getters accept a NULL object, and the numbers that the adders made. */

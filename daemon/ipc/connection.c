@@ -24,7 +24,7 @@
 #define SLICE_NS (50 * NS_PER_MS)
 #define SLICE_MESSAGES 250U
 
-static void serve(struct connection *connection, bool may_have_messages);
+static void serve(struct connection *connection);
 
 size_t connections_that_fit(void)
 {
@@ -50,19 +50,12 @@ static void on_handle_closed(uv_handle_t *handle)
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
-    serve(poll->data, true);
+    serve(poll->data);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
-    /*
-     * A playing game's timer fires dozens of times a second, and the loop has been polling its
-     * socket until now. That does not hold for a socket that is throttled, or after a long delay.
-     */
-    struct connection *connection = timer->data;
-    bool polled = connection->session && !connection->throttled &&
-                  monotonic_ns() < connection->slice_end_ns + SLICE_NS;
-    serve(connection, !polled || session_is_over(connection->session));
+    serve(timer->data);
 }
 
 static void on_game_died(uv_poll_t *poll, int status, int events)
@@ -70,7 +63,7 @@ static void on_game_died(uv_poll_t *poll, int status, int events)
     (void)status, (void)events;
     struct connection *connection = poll->data;
     connection->game_died = true;
-    serve(connection, true);
+    serve(connection);
 }
 
 static void watch(struct connection *connection, uv_poll_t *poll, int fd, uv_poll_cb callback)
@@ -224,16 +217,16 @@ static const char *poll_peer(struct connection *connection, uint64_t now_ns, uin
     return NULL;
 }
 
-static void serve(struct connection *connection, bool may_have_messages)
+static void serve(struct connection *connection)
 {
     uint64_t now_ns = monotonic_ns(), again_in_ns = UINT64_MAX;
     if (now_ns >= connection->slice_end_ns) {
         connection->slice_end_ns = now_ns + SLICE_NS;
         connection->slice_messages = 0;
     }
+    /* Also at a timer: an add-on that is waiting in the socket must start before its frames. */
     const char *violation = NULL;
-    bool over = (may_have_messages && take_messages(connection, &violation) != -EAGAIN) ||
-                connection->game_died ||
+    bool over = take_messages(connection, &violation) != -EAGAIN || connection->game_died ||
                 (connection->session && session_is_over(connection->session));
     if (!over)
         violation = poll_peer(connection, now_ns, &again_in_ns);
@@ -342,7 +335,7 @@ void connections_serve_games(struct connections *connections)
             continue;
         struct pollfd death = {.fd = connection->pid_fd, .events = POLLIN};
         connection->game_died |= poll(&death, 1, 0) > 0;
-        serve(connection, true);
+        serve(connection);
     }
 }
 

@@ -128,9 +128,9 @@ START_TEST(a_game_that_links_the_client_is_counted_once)
     assert_contains(outcome.err, "linked: 12 frames");
     const char *events = RUN_OK(HICCUP, "events", "--json");
     assert_contains(events, "\"frames_total\":12");
-    /* The layer may keep the two frames from before the client started. */
+    /* The layer may have counted the two frames from before the client started. */
     if (strstr(outcome.err, "real_game"))
-        assert_contains(outcome.err, "real_game: 2 frames");
+        assert_contains(outcome.err, "not covered: 2 frames");
     if (!_i)
         assert_lacks(events, "\"layer\"");
     rig_stop(&rig);
