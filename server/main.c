@@ -13,6 +13,7 @@ static const char help[] =
     "       hiccup-server key add --role ROLE [--app NAME]\n"
     "       hiccup-server key list [--json]\n"
     "       hiccup-server key remove ID|KEY\n"
+    "       hiccup-server import FILE...   from 'hiccup events --json', gzipped or not\n"
     "Receives games' events, and shows in a browser which stutters to fix first.\n"
     "\n"
     "  --data DIR          the folder that holds all of the server's data\n"
@@ -48,6 +49,7 @@ static const struct command {
     {{"key", "add"}, command_key_add, "ra", NULL, false},
     {{"key", "list"}, command_key_list, "j", NULL, false},
     {{"key", "remove"}, command_key_remove, "", "a key or its id", false},
+    {{"import"}, command_import, "", "a file of events", true},
     {{NULL}, command_serve, "l", NULL, false},
 };
 

@@ -6,8 +6,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/base/buffer.h"
-
 /* The columns that come from the event's envelope instead of its properties. */
 static const struct {
     const char *column;
@@ -27,14 +25,13 @@ static const struct {
 
 char *row_column_name(const char *name)
 {
-    struct buffer out = {0};
-    buffer_add_text(&out, "");
+    char *column = xcalloc(2 * strlen(name) + 1, 1), *end = column;
     for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
-        if (isupper(*at) && out.size > 0 && islower(at[-1]))
-            buffer_add_text(&out, "_");
-        buffer_add(&out, &(char){(char)(isalnum(*at) ? tolower(*at) : '_')}, 1);
+        if (isupper(*at) && end > column && islower(at[-1]))
+            *end++ = '_';
+        *end++ = (char)(isalnum(*at) ? tolower(*at) : '_');
     }
-    return out.data;
+    return column;
 }
 
 static void flatten(cJSON *row, const char *column, const cJSON *item)
@@ -68,12 +65,14 @@ static bool is_envelope_column(const char *name)
 char *row_property_column(const char *name)
 {
     char *column = row_column_name(name);
-    char *escaped = xprintf("%s%s", is_envelope_column(column) ? "_" : "", column);
+    if (!is_envelope_column(column))
+        return column;
+    char *escaped = xprintf("_%s", column);
     free(column);
     return escaped;
 }
 
-static cJSON *row_of(const cJSON *event)
+cJSON *row_of(const cJSON *event)
 {
     cJSON *row = cJSON_CreateObject();
     for (size_t i = 0; i < COUNT_OF(envelope); i++)

@@ -23,6 +23,8 @@ struct settings *settings_load(const char *path, struct buffer *errors)
                                   100,
                                   1000,
                                   10000,
+                                  300 * NS_PER_S,
+                                  0.01,
                                   UINT64_C(4) << 30,
                                   UINT64_C(64) << 30};
     return settings;

@@ -25,6 +25,8 @@ struct settings {
     uint64_t new_versions_per_day;
     uint64_t new_names_per_day; /* of scenes, and likewise of devices and of GPUs */
     uint64_t new_stacks_per_day;
+    uint64_t max_hiccup_time_ns; /* of all the hiccups in one event */
+    double min_sample_rate;
     uint64_t max_symbol_file_bytes;
     uint64_t max_symbol_bytes; /* of one game */
 };

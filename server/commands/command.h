@@ -16,6 +16,7 @@ struct arguments {
 };
 
 int command_serve(const struct settings *settings, const struct arguments *arguments);
+int command_import(const struct settings *settings, const struct arguments *arguments);
 int command_key_add(const struct settings *settings, const struct arguments *arguments);
 int command_key_list(const struct settings *settings, const struct arguments *arguments);
 int command_key_remove(const struct settings *settings, const struct arguments *arguments);

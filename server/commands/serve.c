@@ -1,17 +1,35 @@
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "server/api/api.h"
 #include "server/base/log.h"
+#include "server/collect/collector.h"
+#include "server/collect/rate_limits.h"
 #include "server/commands/command.h"
 #include "server/http/auth.h"
 #include "server/http/files.h"
 #include "server/http/http.h"
 #include "server/http/listen.h"
 
-static const struct route *const routes[] = {login_routes, api_routes, file_routes, NULL};
+#define EXPIRY_INTERVAL_MS 60000
+/* Between two steps of deleting, so that events get the store. */
+#define EXPIRY_PAUSE_MS 20
+/* For the store, uploads and child processes. */
+#define SPARE_DESCRIPTORS 128
+
+static const struct route *const routes[] = {collector_routes, login_routes, api_routes,
+                                             file_routes, NULL};
+
+struct server {
+    struct store *store;
+    int stop_fd; /* readable for good after SIGINT or SIGTERM, since nobody reads it */
+};
 
 /* Must come before any thread starts, since threads inherit the mask. */
 static int watch_signals(void)
@@ -25,23 +43,67 @@ static int watch_signals(void)
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
+static void raise_descriptor_limit(const struct settings *settings)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_max < settings->max_connections + SPARE_DESCRIPTORS)
+        log_warning("the limit of %ju open files is too low for max_connections",
+                    (uintmax_t)limit.rlim_max);
+}
+
+static void *expire_old_data(void *context)
+{
+    struct server *server = context;
+    struct pollfd stop = {.fd = server->stop_fd, .events = POLLIN};
+    for (int wait_ms = 0; poll(&stop, 1, wait_ms) <= 0;) {
+        bool more = server->store->ops->expire(server->store, unix_ms()) > 0;
+        wait_ms = more ? EXPIRY_PAUSE_MS : EXPIRY_INTERVAL_MS;
+    }
+    return NULL;
+}
+
+static bool serve(struct server *server, const struct request *shared)
+{
+    int listen_fd = listen_on(shared->settings->listen);
+    struct http *http = listen_fd < 0 ? NULL : http_start(shared, routes, listen_fd);
+    if (!http)
+        return false;
+    pthread_t expiry;
+    int error = pthread_create(&expiry, NULL, expire_old_data, server);
+    if (error) {
+        log_error("cannot start a thread: %s", strerror(error));
+    } else {
+        char *address = listen_address(listen_fd);
+        log_info("listening on http%s://%s", *shared->settings->tls_certificate_file ? "s" : "",
+                 address);
+        free(address);
+        http_serve_until(http, server->stop_fd);
+        pthread_join(expiry, NULL);
+    }
+    http_stop(http);
+    return !error;
+}
+
 int command_serve(const struct settings *settings, const struct arguments *arguments)
 {
     (void)arguments;
-    int signal_fd = watch_signals();
-    struct store *store = command_open_store(settings, true);
-    if (!store)
+    raise_descriptor_limit(settings);
+    struct server server = {.stop_fd = watch_signals(),
+                            .store = command_open_store(settings, true)};
+    if (!server.store)
         return EXIT_FAILURE;
-    int listen_fd = listen_on(settings->listen);
-    struct http *http = listen_fd < 0 ? NULL : http_start(store, routes, listen_fd);
-    if (http) {
-        char *address = listen_address(listen_fd);
-        log_info("listening on http%s://%s", *settings->tls_certificate_file ? "s" : "", address);
-        free(address);
-        http_serve_until(http, signal_fd);
-        http_stop(http);
-    }
-    store->ops->close(store);
-    close(signal_fd);
-    return http ? EXIT_SUCCESS : EXIT_FAILURE;
+    struct request shared = {
+        .store = server.store,
+        .settings = settings,
+        .rate_limits = rate_limits_new(settings),
+    };
+    bool served = serve(&server, &shared);
+    rate_limits_free(shared.rate_limits);
+    server.store->ops->close(server.store);
+    close(server.stop_fd);
+    return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

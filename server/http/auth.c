@@ -71,6 +71,14 @@ static bool is_cross_origin(const struct request *request)
     return origin && (!authority || !host || strcmp(authority + strlen("://"), host) != 0);
 }
 
+/* The caller frees it. */
+static char *presented_key(const struct request *request)
+{
+    const char *header = request_header(request, "Authorization");
+    const char *cookie = MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, COOKIE);
+    return header ? auth_key_in_header(header) : cookie ? xstrdup(cookie) : NULL;
+}
+
 bool auth_check(struct request *request, struct key *key)
 {
     enum access access = request->route->access;
@@ -84,19 +92,36 @@ bool auth_check(struct request *request, struct key *key)
     if (access == ACCESS_ANYONE)
         return true;
 
-    char *given = header ? auth_key_in_header(header) : NULL;
-    const char *cookie = MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, COOKIE);
-    bool allowed = auth_check_key(request, header ? given : cookie, needed_roles[access], key);
-    free(given);
+    char *text = presented_key(request);
+    bool allowed = auth_check_key(request, text, needed_roles[access], key);
+    free(text);
     return allowed;
 }
 
-static void describe_key(struct request *request)
+/* `key` is NULL for nobody. */
+static void describe_login(struct request *request, const struct key *key)
 {
     cJSON *json = cJSON_CreateObject();
-    json_add_text(json, "role", role_names[request->key->role]);
-    json_add_text(json, "app", *request->key->app ? request->key->app : NULL);
+    json_add_bool(json, "logged_in", key);
+    if (key) {
+        json_add_text(json, "role", role_names[key->role]);
+        json_add_text(json, "app", *key->app ? key->app : NULL);
+        json_add_text(json, "public_url",
+                      *request->settings->public_url ? request->settings->public_url : NULL);
+    }
     respond_json(request, MHD_HTTP_OK, json);
+}
+
+static void get_login(struct request *request)
+{
+    struct key key;
+    char *text = presented_key(request);
+    int error = key_find(request->store, text, &key);
+    free(text);
+    if (error && error != -ENOENT)
+        respond_store_error(request, error);
+    else
+        describe_login(request, !error && key_allows(&key, ROLE_READ, NULL) ? &key : NULL);
 }
 
 /* The cookie holds the key itself, so removing a key ends its logins on every server. */
@@ -114,7 +139,7 @@ static void log_in(struct request *request)
     const char *text = json_get_text(json, "key", NULL);
     struct key key;
     if (auth_check_key(request, text, ROLE_READ, &key)) {
-        describe_key(request);
+        describe_login(request, &key);
         set_cookie(request, text, LOGIN_S);
     }
     request->key = NULL;
@@ -123,12 +148,12 @@ static void log_in(struct request *request)
 
 static void log_out(struct request *request)
 {
-    respond_json(request, MHD_HTTP_OK, cJSON_CreateObject());
+    describe_login(request, NULL);
     set_cookie(request, "", 0);
 }
 
 const struct route login_routes[] = {
-    {"GET", "/api/v1/login", ACCESS_READ, describe_key},
+    {"GET", "/api/v1/login", ACCESS_ANYONE, get_login},
     {"POST", "/api/v1/login", ACCESS_ANYONE, log_in},
     {"DELETE", "/api/v1/login", ACCESS_ANYONE, log_out},
     {0},

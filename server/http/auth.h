@@ -5,8 +5,9 @@
 #include "server/http/request.h"
 
 /*
- * POST /api/v1/login takes {"key": "…"} and sets the cookie. It and GET answer {"role": "read",
- * "app": "NAME"}, without `app` for all games, or 401. DELETE clears the cookie.
+ * POST /api/v1/login takes {"key": "…"} and sets the cookie, and DELETE clears it. They and GET
+ * answer {"logged_in": true, "role": "read", "app": "NAME", "public_url": "…"}, without what does
+ * not apply.
  */
 extern const struct route login_routes[];
 

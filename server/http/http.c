@@ -38,7 +38,7 @@ enum lane {
 static const size_t lane_threads[LANES] = {4, 1, 4};
 
 struct http {
-    struct store *store;
+    struct request shared;
     const struct route *const *routes;
     struct MHD_Daemon *daemon;
     struct buffer certificate, private_key;
@@ -84,7 +84,7 @@ static void drop(struct http *http, struct connection *connection)
 /* libmicrohttpd's own timeout starts anew with each byte, so a trickle would outlast it. */
 static void restart_deadline(struct http *http, struct connection *connection)
 {
-    connection->deadline_ns = monotonic_ns() + http->store->settings->request_timeout_ns;
+    connection->deadline_ns = monotonic_ns() + http->shared.settings->request_timeout_ns;
     if (!connection->dropped) {
         list_remove(&connection->link);
         list_append(&http->connections, &connection->link);
@@ -128,7 +128,7 @@ static void on_connection(void *context, struct MHD_Connection *handle, void **s
     connection->fd = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     list_init(&connection->link);
     restart_deadline(http, connection);
-    if (++http->connection_count > http->store->settings->max_connections)
+    if (++http->connection_count > http->shared.settings->max_connections)
         drop_slowest(http);
 }
 
@@ -196,10 +196,9 @@ static void *on_request_line(void *context, const char *uri, struct MHD_Connecti
 {
     struct http *http = context;
     struct exchange *exchange = xcalloc(1, sizeof *exchange);
-    exchange->request = (struct request){.store = http->store,
-                                         .settings = http->store->settings,
-                                         .body_fd = -1,
-                                         .connection = handle};
+    exchange->request = http->shared;
+    exchange->request.body_fd = -1;
+    exchange->request.connection = handle;
     exchange->path = uri ? xprintf("%.*s", (int)strcspn(uri, "?"), uri) : xstrdup("");
     exchange->connection =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
@@ -337,7 +336,7 @@ static bool read_pem(const char *path, struct buffer *pem)
 
 static bool start_daemon(struct http *http, int listen_fd)
 {
-    const struct settings *settings = http->store->settings;
+    const struct settings *settings = http->shared.settings;
     bool tls = *settings->tls_certificate_file;
     if (tls && !(read_pem(settings->tls_certificate_file, &http->certificate) &&
                  read_pem(settings->tls_key_file, &http->private_key)))
@@ -365,10 +364,11 @@ static bool start_daemon(struct http *http, int listen_fd)
     return http->daemon;
 }
 
-struct http *http_start(struct store *store, const struct route *const routes[], int listen_fd)
+struct http *http_start(const struct request *shared, const struct route *const routes[],
+                        int listen_fd)
 {
     struct http *http = xcalloc(1, sizeof *http);
-    *http = (struct http){.store = store, .routes = routes};
+    *http = (struct http){.shared = *shared, .routes = routes};
     list_init(&http->connections);
     list_init(&http->holders);
     http->done_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);

@@ -7,8 +7,12 @@
 
 #include "server/http/request.h"
 
-/* Takes over the listening socket. `routes` ends with NULL. Returns NULL after logging why. */
-struct http *http_start(struct store *store, const struct route *const routes[], int listen_fd);
+/*
+ * Each request starts as a copy of `shared`, and `routes` ends with NULL. It takes over the
+ * listening socket. Returns NULL after logging why it cannot start.
+ */
+struct http *http_start(const struct request *shared, const struct route *const routes[],
+                        int listen_fd);
 
 /* Serves until `fd` is readable. */
 void http_serve_until(struct http *http, int fd);

@@ -9,8 +9,10 @@ static const char *const default_headers[][2] = {
     {"Cache-Control", "no-store"},
     {"X-Content-Type-Options", "nosniff"},
     {"Referrer-Policy", "no-referrer"},
-    {"Content-Security-Policy", "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
-                                "form-action 'self'; frame-ancestors 'none'"},
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+     "form-action 'none'; base-uri 'none'; frame-ancestors 'none'; "
+     "require-trusted-types-for 'script'"},
 };
 
 const char *request_query(const struct request *request, const char *name)

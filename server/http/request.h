@@ -34,8 +34,12 @@ struct route {
 #define ROUTE_MAX_PARAMETERS 4
 
 struct request {
+    /* The same for every request. */
     struct store *store;
     const struct settings *settings;
+    struct rate_limits *rate_limits;
+    struct symbol_files *symbols;
+
     const struct key *key; /* NULL if none was given or needed */
     const char *app;       /* the path's {app}, or NULL */
     struct buffer body;    /* at most 64 KiB, or 500 KiB for ACCESS_WRITE */

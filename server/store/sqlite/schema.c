@@ -14,7 +14,6 @@ static const char tables[] =
     "CREATE TABLE events (id INTEGER PRIMARY KEY, app INTEGER NOT NULL, session TEXT NOT NULL,"
     " type TEXT NOT NULL, time_ms INTEGER NOT NULL, received_ms INTEGER NOT NULL,"
     " json TEXT NOT NULL);"
-    "CREATE INDEX events_by_session ON events (app, session);"
 
     /* A hash of each game and messageId, for as long as that day's figures are kept. */
     "CREATE TABLE message_ids (high INTEGER, low INTEGER, day INTEGER NOT NULL,"
