@@ -1,7 +1,10 @@
 #include "tests/support/browser.h"
 
 #include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "common/base/buffer.h"
@@ -13,6 +16,7 @@
 #define ANSWER_FD 4
 
 #define LOG_FILE "chromium.log"
+#define AXE_FILE SOURCE_DIR "/build/npm/node_modules/axe-core/axe.min.js"
 
 struct browser {
     pid_t pid;
@@ -20,7 +24,10 @@ struct browser {
     int last_id;
     const char *session_id; /* of the page, once attached */
     bool loaded;
+    const char *expected_error;
 };
+
+static bool in_own_network;
 
 static const char *unshare_flags(void)
 {
@@ -37,18 +44,47 @@ void test_needs_browser(void)
         test_skip("needs a network namespace");
 }
 
+void test_enter_own_network(void)
+{
+    unsigned uid = geteuid(), gid = getegid();
+    if (unshare(CLONE_NEWNET | (uid ? CLONE_NEWUSER : 0)) != 0)
+        test_skip("needs a network namespace");
+    if (uid) {
+        test_write_file("/proc/self/setgroups", "deny");
+        test_write_file("/proc/self/uid_map", test_printf("%u %u 1", uid, uid));
+        test_write_file("/proc/self/gid_map", test_printf("%u %u 1", gid, gid));
+    }
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (ioctl(fd, SIOCSIFFLAGS, &loopback) != 0)
+        test_fail("cannot bring loopback up: %s", strerror(errno));
+    close(fd);
+    in_own_network = true;
+}
+
 static void run_chromium(void *context)
 {
     int pipe = fcntl(*(int *)context, F_DUPFD_CLOEXEC, ANSWER_FD + 1);
     if (!freopen(LOG_FILE, "w", stderr) || dup2(pipe, COMMAND_FD) < 0 || dup2(pipe, ANSWER_FD) < 0)
         _exit(126);
     /* Chromium does not start as root with its sandbox. */
-    execlp("unshare", "unshare", unshare_flags(), "chromium", "--headless", "--disable-gpu",
-           "--disable-quic", "--no-first-run", "--disable-background-networking",
-           "--disable-component-update", "--disable-sync", "--remote-debugging-pipe",
-           test_printf("--user-data-dir=%s", sandbox_path("chromium")),
-           geteuid() ? NULL : "--no-sandbox", NULL);
+    const char *const *argv =
+        ARGV("unshare", unshare_flags(), "chromium", "--headless", "--disable-gpu",
+             "--disable-quic", "--no-first-run", "--disable-background-networking",
+             "--disable-component-update", "--disable-sync", "--remote-debugging-pipe",
+             test_printf("--user-data-dir=%s", sandbox_path("chromium")),
+             geteuid() ? NULL : "--no-sandbox");
+    if (in_own_network)
+        argv += 2;
+    execvp(argv[0], (char *const *)argv);
     _exit(127);
+}
+
+static bool is_complaint(const cJSON *message)
+{
+    return json_has_text(message, "method", "Log.entryAdded") ||
+           json_has_text(message, "method", "Runtime.consoleAPICalled") ||
+           json_has_text(message, "method", "Runtime.exceptionThrown");
 }
 
 /* Each message is JSON and a NUL. */
@@ -59,7 +95,9 @@ static cJSON *receive(struct browser *browser)
     if (getdelim(&text, &capacity, '\0', browser->pipe) <= 0)
         test_fail("chromium ended: %.2000s", test_read_file(LOG_FILE));
     cJSON *message = json_parse(text, strlen(text));
-    if (json_get(message, "error") || json_has_text(message, "method", "Log.entryAdded"))
+    if (is_complaint(message) && browser->expected_error && strstr(text, browser->expected_error))
+        browser->expected_error = NULL;
+    else if (is_complaint(message) || json_get(message, "error"))
         test_fail("chromium: %.2000s", text);
     browser->loaded |= json_has_text(message, "method", "Page.loadEventFired");
     free(text);
@@ -101,7 +139,7 @@ static const char *take_text(cJSON *result, const char *key)
     return text;
 }
 
-struct browser *browser_open(const char *name)
+static struct browser *start(void)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -118,13 +156,39 @@ struct browser *browser_open(const char *name)
         "sessionId");
     TELL(browser, "Log.enable", " ");
     TELL(browser, "Page.enable", " ");
+    TELL(browser, "Runtime.enable", " ");
     browser_set_width(browser, 1280);
     browser_set_media(browser, "screen", "light");
-    TELL(browser, "Page.navigate", "\"url\":\"file://%s\"", sandbox_path(name));
-    /* Any earlier load was that of the blank page. */
+    return browser;
+}
+
+void browser_go_to(struct browser *browser, const char *url)
+{
+    TELL(browser, "Page.navigate", "\"url\":\"%s\"", url);
+    /* Any earlier load was that of the page before. */
     for (browser->loaded = false; !browser->loaded;)
         cJSON_Delete(receive(browser));
+}
+
+struct browser *browser_open(const char *name)
+{
+    struct browser *browser = start();
+    browser_go_to(browser, test_printf("file://%s", sandbox_path(name)));
     return browser;
+}
+
+struct browser *browser_open_url(const char *url)
+{
+    if (!in_own_network)
+        test_fail("call test_enter_own_network() before starting the server");
+    struct browser *browser = start();
+    browser_go_to(browser, url);
+    return browser;
+}
+
+void browser_expect_error(struct browser *browser, const char *part)
+{
+    browser->expected_error = part;
 }
 
 void browser_close(struct browser *browser)
@@ -158,21 +222,38 @@ void browser_press(struct browser *browser, const char *key)
     TELL(browser, "Input.dispatchKeyEvent", "\"type\":\"keyUp\",%s", which);
 }
 
-const char *browser_evaluate(struct browser *browser, const char *expression)
+static const char *quote(const char *text)
 {
-    cJSON *script = cJSON_CreateString(test_printf(
-        "{const all = s => [...document.querySelectorAll(s)].filter(e => e.checkVisibility());"
-        "const text = e => (e.innerText ?? e.textContent).replace(/\\s+/g, ' ').trim();"
-        "String(%s)}",
-        expression));
-    cJSON *result = ask(browser, "Runtime.evaluate", "\"expression\":%s",
-                        (const char *)test_keep(json_print(script)));
+    cJSON *string = cJSON_CreateString(text);
+    const char *quoted = test_keep(json_print(string));
+    cJSON_Delete(string);
+    return quoted;
+}
+
+void browser_type(struct browser *browser, const char *text)
+{
+    TELL(browser, "Input.insertText", "\"text\":%s", quote(text));
+}
+
+static const char *run_script(struct browser *browser, const char *script)
+{
+    cJSON *result =
+        ask(browser, "Runtime.evaluate", "\"expression\":%s,\"awaitPromise\":true", quote(script));
     if (json_get(result, "exceptionDetails"))
-        test_fail("%s: %.1000s", expression, json_print(result));
+        test_fail("%.600s: %.1000s", script, json_print(result));
     const char *value = take_text(cJSON_DetachItemFromObject(result, "result"), "value");
     cJSON_Delete(result);
-    cJSON_Delete(script);
     return value;
+}
+
+const char *browser_evaluate(struct browser *browser, const char *expression)
+{
+    const char *script = test_printf(
+        "{const all = s => [...document.querySelectorAll(s)].filter(e => e.checkVisibility());"
+        "const text = e => (e.innerText ?? e.textContent).replace(/\\s+/g, ' ').trim();"
+        "Promise.resolve((%s)).then(String)}",
+        expression);
+    return run_script(browser, script);
 }
 
 const char *browser_texts(struct browser *browser, const char *selector)
@@ -189,4 +270,20 @@ const char *browser_accessible_names(struct browser *browser)
         buffer_printf(&names, "%s\n", json_get_text(json_get(node, "name"), "value", ""));
     cJSON_Delete(tree);
     return test_keep(names.data);
+}
+
+void test_needs_axe(void)
+{
+    if (access(AXE_FILE, R_OK) != 0)
+        test_skip("needs axe-core, which `make deps-ci` installs");
+}
+
+const char *browser_axe_findings(struct browser *browser)
+{
+    if (strcmp(browser_evaluate(browser, "typeof axe"), "undefined") == 0)
+        run_script(browser, test_printf("%s;''", test_read_file(AXE_FILE)));
+    return browser_evaluate(
+        browser, "axe.run({resultTypes: ['violations'], preload: false}).then(result => "
+                 "result.violations.flatMap(rule => rule.nodes.slice(0, 2).map(node => "
+                 "`${rule.id} at ${node.target}: ${node.failureSummary}`)).join('\\n'))");
 }
