@@ -1,0 +1,58 @@
+// The URL's query holds all that a screen shows, so that a link to it can be sent to a colleague.
+
+/** @typedef {Record<string, string | undefined>} Parameters */
+
+/** These stay when the screen changes. */
+export const FILTERS = ['period', 'since', 'until', 'version', 'scene', 'device', 'gpu'];
+
+/** @returns {Parameters} */
+export function current() {
+  return Object.fromEntries(new URLSearchParams(location.search));
+}
+
+/**
+ * Leaves out the empty ones.
+ * @param {Parameters} parameters
+ */
+export function query(parameters) {
+  const search = new URLSearchParams();
+  for (const [key, value] of Object.entries(parameters)) {
+    if (value) search.set(key, value);
+  }
+  return `?${search}`;
+}
+
+/**
+ * This screen, with those changes.
+ * @param {Parameters} changes
+ */
+export function here(changes) {
+  return query({ ...current(), offset: undefined, ...changes });
+}
+
+/**
+ * Another screen, with the same game and filters.
+ * @param {string} screen
+ * @param {Parameters} changes
+ */
+export function linkTo(screen, changes = {}) {
+  const now = current();
+  const filters = Object.fromEntries(FILTERS.map((key) => [key, now[key]]));
+  return query({ app: now.app, screen, ...filters, ...changes });
+}
+
+/** Loads the screen's data again. */
+export function refresh() {
+  dispatchEvent(new Event('addresschange'));
+}
+
+/** @param {string} address */
+export function go(address) {
+  history.pushState(null, '', address);
+  refresh();
+}
+
+/** Without a slash at the end. A proxy may serve the dashboard under a path. */
+export function serverUrl() {
+  return new URL('.', location.href).href.slice(0, -1);
+}
