@@ -51,8 +51,3 @@ export function go(address) {
   history.pushState(null, '', address);
   refresh();
 }
-
-/** Without a slash at the end. A proxy may serve the dashboard under a path. */
-export function serverUrl() {
-  return new URL('.', location.href).href.slice(0, -1);
-}

@@ -45,13 +45,16 @@ function errorScreen(error) {
 
 /** @returns {Promise<WholePage>} */
 async function load() {
-  if (!(await call('GET', 'login')).role) return loginScreen();
+  /** @type {{logged_in: boolean, public_url?: string}} */
+  const login = await call('GET', 'login');
+  if (!login.logged_in) return loginScreen();
+  const server = (login.public_url ?? new URL('.', location.href).href).replace(/\/$/, '');
   /** @type {import('./types.js').Apps} */
   const { role, apps } = await call('GET', 'apps');
   const names = apps.map(({ name }) => name);
   const parameters = current();
   const app = parameters.app ?? (apps.find((game) => game.last_day) ?? apps[0])?.name;
-  if (!app) return { header: header([], '', ''), ...(await setupScreen(undefined, false)) };
+  if (!app) return { header: header([], '', ''), ...(await setupScreen(server, undefined, false)) };
   if (!parameters.app) history.replaceState(null, '', query({ app, ...parameters }));
 
   const screen = SCREENS.find(({ name }) => name === parameters.screen) ?? SCREENS[0];
@@ -59,9 +62,9 @@ async function load() {
   /** @type {import('./types.js').Choices} */
   const choices = await call('GET', gamePath(app, 'filters'));
   const admin = role === 'admin';
-  if (!choices.last_day) return { header: header(names, app, ''), ...(await setupScreen(app, admin)) };
+  if (!choices.last_day) return { header: header(names, app, ''), ...(await setupScreen(server, app, admin)) };
 
-  const view = { app, admin, choices, parameters, filter: filterOf(parameters, choices) };
+  const view = { server, app, admin, choices, parameters, filter: filterOf(parameters, choices) };
   const page = await screen.load(view).catch(errorScreen);
   const filters = screen.filters && filterBar(view, screen.filters);
   return { header: top, filters, title: `${page.title} · ${app}`, content: page.content };

@@ -1,5 +1,5 @@
 // Stutters as rows of a list, for the screens that show several.
-import { linkTo, serverUrl } from './address.js';
+import { linkTo } from './address.js';
 import { calendar, sparkline } from './charts.js';
 import { el, named } from './dom.js';
 import { causeColour, causeLabel } from './figures.js';
@@ -71,9 +71,10 @@ export function stutterTable(list, brief) {
 
 /**
  * The command that uploads what is missing.
+ * @param {string} server
  * @param {import('./types.js').Module[] | undefined} modules
  */
-export function symbolsAdvice(modules) {
+export function symbolsAdvice(server, modules) {
   if (!modules?.length) return undefined;
   // A module's name comes from a player, so it stays out of the command.
   return caveat(
@@ -83,5 +84,5 @@ export function symbolsAdvice(modules) {
     el('ul', { class: 'modules' }, modules.slice(0, 5).map((module) =>
       el('li', {}, named(module.module), ', build id ', el('code', {}, module.build_id ?? 'unknown'))),
     modules.length > 5 && el('li', {}, `and ${modules.length - 5} more`)),
-    snippet(`HICCUP_TOKEN=KEY hiccup symbols upload --server ${format.shellWord(serverUrl())} FILE`));
+    snippet(`HICCUP_TOKEN=KEY hiccup symbols upload --server ${format.shellWord(server)} FILE`));
 }

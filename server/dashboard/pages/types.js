@@ -4,6 +4,7 @@ export {};
 /**
  * What a screen is asked to show.
  * @typedef {object} View
+ * @property {string} server its URL as games reach it, without a slash at the end
  * @property {string} app
  * @property {boolean} admin
  * @property {Choices} choices

@@ -1,5 +1,5 @@
 // What a server or a game without events shows: how to send some.
-import { refresh, serverUrl } from '../address.js';
+import { refresh } from '../address.js';
 import { call, gamePath } from '../api.js';
 import { button, el, named } from '../dom.js';
 import * as format from '../format.js';
@@ -21,11 +21,12 @@ export async function refusedEvents(app) {
 }
 
 /**
+ * @param {string} server
  * @param {string | undefined} app
  * @param {boolean} admin
  * @returns {Promise<import('../types.js').Page>}
  */
-export async function setupScreen(app, admin) {
+export async function setupScreen(server, app, admin) {
   const word = format.shellWord(app ?? 'mygame');
   return {
     title: 'No events yet',
@@ -36,7 +37,7 @@ export async function setupScreen(app, admin) {
         snippet(`hiccup-server key add --data DIR --role write --app ${word}`),
         note('The key can only send this game’s events, so it may ship inside the game.')),
       card('2. Paste these lines', 'into the game’s hiccupd.conf, with that key',
-        snippet(`[segment]\nendpoint = ${serverUrl()}/v1/batch\nwrite_key = KEY`)),
+        snippet(`[segment]\nendpoint = ${server}/v1/batch\nwrite_key = KEY`)),
       card('3. Play', 'the first events arrive within a minute',
         snippet(`hiccup run --private --app ${word} --config hiccupd.conf -- ./game`)),
       app && admin && await refusedEvents(app)),

@@ -136,7 +136,7 @@ export async function stutterScreen(view) {
         view.admin && stutter.kind !== 'unexplained' && markControls(view, stutter)),
       markText(stutter),
       explanation(stutter),
-      symbolsAdvice(stutter.missing_symbols),
+      symbolsAdvice(view.server, stutter.missing_symbols),
       stutter.count === 0 && caveat('None of its hiccups match these filters.'),
       tiles([
         ['Lost time', format.duration(stutter.lost_ms / 1000)],

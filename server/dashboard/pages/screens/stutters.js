@@ -29,7 +29,7 @@ export async function stuttersScreen(view) {
         shown ? stutterTable(list, false) : nothing('No stutter matches these filters.'),
         list.total > shown && note(`These are the worst ${format.count(shown)} of ${format.count(list.total)}. `,
           limit !== MAX_LIMIT && el('a', { href: here({ limit: MAX_LIMIT }) }, 'Show more'))),
-      symbolsAdvice(list.missing_symbols),
+      symbolsAdvice(view.server, list.missing_symbols),
     ],
   };
 }
