@@ -177,6 +177,28 @@ static uint64_t weigh_sleep(struct track *track, uint64_t frame_age_ns, bool fir
     return first ? sleep_ns + PERIOD_NS : sleep_ns;
 }
 
+static bool is_same_stack(const struct stack *a, const struct stack *b)
+{
+    return a->count == b->count && !memcmp(a->frames, b->frames, a->count * sizeof *a->frames);
+}
+
+/*
+ * A thread that reads a file in small pieces spends as long in the kernel as asleep. Its time there
+ * counts for a call in which it was seen both before and after.
+ */
+static uint64_t weigh_kernel(struct track *track, const struct stack *stack,
+                             const struct wait *wait)
+{
+    uint64_t kernel_ns =
+        less(track->spent.running_ns, track->running_sampled_ns + track->kernel_counted_ns);
+    track->kernel_counted_ns += kernel_ns;
+    /* Without perf, time in the kernel cannot be told from other running time. */
+    bool same_call =
+        wait->kind == WAIT_FILE && !track->perf_error && is_same_stack(stack, &track->last_sleep);
+    track->last_sleep = *stack;
+    return same_call ? kernel_ns : 0;
+}
+
 struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct wait *wait)
 {
     bool first = !track->spent.total_ns;
@@ -203,7 +225,8 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
             continue;
         }
         sample->time_ns = track->start.total_ns + track->spent.total_ns;
-        sample->weight_ns = weigh_sleep(track, frame_age_ns, first);
+        sample->weight_ns =
+            weigh_sleep(track, frame_age_ns, first) + weigh_kernel(track, &sample->stack, wait);
         track->count++;
         return sample;
     }

@@ -27,6 +27,8 @@ struct track {
     struct thread_times spent; /* since the start */
     uint64_t running_sampled_ns;
     uint64_t sleep_counted_ns;
+    uint64_t kernel_counted_ns;
+    struct stack last_sleep;
     uint64_t running_at_sleep_ns; /* `spent.running_ns` at the last sleeping sample */
     size_t copy_bytes;            /* of a sleeping thread's stack */
 

@@ -100,6 +100,10 @@ static bool map_file(struct module *module, const char *path)
         return false;
     /* Few of its pages are needed, and reading ahead would take the disk from the game. */
     madvise(image, (size_t)file.st_size, MADV_RANDOM);
+    if (mprotect(image, 1, PROT_READ | PROT_WRITE) != 0) {
+        munmap(image, (size_t)file.st_size);
+        return false;
+    }
     module->image = image;
     module->image_bytes = (size_t)file.st_size;
     return true;

@@ -60,6 +60,24 @@ static void find_index(struct elf_tables *tables, const char *image, size_t size
     }
 }
 
+/*
+ * libdw ignores an index whose section follows .eh_frame, as gold places it, and then parses the
+ * rules of every function. In a file without sections, it finds the index through the segments.
+ */
+static Elf *reopen_without_sections(Elf *elf, char *image, size_t size)
+{
+    bool wide = gelf_getclass(elf) == ELFCLASS64;
+    elf_end(elf);
+    if (wide) {
+        Elf64_Ehdr *header = (void *)image;
+        header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    } else {
+        Elf32_Ehdr *header = (void *)image;
+        header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    }
+    return elf_memory(image, size);
+}
+
 static void *open_elf(char *image, size_t size, struct stack_module *module)
 {
     GElf_Ehdr header;
@@ -70,9 +88,14 @@ static void *open_elf(char *image, size_t size, struct stack_module *module)
         return NULL;
     }
     struct elf_tables *tables = xcalloc(1, sizeof *tables);
-    *tables = (struct elf_tables){elf, dwarf_getcfi_elf(elf), .machine = header.e_machine};
-    read_id(elf, module);
+    *tables = (struct elf_tables){elf, .machine = header.e_machine};
     find_index(tables, image, size);
+    if (tables->index)
+        tables->elf = reopen_without_sections(elf, image, size);
+    if (tables->elf) {
+        tables->cfi = dwarf_getcfi_elf(tables->elf);
+        read_id(tables->elf, module);
+    }
     return tables;
 }
 

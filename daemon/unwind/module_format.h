@@ -13,7 +13,10 @@ struct cursor {
 
 /* Addresses are virtual addresses of the file. The file's bytes are the game's to choose. */
 struct module_format {
-    /* Returns the file's tables and sets its id, or NULL. `image` must outlive the tables. */
+    /*
+     * Returns the file's tables and sets its id, or NULL. `image` must outlive the tables. Its
+     * first page is a private copy, which this may change.
+     */
     void *(*open)(char *image, size_t size, struct stack_module *module);
     void (*close)(void *tables);
 

@@ -36,6 +36,8 @@ static void measure_accuracy(const char *name, const char *option)
         stalls++;
         if (!json_object_get(event, "hiccup_stack"))
             reasons = table_beside(reasons, kind, get_text(event, "hiccup_stack_missing"));
+        else if (!*stalling_game_culprit(event, "hiccup_stack"))
+            reasons = table_beside(reasons, kind, "too short");
         else if (!strcmp(stalling_game_culprit(event, "hiccup_stack"),
                          test_printf("planted_%s", kind)))
             right++;
@@ -120,8 +122,8 @@ static void measure_costs(void)
     glob_t found;
     if (glob("/usr/lib/*/libLLVM*.so*", 0, NULL, &found) == 0) {
         struct cost cost = measure_cost(play_with_large_library, found.gl_pathv[0]);
-        table_add("% of a core, daemon and sampler, with a 100 MB library",
-                  table_number(cost.percent, 3), "0.35", cost.percent <= 0.35,
+        table_add("% of a core with the sampler, a 100 MB library", table_number(cost.percent, 3),
+                  "0.35", cost.percent <= 0.35,
                   table_beside(NULL, "the sampler", table_number(cost.sampler_percent, 3)));
         table_add("Anonymous MiB of both", table_number(cost.own_mib, 1), "12", cost.own_mib <= 12);
     } else {

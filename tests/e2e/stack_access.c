@@ -44,7 +44,6 @@ START_TEST(without_perf_only_running_threads_lack_their_stacks)
 
 START_TEST(the_timer_brings_back_running_stacks_and_disturbs_no_call_or_fiber)
 {
-    test_needs_plain_build();
     test_needs_stacks();
     refuse_perf();
     json_t *hiccups = play(start(STALLING_GAME_BUILT),
@@ -101,7 +100,7 @@ START_TEST(the_client_takes_the_signal_only_if_it_is_allowed_needed_and_free)
 
 START_TEST(run_offers_the_timer_and_turns_it_on)
 {
-    test_needs_plain_build();
+    test_needs_stacks();
     refuse_perf();
     struct rig rig = start(STALLING_GAME_BUILT);
     RUN_OK(HICCUP, "run", "--no-layer", "--stack-timer", "--", STALLING_GAME, "spin" STALLS);
@@ -153,7 +152,6 @@ START_TEST(under_yama_a_game_can_name_the_daemon_as_its_ptracer)
 
 START_TEST(a_game_in_bubblewrap_has_stacks_and_files)
 {
-    test_needs_plain_build();
     test_needs_stacks();
     test_needs_program("bwrap");
     struct rig rig = rig_start(STALLING_GAME_SETTINGS "file_names = true");
@@ -210,10 +208,11 @@ START_TEST(a_game_with_the_first_releases_client_has_stacks)
 START_TEST(a_game_under_the_layer_has_stacks)
 {
     const char *game = BUILD_DIR "/tests/mocks/layer/mock_game_64";
+    test_needs_plain_build();
     test_needs_file(game);
     test_needs_stacks();
     struct rig rig = rig_start("");
-    RUN_OK(game, BUILD_DIR "/lib/hiccup/libVkLayer_hiccup_64.so", "game_spins");
+    RUN_OK(game, BUILD_DIR "/lib/hiccup/libVkLayer_hiccup_64.so", "game_sleeps");
     assert_contains(test_keep(json_dumps(stalling_game_hiccups(&rig, 0), 0)), ":mock_game_64");
     rig_stop(&rig);
 }

@@ -72,7 +72,6 @@ START_TEST(a_scribbled_library_harms_neither_the_game_nor_the_daemon)
 
 START_TEST(a_debugger_can_attach_to_a_game_that_is_being_sampled)
 {
-    test_needs_plain_build();
     struct rig rig = start("");
     pid_t game = process_start(ARGV(STALLING_GAME, "spin:1500", "sleep" STALLS), NULL, NULL);
     rig_event(&rig, "session_start", 0);

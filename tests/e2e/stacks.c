@@ -34,16 +34,13 @@ START_TEST(running_and_sleeping_threads_get_their_whole_stacks)
     json_t *sleep = assert_blamed(hiccups, "sleep", "planted_sleep");
     ck_assert_str_ne(get_text(spin, "hiccup_stack_id"), get_text(sleep, "hiccup_stack_id"));
     ck_assert_ptr_null(json_object_get(sleep, "hiccup_holder_thread"));
-    /* A sanitizer's build has frame pointers, at which a sleeping thread's stack ends. */
     json_t *deep = assert_blamed(hiccups, "deep", "planted_sleep");
-    if (!SANITIZED)
-        assert_contains(functions(deep), "planted_sleep planted_deep play_stall main");
+    assert_contains(functions(deep), "planted_sleep planted_deep play_stall main");
 }
 
 START_TEST(a_wait_names_the_thread_behind_it_and_what_that_was_doing)
 {
     static const char *const kinds[] = {"lock", "sleepy_lock", "join"};
-    test_needs_plain_build();
     json_t *hiccups = PLAY("", "lock" STALLS, "sleepy_lock" STALLS, "join" STALLS);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         json_t *event = assert_blamed(hiccups, kinds[i], test_printf("planted_%s", kinds[i]));
@@ -89,7 +86,6 @@ START_TEST(blocking_calls_are_never_disturbed)
 
 START_TEST(fibers_crash_handlers_and_scribbled_stacks_come_to_no_harm)
 {
-    test_needs_plain_build();
     json_t *hiccups = PLAY("", "fiber" STALLS, "handler" STALLS, "scribble" STALLS);
     assert_blamed(hiccups, "fiber", "planted_fiber_body");
     assert_contains(functions(assert_blamed(hiccups, "handler", "planted_handler_body")),

@@ -14,7 +14,7 @@
 #define STALLING_GAME_SETTINGS "interval = 1h\npartial = true\n"
 
 /* Follows a kind of stall. A busy machine can cost one stall its stack, so tests play several. */
-#define STALLS ":200:3"
+#define STALLS ":300:3"
 
 /* Skips the test unless this user may use perf and read other processes. */
 void test_needs_stacks(void);

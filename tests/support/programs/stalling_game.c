@@ -39,6 +39,7 @@
 
 /* Keeps a function, its name and its frame: the empty statement rules out a tail call. */
 #define PLANTED __attribute__((noinline, used))
+#define INLINED __attribute__((always_inline)) static inline
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
 static uint64_t end_ns; /* of the stall */
@@ -253,7 +254,7 @@ PLANTED void planted_handler(void)
 }
 
 /* Overwrites its callers' frames with noise for the length of the stall. */
-PLANTED __attribute__((no_sanitize("address"))) void planted_scribble(void)
+PLANTED void planted_scribble(void)
 {
     static unsigned char saved[256];
     volatile unsigned char *frames = __builtin_frame_address(0);
@@ -309,7 +310,7 @@ static void *drain_slowly(void *fd)
     return NULL;
 }
 
-static void write_to_pipe(void)
+INLINED void write_to_pipe(void)
 {
     static char bytes[1 << 20];
     int ends[2];
@@ -322,7 +323,7 @@ static void write_to_pipe(void)
 }
 
 /* Makes the blocking call with that number, which must time out, and no sooner than asked. */
-static void block_once(int call, int socket_fd, int epoll_fd)
+INLINED void block_once(int call, int socket_fd, int epoll_fd)
 {
     struct timespec timeout = {.tv_nsec = 3 * NS_PER_MS};
     uint64_t start_ns = now_ns();
