@@ -9,10 +9,10 @@
 #include "common/base/files.h"
 #include "common/base/lines.h"
 #include "common/base/text.h"
-#include "daemon/config/syntax.h"
+#include "common/config/syntax.h"
+#include "daemon/config/keys.h"
 
 #define SYSTEM_CONFIG "/etc/hiccup/hiccupd.conf"
-#define MAX_QUOTED_BYTES 16
 
 struct loader {
     struct document document;
@@ -20,32 +20,13 @@ struct loader {
     bool opens_files;
 };
 
-/* The caller frees it. */
-static char *resolve_path(const struct config *config, const char *path)
-{
-    const char *home = getenv("HOME"), *last_slash = strrchr(config->path, '/');
-    if (strncmp(path, "~/", 2) == 0 && home && *home == '/')
-        return xprintf("%s%s", home, path + 1);
-    if (!*path || *path == '/' || !last_slash)
-        return xstrdup(path);
-    return xprintf("%.*s/%s", (int)(last_slash - config->path), config->path, path);
-}
-
 static void apply(struct loader *loader, struct app_config *app, const struct setting *setting)
 {
     const struct config_key *key = setting->key;
     bool is_path = key->type == &type_path || (key->type == &type_socket && *setting->value != '@');
-    char *text = is_path ? resolve_path(loader->config, setting->value) : xstrdup(setting->value);
-    struct buffer why = {0};
-    if (!key->type->parse(key, text, key_field(key, loader->config, app), &why)) {
-        /* Quote only a short value: a longer one may be a secret pasted on the wrong line. */
-        if (key->type->is_text || strlen(text) > MAX_QUOTED_BYTES || strpbrk(text, "=:"))
-            document_error(&loader->document, setting->line, "%s %s", key->name, why.data);
-        else
-            document_error(&loader->document, setting->line, "%s \"%s\" %s", key->name, text,
-                           why.data);
-    }
-    buffer_free(&why);
+    char *text = is_path ? config_resolve_path(loader->config->path, setting->value)
+                         : xstrdup(setting->value);
+    document_parse(&loader->document, setting, text, key_field(key, loader->config, app));
     free(text);
 }
 
@@ -208,7 +189,9 @@ static char *absolute_path(const char *path)
 static struct config *build(FILE *file, const char *path, bool opens_files, struct buffer *errors)
 {
     struct config *config = xcalloc(1, sizeof *config);
-    struct loader loader = {{.path = *path ? path : "the default config"}, config, opens_files};
+    struct loader loader = {{.schema = &config_schema, .path = *path ? path : "the default config"},
+                            config,
+                            opens_files};
     config->path = absolute_path(path);
     if (file)
         document_read(&loader.document, file);

@@ -5,12 +5,10 @@
 #include <stdio.h>
 
 #include "common/base/buffer.h"
+#include "common/config/schema.h"
 #include "daemon/report/settings.h"
 
 #define CONFIG_MAX_HEADERS 16
-#define CONFIG_MAX_APPS 256
-#define CONFIG_MAX_LINES 10000
-#define CONFIG_MAX_LINE_BYTES 16384
 
 /* Strings are never NULL; "" is unset. */
 struct segment_config {

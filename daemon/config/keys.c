@@ -1,8 +1,5 @@
 #include "daemon/config/keys.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #define REPORT(name, type, member) \
     SECTION_REPORT, name, &type_##type, offsetof(struct app_config, report.member)
 #define SEGMENT(name, type, member) \
@@ -48,65 +45,6 @@ const size_t config_key_count = COUNT_OF(config_keys);
 
 const char *const config_section_names[] = {"report", "segment", "daemon", "app:NAME"};
 
-bool is_one_of(const char *word, size_t length, const char *names)
-{
-    while (*names) {
-        size_t name_length = strcspn(names, " ");
-        if (name_length == length && strncasecmp(word, names, length) == 0)
-            return true;
-        names += name_length + (names[name_length] == ' ');
-    }
-    return false;
-}
-
-#define MAX_NAME_BYTES 32
-
-/* Levenshtein's distance. */
-static size_t edit_distance(const char *typed, const char *known)
-{
-    size_t length = strlen(known), row[MAX_NAME_BYTES + 1] = {0};
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *typed; typed++) {
-        int letter = *typed == '-' || *typed == ' ' ? '_' : tolower((unsigned char)*typed);
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (letter != known[i - 1]);
-            diagonal = row[i];
-            row[i] = (size_t)min_u64(replaced, min_u64(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
-const struct config_key *nearest_key(const char *name, size_t *edits)
-{
-    const struct config_key *nearest = config_keys;
-    size_t best = SIZE_MAX;
-    for (const struct config_key *key = config_keys; key < config_keys + config_key_count; key++) {
-        size_t distance = edit_distance(name, key->name);
-        /* Rank a substring match, such as "floor" or "interval_ms", like a small typo. */
-        bool overlaps = strcasestr(name, key->name) || strcasestr(key->name, name);
-        size_t rank = overlaps && strlen(name) > 2 ? (size_t)min_u64(distance, 2) : distance;
-        if (rank < best) {
-            best = rank;
-            *edits = distance;
-            nearest = key;
-        }
-    }
-    return nearest;
-}
-
-enum config_section nearest_section(const char *name, size_t *edits)
-{
-    enum config_section nearest = SECTION_APP;
-    *edits = SIZE_MAX;
-    for (enum config_section section = 0; section < SECTION_APP; section++) {
-        size_t distance = edit_distance(name, config_section_names[section]);
-        if (distance < *edits) {
-            *edits = distance;
-            nearest = section;
-        }
-    }
-    return *edits > 3 ? SECTION_APP : nearest;
-}
+const struct config_schema config_schema = {
+    config_keys, COUNT_OF(config_keys), config_section_names, SECTION_APP, key_fits_section,
+};

@@ -1,44 +1,22 @@
-/* The types of value that are text: URLs, paths, headers and secrets. */
+/* The types of value that are text: URLs, sockets, headers and secrets. */
 #include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/un.h>
 
 #include "common/base/lines.h"
-#include "common/base/text.h"
+#include "common/config/text.h"
 #include "daemon/config/keys.h"
 
 #define HIDDEN "***"
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-
-/* Also keeps line breaks out of the headers of a request. */
-static bool is_printable(const char *text, struct buffer *why)
-{
-    char *printable = text_printable(text);
-    bool same = strcmp(text, printable) == 0;
-    free(printable);
-    if (!same)
-        buffer_printf(why, "holds a control character, or is not UTF-8");
-    return same;
-}
-
-static bool parse_text(const struct config_key *key, const char *text, void *field,
-                       struct buffer *why)
-{
-    (void)key;
-    if (!is_printable(text, why))
-        return false;
-    free(*(char **)field);
-    *(char **)field = xstrdup(text);
-    return true;
-}
 
 static bool parse_socket(const struct config_key *key, const char *text, void *field,
                          struct buffer *why)
 {
     size_t limit = sizeof(struct sockaddr_un) - offsetof(struct sockaddr_un, sun_path) - 1;
     if (strlen(text) <= limit)
-        return parse_text(key, text, field, why);
+        return config_parse_text(key, text, field, why);
     buffer_printf(why, "is longer than the %zu bytes that a socket's address holds", limit);
     return false;
 }
@@ -68,7 +46,7 @@ static bool parse_endpoint(const struct config_key *key, const char *text, void 
         buffer_printf(why, "must be a full URL that starts with https:// or http://");
         return false;
     }
-    return (!*text || is_url(text, why)) && parse_text(key, text, field, why);
+    return (!*text || is_url(text, why)) && config_parse_text(key, text, field, why);
 }
 
 static bool parse_proxy(const struct config_key *key, const char *text, void *field,
@@ -79,7 +57,7 @@ static bool parse_proxy(const struct config_key *key, const char *text, void *fi
                            "socks5h://");
         return false;
     }
-    return (!*text || is_url(text, why)) && parse_text(key, text, field, why);
+    return (!*text || is_url(text, why)) && config_parse_text(key, text, field, why);
 }
 
 /* Overriding one of these headers would make the receiver misread the body. */
@@ -107,7 +85,7 @@ static bool parse_header(const struct config_key *key, const char *text, void *f
         buffer_printf(why, "cannot set %.*s, which depends on the body", (int)length, text);
     else if (segment->header_count == CONFIG_MAX_HEADERS)
         buffer_printf(why, "can be given at most %d times", CONFIG_MAX_HEADERS);
-    else if (is_printable(value, why))
+    else if (config_is_printable(value, why))
         segment->headers[segment->header_count++] = xprintf("%.*s: %s", (int)length, text, value);
     return !why->size;
 }
@@ -126,27 +104,15 @@ char *config_url_hidden(const char *url)
                    host, *query ? "?" HIDDEN : "");
 }
 
-static void print_line(const struct config_key *key, const char *text, FILE *out)
-{
-    bool needs_quotes = strpbrk(text, "#;") || (*text && text[strlen(text) - 1] == ' ');
-    const char *quote = !needs_quotes ? "" : strchr(text, '"') ? "'" : "\"";
-    fprintf(out, "%s =%s%s%s%s\n", key->name, *text ? " " : "", quote, text, quote);
-}
-
-static void print_text(const struct config_key *key, const void *field, FILE *out)
-{
-    print_line(key, *(char *const *)field, out);
-}
-
 static void print_secret(const struct config_key *key, const void *field, FILE *out)
 {
-    print_line(key, **(char *const *)field ? HIDDEN : "", out);
+    config_print_line(key, **(char *const *)field ? HIDDEN : "", out);
 }
 
 static void print_url(const struct config_key *key, const void *field, FILE *out)
 {
     char *hidden = config_url_hidden(*(char *const *)field);
-    print_line(key, hidden, out);
+    config_print_line(key, hidden, out);
     free(hidden);
 }
 
@@ -154,18 +120,17 @@ static void print_headers(const struct config_key *key, const void *field, FILE 
 {
     const struct segment_config *segment = CONTAINER_OF(field, struct segment_config, headers);
     if (!segment->header_count)
-        print_line(key, "", out);
+        config_print_line(key, "", out);
     for (size_t i = 0; i < segment->header_count; i++) {
         const char *header = segment->headers[i];
         char *hidden = xprintf("%.*s: " HIDDEN, (int)strcspn(header, ":"), header);
-        print_line(key, hidden, out);
+        config_print_line(key, hidden, out);
         free(hidden);
     }
 }
 
 const struct value_type type_endpoint = {parse_endpoint, print_url, true, NULL};
 const struct value_type type_header = {parse_header, print_headers, true, NULL};
-const struct value_type type_path = {parse_text, print_text, true, NULL};
 const struct value_type type_proxy = {parse_proxy, print_url, true, NULL};
-const struct value_type type_secret = {parse_text, print_secret, true, NULL};
-const struct value_type type_socket = {parse_socket, print_text, true, NULL};
+const struct value_type type_secret = {config_parse_text, print_secret, true, NULL};
+const struct value_type type_socket = {parse_socket, config_print_text, true, NULL};

@@ -28,7 +28,8 @@ struct settings {
     uint64_t max_hiccup_time_ns; /* of all the hiccups in one event */
     double min_sample_rate;
     uint64_t max_symbol_file_bytes;
-    uint64_t max_symbol_bytes; /* of one game */
+    uint64_t max_symbol_bytes;         /* of one game */
+    uint64_t max_symbols_memory_bytes; /* of a process that reads a debug file */
 };
 
 /*
@@ -37,5 +38,8 @@ struct settings {
  */
 struct settings *settings_load(const char *path, struct buffer *errors);
 void settings_free(struct settings *settings);
+
+/* In the config's own syntax. */
+void settings_print(const struct settings *settings, FILE *out);
 
 #endif

@@ -1,4 +1,4 @@
-#include "daemon/config/syntax.h"
+#include "common/config/syntax.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -9,7 +9,10 @@
 #include "common/base/text.h"
 #include "proto/session.h"
 
+#define MAX_QUOTED_BYTES 16
+
 struct reader {
+    const struct config_schema *schema;
     struct document *document;
     struct lines lines;
     enum {
@@ -17,7 +20,7 @@ struct reader {
         IN_SECTION,
         IN_BAD_SECTION
     } place;
-    enum config_section section;
+    unsigned section;
     const char *app;
 };
 
@@ -110,7 +113,7 @@ static bool enter_app(struct reader *reader, const char *name)
     }
     if (i == document->app_count)
         document->apps[document->app_count++] = xstrdup(name);
-    reader->section = SECTION_APP;
+    reader->section = reader->schema->section_count;
     reader->app = document->apps[i];
     return true;
 }
@@ -126,15 +129,16 @@ static bool enter_section(struct reader *reader, char *line)
     }
     *end = '\0';
     char *name = trim_blanks(line + 1);
-    if (strncasecmp(name, "app", 3) == 0 && *skip_blanks(name + 3) == ':')
+    if (reader->schema->fits_section && strncasecmp(name, "app", 3) == 0 &&
+        *skip_blanks(name + 3) == ':')
         return enter_app(reader, unquote(skip_blanks(strchr(name, ':') + 1)));
 
     size_t edits;
-    reader->section = nearest_section(name, &edits);
+    reader->section = nearest_section(reader->schema, name, &edits);
     reader->app = NULL;
     if (edits)
         LINE_ERROR(reader, "unknown section [%.40s]; did you mean [%s]?", name,
-                   config_section_names[reader->section]);
+                   reader->schema->section_names[reader->section]);
     return !edits;
 }
 
@@ -161,6 +165,12 @@ static char *find_separator(char *line)
     return NULL;
 }
 
+static bool fits_section(const struct reader *reader, const struct config_key *key)
+{
+    return reader->schema->fits_section ? reader->schema->fits_section(key, reader->section)
+                                        : key->section == reader->section;
+}
+
 static void read_setting(struct reader *reader, char *line)
 {
     struct document *document = reader->document;
@@ -179,11 +189,12 @@ static void read_setting(struct reader *reader, char *line)
     *name_end = '\0';
     const char *name = trim_blanks(line);
     size_t edits;
-    const struct config_key *key = nearest_key(name, &edits);
+    const struct config_key *key = nearest_key(reader->schema, name, &edits);
     if (edits) {
         report_unknown_key(reader, name, is_assignment, key, edits);
-    } else if (reader->place == BEFORE_SECTIONS || !key_fits_section(key, reader->section)) {
-        LINE_ERROR(reader, "%s belongs under [%s]", key->name, config_section_names[key->section]);
+    } else if (reader->place == BEFORE_SECTIONS || !fits_section(reader, key)) {
+        LINE_ERROR(reader, "%s belongs under [%s]", key->name,
+                   reader->schema->section_names[key->section]);
     } else if (!(text = cut_value(separator + 1, key->type->is_text))) {
         LINE_ERROR(reader, "%s starts with a quote but does not end with one", key->name);
     } else {
@@ -214,6 +225,7 @@ static char *next_line(struct reader *reader)
 void document_read(struct document *document, FILE *file)
 {
     struct reader reader = {
+        .schema = document->schema,
         .document = document,
         .lines = {.file = file, .max_bytes = CONFIG_MAX_LINE_BYTES},
     };
@@ -226,6 +238,31 @@ void document_read(struct document *document, FILE *file)
             read_setting(&reader, line);
     }
     lines_free(&reader.lines);
+}
+
+char *config_resolve_path(const char *config_path, const char *path)
+{
+    const char *home = getenv("HOME"), *last_slash = strrchr(config_path, '/');
+    if (strncmp(path, "~/", 2) == 0 && home && *home == '/')
+        return xprintf("%s%s", home, path + 1);
+    if (!*path || *path == '/' || !last_slash)
+        return xstrdup(path);
+    return xprintf("%.*s/%s", (int)(last_slash - config_path), config_path, path);
+}
+
+void document_parse(struct document *document, const struct setting *setting, const char *text,
+                    void *field)
+{
+    const struct config_key *key = setting->key;
+    struct buffer why = {0};
+    if (!key->type->parse(key, text, field, &why)) {
+        /* Quote only a short value: a longer one may be a secret pasted on the wrong line. */
+        if (key->type->is_text || strlen(text) > MAX_QUOTED_BYTES || strpbrk(text, "=:"))
+            document_error(document, setting->line, "%s %s", key->name, why.data);
+        else
+            document_error(document, setting->line, "%s \"%s\" %s", key->name, text, why.data);
+    }
+    buffer_free(&why);
 }
 
 bool document_close(struct document *document, struct buffer *errors)

@@ -1,8 +1,8 @@
 /* A config file as a list of settings, whose keys are known but whose values are still text. */
-#ifndef DAEMON_CONFIG_SYNTAX_H
-#define DAEMON_CONFIG_SYNTAX_H
+#ifndef COMMON_CONFIG_SYNTAX_H
+#define COMMON_CONFIG_SYNTAX_H
 
-#include "daemon/config/keys.h"
+#include "common/config/schema.h"
 
 struct setting {
     const struct config_key *key;
@@ -13,8 +13,9 @@ struct setting {
 
 #define MAX_ERRORS 20
 
-/* Set `path`, and zero the rest. */
+/* Set the first two members, and zero the rest. */
 struct document {
+    const struct config_schema *schema;
     const char *path;
     struct setting *settings;
     size_t setting_count;
@@ -29,6 +30,13 @@ struct document {
 };
 
 void document_read(struct document *document, FILE *file);
+
+/* Parses `text`, which is the setting's value or a path made from it, or records an error. */
+void document_parse(struct document *document, const struct setting *setting, const char *text,
+                    void *field);
+
+/* Resolves ~/, and a path that is relative to the config file's folder. The caller frees it. */
+ALLOCATES char *config_resolve_path(const char *config_path, const char *path);
 
 /* Line 0 means the whole file. Keeps the first error of each line, and MAX_ERRORS in all. */
 PRINTF_LIKE(3, 4)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/lines.h"
-#include "daemon/config/keys.h"
+#include "common/config/schema.h"
 
 #define DIGITS "0123456789"
 
