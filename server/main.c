@@ -4,39 +4,42 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "server/base/log.h"
 #include "server/commands/command.h"
+#include "server/symbols/reader.h"
+
+#define SYSTEM_CONFIG "/etc/hiccup/hiccup-server.conf"
 
 static const char help[] =
-    "Usage: hiccup-server [--listen HOST:PORT]\n"
+    "Usage: hiccup-server [--listen HOST:PORT] [--check-config]\n"
     "       hiccup-server key add --role ROLE [--app NAME]\n"
     "       hiccup-server key list [--json]\n"
     "       hiccup-server key remove ID|KEY\n"
-    "       hiccup-server import FILE...   from 'hiccup events --json', gzipped or not\n"
+    "       hiccup-server import FILE...\n"
+    "       hiccup-server backup NEW_FOLDER\n"
     "Receives games' events, and shows in a browser which stutters to fix first.\n"
+    "'import' reads the output of 'hiccup events --json', gzipped or not.\n"
+    "Every command works while the server runs.\n"
     "\n"
-    "  --data DIR          the folder that holds all of the server's data\n"
-    "  --config FILE       read settings from this file\n"
+    "  --data DIR          the folder of all the data, instead of /var/lib/hiccup-server\n"
+    "  --config FILE       the settings; without this and --data,\n"
+    "                      " SYSTEM_CONFIG " if it exists\n"
+    "  --check-config      validate the config, print the settings in force and exit\n"
     "  --listen HOST:PORT  instead of 127.0.0.1:8480; port 0 picks a free one\n"
-    "  --role ROLE         write: send one game's events; it ships in the game\n"
-    "                      symbols: upload one game's debug files\n"
-    "                      read: see one game, or without --app all\n"
-    "                      admin: see all games, and change things\n"
+    "  --role ROLE         write, which ships in the game; symbols, to upload debug files;\n"
+    "                      read, for one game or without --app all; or admin\n"
     "  --app NAME          the game, by the name that it gives hiccup_init\n"
     "  --json              print a line of JSON for each key\n"
     "  --help, --version\n";
 
 static const struct option options[] = {
-    {"data", required_argument, NULL, 'd'},
-    {"config", required_argument, NULL, 'c'},
-    {"listen", required_argument, NULL, 'l'},
-    {"role", required_argument, NULL, 'r'},
-    {"app", required_argument, NULL, 'a'},
-    {"json", no_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'v'},
-    {0},
+    {"data", required_argument, NULL, 'd'},   {"config", required_argument, NULL, 'c'},
+    {"check-config", no_argument, NULL, 'k'}, {"listen", required_argument, NULL, 'l'},
+    {"role", required_argument, NULL, 'r'},   {"app", required_argument, NULL, 'a'},
+    {"json", no_argument, NULL, 'j'},         {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'v'},      {0},
 };
 
 static const struct command {
@@ -50,7 +53,8 @@ static const struct command {
     {{"key", "list"}, command_key_list, "j", NULL, false},
     {{"key", "remove"}, command_key_remove, "", "a key or its id", false},
     {{"import"}, command_import, "", "a file of events", true},
-    {{NULL}, command_serve, "l", NULL, false},
+    {{"backup"}, command_backup, "", "the name of a new folder", false},
+    {{NULL}, command_serve, "lk", NULL, false},
 };
 
 /* Each option's value by its letter: NULL if it was not given, and "" for a flag. */
@@ -118,8 +122,11 @@ static void override(char **setting, const char *value)
 static int run(const struct command *command, const struct arguments *arguments,
                option_values values)
 {
+    const char *config = values['c'];
+    if (!config && !values['d'] && access(SYSTEM_CONFIG, F_OK) == 0)
+        config = SYSTEM_CONFIG;
     struct buffer errors = {0};
-    struct settings *settings = settings_load(values['c'], &errors);
+    struct settings *settings = settings_load(config, &errors);
     fputs(buffer_text(&errors), stderr);
     buffer_free(&errors);
     if (!settings)
@@ -127,19 +134,21 @@ static int run(const struct command *command, const struct arguments *arguments,
     override(&settings->data_dir, values['d']);
     override(&settings->listen, values['l']);
     int status = *settings->data_dir ? command->run(settings, arguments)
-                                     : command_misuse("name the data folder with --data DIR");
+                                     : command_misuse("data is empty in the config; name a folder");
     settings_free(settings);
     return status;
 }
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && !strcmp(argv[1], READER_COMMAND))
+        return reader_main(argc, argv);
     /* A file size limit then fails a write, as a full disk does. */
     signal(SIGXFSZ, SIG_IGN);
     option_values values = {0};
     read_options(argc, argv, values);
-    struct arguments arguments = {values['r'], values['a'], values['j'], argv + optind,
-                                  argc - optind};
+    struct arguments arguments = {values['r'], values['a'],   values['j'],
+                                  values['k'], argv + optind, argc - optind};
     const struct command *command = find_command(&arguments);
 
     int status = EXIT_SUCCESS;

@@ -33,7 +33,7 @@ static const struct value_type type_url = {parse_url, config_print_text, true, N
 
 static const struct config_key keys[] = {
     {KEY(SERVER, "listen", text, listen), "127.0.0.1:8480", NULL, NULL},
-    {KEY(SERVER, "data", path, data_dir), "", NULL, NULL},
+    {KEY(SERVER, "data", path, data_dir), "/var/lib/hiccup-server", NULL, NULL},
     {KEY(SERVER, "public_url", url, public_url), "", NULL, NULL},
     {KEY(SERVER, "tls_certificate", path, tls_certificate_file), "", NULL, NULL},
     {KEY(SERVER, "tls_key", path, tls_key_file), "", NULL, NULL},

@@ -11,12 +11,14 @@ struct arguments {
     const char *role;
     const char *app;
     bool json;
+    bool check_config;
     char **operands;
     int operand_count;
 };
 
 int command_serve(const struct settings *settings, const struct arguments *arguments);
 int command_import(const struct settings *settings, const struct arguments *arguments);
+int command_backup(const struct settings *settings, const struct arguments *arguments);
 int command_key_add(const struct settings *settings, const struct arguments *arguments);
 int command_key_list(const struct settings *settings, const struct arguments *arguments);
 int command_key_remove(const struct settings *settings, const struct arguments *arguments);

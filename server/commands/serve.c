@@ -16,6 +16,8 @@
 #include "server/http/files.h"
 #include "server/http/http.h"
 #include "server/http/listen.h"
+#include "server/symbols/files.h"
+#include "server/symbols/upload.h"
 
 #define EXPIRY_INTERVAL_MS 60000
 /* Between two steps of deleting, so that events get the store. */
@@ -23,8 +25,8 @@
 /* For the store, uploads and child processes. */
 #define SPARE_DESCRIPTORS 128
 
-static const struct route *const routes[] = {collector_routes, login_routes, api_routes,
-                                             file_routes, NULL};
+static const struct route *const routes[] = {collector_routes, upload_routes, login_routes,
+                                             api_routes,       file_routes,   NULL};
 
 struct server {
     struct store *store;
@@ -90,7 +92,10 @@ static bool serve(struct server *server, const struct request *shared)
 
 int command_serve(const struct settings *settings, const struct arguments *arguments)
 {
-    (void)arguments;
+    if (arguments->check_config) {
+        settings_print(settings, stdout);
+        return EXIT_SUCCESS;
+    }
     raise_descriptor_limit(settings);
     struct server server = {.stop_fd = watch_signals(),
                             .store = command_open_store(settings, true)};
@@ -100,8 +105,10 @@ int command_serve(const struct settings *settings, const struct arguments *argum
         .store = server.store,
         .settings = settings,
         .rate_limits = rate_limits_new(settings),
+        .symbols = symbol_files_new(settings),
     };
     bool served = serve(&server, &shared);
+    symbol_files_free(shared.symbols);
     rate_limits_free(shared.rate_limits);
     server.store->ops->close(server.store);
     close(server.stop_fd);

@@ -144,11 +144,18 @@ static bool create_file(const char *folder, const char *path)
         log_error("cannot create %s: %s", folder, strerror(errno));
         return false;
     }
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 && errno == EEXIST)
+        return true;
     if (fd < 0) {
         log_error("cannot open %s: %s", path, strerror(errno));
         return false;
     }
+    /* The service must be able to open a store that `sudo hiccup-server key add` has made. */
+    struct stat owner;
+    if (geteuid() == 0 && stat(folder, &owner) == 0 && owner.st_uid != 0 &&
+        fchown(fd, owner.st_uid, owner.st_gid) != 0)
+        log_warning("cannot give %s to the folder's owner: %s", path, strerror(errno));
     close(fd);
     return true;
 }
