@@ -171,6 +171,8 @@ static bool add_event(void *context, const struct record *record)
 
     if (strcmp(time, history->since) >= 0) {
         count_event(game, session, version, type, properties);
+        if (type == EVENT_HICCUP || get_present(properties, FIELD(hiccups_in_thousand_frames)) > 0)
+            hiccup_set_add_event(&history->hiccups, record->json, record->size);
         keep_later(game->group.last_seen, time);
         keep_later(version->last_seen, time);
         keep_later(session->group.last_seen, time);
@@ -276,6 +278,7 @@ static void free_game(void *item)
 void history_free(struct history *history)
 {
     groups_free(&history->games, free_game);
+    hiccup_set_free(&history->hiccups);
 }
 
 struct group group_part(const struct group *group, size_t first, size_t count)

@@ -5,6 +5,7 @@
 #include "cli/page/moments.h"
 #include "cli/query/records.h"
 #include "common/events/coverage.h"
+#include "common/stutters/hiccup_set.h"
 
 /* Names the group of the frames whose scene is not known. No game can: it is not valid UTF-8. */
 #define UNKNOWN_SCENE "\xff"
@@ -55,6 +56,7 @@ struct game {
 
 struct history {
     struct groups games;
+    struct hiccup_set hiccups;
     char since[TIMESTAMP_SIZE]; /* "" without --since */
     uint64_t events;
     char first[TIMESTAMP_SIZE], last[TIMESTAMP_SIZE];

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/page/stutter_list.h"
 #include "cli/page/tables.h"
 #include "page_css.h"
 
@@ -12,6 +13,14 @@
 /* The games share these. */
 #define MAX_SESSIONS 240
 #define MAX_CHARTS 24
+#define MAX_STUTTERS 24
+
+/* One game's part of those. */
+struct share {
+    size_t sessions;
+    size_t charts;
+    size_t stutters;
+};
 
 /* Deals `limit` out evenly, so that what one game does not need goes to the others. */
 static void share_out(size_t limit, const size_t *wanted, size_t *given, size_t games)
@@ -100,8 +109,8 @@ static bool names_a_scene(const struct game *game)
     return false;
 }
 
-static void write_game(struct buffer *out, struct game *game, size_t index, size_t rows,
-                       size_t charts)
+static void write_game(struct buffer *out, struct game *game, size_t index,
+                       const struct stutters *stutters, struct share share)
 {
     const struct totals *totals = &game->group.totals;
     double sessions = (double)game->sessions.count;
@@ -123,6 +132,13 @@ static void write_game(struct buffer *out, struct game *game, size_t index, size
         end_card(out);
         html(out, "</div>");
     }
+    if (share.stutters) {
+        begin_card(out, "Top stutters",
+                   "by time lost above the threshold; choose one to unfold its stack, innermost "
+                   "call first");
+        stutter_list_write(out, stutters, game->group.name, share.stutters);
+        end_card(out);
+    }
     if (names_a_scene(game)) {
         begin_card(out, "Worst scenes", "by the share of played time spent in hiccups");
         table_scenes(out, &game->scenes);
@@ -138,14 +154,16 @@ static void write_game(struct buffer *out, struct game *game, size_t index, size
         end_card(out);
     }
     begin_card(out, "Sessions", "choose a start time to unfold its charts");
-    table_sessions(out, &game->sessions, rows, charts);
+    table_sessions(out, &game->sessions, share.sessions, share.charts);
     end_card(out);
     html(out, "</article>\n");
 }
 
-static void write_games(struct buffer *out, const struct groups *games, size_t count)
+static void write_games(struct buffer *out, const struct groups *games, size_t count,
+                        const struct stutters *stutters)
 {
     size_t wanted[MAX_GAMES], rows[MAX_GAMES] = {0}, charts[MAX_GAMES] = {0};
+    size_t listed[MAX_GAMES] = {0};
     for (size_t i = 0; i < count; i++)
         wanted[i] = game_of(games->items[i])->sessions.count;
     share_out(MAX_SESSIONS, wanted, rows, count);
@@ -153,10 +171,14 @@ static void write_games(struct buffer *out, const struct groups *games, size_t c
         wanted[i] = table_count_charts(&game_of(games->items[i])->sessions, rows[i]);
     share_out(MAX_CHARTS, wanted, charts, count);
     for (size_t i = 0; i < count; i++)
-        write_game(out, game_of(games->items[i]), i, rows[i], charts[i]);
+        wanted[i] = stutter_list_count(stutters, games->items[i]->name);
+    share_out(MAX_STUTTERS, wanted, listed, count);
+    for (size_t i = 0; i < count; i++)
+        write_game(out, game_of(games->items[i]), i, stutters,
+                   (struct share){rows[i], charts[i], listed[i]});
 }
 
-void page_write(struct buffer *out, struct history *history)
+void page_write(struct buffer *out, struct history *history, const struct stutters *stutters)
 {
     struct groups *games = &history->games;
     groups_sort_latest_first(games);
@@ -176,7 +198,7 @@ void page_write(struct buffer *out, struct history *history)
         html(out, "</nav>");
     }
     html(out, "</header>\n<main>");
-    write_games(out, games, count);
+    write_games(out, games, count, stutters);
     if (count < games->count)
         html(out,
              "<p class='note'>The %zu games that ran last, of %s. <code>hiccup report --app "

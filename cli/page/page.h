@@ -3,9 +3,9 @@
 #define CLI_PAGE_PAGE_H
 
 #include "cli/page/history.h"
-#include "common/base/buffer.h"
+#include "common/stutters/stutters.h"
 
 /* It sorts the history's groups. The page's size has a bound, however long the history is. */
-void page_write(struct buffer *out, struct history *history);
+void page_write(struct buffer *out, struct history *history, const struct stutters *stutters);
 
 #endif

@@ -226,6 +226,17 @@ int hiccup_set_add_row(struct hiccup_set *set, const cJSON *row, struct buffer *
     return 0;
 }
 
+void hiccup_set_add_event(struct hiccup_set *set, const char *json, size_t size)
+{
+    const char *not_an_event;
+    struct buffer invalid = {0};
+    cJSON *row = row_parse(json, size, &not_an_event);
+    if (row)
+        hiccup_set_add_row(set, row, &invalid);
+    buffer_free(&invalid);
+    cJSON_Delete(row);
+}
+
 static void free_variant(void *item)
 {
     struct variant *variant = item;

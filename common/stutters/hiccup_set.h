@@ -50,6 +50,9 @@ struct hiccup_set {
  */
 int hiccup_set_add_row(struct hiccup_set *set, const cJSON *row, struct buffer *why);
 
+/* The same for an event's JSON. It skips one that is invalid. */
+void hiccup_set_add_event(struct hiccup_set *set, const char *json, size_t size);
+
 /* Whether that row would add anything. */
 bool hiccup_row_matters(const cJSON *row);
 

@@ -21,9 +21,13 @@ static struct browser *open_page(void)
     page_add_event("hang", "'duration':5.0,'cause':'blocked'");
     page_add_event("session_end", "'end_reason':'abnormal','hung_for':8.0");
     page_begin_session("pirates", NIGHTLY "2");
-    page_add_event("hiccup",
-                   "'session_played_seconds':1.9,'hiccup_max_time':2000.0,'hiccup_count':1,"
-                   "'hiccup_cause':'io','hiccup_zone':'load_map','scene':'" DUNGEON "a.tscn'");
+    page_add_event(
+        "hiccup",
+        "'session_played_seconds':1.9,'hiccup_max_time':2000.0,'hiccup_count':1,"
+        "'hiccup_lost_time':1950.0,'hiccup_stack':'0:4a1e0+9c 0:2b70+1f3',"
+        "'hiccup_modules':'game:elf:8f2c41:libpirates_campaign_gameplay_release_x86_64.so',"
+        "'hiccup_file':'" DUNGEON "a.pak',"
+        "'hiccup_cause':'io','hiccup_zone':'load_map','scene':'" DUNGEON "a.tscn'");
     page_add_report(STALLED_WINDOW ",'session_played_seconds':0.0,'scene':'" DUNGEON "a.tscn'");
     for (int i = 1; i < 6; i++)
         page_add_report(STALLED_WINDOW ",'session_played_seconds':%d,'scene':'" DUNGEON "b.tscn'",
@@ -151,6 +155,9 @@ START_TEST(keys_and_screen_readers_reach_every_hiccup_and_hang)
 
     tab_to(browser, "pirates");
     tab_to(browser, "racers");
+    tab_to(browser, "libpirates_campaign_gameplay_release_x86_64.so+0x4a1e0 io 1,950 ms lost 1 "
+                    "hiccup worst 2,000 ms");
+    tab_to(browser, "(no hiccup event tells these apart) unexplained 0 ms lost 29 hiccups");
     tab_to(browser, "2026-01-31 17:03");
     tab_to(browser, "1 more");
     assert_lacks(browser_texts(browser, ".marks li"), "between 1:15 and 1:30");

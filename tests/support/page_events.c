@@ -31,9 +31,10 @@ void page_add_event(const char *name, const char *format, ...)
     va_end(arguments);
     int64_t at_ms = FIRST_UNIX_MS + INT64_C(60000) * made.events++;
     timestamp_format(at_ms, time);
-    char *json = xprintf("{'event':'%s','timestamp':'%s','context':{'app':{'name':'%s',"
-                         "'version':'%s'}},'properties':{'session_id':'%s',%s}}",
-                         name, time, made.app, made.version, made.session_id, properties);
+    char *json =
+        xprintf("{'messageId':'%u','event':'%s','timestamp':'%s','context':{'app':{'name':'%s',"
+                "'version':'%s'}},'properties':{'session_id':'%s',%s}}",
+                made.events, name, time, made.app, made.version, made.session_id, properties);
     for (char *quote = json; (quote = strchr(quote, '\''));)
         *quote = '"';
 
