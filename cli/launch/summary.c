@@ -7,6 +7,7 @@
 
 #include "cli/base/cli.h"
 #include "cli/base/format.h"
+#include "cli/launch/culprits.h"
 #include "cli/query/records.h"
 #include "common/base/buffer.h"
 #include "common/events/coverage.h"
@@ -32,6 +33,7 @@ struct summary {
     const char *launch_id;
     struct session sessions[MAX_SESSIONS];
     size_t count;
+    struct hiccup_set hiccups;
 };
 
 /* fmax turns a missing value, which is NaN, into 0. */
@@ -63,16 +65,20 @@ static struct session *session_of(struct summary *summary, const cJSON *event, c
 /* A `cut_report`, and `session_end` for the last window, have the keys of a report. */
 static bool add_event(void *context, const struct record *record)
 {
+    struct summary *summary = context;
     cJSON *event = json_parse(record->json, record->size);
     const cJSON *report = json_get(event, "properties");
     bool has_frames = json_get_count(report, FIELD(samples_amount)) ||
                       json_get_count(report, FIELD(frames_total));
-    struct session *session = has_frames ? session_of(context, event, report) : NULL;
+    struct session *session = has_frames ? session_of(summary, event, report) : NULL;
     if (session) {
         coverage_add(&session->coverage, report);
         for (enum family family = 0; family < FAMILIES; family++)
             add_times(&session->times[family], report, family);
     }
+    if (json_has_text(event, "event", EVENT_NAME(EVENT_HICCUP)) &&
+        json_has_text(report, FIELD(session_launch_id), summary->launch_id))
+        hiccup_set_add_event(&summary->hiccups, record->json, record->size);
     cJSON_Delete(event);
     return true;
 }
@@ -107,6 +113,8 @@ bool summary_print(const char *launch_id, int64_t since_ms)
         print_session(&summary.sessions[i]);
         free(summary.sessions[i].app);
     }
+    summary_print_culprits(&summary.hiccups);
+    hiccup_set_free(&summary.hiccups);
     return summary.count > 0;
 }
 

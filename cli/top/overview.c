@@ -7,6 +7,10 @@
 
 #define TIMES_WIDTH 52
 #define HICCUPS_WIDTH 35
+/* From this width on, a culprit is on its hiccup's row rather than below it. */
+#define CULPRITS_WIDTH 64
+#define CAUSE_WIDTH 10
+#define PASSES_WIDTH 48
 #define MAX_GRAPH_ROWS 14
 
 void draw_heading(struct area *area, const char *title, const char *note)
@@ -125,14 +129,41 @@ static void draw_hiccups(struct area area, const cJSON *game)
         return;
     }
     draw_cause_counts(row, json_get(game, "window"));
+    bool is_wide = area.width >= CULPRITS_WIDTH;
     for (int i = cJSON_GetArraySize(hiccups) - 1; i >= 0; i--) {
         const cJSON *hiccup = cJSON_GetArrayItem(hiccups, i);
         const char *cause = json_get_text(hiccup, "cause", "");
         row = take_rows(&area, 1);
         put(&row, PLAIN, "%7s ms ", format_rate(get_amount(hiccup, "interval_ms")).text);
-        put(&row, cause_style(cause), "● %s", cause);
+        put(&row, cause_style(cause), "● %-*s", is_wide ? CAUSE_WIDTH : 0, cause);
         put_right(&row, FAINT, " %s ago", format_duration(ceil(get_amount(hiccup, "age_s"))).text);
+
+        const char *culprit = json_get_text(hiccup, "culprit", "");
+        if (*culprit && !is_wide) {
+            row = take_rows(&area, 1);
+            take_columns(&row, 2);
+        }
+        put(&row, PLAIN, "%s", culprit);
     }
+}
+
+static bool has_culprit(const cJSON *game)
+{
+    const cJSON *hiccup;
+    cJSON_ArrayForEach (hiccup, json_get(game, "recent_hiccups"))
+        if (json_get(hiccup, "culprit"))
+            return true;
+    return false;
+}
+
+/* The GPU passes get the rest of the width. */
+static int hiccups_width(int width, const cJSON *game)
+{
+    bool has_passes = cJSON_GetArraySize(json_get(game, "gpu_passes")) > 0;
+    if (width < 2 * HICCUPS_WIDTH || (has_culprit(game) && !has_passes))
+        return width;
+    return has_culprit(game) && width >= CULPRITS_WIDTH + PASSES_WIDTH ? width - PASSES_WIDTH
+                                                                       : HICCUPS_WIDTH;
 }
 
 void draw_overview(struct area area, const cJSON *game)
@@ -157,9 +188,8 @@ void draw_overview(struct area area, const cJSON *game)
     if (times.width >= 25)
         draw_memory(times, game);
 
-    bool beside = area.width >= 2 * HICCUPS_WIDTH;
-    draw_hiccups(beside ? take_columns(&area, HICCUPS_WIDTH) : area, game);
+    draw_hiccups(take_columns(&area, hiccups_width(area.width, game)), game);
     take_columns(&area, 2);
-    if (beside)
+    if (area.width > 0)
         draw_passes(area, game);
 }

@@ -159,12 +159,14 @@ static void draw_live(struct area area, struct view *view, const struct feed *fe
     take_rows(&area, gap);
     draw_games(take_rows(&area, 1 + rows), games, chosen);
     take_rows(&area, gap);
-    if (view->tab == TAB_OVERVIEW)
+    if (view->tab == TAB_OVERVIEW) {
+        culprits_name(&view->culprits, game);
         draw_overview(area, game);
-    else if (view->tab == TAB_PASSES)
+    } else if (view->tab == TAB_PASSES) {
         draw_passes(area, game);
-    else
+    } else {
         draw_barriers(area, game, &view->barriers);
+    }
 }
 
 static void draw_screen(struct area area, struct view *view, const struct feed *feed)

@@ -2,6 +2,7 @@
 #ifndef CLI_TOP_VIEW_H
 #define CLI_TOP_VIEW_H
 
+#include "cli/top/culprits.h"
 #include "cli/top/feed.h"
 #include "cli/top/panels.h"
 
@@ -17,6 +18,7 @@ struct view {
     enum tab tab;
     char session_id[PROTO_UUID_SIZE]; /* the choice outlasts a restart of the daemon */
     struct barrier_table barriers;
+    struct culprits culprits;
     bool typing; /* into barriers.search */
 };
 

@@ -7,7 +7,7 @@
 #include "common/base/files.h"
 #include "common/base/message.h"
 #include "common/base/socket.h"
-#include "tests/support/rig.h"
+#include "tests/support/stalling_game.h"
 
 #define TMUX(...) RUN("tmux", "-u", "-S", "tmux.sock", __VA_ARGS__)
 #define PRESS(...) ck_assert_int_eq(TMUX("send-keys", __VA_ARGS__).status, 0)
@@ -121,6 +121,22 @@ START_TEST(shows_the_open_window_at_80_by_24)
     hiccup_pause(HICCUP_LOADING);
     AWAIT("paused: loading");
     finish(&rig);
+}
+END_TEST
+
+START_TEST(names_a_culprit_by_address_or_with_symbols_by_function_and_line)
+{
+    test_needs_stacks();
+    struct rig rig = rig_start(STALLING_GAME_SETTINGS);
+    stalling_game_install(STALLING_GAME_BUILT);
+    if (_i)
+        RUN_OK("objcopy", "--only-keep-debug", STALLING_GAME_BUILT, "game.debug");
+    pid_t game = process_start(ARGV(STALLING_GAME, "sleep:200:1000"), NULL, NULL);
+    open_top("");
+    AWAIT(_i ? "● blocked planted_sleep at stalling_game.c:" : "● blocked game+0x");
+    quit_top("q");
+    kill(game, SIGKILL);
+    rig_stop(&rig);
 }
 END_TEST
 
@@ -382,6 +398,8 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, shows_the_open_window_at_80_by_24);
+    tcase_add_loop_test(quick, names_a_culprit_by_address_or_with_symbols_by_function_and_line, 0,
+                        2);
     tcase_add_test(quick, keeps_the_last_window_until_the_next_has_something_to_show);
     tcase_add_test(quick, survives_any_size);
     tcase_add_test(quick, waits_for_the_daemon_and_outlasts_its_restart);
