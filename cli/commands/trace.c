@@ -27,14 +27,16 @@ static cJSON *read_about(const struct record *record)
 static void print_row(const struct record *record, const cJSON *about, bool first)
 {
     if (first)
-        cli_line(stdout, "%6s  %-19s  %-8s  %8s  %8s  %-24s  %s", "ID", "TIME (UTC)", "SESSION",
-                 "FRAME MS", "ZONE MS", "ZONE", "GAME");
+        cli_line(stdout, "%12s  %-19s  %-8s  %8s  %-9s  %7s  %-20s  %-12s  %s", "ID", "TIME (UTC)",
+                 "SESSION", "FRAME MS", "CAUSE", "ZONE MS", "ZONE", "SCENE", "GAME");
     const char *time = json_get_text(about, "timestamp", ""), *clock = strchr(time, 'T');
     const char *version = json_get_text(about, "app_version", "");
-    cli_line(stdout, "%6" PRId64 "  %-10.10s %-8.8s  %-8.8s  %8.1f  %8.1f  %-24s  %s%s%s",
+    cli_line(stdout,
+             "%12" PRId64 "  %-10.10s %-8.8s  %-8.8s  %8.1f  %-9s  %7.1f  %-20s  %-12s  %s%s%s",
              record->id, time, clock ? clock + 1 : "", json_get_text(about, "session_id", ""),
-             json_get_number(about, "frame_time", 0), json_get_number(about, "zone_time", 0),
-             json_get_text(about, "zone", "-"), json_get_text(about, "app", ""),
+             json_get_number(about, "frame_time", 0), json_get_text(about, "cause", "-"),
+             json_get_number(about, "zone_time", 0), json_get_text(about, "zone", "-"),
+             json_get_text(about, "scene", "-"), json_get_text(about, "app", ""),
              *version ? " " : "", version);
 }
 

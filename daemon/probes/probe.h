@@ -64,6 +64,7 @@ struct probe_freeze {
 
 /* What the probes know of one hiccup. */
 struct probe_hiccup {
+    const cJSON *strings; /* the game's, as at that frame; NULL if the window has no room */
     enum proto_cause cause;
     cJSON *properties; /* for the `hiccup` event, such as `hiccup_zone` and `hiccup_stack` */
     bool incomplete;   /* a probe will add more with complete_hiccup() */

@@ -83,10 +83,10 @@ static void list_hiccup(struct session *session, const struct frame *frame,
 
 static void describe_hiccup(struct session *session, const struct frame *frame)
 {
-    struct probe_hiccup found = {.properties = cJSON_CreateObject()};
-    PROBES_CALL(&session->probes, describe_hiccup, frame, &found);
     struct window_hiccups *hiccups = &windower_find(&session->windower, frame->id)->hiccups;
     struct window_hiccup *hiccup = window_hiccups_find(hiccups, frame->id);
+    struct probe_hiccup found = {.strings = hiccup->strings, .properties = cJSON_CreateObject()};
+    PROBES_CALL(&session->probes, describe_hiccup, frame, &found);
     hiccup->cause = found.cause;
     hiccup->incomplete = found.incomplete;
     window_hiccups_describe(hiccups, hiccup, found.properties);

@@ -370,7 +370,7 @@ START_TEST(any_text_stays_text)
     ck_assert_str_eq(zone + strlen(zone) - strlen("€€"), "€€");
     trace_slice(trace_await(1), zone);
     const char *list = RUN_OK(HICCUP, "trace");
-    assert_contains(list, "€  game 1.0\n");
+    assert_contains(list, "€  -             game 1.0\n");
     assert_lacks(list, "\033");
     rig_stop(&rig);
 }
@@ -561,6 +561,26 @@ START_TEST(the_tool_lists_picks_and_explains)
 }
 END_TEST
 
+START_TEST(the_list_of_traces_has_each_hiccups_cause_and_scene)
+{
+    struct rig rig = start();
+    hiccup_set_string("scene", "harbour");
+    use_everything("compile");
+    hiccup_note_stall(HICCUP_CAUSE_SHADER, monotonic_ns() - frame_begin_ns);
+    end_frame();
+    hiccup_set_string("scene", "menu");
+    finish(&rig, 0);
+    json_t *about = get_member(trace_await(1), "otherData");
+    ck_assert_str_eq(get_text(about, "cause"), "shader");
+    ck_assert_str_eq(get_text(about, "scene"), "harbour");
+
+    const char *heading = RUN_OK(HICCUP, "trace"), *row = strchr(heading, '\n') + 1;
+    ck_assert_int_eq(strstr(row, "shader") - row, strstr(heading, "CAUSE") - heading);
+    ck_assert_int_eq(strstr(row, "harbour") - row, strstr(heading, "SCENE") - heading);
+    rig_stop(&rig);
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -576,6 +596,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_name_outlives_its_library_and_is_not_added_twice);
     tcase_add_test(quick, plot_names_that_are_cut_to_the_same_text_share_a_format);
     tcase_add_test(quick, any_text_stays_text);
+    tcase_add_test(quick, the_list_of_traces_has_each_hiccups_cause_and_scene);
     tcase_add_test(quick, a_trace_is_exact_in_a_pipe_and_cannot_steer_a_terminal);
     tcase_add_test(quick, zones_may_straddle_the_start_and_end_of_sessions);
     tcase_add_test(quick, a_forked_child_leaves_its_parent_alone_and_can_start_afresh);

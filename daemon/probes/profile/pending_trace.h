@@ -15,6 +15,7 @@ struct pending_trace {
     uint64_t last_frame; /* the id of the last frame to include */
     uint32_t frame_tid;
     bool copied_again;
+    bool awaits_cause; /* which is final only when the hiccup's frame has settled */
     int64_t deadline_ns;
     cJSON *about;
     struct recorder sealed; /* a copy of the names and passes, once it is sealed */

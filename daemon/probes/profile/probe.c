@@ -10,6 +10,7 @@
 
 #define RECENT_FRAMES WINDOWER_UNSETTLED
 #define TRACE_POLL_NS (10 * NS_PER_MS)
+#define CAUSE_POLL_NS (100 * NS_PER_MS)
 
 /* Holds `burst` tokens and gains one each period. This bounds the cost of a stuttering game. */
 struct token_bucket {
@@ -33,6 +34,7 @@ struct blame {
 struct recent_frame {
     struct trace_frame frame;
     struct blame blame;
+    struct pending_trace *trace; /* its own, while that awaits the cause */
 };
 
 /* Sums over the settled frames of one window. */
@@ -97,14 +99,47 @@ static bool play_thread(struct profile *profile, const struct timeline_focus *fo
     return true;
 }
 
+/* A trace is emitted once it is sealed and no longer awaits its cause, in either order. */
+static void emit_if_complete(struct profile *profile, struct pending_trace *trace)
+{
+    if (trace == profile->pending || trace->awaits_cause)
+        return;
+    profile->host->services->emit_trace(profile->host->context, trace);
+    profile->trace_count++;
+}
+
 static void finish_trace(struct profile *profile)
 {
-    if (!profile->pending)
+    struct pending_trace *trace = profile->pending;
+    if (!trace)
         return;
-    pending_trace_seal(profile->pending, recorder_now(profile));
-    profile->host->services->emit_trace(profile->host->context, profile->pending);
+    pending_trace_seal(trace, recorder_now(profile));
     profile->pending = NULL;
-    profile->trace_count++;
+    emit_if_complete(profile, trace);
+}
+
+static void stop_awaiting_cause(struct profile *profile, struct recent_frame *recent)
+{
+    struct pending_trace *trace = recent->trace;
+    if (!trace)
+        return;
+    recent->trace = NULL;
+    trace->awaits_cause = false;
+    emit_if_complete(profile, trace);
+}
+
+/* Stops the waits whose deadline has come by then, oldest first. Returns whether any goes on. */
+static bool expire_waits(struct profile *profile, int64_t now_ns)
+{
+    bool waiting = false;
+    for (size_t i = 1; i <= RECENT_FRAMES; i++) {
+        struct recent_frame *recent =
+            &profile->recent[(profile->host->last_frame + i) % RECENT_FRAMES];
+        if (recent->trace && now_ns >= recent->trace->deadline_ns)
+            stop_awaiting_cause(profile, recent);
+        waiting |= recent->trace != NULL;
+    }
+    return waiting;
 }
 
 static void add_blame(cJSON *object, const char *zone_key, const char *time_key,
@@ -133,7 +168,7 @@ static cJSON *describe_hiccup(const struct profile *profile, const struct recent
     return about;
 }
 
-static void start_trace(struct profile *profile, const struct recent_frame *hiccup)
+static void start_trace(struct profile *profile, struct recent_frame *hiccup, bool gets_cause)
 {
     uint64_t id = hiccup->frame.id, frame_ns = hiccup->blame.frame_ns;
     /* A hiccup twice as long as any traced so far bypasses the session's rate limit. */
@@ -150,6 +185,8 @@ static void start_trace(struct profile *profile, const struct recent_frame *hicc
         frames[i] = profile->recent[(id - TRACE_FRAMES_BEFORE + i) % RECENT_FRAMES].frame;
     profile->pending = pending_trace_start(recorder_now(profile), frame_tid(profile), frames,
                                            describe_hiccup(profile, hiccup));
+    profile->pending->awaits_cause = gets_cause;
+    hiccup->trace = gets_cause ? profile->pending : NULL;
 }
 
 static uint64_t length_ns(const struct frame *frame)
@@ -196,6 +233,7 @@ static void frame_read(void *state, const struct frame *frame)
 {
     struct profile *profile = state;
     struct recent_frame *recent = &profile->recent[frame->id % RECENT_FRAMES];
+    stop_awaiting_cause(profile, recent);
     *recent = (struct recent_frame){.frame.id = frame->id};
     if (frame->end_ns >= length_ns(frame) && frame->end_ns <= profile->now_ns + NS_PER_S) {
         recent->frame.begin_ns = (int64_t)(frame->end_ns - length_ns(frame));
@@ -209,7 +247,7 @@ static void frame_read(void *state, const struct frame *frame)
     if (profile->pending)
         pending_trace_add_frame(profile->pending, &recent->frame);
     if (recent->frame.hiccup && analyze_hiccup(profile, recent, frame))
-        start_trace(profile, recent);
+        start_trace(profile, recent, is_hiccup(frame->interval_ns, frame->threshold_ns));
 }
 
 static void frame_settled(void *state, const struct frame *frame)
@@ -231,12 +269,20 @@ static void frame_settled(void *state, const struct frame *frame)
     sums->allocations.bytes += recent->frame.allocations.bytes;
 }
 
-static void add_zone(void *state, const struct frame *frame, struct probe_hiccup *hiccup)
+/* The event gets the zone, and the trace gets the cause and the scene. */
+static void exchange_details(void *state, const struct frame *frame, struct probe_hiccup *hiccup)
 {
-    const struct profile *profile = state;
-    const struct recent_frame *recent = &profile->recent[frame->id % RECENT_FRAMES];
-    if (recent->frame.id == frame->id && recent->blame.self_ns)
+    struct profile *profile = state;
+    struct recent_frame *recent = &profile->recent[frame->id % RECENT_FRAMES];
+    if (recent->frame.id != frame->id)
+        return;
+    if (recent->blame.self_ns)
         json_add_text(hiccup->properties, FIELD(hiccup_zone), recent->blame.zone);
+    if (recent->trace) {
+        json_add_text(recent->trace->about, "cause", cause_name(hiccup->cause));
+        json_add_text(recent->trace->about, "scene", json_get_text(hiccup->strings, "scene", NULL));
+        stop_awaiting_cause(profile, recent);
+    }
 }
 
 /* Omits a field if the probe missed part of the window, or if the threshold has risen since. */
@@ -281,13 +327,13 @@ static void before_read(void *state, uint64_t now_ns)
 
 static uint64_t after_read(void *state, uint64_t now_ns)
 {
-    (void)now_ns;
     struct profile *profile = state;
+    bool awaits_cause = expire_waits(profile, (int64_t)now_ns);
     if (profile->pending &&
         !pending_trace_poll(profile->pending, recorder_now(profile), profile->host->last_frame))
         return TRACE_POLL_NS;
     finish_trace(profile);
-    return 0;
+    return awaits_cause ? CAUSE_POLL_NS : 0;
 }
 
 static void add_live(void *state, const struct window *open, cJSON *game)
@@ -329,6 +375,7 @@ static void *start(struct probe_host *host, void *memory)
 
 static void stop(void *state)
 {
+    expire_waits(state, INT64_MAX);
     finish_trace(state);
     free(state);
 }
@@ -342,7 +389,7 @@ const struct probe probe_profile = {
     .frame_read = frame_read,
     .after_read = after_read,
     .frame_settled = frame_settled,
-    .describe_hiccup = add_zone,
+    .describe_hiccup = exchange_details,
     .window_finished = window_finished,
     .add_live = add_live,
     .describe_freeze = describe_freeze,
