@@ -41,6 +41,7 @@ int main(int argc, char **argv)
 {
     double seconds = seconds_to_play(argc, argv);
     hiccup_init("example-game", "1.0");
+    hiccup_allow_stacks(HICCUP_STACKS_TIMER); /* for kernels that refuse perf, such as Debian's */
     hiccup_set_string(HICCUP_KEY_QUALITY_LEVEL, "high");
     hiccup_set_int(HICCUP_KEY_PLAYER_COUNT, 1);
     hiccup_set_target_fps(60);
