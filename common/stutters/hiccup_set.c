@@ -158,7 +158,9 @@ static int read_amount(const cJSON *row, const char *column, double scale, uint6
                        struct buffer *why)
 {
     const cJSON *value = json_get(row, column);
-    double number = !value ? 0 : row_is_number(value) ? strtod(value->valuestring, NULL) : NAN;
+    if (!value)
+        return 0;
+    double number = row_is_number(value) ? strtod(value->valuestring, NULL) : NAN;
     if (number >= 0 && number <= MAX_AMOUNT) {
         *amount = (uint64_t)llround(number * scale);
         return 0;

@@ -1,7 +1,6 @@
 #include "common/symbols/demangle.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <stddef.h>
 
 #ifdef HAVE_LIBIBERTY
 #define HAVE_DECL_BASENAME 1 /* or the header declares it again */
@@ -20,22 +19,3 @@ char *demangle(const char *name)
     return NULL;
 }
 #endif
-
-char *function_of_symbol(const char *name)
-{
-    char *bare = xprintf("%.*s", (int)strcspn(name, "@"), name);
-    char *plain = demangle(bare);
-    if (plain) {
-        free(bare);
-        return plain;
-    }
-    /* Compilers name their copies and parts of a function this way. Go has dots in its names. */
-    static const char *const suffixes[] = {".cold", ".constprop", ".isra",      ".llvm.",
-                                           ".part", ".lto_priv",  ".localalias"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        char *suffix = strstr(bare, suffixes[i]);
-        if (suffix && suffix != bare && strchr(".0123456789", suffix[strlen(suffixes[i])]))
-            *suffix = '\0';
-    }
-    return bare;
-}

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "common/base/base.h"
 #include "common/symbols/demangle.h"
 
 /* From a DIE to its declaration. Only damaged DWARF has more. */

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 #include "common/base/array.h"
-#include "common/symbols/demangle.h"
 #include "common/symbols/dwarf_names.h"
 
 /* Of scopes within scopes. */

@@ -4,9 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "common/symbols/demangle.h"
 
 void elf_format_id(const void *bytes, size_t size, char id[STACK_MODULE_ID_SIZE])
 {
@@ -134,4 +137,23 @@ int elf_file_find_functions(const struct elf_file *file, const struct symbol_req
             return read_table(file->elf, section, info.sh_link, request, functions);
     }
     return 0;
+}
+
+char *function_of_symbol(const char *name)
+{
+    char *bare = xprintf("%.*s", (int)strcspn(name, "@"), name);
+    char *plain = demangle(bare);
+    if (plain) {
+        free(bare);
+        return plain;
+    }
+    /* Compilers name their copies and parts of a function this way. Go has dots in its names. */
+    static const char *const suffixes[] = {".cold", ".constprop", ".isra",      ".llvm.",
+                                           ".part", ".lto_priv",  ".localalias"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char *suffix = strstr(bare, suffixes[i]);
+        if (suffix && suffix != bare && strchr(".0123456789", suffix[strlen(suffixes[i])]))
+            *suffix = '\0';
+    }
+    return bare;
 }

@@ -41,4 +41,7 @@ struct elf_function {
 int elf_file_find_functions(const struct elf_file *file, const struct symbol_request *request,
                             struct elf_function *functions);
 
+/* The function that a symbol belongs to: "load" for "load.constprop.0" and for "load@@V2". */
+ALLOCATES char *function_of_symbol(const char *name);
+
 #endif

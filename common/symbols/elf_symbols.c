@@ -14,7 +14,6 @@
 #include "common/base/files.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/symbols/demangle.h"
 #include "common/symbols/dwarf_symbols.h"
 
 #define MAX_ANSWER_BYTES (256 * MIB)
