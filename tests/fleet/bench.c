@@ -20,7 +20,10 @@
     "present_hiccups_excess_time, present_frame_time_histogram, "                           \
     "present_frame_time_histogram_buckets, present_frame_time_histogram_counts, "           \
     "hiccups_cause_cpu, hiccups_cause_scheduler, hiccups_cause_io, hiccups_cause_blocked, " \
-    "hiccups_cause_gpu, hiccups_cause_shader, hiccups_cause_unknown"
+    "hiccups_cause_gpu, hiccups_cause_shader, hiccups_cause_unknown, "                      \
+    "samples_amount, mean_frame_time, hiccups_in_thousand_frames, gpu_samples_amount, "     \
+    "gpu_mean_frame_time, gpu_hiccups_in_thousand_frames, present_mean_frame_time, "        \
+    "cpu_time_source, frames_total, frame_parts"
 
 static struct server shards[SHARDS];
 

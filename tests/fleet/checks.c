@@ -6,6 +6,7 @@
 #include "daemon/store/private.h"
 #include "tests/support/playtest.h"
 #include "tests/support/rig.h"
+#include "tests/support/sampled.h"
 
 #define AWKWARD "it's \"\\\" ; -- ü\t%"
 
@@ -90,6 +91,26 @@ void check_a_pooled_fleet(const struct server *server)
     export_store(server, "store");
     assert_same_answer(server, "store", "1", "2", "--by", "gpu");
     assert_same_answer(server, "store", "1", "2", "--by", "cpu");
+}
+
+void check_changed_stutters(const struct server *server)
+{
+    made_regression_write(6);
+    made_hiccup_write("a", (struct made_hiccup){.session = "0-1",
+                                                .lost_ms = 0.123457,
+                                                .more = ",\"hiccup_stack_missing\":\"overflow\""});
+    made_hiccup_write("b", (struct made_hiccup){
+                               .version = "2", .session = "1-1", .lost_ms = 5, .no_event = true});
+    made_events_store("stutters", "a");
+    made_events_store("stutters", "b");
+    export_store(server, "stutters");
+    export_store(server, "stutters");
+    assert_same_answer(server, "stutters", "1", "2", "--app", "game", "--symbols", "v1",
+                       "--symbols", "v2");
+    assert_same_answer(server, "stutters", "1", "2", "--app", "game", "--symbols", "v2");
+    assert_contains(compare_at("--clickhouse", server->url,
+                               ARGV("1", "2", "--symbols", "v1", "--symbols", "v2")),
+                    "decode_texture");
 }
 
 /* With zeros, a negative start, counts of one to four letters, long skips and a lower scale. */
@@ -289,6 +310,9 @@ void check_the_upgrade(const struct server *servers, size_t count)
         sql(&servers[i], "DROP DATABASE hiccup");
         sql_file(&servers[i], "../../tests/compat/fleet-schema-1.sql");
     }
+    check_changed_stutters(servers);
+    for (size_t i = 0; i < count; i++)
+        sql(&servers[i], "TRUNCATE TABLE hiccup.events_shard");
     record_levels();
     export_store(servers, "store");
     assert_same_answers_of_levels(servers);

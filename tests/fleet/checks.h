@@ -15,6 +15,8 @@ void assert_same_answer_to(const struct server *server, const char *state_dir,
 void check_awkward_events(const struct server *server);
 void check_a_pooled_fleet(const struct server *server);
 
+void check_changed_stutters(const struct server *server);
+
 void check_decoding_in_sql(const struct server *server);
 void check_ready_queries(const struct server *server);
 

@@ -87,6 +87,11 @@ START_TEST(a_pooled_fleet_gives_the_local_answer)
     check_a_pooled_fleet(&server);
 }
 
+START_TEST(new_and_worse_stutters_are_the_local_ones)
+{
+    check_changed_stutters(&server);
+}
+
 START_TEST(sql_decodes_histograms_as_c_does)
 {
     check_decoding_in_sql(&server);
@@ -209,6 +214,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_checked_fixture(quick, start, stop);
     tcase_add_test(quick, awkward_names_and_types_give_the_local_answer);
     tcase_add_test(quick, a_pooled_fleet_gives_the_local_answer);
+    tcase_add_test(quick, new_and_worse_stutters_are_the_local_ones);
     tcase_add_test(quick, sql_decodes_histograms_as_c_does);
     tcase_add_test(quick, cut_windows_and_scenes_count_on_the_server);
     tcase_add_test(quick, a_sample_rate_of_zero_gives_no_hours);
