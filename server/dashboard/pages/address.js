@@ -41,13 +41,13 @@ export function linkTo(screen, changes = {}) {
   return query({ app: now.app, screen, ...filters, ...changes });
 }
 
-/** Loads the screen's data again. */
+/** Asks the server for everything again. */
 export function refresh() {
-  dispatchEvent(new Event('addresschange'));
+  dispatchEvent(new Event('refresh'));
 }
 
 /** @param {string} address */
 export function go(address) {
   history.pushState(null, '', address);
-  refresh();
+  dispatchEvent(new Event('addresschange'));
 }

@@ -5,7 +5,11 @@ import { folded, scroller, table } from './widgets.js';
 
 /** @typedef {import('chart.js').Chart} Chart */
 /** @typedef {import('chart.js').ChartConfiguration} Configuration */
-/** @typedef {{label: string, colour: string}} Key `colour` names a variable and a class in style.css */
+
+/**
+ * A series, as the legend shows it. `colour` names a variable and a class in style.css.
+ * @typedef {{label: string, colour: string, line?: 'solid' | 'dashed'}} Key
+ */
 
 const { Chart } = /** @type {Window & typeof globalThis & {Chart: typeof import('chart.js').Chart}} */ (window);
 
@@ -55,9 +59,19 @@ export function chart(description, legend, configure, asTable) {
   configurations.set(canvas, configure);
   return el('div', { class: 'chart' },
     legend.length > 1 && el('ul', { class: 'legend' },
-      legend.map((key) => el('li', {}, el('i', { class: key.colour }), named(key.label)))),
+      legend.map((key) => el('li', {}, el('i', { class: `${key.colour} ${key.line ?? ''}` }), named(key.label)))),
     el('div', { class: 'canvas' }, canvas),
     folded('Show as a table', () => scroller(description, asTable())));
+}
+
+/** @param {string} unit */
+export function valueAxis(unit) {
+  const callback = (/** @type {string | number} */ value) => format.tick(Number(value), unit);
+  return {
+    beginAtZero: true,
+    grid: { drawBorder: false, drawTicks: false },
+    ticks: { maxTicksLimit: 5, padding: 8, callback },
+  };
 }
 
 /**
@@ -91,19 +105,16 @@ export function dailyChart(description, unit, series, preferredType = 'line') {
         data: days.map((day) => one.values.get(day) ?? null),
         borderColor: colour(one.colour),
         backgroundColor: colour(one.colour),
+        borderDash: one.line === 'dashed' ? [4, 4] : [],
         maxBarThickness: 48,
       })),
     },
     options: {
       interaction: { mode: 'index', intersect: false },
-      elements: { line: { borderWidth: 2 }, point: { radius: 1.5 }, bar: { borderRadius: 2 } },
+      elements: { line: { borderWidth: 2, borderJoinStyle: 'round' }, point: { radius: 1.5 } },
       scales: {
         x: { grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 28 } },
-        y: {
-          beginAtZero: true,
-          grid: { drawBorder: false },
-          ticks: { maxTicksLimit: 5, callback: (value) => format.tick(Number(value), unit) },
-        },
+        y: valueAxis(unit),
       },
       plugins: {
         tooltip: {
@@ -114,7 +125,7 @@ export function dailyChart(description, unit, series, preferredType = 'line') {
     },
   });
   /** @type {import('./widgets.js').Column<string>[]} */
-  const layout = series.map((one) => [one.label, (day) => format.figure(one.values.get(day), unit)]);
+  const layout = series.map((one) => [named(one.label), (day) => format.figure(one.values.get(day), unit)]);
   return chart(description, series, configure, () => table(days, [['Day', (day) => day], ...layout]));
 }
 

@@ -44,8 +44,10 @@ export function milliseconds(ms) {
 export function duration(seconds) {
   if (typeof seconds !== 'number') return UNKNOWN;
   if (seconds > 0 && seconds < 1) return milliseconds(seconds * 1000);
-  if (seconds < 120) return figure(seconds, ' s');
-  return seconds < 7200 ? figure(seconds / 60, ' min') : figure(seconds / 3600, ' h');
+  const [s, min] = [Math.round(seconds), Math.round(seconds / 60)];
+  if (s < 100) return figure(seconds, ' s');
+  if (s < 600) return `${Math.floor(s / 60)} min ${s % 60} s`;
+  return min < 100 ? `${min} min` : figure(seconds / 3600, ' h');
 }
 
 /** @param {number} percent */

@@ -32,6 +32,23 @@ const SCREENS = [
   { name: 'session', section: 'sessions', load: sessionScreen },
 ];
 
+const REMEMBER_MS = 60000;
+
+/** @type {Map<string, {answer: any, until: number}>} */
+const remembered = new Map();
+
+/**
+ * For what every screen needs, so that a click costs one round trip to the server and not four.
+ * @param {string} path
+ */
+async function recall(path) {
+  const known = remembered.get(path);
+  if (known && Date.now() < known.until) return known.answer;
+  const answer = await call('GET', path);
+  remembered.set(path, { answer, until: Date.now() + REMEMBER_MS });
+  return answer;
+}
+
 /**
  * @param {unknown} error
  * @returns {Page}
@@ -46,11 +63,11 @@ function errorScreen(error) {
 /** @returns {Promise<WholePage>} */
 async function load() {
   /** @type {{logged_in: boolean, public_url?: string}} */
-  const login = await call('GET', 'login');
+  const login = await recall('login');
   if (!login.logged_in) return loginScreen();
   const server = (login.public_url ?? new URL('.', location.href).href).replace(/\/$/, '');
   /** @type {import('./types.js').Apps} */
-  const { role, apps } = await call('GET', 'apps');
+  const { role, apps } = await recall('apps');
   const names = apps.map(({ name }) => name);
   const parameters = current();
   const app = parameters.app ?? (apps.find((game) => game.last_day) ?? apps[0])?.name;
@@ -60,7 +77,7 @@ async function load() {
   const screen = SCREENS.find(({ name }) => name === parameters.screen) ?? SCREENS[0];
   const top = header(names, app, screen.section ?? screen.name);
   /** @type {import('./types.js').Choices} */
-  const choices = await call('GET', gamePath(app, 'filters'));
+  const choices = await recall(gamePath(app, 'filters'));
   const admin = role === 'admin';
   if (!choices.last_day) return { header: header(names, app, ''), ...(await setupScreen(server, app, admin)) };
 
@@ -115,6 +132,10 @@ function followLink(event) {
 
 addEventListener('click', followLink);
 addEventListener('addresschange', show);
-addEventListener('popstate', () => logInFromLink().then(show));
+addEventListener('refresh', () => {
+  remembered.clear();
+  show();
+});
+addEventListener('popstate', () => (location.hash ? logInFromLink().then(refresh) : show()));
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', drawCharts);
 logInFromLink().then(show);

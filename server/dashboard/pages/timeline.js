@@ -1,5 +1,5 @@
 // Charts over the played time of one session.
-import { chart, colour } from './charts.js';
+import { chart, colour, valueAxis } from './charts.js';
 import { named } from './dom.js';
 import { causeColour } from './figures.js';
 import * as format from './format.js';
@@ -47,6 +47,7 @@ function steps(windows, member, key) {
     showLine: true,
     pointRadius: 0,
     borderWidth: 1.5,
+    borderDash: key.line === 'dashed' ? [4, 4] : [],
     borderColor: colour(key.colour),
     backgroundColor: colour(key.colour),
   };
@@ -98,9 +99,12 @@ function tooltips(unit) {
  * @param {import('./types.js').Moment[]} moments
  */
 export function frameTimeChart(windows, moments) {
-  const median = { label: 'Median frame', colour: 'text' };
-  const p99 = { label: 'p99 frame', colour: 'second' };
-  const threshold = { label: 'Hiccup threshold', colour: 'faint' };
+  /** @type {import('./charts.js').Key[]} */
+  const [median, p99, threshold] = [
+    { label: 'Median frame', colour: 'text', line: 'solid' },
+    { label: 'p99 frame', colour: 'second', line: 'solid' },
+    { label: 'Hiccup threshold', colour: 'faint', line: 'dashed' },
+  ];
   const kinds = [...new Set(moments.map(kindOf))].map((kind) => ({ label: kind, colour: kind }));
   /** @returns {Configuration} */
   const configure = () => ({
@@ -119,7 +123,7 @@ export function frameTimeChart(windows, moments) {
         })),
         steps(windows, 'p50_ms', median),
         steps(windows, 'p99_ms', p99),
-        { ...steps(windows, 'threshold_ms', threshold), borderWidth: 1, borderDash: [4, 4] },
+        steps(windows, 'threshold_ms', threshold),
       ],
     },
     options: {
@@ -128,12 +132,13 @@ export function frameTimeChart(windows, moments) {
       scales: {
         x: timeAxis(windows),
         y: {
+          ...valueAxis(' ms'),
           type: 'logarithmic',
-          grid: { drawBorder: false },
+          beginAtZero: false,
           afterBuildTicks(axis) {
             axis.ticks = axis.ticks.filter(({ value }) => /^[125]e/.test(value.toExponential()));
           },
-          ticks: { callback: (value) => format.tick(Number(value), ' ms') },
+          ticks: { ...valueAxis(' ms').ticks, maxTicksLimit: 12 },
         },
       },
       plugins: tooltips(' ms'),
@@ -160,14 +165,7 @@ export function memoryChart(windows) {
     data: { datasets: [steps(windows, 'memory_mib', key)] },
     options: {
       interaction: { mode: 'nearest', axis: 'x', intersect: false },
-      scales: {
-        x: timeAxis(windows),
-        y: {
-          beginAtZero: true,
-          grid: { drawBorder: false },
-          ticks: { maxTicksLimit: 5, callback: (value) => format.tick(Number(value), ' MiB') },
-        },
-      },
+      scales: { x: timeAxis(windows), y: valueAxis(' MiB') },
       plugins: tooltips(' MiB'),
     },
   });

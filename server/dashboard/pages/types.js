@@ -41,12 +41,11 @@ export {};
  * @typedef {{function: string | null, file: string | null, line: number | null}} Place
  * @typedef {Place & {module: string | null, inlined: boolean, of_game: boolean}} Frame
  * @typedef {{module: string, build_id: string | null}} Module
- * @typedef {Place & {id: string, cause: string, zone?: string, title?: string}} Culprit
+ * @typedef {Place & {id: string, cause: string, zone?: string}} Culprit
  */
 
 /**
  * @typedef {object} StutterMembers
- * @property {string} title
  * @property {'named' | 'unnamed' | 'no_stack' | 'unexplained'} kind
  * @property {'new' | 'ongoing' | 'resolved' | 'regressed'} status
  * @property {number} count

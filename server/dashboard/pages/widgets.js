@@ -48,10 +48,10 @@ export function nothing(...content) {
   return el('p', { class: 'nothing' }, ...content);
 }
 
-/** @param {[label: string, value: Content, remark?: Content][]} items */
+/** @param {[label: string, value: Content][]} items */
 export function tiles(items) {
-  return el('dl', { class: 'tiles' }, items.map(([label, value, remark]) =>
-    el('div', {}, el('dt', {}, label), el('dd', {}, value, remark && el('small', {}, remark)))));
+  return el('dl', { class: 'tiles' }, items.map(([label, value]) =>
+    el('div', {}, el('dt', {}, label), el('dd', {}, value))));
 }
 
 /**
@@ -85,7 +85,7 @@ export function bar(text, part, whole, colour = 'accent') {
 
 /**
  * @template Row
- * @typedef {[title: string, cell: (row: Row) => Content, className?: string]} Column
+ * @typedef {[title: string | HTMLElement, cell: (row: Row) => Content, className?: string]} Column
  */
 
 /**
@@ -97,8 +97,9 @@ export function bar(text, part, whole, colour = 'accent') {
  */
 export function table(rows, layout) {
   const headings = layout.map(([title, , className]) => el('th', { scope: 'col', class: className }, title));
-  const cells = (/** @type {Row} */ row) => layout.map(([title, cell, className], index) =>
-    (index ? el('td', { class: className, 'data-label': title }, cell(row)) : el('th', { scope: 'row' }, cell(row))));
+  const cells = (/** @type {Row} */ row) => layout.map(([, cell, className], index) => (index
+    ? el('td', { class: className, 'data-label': headings[index].textContent ?? '' }, cell(row))
+    : el('th', { scope: 'row' }, cell(row))));
   return el('table', { class: layout.length > 3 && 'stacked' },
     el('thead', {}, el('tr', {}, headings)),
     el('tbody', {}, rows.map((row) => el('tr', {}, cells(row)))));

@@ -31,10 +31,10 @@ function lostTimeChart(overview) {
   const newest = overview.versions.filter((version) => version.established).reverse();
   const series = newest.slice(0, VERSION_COLOURS.length).map((version, index) =>
     ({ label: version.version ?? 'unknown', colour: VERSION_COLOURS[index], values: byDay(version.days, key) }));
-  const all = { label: 'All versions', colour: 'unknown', values: byDay(overview.days, key) };
+  const all = { label: 'All versions', colour: 'accent', values: byDay(overview.days, key) };
   return card('Lost time', 'seconds that hiccups took from each played hour, by day and version',
     dailyChart('Lost time an hour, by day and version', ' s',
-      overview.versions.length > 1 ? [...series.reverse(), all] : [{ ...all, colour: 'accent' }]));
+      overview.versions.length > 1 ? [...series.reverse(), { ...all, colour: 'unknown', line: 'dashed' }] : [all]));
 }
 
 /**

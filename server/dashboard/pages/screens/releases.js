@@ -39,7 +39,7 @@ export function verdictBanner(comparison, link) {
   return el('p', { class: `banner ${tone}` },
     el('span', {}, el('b', {}, named(b.name), words, named(a.name), '. '),
       `${label}: ${format.figure(metrics[key].b.value, unit)}, against ${format.figure(metrics[key].a.value, unit)}. `,
-      fresh ? `${format.counted(fresh, 'new stutter')}.` : ''),
+      fresh ? `It has ${format.counted(fresh, 'new stutter')}.` : ''),
     link);
 }
 
@@ -73,8 +73,8 @@ function changeCell({ a, b, change_percent: { value, low, high }, verdict }) {
 function findingsTable(comparison, title, rows) {
   return table(rows, [
     [title, (row) => row.name],
-    [comparison.a.name, (row) => estimateCell(row.finding.a, row.unit)],
-    [comparison.b.name, (row) => estimateCell(row.finding.b, row.unit)],
+    [named(comparison.a.name), (row) => estimateCell(row.finding.a, row.unit)],
+    [named(comparison.b.name), (row) => estimateCell(row.finding.b, row.unit)],
     ['Change', (row) => changeCell(row.finding)],
   ]);
 }
@@ -109,8 +109,8 @@ function stuttersCard({ a, b, stutters = [] }) {
   return card('New and worse stutters', 'lost time an hour', stutters.length
     ? table(stutters, [
       ['Stutter', (row) => stutterCell(row, row.change === 'new' ? badge('New', 'fresh') : badge('Worse', 'bad'))],
-      [a.name, (row) => metric(row.a, 'time_lost_s_per_hour')],
-      [b.name, (row) => metric(row.b, 'time_lost_s_per_hour')],
+      [named(a.name), (row) => metric(row.a, 'time_lost_s_per_hour')],
+      [named(b.name), (row) => metric(row.b, 'time_lost_s_per_hour')],
     ])
     : nothing('No stutter is new or clearly worse in ', named(b.name), '.'));
 }

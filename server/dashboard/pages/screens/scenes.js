@@ -20,7 +20,10 @@ const COLUMN_KEYS = [['device', 'Device'], ['gpu', 'GPU'], ['version', 'Version'
  * @param {Metric} key
  */
 function heatMap({ rows, columns }, by, key) {
-  const most = Math.max(...rows.flatMap((row) => row.cells.map((cell) => cell[key] ?? 0)));
+  // A cell that was hardly played may be extreme by chance, and would leave all others pale.
+  const cells = rows.flatMap((row) => row.cells);
+  const enoughSeconds = Math.max(...cells.map((cell) => cell.played_s)) / 100;
+  const most = Math.max(...cells.map((cell) => (cell.played_s >= enoughSeconds && cell[key]) || 0));
 
   /**
    * @param {Cell | undefined} cell
@@ -35,7 +38,7 @@ function heatMap({ rows, columns }, by, key) {
       linkTo('stutters', { scene: row.value, ...(column && { [by]: column.value }) });
     const node = el('td', { class: column ? 'heat' : 'total' },
       link ? el('a', { href: link }, content) : el('span', {}, content));
-    node.style.setProperty('--heat', String((cell[key] ?? 0) / (most || 1)));
+    node.style.setProperty('--heat', String(Math.min(1, (cell[key] ?? 0) / (most || 1))));
     return node;
   }
 

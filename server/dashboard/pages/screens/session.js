@@ -69,7 +69,7 @@ export async function sessionScreen(view) {
           lostTimeColumn(scenes),
         ])),
         card('Why it stuttered', 'hiccups by cause', causesTable(session.causes))),
-      windows.some((window) => window.memory_mib) && card('Memory', 'resident', memoryChart(windows)),
+      windows.some((window) => window.memory_mib) && columns(card('Memory', 'resident', memoryChart(windows))),
       card('Details', '', facts([
         ['Session', session.id],
         ['Player', session.player],

@@ -53,7 +53,7 @@ export async function sessionsScreen(view) {
     content: [
       heading('Sessions', 'A slow session lost over 1% of its played time to hiccups.', [
         tabs('Kind', 'only', only, [['', 'All'], ['slow', 'Slow'], ['hangs', 'Hangs'], ['abnormal', 'Abnormal ends']]),
-        menu('First', 'sort', sort,
+        menu('Sort by', 'sort', sort,
           [['started', 'Newest'], ['lost_ms', 'Most lost time'], ['hiccups', 'Most hiccups'], ['played_s', 'Longest']]),
       ]),
       el('div', { class: 'card' }, !sessions.length ? nothing('No session matches these filters.') : [

@@ -18,6 +18,8 @@ export async function stuttersScreen(view) {
   const list = await read(view, ['stutters'], { status, limit });
   const shown = list.stutters.length;
   const lost = format.duration(list.lost_ms / 1000);
+  const advice = symbolsAdvice(view.server, list.missing_symbols);
+  const urgent = list.stutters[0]?.kind === 'unnamed';
   return {
     title: 'Stutters',
     content: [
@@ -25,11 +27,12 @@ export async function stuttersScreen(view) {
         `Hiccups with the same culprit, by the time that they took from players: ${lost} in all.`,
         tabs('Status', 'status', status,
           [['', 'All'], ['new', 'New'], ['regressed', 'Regressed'], ['ongoing', 'Ongoing'], ['resolved', 'Resolved']])),
+      urgent && advice,
       el('div', { class: 'card' },
         shown ? stutterTable(list, false) : nothing('No stutter matches these filters.'),
         list.total > shown && note(`These are the worst ${format.count(shown)} of ${format.count(list.total)}. `,
           limit !== MAX_LIMIT && el('a', { href: here({ limit: MAX_LIMIT }) }, 'Show more'))),
-      symbolsAdvice(view.server, list.missing_symbols),
+      !urgent && advice,
     ],
   };
 }
