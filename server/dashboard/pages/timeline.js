@@ -132,13 +132,12 @@ export function frameTimeChart(windows, moments) {
       scales: {
         x: timeAxis(windows),
         y: {
-          ...valueAxis(' ms'),
           type: 'logarithmic',
-          beginAtZero: false,
+          grid: { drawBorder: false, drawTicks: false },
           afterBuildTicks(axis) {
             axis.ticks = axis.ticks.filter(({ value }) => /^[125]e/.test(value.toExponential()));
           },
-          ticks: { ...valueAxis(' ms').ticks, maxTicksLimit: 12 },
+          ticks: { padding: 8, callback: (value) => format.tick(Number(value), ' ms') },
         },
       },
       plugins: tooltips(' ms'),
