@@ -57,17 +57,19 @@ void bypass_accepted(struct bypass *bypass, bool held, uint64_t now_ns)
         bypass->due_ns = now_ns;
 }
 
-bool bypass_refused(struct bypass *bypass, int64_t last_id, size_t count)
+enum bypass_wait bypass_refused(struct bypass *bypass, int64_t last_id, size_t count)
 {
     if (!bypass->credit) {
         bypass->probes++;
-        return true;
+        return BYPASS_BACK_OFF;
     }
     bypass->resting = false;
     bypass->max_events = count > 1 ? count / 2 : 1;
     if (count == 1)
         bypass->refused_id = last_id;
-    return --bypass->credit == 0;
+    if (--bypass->credit == 0)
+        return BYPASS_BACK_OFF;
+    return ++bypass->failures < BYPASS_UNPACED_FAILURES ? BYPASS_GO_ON : BYPASS_PACE;
 }
 
 bool bypass_end_pass(struct bypass *bypass)
@@ -78,6 +80,7 @@ bool bypass_end_pass(struct bypass *bypass)
     }
     bypass->refused_id = 0;
     bypass->max_events = 0;
+    bypass->failures = 0;
     bypass->resting = true;
     bypass->still_needed = false;
     return true;

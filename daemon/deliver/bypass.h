@@ -13,6 +13,12 @@
 
 #include "common/base/base.h"
 
+/*
+ * An overloaded endpoint accepts a request now and then, which would earn credit without end. So
+ * after this many failures in one pass, each further one is followed by a wait.
+ */
+#define BYPASS_UNPACED_FAILURES 64
+
 /* All zero holds nothing back. */
 struct bypass {
     int64_t first_id, last_id; /* the waiting events up to `last_id` are held */
@@ -22,6 +28,7 @@ struct bypass {
     /* The pass under way. */
     int64_t refused_id; /* the events up to this one were refused alone */
     size_t max_events;  /* for the next batch; 0 is no limit */
+    unsigned failures;  /* of requests that were covered by credit */
     bool resting;       /* between two passes */
     bool still_needed;  /* the pass has met a 403 or a 5xx */
 
@@ -44,8 +51,14 @@ void bypass_hold(struct bypass *bypass, int64_t first_id, int64_t last_id, uint6
 /* A request was accepted. `held` says whether its events were held ones. */
 void bypass_accepted(struct bypass *bypass, bool held, uint64_t now_ns);
 
-/* A request of held events has failed. Returns true if the caller must back off. */
-bool bypass_refused(struct bypass *bypass, int64_t last_id, size_t count);
+enum bypass_wait {
+    BYPASS_GO_ON,
+    BYPASS_PACE,     /* wait for the shortest delay */
+    BYPASS_BACK_OFF, /* wait longer each time */
+};
+
+/* A request of held events has failed. */
+enum bypass_wait bypass_refused(struct bypass *bypass, int64_t last_id, size_t count);
 
 /* bypass_next() has found no event. Returns true if some are still held, for a later pass. */
 bool bypass_end_pass(struct bypass *bypass);

@@ -105,7 +105,10 @@ static struct sender_next on_held_refused(struct sender *sender, int64_t last_id
     note_problem(sender, sender->some_refused ? &some_refused : verdict);
     bypass->still_needed |= verdict->may_be_firewall;
     enum retry_action action = sender->some_refused ? RETRY_SOON : verdict->action;
-    if (bypass_refused(bypass, last_id, sender->batch.count))
+    enum bypass_wait wait = bypass_refused(bypass, last_id, sender->batch.count);
+    if (wait == BYPASS_PACE)
+        bypass->due_ns = monotonic_ns() + delay_ns(RETRY_SOON, 0, 0);
+    else if (wait == BYPASS_BACK_OFF)
         bypass->due_ns = monotonic_ns() + delay_ns(action, bypass->waits++, 0);
     batch_free(&sender->batch);
     return (struct sender_next){.more = true};

@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #include "daemon/deliver/batch_bisect.h"
+#include "daemon/deliver/bypass.h"
 #include "daemon/store/private.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
@@ -403,6 +404,33 @@ START_TEST(an_outage_is_met_with_back_off_and_sets_nothing_aside)
 }
 END_TEST
 
+/* An overloaded endpoint looks the same: it takes one small request in a few. */
+START_TEST(an_endpoint_that_fails_most_requests_is_not_flooded)
+{
+    begin();
+    for (unsigned first = 1; first < 500; first += 5) {
+        stock("game", first, 1);
+        stock("disliked", first + 1, 4);
+    }
+    receiver_set_fault(rig.receiver, (struct receiver_fault){503, .poison = "disliked"});
+    uint64_t start_ns = monotonic_ns();
+    configure("");
+    WAIT_UNTIL(receiver_request_count(rig.receiver) >= 2);
+    stock("game", 501, 1);
+    deliver_notify(deliver, "game", true);
+    WAIT_UNTIL(receiver_request_count(rig.receiver) >= BYPASS_UNPACED_FAILURES);
+    usleep(1000000);
+    /* Two failures before the bypass begins. Each accepted request had at least one event. */
+    size_t requests = receiver_request_count(rig.receiver);
+    size_t accepted = json_array_size(receiver_events(rig.receiver, NULL));
+    ck_assert_uint_le(requests, 2 + BYPASS_UNPACED_FAILURES + accepted +
+                                    2 * (1 + (monotonic_ns() - start_ns) / NS_PER_S));
+    receiver_heal(rig.receiver);
+    WAIT_UNTIL(stored("delivered") == 501);
+    end();
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     tcase_add_test(quick, a_backlog_goes_out_in_order_in_full_batches);
@@ -424,4 +452,5 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(soak, later_events_get_past_one_that_always_gets_a_403_or_5xx, 1, 3);
     tcase_add_test(quick, a_long_run_of_forbidden_events_holds_up_no_other_and_none_is_set_aside);
     tcase_add_test(quick, an_outage_is_met_with_back_off_and_sets_nothing_aside);
+    tcase_add_test(quick, an_endpoint_that_fails_most_requests_is_not_flooded);
 }
