@@ -17,7 +17,8 @@ int ingest_open(struct ingest *ingest, const struct config *config)
 {
     machine_read(&ingest->machine);
     unwinder_open(&ingest->unwinder, ingest->loop, ingest->state_dir);
-    ingest->consent = (struct consent_registry){.store = ingest->store, .deliver = ingest->deliver};
+    ingest->consent = (struct consent_registry){
+        .store = ingest->store, .queue = ingest->queue, .deliver = ingest->deliver};
     store_writers_init(&ingest->writers, ingest->queue, ingest->deliver, &ingest->consent);
     ingest->orphans = (struct orphans){
         .writers = &ingest->writers,

@@ -1,5 +1,8 @@
 #include "daemon/consent/consent.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 /* Longer than a busy machine keeps a thread of the lowest priority from running. */
 #define DOUBT_NS (3 * NS_PER_S)
 
@@ -74,6 +77,39 @@ static uint32_t read_answer(struct consent *consent, const struct proto_game *ga
     return answer;
 }
 
+struct early_denial {
+    struct store_job base;
+    uid_t uid;
+    char app[PROTO_NAME_SIZE];
+};
+
+static int run_early_denial(struct store_job *base, struct store *store)
+{
+    const struct early_denial *job = CONTAINER_OF(base, struct early_denial, base);
+    return store_set_consent(store, &(struct store_player){job->uid, job->app},
+                             PROTO_CONSENT_DENIED);
+}
+
+static void free_early_denial(struct store_job *base, bool committed)
+{
+    (void)committed;
+    free(CONTAINER_OF(base, struct early_denial, base));
+}
+
+/*
+ * On a disk that is full of the player's unsent events, the jobs ahead of a denial wait for room
+ * that only the denial can make. So it is also stored ahead of them. It is still stored in its
+ * turn, since one of those jobs may be a grant.
+ */
+static void store_denial_early(struct store_queue *queue, const struct store_player *player)
+{
+    struct early_denial *job = xcalloc(1, sizeof *job);
+    job->base = (struct store_job){.run = run_early_denial, .done = free_early_denial};
+    job->uid = player->uid;
+    snprintf(job->app, sizeof job->app, "%s", player->app);
+    store_queue_add_urgent(queue, &job->base);
+}
+
 struct consent_change consent_update(struct consent *consent, struct consent_registry *registry,
                                      const struct store_player *player,
                                      const struct proto_game *game, uint64_t head, bool may_grant)
@@ -88,6 +124,7 @@ struct consent_change consent_update(struct consent *consent, struct consent_reg
         consent->answer = PROTO_CONSENT_DENIED;
         denials_add(&registry->denials, player);
         deliver_hold(registry->deliver, player->app);
+        store_denial_early(registry->queue, player);
     }
 
     change.grant =

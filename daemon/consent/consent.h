@@ -20,10 +20,12 @@
 
 #include "daemon/consent/denials.h"
 #include "daemon/deliver/deliver.h"
+#include "daemon/store/queue.h"
 
-/* What all sessions share. Set `store` and `deliver`, and zero the rest. */
+/* What all sessions share. Set `store`, `queue` and `deliver`, and zero the rest. */
 struct consent_registry {
     struct store *store;
+    struct store_queue *queue;
     struct deliver *deliver;
     struct denials denials;
     bool closed;

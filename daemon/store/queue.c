@@ -24,7 +24,8 @@ struct store_queue {
 
     uv_mutex_t lock; /* guards the members below */
     uv_cond_t changed;
-    struct job_list waiting; /* a job stays here while it runs */
+    struct job_list urgent; /* a job stays in its list while it runs */
+    struct job_list waiting;
     struct job_list finished;
     bool closing;
 };
@@ -36,10 +37,16 @@ static void append(struct job_list *list, struct store_job *job)
     list->last = job;
 }
 
-static void finish_first(struct store_queue *queue, bool committed)
+/* The list whose jobs run next, or NULL if there is no job. */
+static struct job_list *next_list(struct store_queue *queue)
 {
-    struct store_job *job = queue->waiting.first;
-    queue->waiting.first = job->next;
+    return queue->urgent.first ? &queue->urgent : queue->waiting.first ? &queue->waiting : NULL;
+}
+
+static void finish_first(struct store_queue *queue, struct job_list *list, bool committed)
+{
+    struct store_job *job = list->first;
+    list->first = job->next;
     job->committed = committed;
     append(&queue->finished, job);
 }
@@ -57,11 +64,11 @@ static int run_in_transaction(struct store *store, struct store_job *const *jobs
 }
 
 /* Called with the lock, and releases it meanwhile. Returns an error only if it is transient. */
-static int run_next(struct store_queue *queue, size_t *suspects)
+static int run_next(struct store_queue *queue, struct job_list *list, size_t *suspects)
 {
     struct store_job *jobs[MAX_JOBS_AT_ONCE];
     size_t count = 0, max_count = *suspects ? 1 : MAX_JOBS_AT_ONCE;
-    for (struct store_job *job = queue->waiting.first; job && count < max_count; job = job->next)
+    for (struct store_job *job = list->first; job && count < max_count; job = job->next)
         jobs[count++] = job;
 
     uv_mutex_unlock(&queue->lock);
@@ -78,7 +85,7 @@ static int run_next(struct store_queue *queue, size_t *suspects)
     if (*suspects)
         --*suspects;
     while (count--)
-        finish_first(queue, !error);
+        finish_first(queue, list, !error);
     uv_async_send(&queue->finished_signal);
     return 0;
 }
@@ -99,10 +106,11 @@ static void work(void *argument)
     int last_tries = 2;
 
     uv_mutex_lock(&queue->lock);
-    while (last_tries && (queue->waiting.first || !queue->closing)) {
-        if (!queue->waiting.first) {
+    while (last_tries && (next_list(queue) || !queue->closing)) {
+        struct job_list *list = next_list(queue);
+        if (!list) {
             uv_cond_wait(&queue->changed, &queue->lock);
-        } else if (run_next(queue, &suspects) == 0) {
+        } else if (run_next(queue, list, &suspects) == 0) {
             retry_ns = FIRST_RETRY_NS;
         } else {
             last_tries -= queue->closing;
@@ -112,8 +120,8 @@ static void work(void *argument)
     }
     if (queue->waiting.first)
         log_error("stopping while the store cannot be written: the events in memory are lost");
-    while (queue->waiting.first)
-        finish_first(queue, false);
+    for (struct job_list *list; (list = next_list(queue));)
+        finish_first(queue, list, false);
     uv_mutex_unlock(&queue->lock);
 }
 
@@ -145,12 +153,22 @@ struct store_queue *store_queue_open(uv_loop_t *loop, struct store *store)
     return queue;
 }
 
-void store_queue_add(struct store_queue *queue, struct store_job *job)
+static void add(struct store_queue *queue, struct job_list *list, struct store_job *job)
 {
     uv_mutex_lock(&queue->lock);
-    append(&queue->waiting, job);
+    append(list, job);
     uv_cond_signal(&queue->changed);
     uv_mutex_unlock(&queue->lock);
+}
+
+void store_queue_add(struct store_queue *queue, struct store_job *job)
+{
+    add(queue, &queue->waiting, job);
+}
+
+void store_queue_add_urgent(struct store_queue *queue, struct store_job *job)
+{
+    add(queue, &queue->urgent, job);
 }
 
 static void free_queue(uv_handle_t *signal)
@@ -171,7 +189,7 @@ void store_queue_close(struct store_queue *queue)
 
     /* A `done` may add another job, which then runs here. */
     call_done(&queue->finished_signal);
-    while (queue->waiting.first) {
+    while (next_list(queue)) {
         work(queue);
         call_done(&queue->finished_signal);
     }

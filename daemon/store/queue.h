@@ -28,6 +28,9 @@ struct store_queue *store_queue_open(uv_loop_t *loop, struct store *store);
 /* Call it on the event loop. It never blocks. Jobs added together may share a transaction. */
 void store_queue_add(struct store_queue *queue, struct store_job *job);
 
+/* The same, but the job runs ahead of those that store_queue_add() has left waiting. */
+void store_queue_add_urgent(struct store_queue *queue, struct store_job *job);
+
 /*
  * Waits for the jobs that are left, but gives up on a store that fails, and calls every `done`.
  * Running the loop once more frees the queue.

@@ -130,6 +130,33 @@ START_TEST(a_player_is_forgotten_on_a_full_disk_and_another_keeps_their_backlog)
 }
 END_TEST
 
+START_TEST(a_denial_is_stored_although_earlier_events_wait_for_a_full_disk)
+{
+    stock_mount_disk("size=1m");
+    stock_capture_log();
+    struct store *store = stock_open(STORE_OWNER);
+    fill_store(store, "chess");
+    store_close(store);
+    fill_disk();
+    struct rig rig = {.receiver = receiver_start()};
+    receiver_down(rig.receiver);
+    rig_configure(&rig, "interval = 1s");
+    rig_start_daemon(&rig);
+    fill_disk();
+
+    ck_assert_int_eq(hiccup_init("chess", "1.0"), 0);
+    for (int i = 0; i < 1000; i++)
+        hiccup_frame_submit(MS(40), MS(40));
+    WAIT_UNTIL(strstr(rig_log(), "events wait in memory"));
+    hiccup_set_consent(HICCUP_CONSENT_DENIED);
+    WAIT_UNTIL(hiccup_flush(100) == 0);
+    assert_lacks(RUN_OK(HICCUP, "events"), "chess");
+    hiccup_shutdown();
+    rig_stop(&rig);
+    stock_assert_intact(STOCK_FILE);
+}
+END_TEST
+
 START_TEST(a_daemon_without_a_state_folder_waits_for_a_read_only_disk)
 {
     stock_mount_disk("size=4m");
@@ -153,5 +180,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, history_makes_room_when_another_program_fills_the_disk_again_and_again);
     tcase_add_loop_test(quick, a_player_is_forgotten_on_a_full_disk_and_another_keeps_their_backlog,
                         0, 2);
+    tcase_add_test(quick, a_denial_is_stored_although_earlier_events_wait_for_a_full_disk);
     tcase_add_test(quick, a_daemon_without_a_state_folder_waits_for_a_read_only_disk);
 }
