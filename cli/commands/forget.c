@@ -20,7 +20,7 @@ static void forget_in(struct purge *purge, const struct store_location *store)
     int error = 0;
     for (size_t i = 0; i < purge->apps.count && !error; i++) {
         json_add_text(request, "app", purge->apps.items[i]);
-        error = store_client_ask(store, STORE_OWNER, request, &text);
+        error = store_client_ask(store, STORE_EDITOR, request, &text);
         cJSON *answer = error ? NULL : json_parse(buffer_text(&text), text.size);
         purge->deleted += json_get_count(answer, "deleted");
         cJSON_Delete(answer);

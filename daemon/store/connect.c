@@ -82,7 +82,8 @@ static void open_for_writing(struct store *store, bool suspect)
                   "PRAGMA cell_size_check = ON");
     if (suspect)
         check_pages(db, "PRAGMA quick_check(1)", "another program has changed it");
-    schema_migrate(db, format);
+    if (store->mode == STORE_OWNER || format == 0)
+        schema_migrate(db, format);
     schema_verify(db);
     /* This table is small, and damage to it would hide a player's events without any error. */
     check_pages(db, "PRAGMA integrity_check(players)", "its list of players is broken");
@@ -157,14 +158,14 @@ void store_connect(struct store *store, enum store_access access)
     if (store->db.connection)
         return;
 
-    if (store->mode == STORE_OWNER)
+    if (store->mode != STORE_READ_ONLY)
         connect_writer(store, suspect);
     else if (access == STORE_WRITES)
         db_fail(&store->db, -EROFS, "it was opened for reading");
     if (access == STORE_READS && !store->db.connection) {
         store->db.error = 0;
         connect_reader(store);
-        if (store->mode == STORE_OWNER && store->db.error == -ENOENT)
+        if (store->mode != STORE_READ_ONLY && store->db.error == -ENOENT)
             connect_empty(store);
     }
 }

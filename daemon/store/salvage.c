@@ -103,6 +103,8 @@ void salvage_from(struct store *store, const char *path)
     db_script(old, "PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON");
     if (schema_check(old) > 0 && !old->error) {
         db_script(old, "PRAGMA cache_size = -256; BEGIN");
+        /* With STORE_EDITOR, the file may still lack columns that are copied. */
+        schema_migrate(db, schema_check(db));
         db_script(db, "BEGIN IMMEDIATE");
         for (size_t i = 0; i < COUNT_OF(small_tables); i++) {
             old->error = 0;

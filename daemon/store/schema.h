@@ -21,7 +21,7 @@ int schema_check(struct db *db);
 /* Brings a file from that format to the current one, in one transaction. */
 void schema_migrate(struct db *db, int format);
 
-/* Fails as damaged unless each table, index and trigger is as the migrations make it. */
+/* Fails as damaged unless each table, index and trigger is as its format has it. */
 void schema_verify(struct db *db);
 
 /* The highest id that a record has ever had. */

@@ -131,7 +131,7 @@ static bool is_transient(const struct store *store)
 {
     struct stat folder;
     int error = store->db.error;
-    if (store->mode != STORE_OWNER || error == DB_TOO_NEW)
+    if (store->mode == STORE_READ_ONLY || error == DB_TOO_NEW)
         return false;
     /* The folder may not exist yet. */
     if (store->folder.lock_fd < 0)
@@ -153,7 +153,7 @@ int store_open(struct store **out, const char *state_dir, enum store_mode mode, 
     pthread_mutex_init(&store->lock, &recursive);
     pthread_mutexattr_destroy(&recursive);
 
-    store_connect(store, mode == STORE_OWNER ? STORE_WRITES : STORE_READS);
+    store_connect(store, mode == STORE_READ_ONLY ? STORE_READS : STORE_WRITES);
     int error = store->db.error;
     if (error && !is_transient(store)) {
         describe_failure(store, "open", why);

@@ -16,7 +16,8 @@
 struct store;
 
 enum store_mode {
-    STORE_OWNER,     /* makes the folder and the file, and keeps other daemons out */
+    STORE_OWNER,  /* makes the folder and the file, and keeps other daemons out */
+    STORE_EDITOR, /* the same, but keeps an older format, so that its release can still open it */
     STORE_READ_ONLY, /* changes nothing; -ENOENT if there is no store */
 };
 

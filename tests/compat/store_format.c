@@ -5,7 +5,7 @@
  */
 #include <zlib.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/old_release.h"
 #include "tests/support/stock.h"
 
 static void install_format_1(void)
@@ -89,6 +89,31 @@ START_TEST(a_damaged_store_of_format_1_is_salvaged_whole)
 }
 END_TEST
 
+/* A game that bundles 0.1.0 has such a store, and would refuse a newer format from then on. */
+START_TEST(forget_leaves_a_store_that_0_1_0_can_still_open)
+{
+    install_format_1();
+    assert_contains(RUN_OK(HICCUP, "forget", "--app", "chess"), "Deleted 5 ");
+    assert_lacks(RUN_OK(HICCUP, "events"), "chess");
+    stock_assert_intact(STOCK_FILE);
+    struct rig rig = old_rig_start("");
+    assert_lacks(rig_log(), "format");
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(forget_salvages_other_games_beside_a_store_of_format_1)
+{
+    install_format_1();
+    ck_assert_int_eq(rename(STOCK_FILE, STOCK_FILE ".damaged-1"), 0);
+    test_write_file(STOCK_FILE ".damaged-1.unread", "");
+    install_format_1();
+    RUN_OK(HICCUP, "forget", "--app", "golf");
+    assert_contains(RUN_OK(HICCUP, "events"), "chess");
+    stock_assert_intact(STOCK_FILE);
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -96,4 +121,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, format_1_keeps_the_anonymous_id_and_the_count_of_its_day);
     tcase_add_test(quick, a_damaged_store_of_format_1_is_salvaged_whole);
     tcase_add_test(quick, the_daemon_delivers_what_format_1_left_waiting);
+    tcase_add_test(quick, forget_leaves_a_store_that_0_1_0_can_still_open);
+    tcase_add_test(quick, forget_salvages_other_games_beside_a_store_of_format_1);
 }
