@@ -72,6 +72,8 @@ static void start_daemon(struct daemon_supervisor *supervisor)
     if (error) {
         cli_note("cannot start the daemon: %s", strerror(-error));
         give_up(supervisor);
+    } else if (supervisor->starts == 1 && arguments.config_path == location->config_path) {
+        daemon_location_record(location);
     }
 }
 
@@ -256,9 +258,8 @@ void daemon_supervisor_start(struct daemon_supervisor *supervisor,
      * reconnect. So wait until the daemon has answered, or until the listener is our own.
      */
     await_answer(supervisor, RPC_GREETING_MS, false);
-    if (supervisor->daemon.pid)
-        daemon_location_record(location);
-    else if (location->config_path && !location->private && supervisor->connection >= 0)
+    if (!supervisor->daemon.pid && location->config_path && !location->private &&
+        supervisor->connection >= 0)
         cli_note("--config has no effect on the daemon that is running; --private starts another");
 }
 

@@ -1,9 +1,9 @@
-/* Several launches of `hiccup run` at once: whose daemon serves them, and whose summary is whose.
- */
+/* Several launches of `hiccup run` at once: their shared daemon, and their separate summaries. */
 #include <sched.h>
 
 #include "cli/query/rpc.h"
 #include "tests/support/launches.h"
+#include "tests/support/old_release.h"
 
 #define PACED_GAME BUILD_DIR "/tests/support/programs/paced_game"
 
@@ -182,6 +182,26 @@ START_TEST(any_launcher_replaces_a_daemon_that_has_gone)
 }
 END_TEST
 
+START_TEST(forget_finds_the_store_of_a_daemon_that_replaced_one_of_0_1_0)
+{
+    struct rig rig = old_rig_start("");
+    test_write_file("chosen.conf",
+                    test_printf("[daemon]\nstate_dir = %s\n", sandbox_path("chosen")));
+    pid_t launcher =
+        process_start(ARGV(HICCUP, "run", "--no-layer", "--config", "chosen.conf", PACED_GAME, "a"),
+                      "a.log", "a.log");
+    await_line("a.log", "played");
+    rig_kill_daemon(&rig);
+    WAIT_UNTIL(access("chosen/store.db", F_OK) == 0);
+    test_write_file("a", "");
+    ck_assert_int_eq(process_wait(launcher), 0);
+    assert_contains(RUN_OK(HICCUP, "events", "--state-dir", "chosen"), "session_end");
+    RUN_OK(HICCUP, "forget");
+    assert_lacks(RUN_OK(HICCUP, "events", "--state-dir", "chosen"), "session_end");
+    rig_stop(&rig);
+}
+END_TEST
+
 START_TEST(a_summary_has_only_the_sessions_of_its_own_launch)
 {
     struct rig rig = rig_start("");
@@ -214,6 +234,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_daemon_stays_for_a_game_that_has_no_launcher);
     tcase_add_test(quick, a_stopped_launcher_is_not_made_the_successor);
     tcase_add_loop_test(quick, any_launcher_replaces_a_daemon_that_has_gone, 0, 2);
+    tcase_add_test(quick, forget_finds_the_store_of_a_daemon_that_replaced_one_of_0_1_0);
     tcase_add_loop_test(quick, a_summary_has_only_the_sessions_of_its_own_launch, 0, 2);
     tcase_add_test(quick, a_game_that_does_not_name_its_launch_is_known_after_its_end);
 }
