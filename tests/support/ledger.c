@@ -37,6 +37,9 @@ static bool same_but_for_sent_at(json_t *first, json_t *again)
 {
     json_t *copy = json_copy(again);
     json_object_set(copy, "sentAt", json_object_get(first, "sentAt"));
+    /* The first attempt may have been made by 0.1.0, which does not add this. */
+    if (!json_object_get(first, "originalTimestamp"))
+        json_object_del(copy, "originalTimestamp");
     bool same = json_equal(first, copy);
     json_decref(copy);
     return same;
