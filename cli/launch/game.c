@@ -37,8 +37,7 @@ int game_prepare(struct game *game)
     *game = (struct game){.signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC)};
     int error = game->signal_fd < 0 ? -errno : 0;
 
-    /* A closed pipe, a limit on file sizes or an ignored SIGCHLD must not lose the game's status.
-     */
+    /* We must get the game's status despite a closed pipe, a size limit or an ignored SIGCHLD. */
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &signals, &game->inherited_mask);
@@ -66,8 +65,8 @@ int game_start(struct game *game, char **argv)
         game_exec(game, argv);
     if (game->pid < 0)
         return -errno;
-    /* Only now, so that a signal from before the game's start is forwarded. */
-    signal_witness_start(&game->witness, argv);
+    /* Start the monitor after the game, so that it cannot hide a signal that the game missed. */
+    signal_monitor_start(&game->monitor, argv);
     return 0;
 }
 
@@ -82,13 +81,14 @@ static bool take_pending(int number)
 /* Many games take a second SIGINT or SIGTERM as an order to quit without saving. */
 static void forward_unless_received(struct game *game, int number, pid_t sender)
 {
-    if (!signal_witness_saw(&game->witness, number, sender) || getpgid(game->pid) != getpgrp()) {
+    if (!signal_monitor_received(&game->monitor, number, sender) ||
+        getpgid(game->pid) != getpgrp()) {
         kill(game->pid, number);
         return;
     }
-    /* A repeat that came meanwhile may have merged with the first in the witness. */
+    /* Drop repeats: `timeout` signals us and then our group, and the game has had the second. */
     while (take_pending(number))
-        signal_witness_saw(&game->witness, number, sender);
+        signal_monitor_received(&game->monitor, number, sender);
 }
 
 static pid_t find_ended_child(siginfo_t *info)
@@ -107,11 +107,11 @@ bool game_ended(struct game *game)
 
     for (pid_t pid; (pid = find_ended_child(&game->end));) {
         if (pid == game->pid) {
-            signal_witness_stop(&game->witness);
+            signal_monitor_stop(&game->monitor);
             return true;
         }
         waitpid(pid, NULL, 0);
-        signal_witness_child_reaped(&game->witness, pid);
+        signal_monitor_child_reaped(&game->monitor, pid);
     }
     return false;
 }

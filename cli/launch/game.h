@@ -5,13 +5,13 @@
 #include <signal.h>
 #include <stdbool.h>
 
-#include "cli/launch/signal_witness.h"
+#include "cli/launch/signal_monitor.h"
 
 struct game {
     pid_t pid;
     int signal_fd; /* readable when game_ended has something to do */
     siginfo_t end; /* as waitid() gave it */
-    struct signal_witness witness;
+    struct signal_monitor monitor;
     sigset_t inherited_mask;
     struct sigaction inherited_sigchld;
 };

@@ -97,8 +97,7 @@ static int add_configured(struct stores *stores, const char *config_path, struct
 static int add_users_configured(struct stores *stores, const cJSON *status, struct buffer *why)
 {
     char *path = config_find_file();
-    /* The system service has read its config, which may be closed to us, and has named its store.
-     */
+    /* We may not be able to read the system service's config, but its status names the store. */
     bool is_the_services = path && json_get_bool(status, "system") && access(path, R_OK) != 0 &&
                            is_same_file(path, json_get_text(status, "config", ""));
     int error = path && !is_the_services ? add_configured(stores, path, why) : 0;

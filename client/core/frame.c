@@ -204,7 +204,9 @@ uint64_t hiccup_frame_submit(uint64_t cpu_ns, uint64_t interval_ns)
     return frame_submit(cpu_ns, interval_ns, 0, 0, PROTO_FRAME_CPU_MEASURED);
 }
 
-/* Takes no reference, to keep frames cheap. Sessions rotate, so a late store misses the next one.
+/*
+ * Takes no reference, to keep frames cheap. The next session uses another slot, so a write that
+ * comes after hiccup_shutdown() does not land in it.
  */
 void hiccup_frame_gpu(uint64_t frame, uint64_t gpu_ns)
 {

@@ -133,8 +133,7 @@ static int start(struct client *client, struct proto_identity *identity)
     return 0;
 }
 
-/* `hiccup run --app-version`. The name is never replaced: the player's consent is stored under it.
- */
+/* For `hiccup run --app-version`. The name is never replaced, since consent is stored under it. */
 static void read_version_override(char version[PROTO_NAME_SIZE])
 {
     const char *value = secure_getenv(PROTO_LAYER_ENV_APP_VERSION);

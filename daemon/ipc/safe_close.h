@@ -18,8 +18,7 @@ void safe_close_end(void);
 /* Closes one of our own Unix sockets, with whatever is left in its queue. */
 void safe_close_socket(int fd);
 
-/* Closes a descriptor that this user has sent: a memfd at once, any other on a thread of its own.
- */
+/* Closes a descriptor that this user has sent: a memfd at once, any other on a new thread. */
 void safe_close_received(uid_t uid, int fd);
 
 /* Whether so many of those threads are blocked that we must take no more descriptors from them. */

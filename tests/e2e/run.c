@@ -83,7 +83,7 @@ START_TEST(a_signal_to_the_process_group_reaches_the_game_once)
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1};
     pid_t launcher = process_start(ARGV("setsid", HICCUP, "run", SIGNAL_COUNTER), "signals", "err");
     await_line("signals", "ready");
-    WAIT_UNTIL(strstr(children_of(launcher, "comm"), "signal-witness"));
+    WAIT_UNTIL(strstr(children_of(launcher, "comm"), "signal-monitor"));
     /* A copy that came before the game had taken the first would merge with it. */
     process_freeze(launcher);
     kill(-launcher, signals[_i]);

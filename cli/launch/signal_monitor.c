@@ -1,4 +1,4 @@
-#include "cli/launch/signal_witness.h"
+#include "cli/launch/signal_monitor.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -13,14 +13,14 @@
 #include "cli/launch/child.h"
 #include "common/base/base.h"
 
-#define NAME "signal-witness"
+#define NAME "signal-monitor"
 #define NO_SENDER ((pid_t)-1)
 
 /* `timeout` and systemd signal the launcher first, and the other processes a moment later. */
 #define SIGNAL_WAIT_NS (50 * NS_PER_MS)
 #define ANSWER_TIMEOUT_MS 2000
 
-/* A kill by the launcher's name or arguments must miss the witness, as it misses the game. */
+/* A kill by the launcher's name or arguments must miss the monitor, as it misses the game. */
 static void change_name(char **command)
 {
     while (command[1])
@@ -31,8 +31,8 @@ static void change_name(char **command)
     prctl(PR_SET_NAME, NAME);
 }
 
-/* Answers each signal number with the sender of that signal, if it is pending. */
-static _Noreturn void answer_questions(int socket)
+/* For each signal number that it reads, replies with that signal's sender, or NO_SENDER. */
+static _Noreturn void serve_requests(int socket)
 {
     for (int number; read(socket, &number, sizeof number) == sizeof number;) {
         sigset_t wanted;
@@ -46,9 +46,9 @@ static _Noreturn void answer_questions(int socket)
     _exit(0);
 }
 
-void signal_witness_start(struct signal_witness *witness, char **command)
+void signal_monitor_start(struct signal_monitor *monitor, char **command)
 {
-    *witness = (struct signal_witness){0};
+    *monitor = (struct signal_monitor){0};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
@@ -56,42 +56,42 @@ void signal_witness_start(struct signal_witness *witness, char **command)
     if (pid == 0) {
         change_name(command);
         child_keep_descriptors(&ends[1], 1);
-        answer_questions(0);
+        serve_requests(0);
     }
     close(ends[1]);
     if (pid > 0)
-        *witness = (struct signal_witness){pid, ends[0]};
+        *monitor = (struct signal_monitor){pid, ends[0]};
     else
         close(ends[0]);
 }
 
-bool signal_witness_saw(struct signal_witness *witness, int number, pid_t sender)
+bool signal_monitor_received(struct signal_monitor *monitor, int number, pid_t sender)
 {
-    if (!witness->pid)
+    if (!monitor->pid)
         return false;
     pid_t seen;
-    if (send(witness->socket, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
-        poll(&(struct pollfd){witness->socket, POLLIN, 0}, 1, ANSWER_TIMEOUT_MS) == 1 &&
-        read(witness->socket, &seen, sizeof seen) == sizeof seen)
+    if (send(monitor->socket, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
+        poll(&(struct pollfd){monitor->socket, POLLIN, 0}, 1, ANSWER_TIMEOUT_MS) == 1 &&
+        read(monitor->socket, &seen, sizeof seen) == sizeof seen)
         return seen == sender;
-    /* A late answer would be taken for that of the next question. */
-    signal_witness_stop(witness);
+    /* Stop the monitor, or its late reply would be read as the reply to the next request. */
+    signal_monitor_stop(monitor);
     return false;
 }
 
-void signal_witness_stop(struct signal_witness *witness)
+void signal_monitor_stop(struct signal_monitor *monitor)
 {
-    if (!witness->pid)
+    if (!monitor->pid)
         return;
-    kill(witness->pid, SIGKILL);
-    waitpid(witness->pid, NULL, 0);
-    signal_witness_child_reaped(witness, witness->pid);
+    kill(monitor->pid, SIGKILL);
+    waitpid(monitor->pid, NULL, 0);
+    signal_monitor_child_reaped(monitor, monitor->pid);
 }
 
-void signal_witness_child_reaped(struct signal_witness *witness, pid_t pid)
+void signal_monitor_child_reaped(struct signal_monitor *monitor, pid_t pid)
 {
-    if (pid != witness->pid)
+    if (pid != monitor->pid)
         return;
-    close(witness->socket);
-    *witness = (struct signal_witness){0};
+    close(monitor->socket);
+    *monitor = (struct signal_monitor){0};
 }
