@@ -59,57 +59,134 @@ const struct metric metrics[ALL_METRICS] = {
     HICCUPS_OF(FAMILY_PRESENT),
 };
 
-struct totals {
-    double sums[MEASURES];
-    struct histogram frames;
+/* How often each unit is drawn, in each resample: for A, for B, and for `subsample` below. */
+struct draws {
+    uint8_t *times[3]; /* the units of one round lie together */
 };
 
 /* One side's observed totals, and each metric's value in each bootstrap resample. */
 struct sample {
     const struct cell_list *units;
-    struct totals totals;
+    struct metric_totals totals;
     double resampled[ALL_METRICS][RESAMPLES];
 };
 
-static void totals_add(struct totals *totals, const struct cell *unit, uint64_t times)
+static void add_frames(struct histogram *frames, const struct cell *unit, uint64_t times)
 {
-    for (size_t i = 0; i < MEASURES; i++)
-        totals->sums[i] += (double)times * (double)unit->sums[i] / MEASURE_ONE;
-    uint64_t frames = 0;
+    uint64_t count = 0, *counts = frames->counts + unit->first_slot;
     for (size_t i = 0; i < unit->slot_count; i++) {
-        totals->frames.counts[unit->first_slot + i] += times * unit->counts[i];
-        frames += unit->counts[i];
+        counts[i] += times * unit->counts[i];
+        count += unit->counts[i];
     }
-    totals->frames.total += times * frames;
+    frames->total += times * count;
 }
 
-static double value_of(const struct metric *metric, const struct totals *totals)
+void metric_totals_add(struct metric_totals *totals, const struct cell *cell)
+{
+    for (size_t i = 0; i < MEASURES; i++)
+        totals->sums[i] += (double)cell->sums[i] / MEASURE_ONE;
+    add_frames(&totals->frames, cell, 1);
+}
+
+static double ratio_value(const struct metric *metric, double sum, double per)
+{
+    return per > 0 ? metric->scale * sum / per : NAN;
+}
+
+double metric_value(const struct metric *metric, const struct metric_totals *totals)
 {
     if (metric->percentile > 0)
         return histogram_percentile_ms(&totals->frames, metric->percentile);
-    double per = totals->sums[metric->per];
-    return per > 0 ? metric->scale * totals->sums[metric->sum] / per : NAN;
+    return ratio_value(metric, totals->sums[metric->sum], totals->sums[metric->per]);
 }
 
-static struct sample *resample(const struct cell_list *units, size_t size, unsigned short seed[3])
+static uint8_t *draw(size_t units, size_t size, unsigned short seed[3])
+{
+    uint8_t *times = xcalloc(RESAMPLES, units);
+    for (size_t round = 0; round < RESAMPLES; round++)
+        for (size_t i = 0; i < size; i++)
+            times[round * units + (size_t)(erand48(seed) * (double)units)]++;
+    return times;
+}
+
+struct draws *draws_new(size_t a_units, size_t b_units)
+{
+    unsigned short seed[3] = {0x6869, 0x6363, 0x7570};
+    struct draws *draws = xcalloc(1, sizeof *draws);
+    draws->times[0] = draw(a_units, a_units, seed);
+    draws->times[1] = draw(b_units, b_units, seed);
+    if (a_units != b_units)
+        draws->times[2] = draw(max_u64(a_units, b_units), min_u64(a_units, b_units), seed);
+    return draws;
+}
+
+void draws_free(struct draws *draws)
+{
+    for (size_t i = 0; i < COUNT_OF(draws->times); i++)
+        free(draws->times[i]);
+    free(draws);
+}
+
+/* A measure's sum in each resample. Integers add exactly, and faster than doubles do. */
+static void resample_measure(const struct cell_list *units, const uint8_t *times,
+                             enum measure measure, double sums[RESAMPLES])
+{
+    uint64_t *values = xcalloc(units->count, sizeof *values);
+    for (size_t i = 0; i < units->count; i++)
+        values[i] = units->items[i]->sums[measure];
+    for (size_t round = 0; round < RESAMPLES; round++, times += units->count) {
+        uint64_t sum = 0;
+        for (size_t i = 0; i < units->count; i++)
+            sum += times[i] * values[i];
+        sums[round] = (double)sum / MEASURE_ONE;
+    }
+    free(values);
+}
+
+static void resample_ratios(struct sample *sample, const uint8_t *times, size_t metric_count)
+{
+    double(*sums)[RESAMPLES] = xcalloc(MEASURES, sizeof *sums);
+    bool is_resampled[MEASURES] = {0};
+    for (size_t i = 0; i < metric_count; i++) {
+        const struct metric *metric = &metrics[i];
+        if (metric->percentile > 0)
+            continue;
+        const enum measure needed[] = {metric->sum, metric->per};
+        for (size_t k = 0; k < COUNT_OF(needed); k++) {
+            if (!is_resampled[needed[k]] && sample->totals.sums[needed[k]] > 0)
+                resample_measure(sample->units, times, needed[k], sums[needed[k]]);
+            is_resampled[needed[k]] = true;
+        }
+        for (size_t round = 0; round < RESAMPLES; round++)
+            sample->resampled[i][round] =
+                ratio_value(metric, sums[metric->sum][round], sums[metric->per][round]);
+    }
+    free(sums);
+}
+
+static void resample_percentiles(struct sample *sample, const uint8_t *times)
+{
+    const struct cell_list *units = sample->units;
+    for (size_t round = 0; round < RESAMPLES; round++, times += units->count) {
+        struct histogram frames = {0};
+        for (size_t i = 0; i < units->count; i++)
+            if (times[i] > 0)
+                add_frames(&frames, units->items[i], times[i]);
+        for (size_t i = METRIC_P50; i <= METRIC_P99_9; i++)
+            sample->resampled[i][round] = histogram_percentile_ms(&frames, metrics[i].percentile);
+    }
+}
+
+static struct sample *resample(const struct cell_list *units, const uint8_t *times,
+                               size_t metric_count)
 {
     struct sample *sample = xcalloc(1, sizeof *sample);
     sample->units = units;
     for (size_t i = 0; i < units->count; i++)
-        totals_add(&sample->totals, units->items[i], 1);
-
-    for (size_t round = 0; round < RESAMPLES; round++) {
-        uint64_t *draws = xcalloc(units->count, sizeof *draws);
-        for (size_t i = 0; i < size; i++)
-            draws[(size_t)(erand48(seed) * (double)units->count)]++;
-        struct totals totals = {0};
-        for (size_t i = 0; i < units->count; i++)
-            if (draws[i] > 0)
-                totals_add(&totals, units->items[i], draws[i]);
-        for (size_t i = 0; i < ALL_METRICS; i++)
-            sample->resampled[i][round] = value_of(&metrics[i], &totals);
-        free(draws);
-    }
+        metric_totals_add(&sample->totals, units->items[i]);
+    resample_ratios(sample, times, metric_count);
+    if (metric_count > METRIC_P50)
+        resample_percentiles(sample, times);
     return sample;
 }
 
@@ -180,7 +257,7 @@ static struct estimate estimate_side(size_t index, const struct sample *sample, 
                                      int confidence_percent)
 {
     const struct metric *metric = &metrics[index];
-    double value = value_of(metric, &sample->totals);
+    double value = metric_value(metric, &sample->totals);
     /* With no events, a count still has a Poisson upper bound, but a sum of durations has none. */
     if (units < MIN_SESSIONS || (value == 0 && metric->sum != metric->events))
         return (struct estimate){value, NAN, NAN};
@@ -321,8 +398,8 @@ static struct estimate estimate_ratio(size_t index, struct sample *const samples
                                       const double units[2], int confidence_percent)
 {
     const struct metric *metric = &metrics[index];
-    double seen =
-        contrast(value_of(metric, &samples[0]->totals), value_of(metric, &samples[1]->totals));
+    double seen = contrast(metric_value(metric, &samples[0]->totals),
+                           metric_value(metric, &samples[1]->totals));
     double a = units[0], b = units[1];
     if (fmin(a, b) < MIN_SESSIONS)
         return (struct estimate){ratio_of(seen), NAN, NAN};
@@ -354,7 +431,7 @@ static void include_missed_tail(struct estimate *ratio, size_t index,
                                 const struct sample *subsample, size_t smaller_side,
                                 int confidence_percent)
 {
-    double value = value_of(&metrics[index], &subsample->totals);
+    double value = metric_value(&metrics[index], &subsample->totals);
     struct estimate few = interval(value, subsample->resampled[index], confidence_percent, 1);
     if (smaller_side == 0)
         include(ratio, ratio->value * few.low / value, ratio->value * few.high / value);
@@ -372,19 +449,18 @@ static double units_behind(const struct metric *metric, const struct sample *sam
     return (double)count;
 }
 
-void metrics_estimate(const struct cell_list units[2], bool headline,
-                      struct finding findings[ALL_METRICS])
+static void estimate_first(size_t metric_count, const struct cell_list units[2],
+                           const struct draws *draws, bool headline, struct finding *findings)
 {
-    unsigned short seed[3] = {0x6869, 0x6363, 0x7570};
     struct sample *samples[2];
     for (size_t side = 0; side < 2; side++)
-        samples[side] = resample(&units[side], units[side].count, seed);
+        samples[side] = resample(&units[side], draws->times[side], metric_count);
     size_t smaller = units[1].count < units[0].count;
     struct sample *subsample = NULL;
-    if (units[smaller].count < units[!smaller].count)
-        subsample = resample(&units[!smaller], units[smaller].count, seed);
+    if (draws->times[2])
+        subsample = resample(&units[!smaller], draws->times[2], metric_count);
 
-    for (size_t i = 0; i < ALL_METRICS; i++) {
+    for (size_t i = 0; i < metric_count; i++) {
         /* Each metric adds a chance of a false alarm, so all but the main one need 99%. */
         int confidence = headline && i == METRIC_HICCUPS ? 95 : 99;
         double counts[2];
@@ -402,4 +478,18 @@ void metrics_estimate(const struct cell_list units[2], bool headline,
     free(subsample);
     free(samples[0]);
     free(samples[1]);
+}
+
+void metrics_estimate(const struct cell_list units[2], bool headline,
+                      struct finding findings[ALL_METRICS])
+{
+    struct draws *draws = draws_new(units[0].count, units[1].count);
+    estimate_first(ALL_METRICS, units, draws, headline, findings);
+    draws_free(draws);
+}
+
+void metrics_estimate_hiccups(const struct cell_list units[2], const struct draws *draws,
+                              struct finding findings[HICCUP_METRICS])
+{
+    estimate_first(HICCUP_METRICS, units, draws, false, findings);
 }

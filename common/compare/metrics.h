@@ -39,6 +39,17 @@ struct metric {
 
 extern const struct metric metrics[ALL_METRICS];
 
+/* The sum of some cells, with each measure in its own unit. All zero is empty. */
+struct metric_totals {
+    double sums[MEASURES];
+    struct histogram frames;
+};
+
+void metric_totals_add(struct metric_totals *totals, const struct cell *cell);
+
+/* NaN if no event gives it. */
+double metric_value(const struct metric *metric, const struct metric_totals *totals);
+
 /* NaN is unknown. */
 struct estimate {
     double value;
@@ -55,5 +66,16 @@ struct finding {
 /* Deterministic. Intervals are at 99%, but with `headline` that of METRIC_HICCUPS is at 95%. */
 void metrics_estimate(const struct cell_list units[2], bool headline,
                       struct finding findings[ALL_METRICS]);
+
+/* The bootstrap's random choices. They depend only on the numbers of units, so they can be reused.
+ */
+ALLOCATES struct draws *draws_new(size_t a_units, size_t b_units);
+void draws_free(struct draws *draws);
+
+/* What metrics_estimate() gives without `headline`, for METRIC_HICCUPS and METRIC_TIME_LOST only.
+ */
+#define HICCUP_METRICS (METRIC_TIME_LOST + 1)
+void metrics_estimate_hiccups(const struct cell_list units[2], const struct draws *draws,
+                              struct finding findings[HICCUP_METRICS]);
 
 #endif

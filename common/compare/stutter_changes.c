@@ -99,13 +99,13 @@ static struct stutter_rate rate_of(struct cell_list units)
 }
 
 /* Holds B's stutter against all of A's hiccups that could be the same one. */
-static bool is_new_or_worse(const struct view views[2], const struct gate *gate,
-                            struct stutter_change *change)
+static bool is_new_or_worse(const struct view views[2], const struct draws *draws,
+                            const struct gate *gate, struct stutter_change *change)
 {
     struct cell_list units[2] = {select_hiccups(&views[0], is_surely_another, true),
                                  select_hiccups(&views[1], is_subject, false)};
-    struct finding findings[ALL_METRICS];
-    metrics_estimate(units, false, findings);
+    struct finding findings[HICCUP_METRICS];
+    metrics_estimate_hiccups(units, draws, findings);
     cell_list_free(&units[0]);
     change->sides[0] = rate_of(select_hiccups(&views[0], is_subject, false));
     change->sides[1] = rate_of(units[1]);
@@ -140,12 +140,14 @@ void comparison_find_stutters(struct comparison *comparison, struct symbol_cache
         views[i] = view_of(&comparison->sides[i], &changes->sides[i]);
         warn_of_unexplained(comparison, &views[i], "AB"[i]);
     }
+    struct draws *draws = draws_new(views[0].units.count, views[1].units.count);
     for (size_t i = 0; i < changes->sides[1].count && i < MAX_STUTTERS_COMPARED; i++) {
         struct stutter_change change = {.stutter = &changes->sides[1].items[i]};
         views[0].subject = views[1].subject = change.stutter;
-        if (is_new_or_worse(views, comparison->gate, &change))
+        if (is_new_or_worse(views, draws, comparison->gate, &change))
             changes->items[changes->count++] = change;
     }
+    draws_free(draws);
     for (size_t i = 0; i < 2; i++) {
         cell_list_free(&views[i].units);
         free(views[i].owners);
