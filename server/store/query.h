@@ -1,12 +1,201 @@
-/* What the API asks of a store. The rules of store.h hold here too. */
+/*
+ * What the API asks of a store. It reads no events, but rollups: each session's sums, by day, scene
+ * and hardware. They are integers, so any selection of them adds up to exactly what the tools count
+ * from the events. The rules of store.h hold here too.
+ */
 #ifndef SERVER_STORE_QUERY_H
 #define SERVER_STORE_QUERY_H
 
+#include "common/compare/side.h"
+#include "common/stutters/tally.h"
 #include "server/store/store.h"
 
+/* The kinds of text that events are grouped by. Stores keep the numbers. */
+enum dimension {
+    DIMENSION_SCENE,
+    DIMENSION_DEVICE,
+    DIMENSION_GPU,
+    HICCUP_DIMENSIONS, /* those above tell `hiccup` events apart too */
+    DIMENSION_CPU = HICCUP_DIMENSIONS,
+    DIMENSION_THRESHOLD,
+    DIMENSION_SOURCE,
+    DIMENSION_CPU_TIME_SOURCE,
+    DIMENSION_PRESENT_TIME_SOURCE,
+    SLICE_DIMENSIONS,
+    DIMENSION_VERSION = SLICE_DIMENSIONS,
+    DIMENSION_FILE,
+    DIMENSION_STACK,
+    DIMENSIONS,
+};
+
+/* Stands for all the values that came past a day's limit. */
+#define NAME_OTHER "(other)"
+
+/* A value of a dimension. The id 0 and the text "" mean that the event had none. */
+struct name {
+    uint64_t id;
+    const char *text;
+};
+
+/* Days count from 1970, in UTC. A NULL text keeps everything. */
+struct filter {
+    int32_t first_day;
+    int32_t last_day;
+    const char *version;
+    const char *names[HICCUP_DIMENSIONS];
+    const char *session_id;
+};
+
+struct session_info {
+    uint64_t key; /* never 0 */
+    const char *id;
+    const char *player;
+    const char *end_reason; /* "" without a session_end */
+    struct name version;
+    double sample_rate;
+    int64_t started_ms;
+};
+
+/* What some events of a session add up to, in the `present` family. */
+struct amounts {
+    struct cell cell;      /* without a unit and a value */
+    uint64_t worst_ns;     /* of the hiccups */
+    uint64_t frames_total; /* the game's own count, if one of the events is the session_end */
+    bool has_start;
+};
+
+/* The events of one session and day that agree in every name. It leaves out `hiccup` events. */
+struct slice {
+    const struct session_info *session;
+    int32_t day;
+    struct name names[SLICE_DIMENSIONS];
+    struct amounts amounts;
+};
+
+/* The same for `hiccup` events. */
+struct hiccup_slice {
+    const struct session_info *session;
+    int32_t day;
+    struct name names[HICCUP_DIMENSIONS];
+    struct name file;
+    uint64_t stack_id;
+    uint64_t count;
+    uint64_t lost_ns;
+    uint64_t worst_ns;
+};
+
+enum scan_flags {
+    /* Without this, or a scene in the filter, windows stay whole and slices have no scene. */
+    SCAN_SCENES = 1 << 0,
+    SCAN_HISTOGRAMS = 1 << 1,
+};
+
+enum moment_value {
+    MOMENT_AT_S,
+    MOMENT_PLAYED_S,
+    MOMENT_FRAMES,
+    MOMENT_HICCUPS,
+    MOMENT_LOST_MS,
+    MOMENT_P50_MS,
+    MOMENT_P99_MS,
+    MOMENT_MAX_MS,
+    MOMENT_THRESHOLD_MS,
+    MOMENT_MEMORY_MIB,
+    MOMENT_VALUES,
+};
+
+/* A window, a `hiccup` event or a hang, for a session's timeline. NaN is unknown. */
+struct moment {
+    enum moment_type {
+        MOMENT_WINDOW,
+        MOMENT_HICCUP,
+        MOMENT_HANG,
+    } type;
+    enum proto_cause cause;
+    const char *scene;
+    uint64_t stack_id;
+    double values[MOMENT_VALUES];
+};
+
+/* So many distinct players establish a version. */
+#define ENOUGH_PLAYERS 5
+
+struct version_info {
+    struct name name;
+    size_t players;                       /* at least 1 */
+    int64_t first_run_ms[ENOUGH_PLAYERS]; /* by each of its first players, ascending */
+};
+
+/* An admin's note that a stutter was fixed. */
+struct mark {
+    const char *stutter_id;
+    const char *version;
+    uint64_t stack_id; /* one of the stutter's, by which the mark survives a change of the id */
+};
+
+/* Days count as in a filter. */
+struct app_info {
+    const char *name;
+    bool has_events;
+    int32_t first_day;
+    int32_t last_day;
+};
+
+/*
+ * One game's rollups at one instant, for one thread. After an error every read finds nothing, and
+ * end() returns it. The text of a name or of a moment's scene lasts until end(). Whatever else a
+ * callback is given lasts only until it returns.
+ */
+struct snapshot;
+
 struct query_ops {
-    /* Adds the name of each game that has a key or an event to the array, in order. */
-    int (*list_apps)(struct store *store, cJSON *names);
+    /* Each game that has a key or an event, by name. */
+    int (*each_app)(struct store *store, void (*take)(void *context, const struct app_info *app),
+                    void *context);
+
+    /* Returns -ENOENT if there is no such game. `info->name` becomes `app`. */
+    int (*begin)(struct store *store, const char *app, struct snapshot **snapshot,
+                 struct app_info *info);
+    int (*end)(struct snapshot *snapshot);
+
+    /* The slices of a session come one after another. */
+    void (*each_slice)(struct snapshot *snapshot, const struct filter *filter,
+                       enum scan_flags flags,
+                       void (*take)(void *context, const struct slice *slice), void *context);
+    void (*each_hiccup_slice)(struct snapshot *snapshot, const struct filter *filter,
+                              void (*take)(void *context, const struct hiccup_slice *slice),
+                              void *context);
+
+    /* A session's first `limit`, in the order of their events. */
+    void (*each_moment)(struct snapshot *snapshot, const char *session_id, size_t limit,
+                        void (*take)(void *context, const struct moment *moment), void *context);
+
+    void (*each_version)(struct snapshot *snapshot,
+                         void (*take)(void *context, const struct version_info *version),
+                         void *context);
+
+    /*
+     * The game's stacks, as sums that have only the texts of a cause, a stack and its holder. If
+     * there are more than `limit`, those seen on the filter's days come first, and then those that
+     * lost the most time. With a session in the filter, only that session's.
+     */
+    void (*each_stack)(struct snapshot *snapshot, const struct filter *filter, size_t limit,
+                       void (*take)(void *context, uint64_t id, const struct hiccup_sum *texts),
+                       void *context);
+
+    /* Which versions had which stacks. The stack 0 says that a version's windows had hiccups. */
+    void (*each_sighting)(struct snapshot *snapshot,
+                          void (*take)(void *context, uint64_t stack_id, uint64_t version_id),
+                          void *context);
+
+    /* The oldest first. */
+    void (*each_mark)(struct snapshot *snapshot,
+                      void (*take)(void *context, const struct mark *mark), void *context);
+
+    /* In one transaction, removes the marks with the `old_ids`, and adds `mark` unless it is NULL.
+     */
+    int (*replace_marks)(struct store *store, const char *app, char *const *old_ids,
+                         size_t old_count, const struct mark *mark);
 };
 
 #endif

@@ -1,17 +1,28 @@
 #include "server/store/sqlite/names.h"
 
 #include "server/base/log.h"
-#include "server/store/event.h"
 
-static const char *const plurals[NAME_KINDS] = {"versions", "scenes", "devices", "GPUs", "stacks"};
+static const char *const plurals[DIMENSIONS] = {
+    [DIMENSION_SCENE] = "scenes",
+    [DIMENSION_DEVICE] = "devices",
+    [DIMENSION_GPU] = "GPUs",
+    [DIMENSION_CPU] = "CPUs",
+    [DIMENSION_THRESHOLD] = "thresholds",
+    [DIMENSION_SOURCE] = "sources",
+    [DIMENSION_CPU_TIME_SOURCE] = "sources of CPU time",
+    [DIMENSION_PRESENT_TIME_SOURCE] = "kinds of interval",
+    [DIMENSION_VERSION] = "versions",
+    [DIMENSION_FILE] = "files",
+    [DIMENSION_STACK] = "stacks",
+};
 
-int64_t names_find(struct db *db, int64_t app, enum name_kind kind, const char *text)
+int64_t names_find(struct db *db, int64_t app, enum dimension kind, const char *text)
 {
     return db_number(db, "SELECT id FROM names WHERE app = ?1 AND kind = ?2 AND text = ?3",
                      DB_INT(app), DB_INT(kind), DB_TEXT(text));
 }
 
-static int64_t insert(struct db *db, int64_t app, enum name_kind kind, const char *text)
+static int64_t insert(struct db *db, int64_t app, enum dimension kind, const char *text)
 {
     db_change(db, "INSERT INTO names (app, kind, text) VALUES (?1, ?2, ?3)", DB_INT(app),
               DB_INT(kind), DB_TEXT(text));
@@ -19,11 +30,11 @@ static int64_t insert(struct db *db, int64_t app, enum name_kind kind, const cha
 }
 
 /* Counts one more new name for today, and returns whether it is within the limit. */
-static bool admit(struct db *db, const struct settings *settings, int64_t app, enum name_kind kind)
+static bool admit(struct db *db, const struct settings *settings, int64_t app, enum dimension kind)
 {
-    uint64_t limit = kind == NAME_VERSION ? settings->new_versions_per_day
-                     : kind == NAME_STACK ? settings->new_stacks_per_day
-                                          : settings->new_names_per_day;
+    uint64_t limit = kind == DIMENSION_VERSION ? settings->new_versions_per_day
+                     : kind == DIMENSION_STACK ? settings->new_stacks_per_day
+                                               : settings->new_names_per_day;
     uint64_t count = (uint64_t)db_number(
         db,
         "INSERT INTO new_names VALUES (?1, ?2, ?3, 1) ON CONFLICT (app, kind) DO UPDATE"
@@ -38,7 +49,7 @@ static bool admit(struct db *db, const struct settings *settings, int64_t app, e
     return count <= limit;
 }
 
-int64_t names_add(struct db *db, const struct settings *settings, int64_t app, enum name_kind kind,
+int64_t names_add(struct db *db, const struct settings *settings, int64_t app, enum dimension kind,
                   const char *text)
 {
     int64_t id = names_find(db, app, kind, text);

@@ -7,27 +7,14 @@
 #define SERVER_STORE_SQLITE_NAMES_H
 
 #include "common/sqlite/db.h"
-#include "server/base/settings.h"
-
-/* The numbers are stored. */
-enum name_kind {
-    NAME_VERSION,
-    NAME_SCENE,
-    NAME_DEVICE,
-    NAME_GPU,
-    NAME_STACK, /* whatever text tells one hiccup's place from another's */
-    NAME_KINDS,
-};
-
-/* Stands for all the names that came past the day's limit. */
-#define NAME_OTHER "(other)"
+#include "server/store/query.h"
 
 /* Within a write transaction: the name's id, or that of NAME_OTHER if it is new and one too many.
  */
-int64_t names_add(struct db *db, const struct settings *settings, int64_t app, enum name_kind kind,
+int64_t names_add(struct db *db, const struct settings *settings, int64_t app, enum dimension kind,
                   const char *text);
 
 /* The name's id, or 0. */
-int64_t names_find(struct db *db, int64_t app, enum name_kind kind, const char *text);
+int64_t names_find(struct db *db, int64_t app, enum dimension kind, const char *text);
 
 #endif

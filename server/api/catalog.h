@@ -1,0 +1,86 @@
+/*
+ * Which stutter each of a game's stacks belongs to, and each stutter's history across versions.
+ * Stores keep only stacks, and every request groups them anew. So symbols that come after their
+ * events name them and merge their groups, with nothing to rewrite.
+ */
+#ifndef SERVER_API_CATALOG_H
+#define SERVER_API_CATALOG_H
+
+#include "common/stutters/stutters.h"
+#include "server/api/versions.h"
+#include "server/symbols/files.h"
+
+/* A request groups at most so many stacks. The hiccups of the others stay unexplained. */
+#define MAX_STACKS 20000
+
+#define NO_SUCH_STUTTER "there is no such stutter. Its id changes when its symbols are uploaded"
+
+enum stutter_status {
+    STATUS_NEW,
+    STATUS_ONGOING,
+    STATUS_RESOLVED,
+    STATUS_REGRESSED,
+    STATUSES,
+};
+
+/* It ends with NULL. */
+extern const char *const status_names[STATUSES + 1];
+
+struct history {
+    char id[STUTTER_ID_SIZE];
+    enum stutter_kind kind;
+    size_t index;                    /* below the catalog's `histories.count` */
+    const struct stack_entry *stack; /* one of its stacks */
+
+    /* catalog_read_histories() sets the rest. */
+    const struct version **versions; /* that had it, in their order */
+    size_t version_count;
+    char *resolved_in; /* or NULL */
+    char **mark_ids;   /* under which its marks are stored; several if stutters have merged */
+    size_t mark_count;
+};
+
+struct stack_entry {
+    uint64_t id;
+    size_t index; /* below the catalog's `stacks.count` */
+    struct history *history;
+    const struct variant *variant;
+    char *stack_missing;
+};
+
+struct catalog {
+    const struct call *call;
+    struct game_symbols symbols;
+    struct symbol_cache *cache;
+    struct hiccup_set variants; /* owns the stacks' texts */
+    struct id_map stacks;
+    struct id_map histories;
+
+    struct versions versions;
+    struct version_traits *traits; /* of each version */
+};
+
+void catalog_read(struct catalog *catalog, const struct call *call);
+void catalog_read_histories(struct catalog *catalog);
+void catalog_free(struct catalog *catalog);
+
+/* These two return NULL for unexplained hiccups, and for an unknown id. */
+const struct stack_entry *catalog_stack(const struct catalog *catalog, uint64_t stack_id);
+struct history *catalog_find(const struct catalog *catalog, const char *stutter_id);
+
+/* What hiccup_set_add() takes, for the stack alone or with the hiccups of a slice. */
+struct hiccup_sum catalog_stack_sum(const struct catalog *catalog, const struct stack_entry *stack);
+struct hiccup_sum catalog_slice_sum(const struct catalog *catalog, const struct stack_entry *stack,
+                                    const struct hiccup_slice *slice);
+
+/* `history` is NULL for the unexplained stutter. */
+enum stutter_status catalog_status(const struct catalog *catalog, const struct history *history);
+
+/* Adds `status`, and where they apply `resolved_in` and `regressed_in`. */
+void catalog_add_status_json(cJSON *json, const struct catalog *catalog,
+                             const struct history *history);
+
+/* Adds `first_version` and `last_version`. */
+void history_add_versions_json(cJSON *json, const struct history *history);
+
+#endif

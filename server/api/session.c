@@ -1,0 +1,171 @@
+/* One session: what its player saw, and when. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/array.h"
+#include "server/api/breakdown.h"
+#include "server/api/catalog.h"
+#include "server/api/figures.h"
+#include "server/api/routes.h"
+#include "server/api/summary.h"
+
+#define MAX_MOMENTS 5000
+
+struct session {
+    struct summary summary;
+    struct figures figures;
+    double sample_rate;
+    uint64_t frames_total;
+
+    struct placed_moment {
+        struct moment moment;
+        size_t arrival;
+    } * moments;
+    size_t moment_count;
+    double played_s; /* where the last window ended */
+    bool truncated;
+};
+
+static void take_slice(void *context, const struct slice *slice)
+{
+    struct session *session = context;
+    summary_add(&session->summary, slice);
+    figures_add(&session->figures, slice);
+    session->sample_rate = slice->session->sample_rate;
+    session->frames_total = max_u64(session->frames_total, slice->amounts.frames_total);
+}
+
+static void take_moment(void *context, const struct moment *moment)
+{
+    struct session *session = context;
+    session->truncated = session->moment_count == MAX_MOMENTS;
+    if (session->truncated)
+        return;
+    struct placed_moment placed = {*moment, session->moment_count};
+    double *values = placed.moment.values;
+    /* 0.1.0's events do not say when they began. */
+    if (isnan(values[MOMENT_AT_S]))
+        values[MOMENT_AT_S] = session->played_s;
+    if (moment->type == MOMENT_WINDOW)
+        session->played_s = values[MOMENT_AT_S] + values[MOMENT_PLAYED_S];
+    session->moments = array_grow(session->moments, session->moment_count, sizeof placed);
+    session->moments[session->moment_count++] = placed;
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+    const struct placed_moment *x = a, *y = b;
+    double later_s = x->moment.values[MOMENT_AT_S] - y->moment.values[MOMENT_AT_S];
+    if (later_s != 0)
+        return later_s < 0 ? -1 : 1;
+    return (x->arrival > y->arrival) - (x->arrival < y->arrival);
+}
+
+static void add_window(cJSON *item, const struct moment *window)
+{
+    static const char *const keys[MOMENT_VALUES] = {
+        [MOMENT_AT_S] = "from_s",
+        [MOMENT_PLAYED_S] = "played_s",
+        [MOMENT_FRAMES] = "frames",
+        [MOMENT_HICCUPS] = "hiccups",
+        [MOMENT_LOST_MS] = "lost_ms",
+        [MOMENT_P50_MS] = "p50_ms",
+        [MOMENT_P99_MS] = "p99_ms",
+        [MOMENT_MAX_MS] = "max_ms",
+        [MOMENT_THRESHOLD_MS] = "threshold_ms",
+        [MOMENT_MEMORY_MIB] = "memory_mib",
+    };
+    for (enum moment_value i = 0; i < MOMENT_VALUES; i++) {
+        if (i == MOMENT_FRAMES || i == MOMENT_HICCUPS)
+            json_add_rounded(item, keys[i], window->values[i]);
+        else
+            json_add_float(item, keys[i], window->values[i]);
+    }
+    json_add_known_text(item, "scene", window->scene);
+}
+
+static void add_culprit(cJSON *item, const struct catalog *catalog, const struct stack_entry *stack)
+{
+    const struct variant *variant = stack->variant;
+    struct stutter alone = {
+        .kind = stack->history->kind,
+        .zone = variant->zone,
+        .path = call_path_make(catalog->cache, variant->modules, variant->stack),
+    };
+    char *title = stutter_describe(&alone);
+    json_add_text(item, "stutter", stack->history->id);
+    json_add_text(item, "title", title);
+    free(title);
+    call_path_free(&alone.path);
+}
+
+static void add_moment(cJSON *item, const struct catalog *catalog, const struct moment *moment)
+{
+    json_add_text(item, "type", moment->type == MOMENT_HANG ? "hang" : "hiccup");
+    json_add_float(item, "at_s", moment->values[MOMENT_AT_S]);
+    json_add_float(item, "ms", moment->values[MOMENT_MAX_MS]);
+    json_add_rounded(item, "count", moment->values[MOMENT_HICCUPS]);
+    json_add_float(item, "lost_ms", moment->values[MOMENT_LOST_MS]);
+    json_add_text(item, "cause", cause_name(moment->cause));
+    json_add_known_text(item, "scene", moment->scene);
+    const struct stack_entry *stack = catalog_stack(catalog, moment->stack_id);
+    if (stack)
+        add_culprit(item, catalog, stack);
+}
+
+static void add_timeline(cJSON *json, const struct call *call, struct session *session)
+{
+    call->queries->each_moment(call->snapshot, call->filter.session_id, MAX_MOMENTS + 1,
+                               take_moment, session);
+    if (session->moment_count > 0)
+        qsort(session->moments, session->moment_count, sizeof *session->moments, earliest_first);
+    struct catalog catalog;
+    catalog_read(&catalog, call);
+    cJSON *windows = json_add_array(json, "windows"), *moments = json_add_array(json, "moments");
+    for (size_t i = 0; i < session->moment_count; i++) {
+        const struct moment *moment = &session->moments[i].moment;
+        if (moment->type == MOMENT_WINDOW)
+            add_window(json_add_item(windows), moment);
+        else
+            add_moment(json_add_item(moments), &catalog, moment);
+    }
+    json_add_bool(json, "truncated", session->truncated);
+    catalog_free(&catalog);
+}
+
+static cJSON *session_json(const struct call *call, struct session *session)
+{
+    cJSON *json = cJSON_CreateObject();
+    summary_add_json(json, &session->summary);
+    figures_add_json(json, &session->figures);
+    figures_add_causes(json, &session->figures);
+    json_add_text(json, "cpu", session->summary.names[DIMENSION_CPU]);
+    json_add_text(json, "source", session->summary.names[DIMENSION_SOURCE]);
+    json_add_float(json, "sample_rate", session->sample_rate);
+    uint64_t covered = session->summary.sums[MEASURE_FRAMES] / MEASURE_ONE;
+    if (*session->summary.end_reason)
+        json_add_count(json, "frames_not_covered",
+                       session->frames_total - min_u64(session->frames_total, covered));
+    breakdown_add_json(json, "scenes", call, &(enum dimension){DIMENSION_SCENE}, 1);
+    add_timeline(json, call, session);
+    return json;
+}
+
+static cJSON *answer(struct call *call)
+{
+    call->filter = (struct filter){.last_day = INT32_MAX,
+                                   .session_id = request_parameter(call->request, "id")};
+    struct session session = {0};
+    call->queries->each_slice(call->snapshot, &call->filter, SCAN_HISTOGRAMS, take_slice, &session);
+    cJSON *json = session.summary.key ? session_json(call, &session)
+                                      : call_fail(call, 404, "there is no such session");
+    free(session.moments);
+    figures_free(&session.figures);
+    summary_free(&session.summary);
+    return json;
+}
+
+void get_session(struct request *request)
+{
+    call_serve(request, NULL, answer);
+}

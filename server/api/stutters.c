@@ -1,0 +1,61 @@
+/* The list of stutters. */
+#include "server/api/routes.h"
+#include "server/api/stutter_scan.h"
+
+#define DEFAULT_LIMIT 100
+#define MAX_LIMIT 1000
+
+static void add_missing_symbols(cJSON *list, struct id_map *listed, const struct stutter *stutter)
+{
+    struct module_list missing;
+    stutter_missing_symbols(stutter, &missing);
+    for (size_t i = 0; i < missing.count; i++) {
+        /* The cache has each module once. */
+        uintptr_t key = (uintptr_t)missing.items[i];
+        if (id_map_get(listed, key))
+            continue;
+        cJSON *item = id_map_put(listed, key, json_add_item(list));
+        json_add_text(item, "module", missing.items[i]->module.name);
+        json_add_known_text(item, "build_id", missing.items[i]->module.id);
+    }
+}
+
+static cJSON *answer(struct call *call)
+{
+    size_t limit = call_number(call, "limit", 1, MAX_LIMIT, DEFAULT_LIMIT);
+    enum stutter_status wanted =
+        (enum stutter_status)call_choice(call, "status", status_names, STATUSES);
+    if (call->error_status)
+        return NULL;
+    struct stutter_scan scan;
+    stutter_scan_begin(&scan, call);
+    stutter_scan_run(&scan, 0);
+
+    cJSON *json = cJSON_CreateObject(), *list = json_add_array(json, "stutters");
+    cJSON *missing = json_add_array(json, "missing_symbols");
+    struct id_map listed_modules = {0};
+    uint64_t total = 0, lost_ns = 0;
+    for (size_t i = 0; i < scan.stutters.count; i++) {
+        const struct stutter *stutter = &scan.stutters.items[i];
+        lost_ns = add_saturating(lost_ns, stutter->tally.lost_ns);
+        const struct history *history = catalog_find(&scan.catalog, stutter->id);
+        if (wanted != STATUSES && catalog_status(&scan.catalog, history) != wanted)
+            continue;
+        if (total++ >= limit)
+            continue;
+        json_add(list, NULL, stutter_scan_json(&scan, stutter));
+        add_missing_symbols(missing, &listed_modules, stutter);
+    }
+    json_add_count(json, "total", total);
+    json_add_ms(json, "lost_ms", lost_ns);
+    json_add_float(json, "played_s", (double)scan.played / MEASURE_ONE);
+    json_add_players(json, &scan.players);
+    id_map_free(&listed_modules, NULL);
+    stutter_scan_free(&scan);
+    return json;
+}
+
+void get_stutters(struct request *request)
+{
+    call_serve(request, (const char *[]){"limit", "status", NULL}, answer);
+}
