@@ -73,7 +73,8 @@ static void choose(const char *menu, const char *value)
 /* The text of the card with that title. */
 static const char *card(const char *title)
 {
-    return evaluate(test_printf("text(all('h2').find(e => text(e) == `%s`).closest('.card'))", title));
+    return evaluate(
+        test_printf("text(all('h2').find(e => text(e) == `%s`).closest('.card'))", title));
 }
 
 static void open_logged_in(const struct server *server, const char *key)
@@ -91,8 +92,8 @@ static void assert_usable_at(unsigned width_px, const char *scheme)
     const char *where = test_printf("%s at %u px", texts("h1"), width_px);
     const char *findings = browser_axe_findings(browser);
     ck_assert_msg(!*findings, "%s: %.1500s", where, findings);
-    ck_assert_msg(holds("document.documentElement.scrollWidth <= innerWidth"), "%s scrolls sideways",
-                  where);
+    ck_assert_msg(holds("document.documentElement.scrollWidth <= innerWidth"),
+                  "%s scrolls sideways", where);
 }
 
 static void assert_usable(void)
@@ -218,7 +219,8 @@ static void play_with_odd_names(void *version)
 
 static void assert_names_are_text(const char *name)
 {
-    ck_assert_str_eq(evaluate("document.body.querySelectorAll('script, #content img').length"), "0");
+    ck_assert_str_eq(evaluate("document.body.querySelectorAll('script, #content img').length"),
+                     "0");
     assert_contains(texts("#content bdi"), name);
     /* An override that is not isolated would reverse the figures after it. */
     ck_assert_str_eq(evaluate("all('body *:not(bdi, option)').filter(e => [...e.childNodes]"
@@ -254,11 +256,13 @@ START_TEST(names_from_a_game_stay_text_and_missing_symbols_show_the_command)
     evaluate("all('tbody tr').find(row => text(row).includes('&amp;')).querySelector('a').click()");
     wait_for_screen();
     ck_assert_str_eq(evaluate("all('#choose-scene')[0].value"), QUOTES);
-    evaluate("all('.stutter').find(e => text(e).includes('no symbols')).querySelector('a').click()");
+    evaluate(
+        "all('.stutter').find(e => text(e).includes('no symbols')).querySelector('a').click()");
     wait_for_screen();
     assert_names_are_text(QUOTES);
     assert_lacks(card("Scenes"), MARKUP);
-    assert_contains(texts("pre"), test_printf("hiccup symbols upload --server %s FILE", server.url));
+    assert_contains(texts("pre"),
+                    test_printf("hiccup symbols upload --server %s FILE", server.url));
     assert_lacks(texts("button"), "Mark resolved");
     assert_usable();
 

@@ -103,7 +103,7 @@ function display(page) {
   const place = query({ app, screen, id, offset });
   if (place !== shownPlace) scrollTo(0, 0);
   const focused = focusedId ? document.getElementById(focusedId) : null;
-  const start = main.querySelector('input[autofocus]') ?? (shownPlace ? main.querySelector('h1') : null);
+  const start = main.querySelector('#key') ?? (shownPlace ? main.querySelector('h1') : null);
   /** @type {HTMLElement | null} */ (focused ?? start)?.focus({ preventScroll: true });
   shownPlace = place;
 }

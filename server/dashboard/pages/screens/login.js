@@ -22,7 +22,7 @@ export function logOut() {
 
 /** @returns {import('../types.js').Page} */
 export function loginScreen() {
-  const key = el('input', { id: 'key', type: 'password', autocomplete: 'off', required: true, autofocus: true });
+  const key = el('input', { id: 'key', type: 'password', autocomplete: 'off', required: true });
   async function logIn() {
     await call('POST', 'login', { key: key.value.trim() });
     linkProblem = '';
