@@ -291,12 +291,11 @@ static int run(int argc, char **argv)
         .gate.min_change_percent = DEFAULT_MIN_CHANGE_PERCENT,
     };
     int status = parse_arguments(&job, argc, argv);
-    if (status != EXIT_DONE)
-        return status;
     char *by = job.by ? column_for(job.by) : NULL;
     job.question.by = by;
 
-    status = count_sides(&job);
+    if (status == EXIT_DONE)
+        status = count_sides(&job);
     if (status == EXIT_DONE)
         status = compare(&job);
     side_free(&job.sides[0]);
