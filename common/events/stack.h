@@ -39,8 +39,8 @@ enum stack_id_kind {
 };
 
 struct stack_module {
-    bool of_game;
     enum stack_id_kind id_kind;
+    bool of_game;
     char id[STACK_MODULE_ID_SIZE];
     char name[STACK_MODULE_NAME_SIZE]; /* printable UTF-8, and never empty */
 };

@@ -45,12 +45,16 @@ struct sampler {
     struct stall stall;
 };
 
-static int64_t update_credit(struct budget *budget)
+static uint64_t cpu_time_ns(void)
 {
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    uint64_t now_ns = monotonic_ns(),
-             used_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+}
+
+static int64_t update_credit(struct budget *budget)
+{
+    uint64_t now_ns = monotonic_ns(), used_ns = cpu_time_ns();
     int64_t credit_ns = budget->credit_ns - (int64_t)(used_ns - budget->used_ns) +
                         (int64_t)((now_ns - budget->clock_ns) / BUDGET_DIVISOR);
     *budget =
@@ -201,7 +205,6 @@ int sampler_main(int argc, char **argv)
     game_init(&sampler.game, (pid_t)strtol(argv[1], NULL, 10), (uid_t)strtoul(argv[2], NULL, 10));
     read_folder(&sampler);
     sampler.stall = (struct stall){.game = &sampler.game, .folder = &sampler.folder};
-    sampler.budget = (struct budget){.credit_ns = MAX_CREDIT_NS, .clock_ns = monotonic_ns()};
     perf_warm_up();
     int error = sandbox_confine();
     if (error) {
@@ -209,6 +212,7 @@ int sampler_main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     alarm(0);
+    sampler.budget = (struct budget){MAX_CREDIT_NS, monotonic_ns(), cpu_time_ns()};
     serve(&sampler);
     return EXIT_SUCCESS;
 }

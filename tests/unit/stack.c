@@ -5,9 +5,9 @@
 
 #include "tests/support/test.h"
 
-static const struct stack_module game = {true, STACK_ID_ELF, "8f2c", "doom"};
-static const struct stack_module libc = {false, STACK_ID_ELF, "93ac", "libc.so.6"};
-static const struct stack_module other_libc = {false, STACK_ID_ELF, "77", "libc.so.6"};
+static const struct stack_module game = {STACK_ID_ELF, true, "8f2c", "doom"};
+static const struct stack_module libc = {STACK_ID_ELF, false, "93ac", "libc.so.6"};
+static const struct stack_module other_libc = {STACK_ID_ELF, false, "77", "libc.so.6"};
 
 static const char *id_of(const struct stack *stack)
 {

@@ -30,12 +30,17 @@ void unwinder_open(struct unwinder *unwinder, uv_loop_t *loop, const char *state
     list_init(&unwinder->games);
 }
 
+static bool has_hung_up(const struct reader *reader)
+{
+    return poll(&(struct pollfd){.fd = reader->fd}, 1, 0) > 0;
+}
+
 /* Drops those whose launcher has hung up, or all. Returns how many are left. */
 static size_t drop_readers(struct unwinder *unwinder, bool all)
 {
     size_t left = 0;
     LIST_EACH (struct reader, reader, &unwinder->readers) {
-        if (!all && poll(&(struct pollfd){.fd = reader->fd}, 1, 0) <= 0) {
+        if (!all && !has_hung_up(reader)) {
             left++;
             continue;
         }
@@ -66,14 +71,12 @@ void unwinder_add_reader(struct unwinder *unwinder, pid_t launcher, uid_t uid, i
 
 int unwinder_find_reader(struct unwinder *unwinder, pid_t game)
 {
-    if (!drop_readers(unwinder, false))
-        return -1;
-    for (int i = 0; game > 1 && i < MAX_ANCESTORS; i++) {
+    for (int i = 0; !list_empty(&unwinder->readers) && game > 1 && i < MAX_ANCESTORS; i++) {
         char stat[PROCESS_STAT_SIZE];
         file_peek(stat, sizeof stat, "/proc/%d/stat", game);
         game = (pid_t)strtol(process_stat_field(stat, STAT_PARENT), NULL, 10);
         LIST_EACH (struct reader, reader, &unwinder->readers)
-            if (game && reader->launcher == game)
+            if (game && reader->launcher == game && !has_hung_up(reader))
                 return reader->fd;
     }
     return -1;
