@@ -1,5 +1,4 @@
-/* CapFrameX's JSON. Each column is an array of its own, so a run's columns wait in temporary files.
- */
+/* CapFrameX's JSON. Each column is a separate array, so a run's columns wait in temporary files. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -114,3 +114,31 @@ const struct capture_stream *capture_choose(const struct capture *capture,
     }
     return best;
 }
+
+static bool are_known_and_equal(const char *a, const char *b)
+{
+    return *a && strcasecmp(a, b) == 0;
+}
+
+/* PresentMon writes an address of 0 for any process whose swap chain it does not know. */
+static bool are_related(const struct capture_stream *a, const struct capture_stream *b)
+{
+    return are_known_and_equal(a->process, b->process) || are_known_and_equal(a->pid, b->pid) ||
+           are_known_and_equal(significant_digits(a->swap_chain),
+                               significant_digits(b->swap_chain));
+}
+
+struct omitted capture_related_rows(const struct capture *capture,
+                                    const struct capture_stream *stream)
+{
+    struct omitted related = {0};
+    for (size_t i = 0; i < capture->stream_count; i++) {
+        const struct capture_stream *other = &capture->streams[i];
+        if (other == stream || !are_related(other, stream))
+            continue;
+        if (!related.rows)
+            related.first_line = other->first_line;
+        related.rows += other->frames + other->generated;
+    }
+    return related;
+}

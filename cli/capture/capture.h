@@ -17,12 +17,13 @@ struct capture_stream {
     char *process;
     char *pid;
     char *swap_chain;
-    uint64_t frames; /* that the game rendered and presented */
+    uint64_t first_line; /* 0 in JSON */
+    uint64_t frames;     /* that the game rendered and presented */
+    uint64_t generated;
     /* A column of nothing but zeros is one that the tool could not fill. */
     bool has_cpu;
     bool has_gpu;
     bool has_displayed;
-    bool has_generated;
 };
 
 /* Why a row below the header is not a frame. */
@@ -33,14 +34,16 @@ enum omission {
     OMISSIONS,
 };
 
+struct omitted {
+    uint64_t rows;
+    uint64_t first_line; /* 0 in JSON */
+};
+
 struct capture {
     const char *format;
     struct capture_stream streams[CAPTURE_MAX_STREAMS];
     size_t stream_count;
-    struct omitted {
-        uint64_t rows;
-        uint64_t first_line; /* 0 in JSON */
-    } omitted[OMISSIONS];
+    struct omitted omitted[OMISSIONS];
     bool cut_short;    /* the last row is not whole, and was left out */
     const char *doubt; /* what could not be checked, as a sentence, or NULL */
 
@@ -80,5 +83,12 @@ struct capture_choice {
 /* Returns the match with the most frames, or NULL. The compositor is chosen only if alone. */
 const struct capture_stream *capture_choose(const struct capture *capture,
                                             const struct capture_choice *choice);
+
+/*
+ * The rows of the other streams that have the stream's program, pid or swap chain. They are of a
+ * second window, of a swap chain that was made again, or have a damaged cell.
+ */
+struct omitted capture_related_rows(const struct capture *capture,
+                                    const struct capture_stream *stream);
 
 #endif

@@ -114,6 +114,7 @@ static struct capture_stream *stream_of(struct parser *parser, const struct pars
     struct capture_stream *stream = &capture->streams[index];
     if (index == capture->stream_count) {
         capture->stream_count++;
+        stream->first_line = row->line;
         stream->pid = xstrdup(row->pid);
         stream->swap_chain = xstrdup(row->swap_chain);
     }
@@ -153,7 +154,7 @@ bool parser_add(struct parser *parser, struct parsed_row row)
     if (!row.generated && spooled.presented_ns == CAPTURE_UNKNOWN)
         return parser_leave_out(parser, row.line, OMISSION_NO_TIME);
     stream->frames += !row.generated;
-    stream->has_generated |= row.generated;
+    stream->generated += row.generated;
     stream->has_cpu |= row.cpu_ms > 0;
     stream->has_gpu |= row.gpu_ms > 0;
     stream->has_displayed |= spooled.displayed_ns != CAPTURE_UNKNOWN;

@@ -22,7 +22,7 @@ struct capture_frame {
 /* A generated frame has no CPU time, and a report cannot have CPU times for only some frames. */
 static inline bool view_has_cpu(const struct capture_view *view)
 {
-    return view->stream->has_cpu && !(view->displayed && view->stream->has_generated);
+    return view->stream->has_cpu && !(view->displayed && view->stream->generated);
 }
 
 /* Visits the frames in order. Returns 0, -errno, or the first non-zero from `visit`. */

@@ -16,6 +16,19 @@ static void warn(cJSON *warnings, struct buffer *sentence)
     buffer_free(sentence);
 }
 
+static void warn_of_omitted(struct omitted omitted, const char *reason, cJSON *warnings)
+{
+    if (!omitted.rows)
+        return;
+    struct buffer sentence = {0};
+    buffer_printf(&sentence, "left out %ju row%s %s", (uintmax_t)omitted.rows, PLURAL(omitted.rows),
+                  reason);
+    if (omitted.first_line)
+        buffer_printf(&sentence, ", %s line %ju", omitted.rows > 1 ? "the first at" : "at",
+                      (uintmax_t)omitted.first_line);
+    warn(warnings, &sentence);
+}
+
 void warn_of_rows(const struct capture *capture, cJSON *warnings)
 {
     static const char *const reasons[OMISSIONS] = {
@@ -25,18 +38,8 @@ void warn_of_rows(const struct capture *capture, cJSON *warnings)
     };
     if (capture->cut_short)
         json_add_text(warnings, NULL, "left out the last row, which is cut short");
-    for (enum omission omission = 0; omission < OMISSIONS; omission++) {
-        const struct omitted *omitted = &capture->omitted[omission];
-        if (!omitted->rows)
-            continue;
-        struct buffer sentence = {0};
-        buffer_printf(&sentence, "left out %ju row%s %s", (uintmax_t)omitted->rows,
-                      PLURAL(omitted->rows), reasons[omission]);
-        if (omitted->first_line)
-            buffer_printf(&sentence, ", %s line %ju", omitted->rows > 1 ? "the first at" : "at",
-                          (uintmax_t)omitted->first_line);
-        warn(warnings, &sentence);
-    }
+    for (enum omission omission = 0; omission < OMISSIONS; omission++)
+        warn_of_omitted(capture->omitted[omission], reasons[omission], warnings);
     if (capture->doubt)
         json_add_text(warnings, NULL, capture->doubt);
 }
@@ -77,6 +80,8 @@ static void warn_of_counts(const struct capture_view *view, const struct view_co
 int warn_of_view(const struct capture_view *view, const struct capture_summary *summary,
                  double threshold_ns, cJSON *warnings)
 {
+    warn_of_omitted(capture_related_rows(view->capture, view->stream),
+                    "of the same program in another stream (see --list)", warnings);
     warn_of_counts(view, &summary->counts, warnings);
     if (!view->stream->has_displayed)
         return 0;

@@ -8,7 +8,10 @@
 /* Both add sentences to an array. This one says which rows were left out, and what is in doubt. */
 void warn_of_rows(const struct capture *capture, cJSON *warnings);
 
-/* Says if the presented and the displayed frames disagree. Returns 0 or -errno. */
+/*
+ * Says what the view leaves out, and if the presented and the displayed frames disagree. Returns 0
+ * or -errno.
+ */
 int warn_of_view(const struct capture_view *view, const struct capture_summary *summary,
                  double threshold_ns, cJSON *warnings);
 

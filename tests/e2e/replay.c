@@ -192,6 +192,54 @@ START_TEST(skip_and_duration_choose_the_stretch)
     rig_stop(&rig);
 }
 
+/* Each is the third of four rows. Only the last two are not the game's. */
+static const struct {
+    const char *row;
+    bool warns;
+} stray_rows[] = {
+    {"game.exe,40,#REF!,80", true},  {"game.exe,40,0xA1,80", true}, {"game.exe,40,,80", true},
+    {"game.exe,4O,0xA0,80", true},   {"game.exe,,,80", true},       {"#N/A,#N/A,0x00A0,80", true},
+    {"other.exe,41,0xB0,80", false}, {"dwm.exe,8,0x0,80", false},
+};
+
+START_TEST(a_row_of_the_same_program_in_another_stream_is_not_dropped_silently)
+{
+    struct rig rig = rig_start("");
+    test_write_file("stray.csv",
+                    test_printf("Application,ProcessID,SwapChainAddress,MsBetweenPresents,Dropped\n"
+                                "game.exe,40,0xA0,10,0\ngame.exe,40,0xA0,10,0\n%s,0\n"
+                                "game.exe,40,0xA0,10,0\n",
+                                stray_rows[_i].row));
+    json_t *summary = REPLAY("stray.csv"), *warnings = get_member(summary, "warnings");
+    ck_assert_int_eq(get_int(summary, "frames"), 3);
+    ck_assert_uint_eq(json_array_size(warnings), stray_rows[_i].warns);
+    if (stray_rows[_i].warns)
+        ck_assert_str_eq(
+            json_string_value(json_array_get(warnings, 0)),
+            "left out 1 row of the same program in another stream (see --list), at line 4");
+    rig_stop(&rig);
+}
+
+START_TEST(json_is_read_in_less_memory_than_its_size)
+{
+    test_needs_plain_build();
+    static const char *const arrays[] = {"TimeInSeconds", "MsBetweenPresents", "GpuActive"};
+    struct buffer text = {0};
+    buffer_add_text(&text, "{\"Runs\":[{\"CaptureData\":{\"Dropped\":[]");
+    for (size_t i = 0; i < COUNT_OF(arrays); i++) {
+        buffer_printf(&text, ",\"%s\":[8", arrays[i]);
+        for (unsigned frame = 1; frame < 250000; frame++)
+            buffer_add_text(&text, ",16.666666666666668");
+        buffer_add_text(&text, "]");
+    }
+    buffer_add_text(&text, "}}]}");
+    ck_assert_uint_gt(text.size, 12 * MIB);
+    test_write_file("large.json", text.data);
+    buffer_free(&text);
+    const char *command = "ulimit -d 8192 && exec \"$0\" replay --list --json large.json";
+    ck_assert_str_eq(RUN_OK("sh", "-c", command, HICCUP), "{\"frames\":250000,\"chosen\":true}\n");
+}
+
 START_TEST(a_faulty_capture_sends_nothing)
 {
     struct rig rig = rig_start("");
@@ -310,6 +358,9 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, each_kind_of_capture_gives_its_known_answer, 0, COUNT_OF(answers));
     tcase_add_test(quick, generated_frames_leave_cpu_and_gpu_times_whole);
     tcase_add_test(quick, skip_and_duration_choose_the_stretch);
+    tcase_add_loop_test(quick, a_row_of_the_same_program_in_another_stream_is_not_dropped_silently,
+                        0, COUNT_OF(stray_rows));
+    tcase_add_test(quick, json_is_read_in_less_memory_than_its_size);
     tcase_add_test(quick, a_faulty_capture_sends_nothing);
     tcase_add_test(quick, without_a_daemon_it_only_lists);
     tcase_add_test(quick, it_says_when_it_is_turned_off);
