@@ -2,16 +2,8 @@
 
 #include <strings.h>
 
+#include "proto/runtimes.h"
 #include "proto/text.h"
-
-/* Runtimes that host a game, and the suffix that marks the game among their arguments. */
-static const struct {
-    char prefix[8];
-    char suffix[8];
-} runtimes[] = {
-    {"wine", ".exe"}, {"mono", ".exe"},  {"dotnet", ".dll"},
-    {"java", ".jar"}, {"python", ".py"}, {"love", ".love"},
-};
 
 struct word {
     const char *start;
@@ -45,12 +37,12 @@ static struct word find_name(const char *arguments, size_t size)
     struct word program = file_name(arguments);
     if (drop_suffix(&program, ".exe"))
         return program;
-    for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++) {
-        if (strncmp(program.start, runtimes[i].prefix, strlen(runtimes[i].prefix)) != 0)
+    for (size_t i = 0; i < sizeof proto_runtimes / sizeof *proto_runtimes; i++) {
+        if (strncmp(program.start, proto_runtimes[i].prefix, strlen(proto_runtimes[i].prefix)) != 0)
             continue;
         for (const char *at = arguments; at < arguments + size; at += strlen(at) + 1) {
             struct word hosted = file_name(at);
-            if (drop_suffix(&hosted, runtimes[i].suffix))
+            if (drop_suffix(&hosted, proto_runtimes[i].suffix))
                 return hosted;
         }
     }

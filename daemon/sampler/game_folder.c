@@ -69,6 +69,22 @@ static void read_link(const char *link, char out[PATH_MAX])
         *deleted = '\0';
 }
 
+/* `arguments` is as in /proc/PID/cmdline, and ends with a NUL. NULL for any other program. */
+static const char *hosted_file(const char *arguments, size_t size)
+{
+    const char *slash = strrchr(arguments, '/'), *program = slash ? slash + 1 : arguments;
+    for (size_t i = 0; i < COUNT_OF(proto_runtimes); i++) {
+        if (strncmp(program, proto_runtimes[i].prefix, strlen(proto_runtimes[i].prefix)) != 0)
+            continue;
+        size_t suffix = strlen(proto_runtimes[i].suffix);
+        for (const char *at = arguments; at < arguments + size; at += strlen(at) + 1)
+            if (strlen(at) > suffix &&
+                !strcasecmp(at + strlen(at) - suffix, proto_runtimes[i].suffix))
+                return at;
+    }
+    return NULL;
+}
+
 /* The kernel resolves the argument's links and dots, from the game's root or working directory. */
 static void resolve(pid_t pid, const char *argument, char out[PATH_MAX])
 {
@@ -94,7 +110,7 @@ void game_folder_read(struct game_folder *folder, pid_t pid, const char *home)
     if (fd >= 0)
         close(fd);
     arguments[size > 0 ? size : 0] = '\0';
-    const char *argument = size > 0 ? proto_hosted_file(arguments, (size_t)size) : NULL;
+    const char *argument = size > 0 ? hosted_file(arguments, (size_t)size) : NULL;
     if (argument)
         resolve(pid, argument, hosted);
     game_folder_set(folder, argument ? hosted : folder->executable, home);
