@@ -27,11 +27,20 @@ $(BUILD)/bin/hiccup-server: $(call objects,server/main.c) $(SERVER_ARCHIVE) $(BU
 	$(call step,LINK)
 	$Q$(LINK) -o $@ $^ $(SERVER_LIBS) $(MODULE_LIBS)
 
-ifneq ($(call have,$(SERVER_MODULES)),)
-ALL += $(BUILD)/bin/hiccup-server
+SERVER_UNIT := $(BUILD)/gen/systemd/hiccup-server.service
+$(SERVER_UNIT): systemd/system/hiccup-server.service.in $(BUILD)/gen/paths.sed
+	$(call step,GEN)
+	$Qsed -f $(BUILD)/gen/paths.sed $< >$@
+
+HAVE_SERVER := $(call have,$(SERVER_MODULES))
+ifneq ($(HAVE_SERVER),)
+ALL += $(BUILD)/bin/hiccup-server $(SERVER_UNIT)
+INSTALLS += $(call installs,$(BUILD)/bin/hiccup-server,$(BINDIR)) \
+	$(call installs,$(SERVER_UNIT),$(SYSTEM_UNIT_DIR))
 endif
 
 # A test program whose name starts with "server" can call the server's functions.
-SERVER_TESTS := $(call programs_in,tests/unit/server*.c tests/e2e/server*.c tests/bench/server*.c)
+SERVER_TESTS := $(call programs_in,tests/unit/server*.c tests/e2e/server*.c tests/bench/server*.c \
+	tests/fuzz/server*.c)
 $(SERVER_TESTS): $(SERVER_ARCHIVE)
 $(SERVER_TESTS): PART_LIBS += $(SERVER_LIBS)

@@ -9,23 +9,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "common/base/files.h"
 #include "common/base/hash.h"
 #include "server/base/log.h"
 #include "server/http/auth.h"
+#include "server/http/bodies.h"
 #include "server/http/router.h"
-#include "server/http/workers.h"
 
 /* For a connection's headers and buffers. */
 #define CONNECTION_BYTES ((size_t)16 * KIB)
-#define MAX_BODY_BYTES ((size_t)64 * KIB)
-#define MAX_EVENTS_BODY_BYTES ((size_t)500 * KIB)
-/* Of all bodies in memory, and of those of one key. Requests without a key share one allowance. */
-#define MAX_HELD_BYTES ((size_t)16 * MIB)
-#define MAX_HELD_BYTES_PER_KEY ((size_t)4 * MIB)
-#define MAX_UPLOADS_PER_KEY 4
-/* An upload gets this much more time for each byte that arrives: it must average 100 KB/s. */
-#define UPLOAD_NS_PER_BYTE 10000
 #define TICK_MS 250
 
 enum lane {
@@ -45,150 +36,23 @@ struct http {
     struct workers *lanes[LANES];
     int done_fd;
 
-    struct list connections; /* those that we have not dropped, by when their request began */
-    size_t connection_count;
-    struct list holders; /* the exchanges that have a body */
+    struct connections connections;
+    struct bodies bodies;
+    uint64_t swept_ns;
     size_t working;
     bool stopping;
 };
-
-struct connection {
-    struct list link;
-    int fd;
-    uint64_t deadline_ns; /* for its request to arrive or its answer to leave; 0 while we work */
-    bool dropped;
-};
-
-/* A request, from its headers until its answer has been sent. */
-struct exchange {
-    struct list link;
-    struct job job;
-    struct request request;
-    struct key key;
-    struct connection *connection;
-    char *path; /* percent-encoded */
-    uint64_t body_bytes;
-};
-
-static void drop(struct http *http, struct connection *connection)
-{
-    if (connection->dropped)
-        return;
-    /* libmicrohttpd sees the end of the stream, and closes the connection. */
-    shutdown(connection->fd, SHUT_RDWR);
-    connection->dropped = true;
-    list_remove(&connection->link);
-    http->connection_count--;
-}
-
-/* libmicrohttpd's own timeout starts anew with each byte, so a trickle would outlast it. */
-static void restart_deadline(struct http *http, struct connection *connection)
-{
-    connection->deadline_ns = monotonic_ns() + http->shared.settings->request_timeout_ns;
-    if (!connection->dropped) {
-        list_remove(&connection->link);
-        list_append(&http->connections, &connection->link);
-    }
-}
-
-static void drop_overdue(struct http *http)
-{
-    uint64_t now_ns = monotonic_ns();
-    LIST_EACH (struct connection, connection, &http->connections)
-        if (connection->deadline_ns && connection->deadline_ns < now_ns)
-            drop(http, connection);
-}
-
-/* Makes room for a new connection, so that slow ones cannot lock everybody else out. */
-static void drop_slowest(struct http *http)
-{
-    log_warning("max_connections is reached; closing the slowest connection");
-    LIST_EACH (struct connection, connection, &http->connections) {
-        if (connection->deadline_ns) {
-            drop(http, connection);
-            return;
-        }
-    }
-}
 
 static void on_connection(void *context, struct MHD_Connection *handle, void **state,
                           enum MHD_ConnectionNotificationCode change)
 {
     struct http *http = context;
-    struct connection *connection = *state;
-    if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
-        if (!connection->dropped) {
-            list_remove(&connection->link);
-            http->connection_count--;
-        }
-        free(connection);
-        return;
-    }
-    *state = connection = xcalloc(1, sizeof *connection);
-    connection->fd = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    list_init(&connection->link);
-    restart_deadline(http, connection);
-    if (++http->connection_count > http->shared.settings->max_connections)
-        drop_slowest(http);
-}
-
-static bool is_upload(const struct request *request)
-{
-    return request->route->access == ACCESS_SYMBOLS && !strcmp(request->route->method, "PUT");
-}
-
-static void release_body(struct exchange *exchange)
-{
-    buffer_free(&exchange->request.body);
-    if (exchange->request.body_fd >= 0)
-        close(exchange->request.body_fd);
-    exchange->request.body_fd = -1;
-    list_remove(&exchange->link);
-    list_init(&exchange->link);
-}
-
-/* Returns false after answering, if a body of that size is too large for the route. */
-static bool check_size(struct request *request, uint64_t bytes)
-{
-    uint64_t limit = is_upload(request) ? request->settings->max_symbol_file_bytes
-                     : request->route->access == ACCESS_WRITE ? MAX_EVENTS_BODY_BYTES
-                                                              : MAX_BODY_BYTES;
-    if (bytes > limit)
-        respond_error(request, MHD_HTTP_CONTENT_TOO_LARGE, "the body is larger than %ju bytes",
-                      (uintmax_t)limit);
-    return bytes <= limit;
-}
-
-/* Returns false after answering, if memory for that many more bytes of body cannot be spared. */
-static bool check_room(struct http *http, struct exchange *exchange, size_t bytes)
-{
-    size_t all = bytes, own = bytes;
-    LIST_EACH (struct exchange, holder, &http->holders) {
-        all += holder->request.body.capacity;
-        own += holder->job.owner == exchange->job.owner ? holder->request.body.capacity : 0;
-    }
-    if (own > MAX_HELD_BYTES_PER_KEY)
-        respond_error(&exchange->request, MHD_HTTP_TOO_MANY_REQUESTS,
-                      "too many requests with this key are under way");
-    else if (all > MAX_HELD_BYTES)
-        respond_error(&exchange->request, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is overloaded");
-    return !exchange->request.response;
-}
-
-static void open_upload(struct http *http, struct exchange *exchange)
-{
-    struct request *request = &exchange->request;
-    size_t uploads = 0;
-    LIST_EACH (struct exchange, holder, &http->holders)
-        uploads += holder->job.owner == exchange->job.owner && holder->request.body_fd >= 0;
-    if (uploads == MAX_UPLOADS_PER_KEY) {
-        respond_error(request, MHD_HTTP_TOO_MANY_REQUESTS,
-                      "too many uploads with this key are under way");
-        return;
-    }
-    request->body_fd = open(request->settings->data_dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (request->body_fd < 0)
-        respond_store_error(request, -errno);
+    if (change == MHD_CONNECTION_NOTIFY_STARTED)
+        *state = connection_add(
+            &http->connections,
+            MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        connection_remove(*state);
 }
 
 /* Only this callback sees the path before libmicrohttpd has decoded it. */
@@ -202,47 +66,23 @@ static void *on_request_line(void *context, const char *uri, struct MHD_Connecti
     exchange->path = uri ? xprintf("%.*s", (int)strcspn(uri, "?"), uri) : xstrdup("");
     exchange->connection =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    list_append(&http->holders, &exchange->link);
+    list_init(&exchange->link);
     return exchange;
 }
 
-/* Answers at once if the headers suffice to refuse the request. */
+/* Prepares a refusal if the headers suffice for one. */
 static void begin(struct http *http, struct exchange *exchange, const char *method)
 {
     struct request *request = &exchange->request;
+    exchange->begun_ns = monotonic_ns();
     unsigned status = router_find(http->routes, method, exchange->path, request);
-    const char *length = request_header(request, "Content-Length");
     if (status) {
         respond_error(request, status,
                       status == MHD_HTTP_NOT_FOUND ? "there is nothing at this path"
                                                    : "this path does not take that method");
-    } else if (auth_check(request, &exchange->key) &&
-               check_size(request, length ? strtoull(length, NULL, 10) : 0)) {
+    } else if (auth_check(request, &exchange->key)) {
         exchange->job.owner = request->key ? hash_text(request->key->hash) : 0;
-        if (is_upload(request))
-            open_upload(http, exchange);
-    }
-}
-
-/* libmicrohttpd cannot answer in the middle of a body, so after a refusal the rest is ignored. */
-static void receive(struct http *http, struct exchange *exchange, const char *bytes, size_t size)
-{
-    struct request *request = &exchange->request;
-    exchange->body_bytes += size;
-    if (request->response || !check_size(request, exchange->body_bytes)) {
-        release_body(exchange);
-    } else if (is_upload(request)) {
-        int error = file_write(request->body_fd, bytes, size);
-        if (error)
-            respond_store_error(request, error);
-        exchange->connection->deadline_ns =
-            min_u64(exchange->connection->deadline_ns + size * UPLOAD_NS_PER_BYTE,
-                    monotonic_ns() + request->settings->request_timeout_ns);
-    } else if (request->body.size + size < request->body.capacity ||
-               check_room(http, exchange, max_u64(size, request->body.capacity))) {
-        buffer_add(&request->body, bytes, size);
-    } else {
-        release_body(exchange);
+        body_begin(&http->bodies, exchange);
     }
 }
 
@@ -257,10 +97,11 @@ static void run_handler(struct job *job)
 static void submit(struct http *http, struct exchange *exchange)
 {
     struct request *request = &exchange->request;
-    enum lane lane = is_upload(request)                       ? LANE_UPLOADS
+    enum lane lane = body_is_upload(request)                  ? LANE_UPLOADS
                      : request->route->access == ACCESS_WRITE ? LANE_EVENTS
                                                               : LANE_OTHER;
-    exchange->connection->deadline_ns = 0;
+    connection_pause_deadline(exchange->connection);
+    exchange->with_worker = true;
     http->working++;
     MHD_suspend_connection(request->connection);
     workers_submit(http->lanes[lane], &exchange->job);
@@ -273,8 +114,8 @@ static void resume_finished(struct http *http)
     for (enum lane lane = 0; lane < LANES; lane++) {
         for (struct job *job; (job = workers_take_finished(http->lanes[lane]));) {
             struct exchange *exchange = CONTAINER_OF(job, struct exchange, job);
-            release_body(exchange);
-            restart_deadline(http, exchange->connection);
+            body_release(exchange);
+            connection_restart_deadline(exchange->connection);
             http->working--;
             MHD_resume_connection(exchange->request.connection);
         }
@@ -289,12 +130,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, 
     (void)path, (void)version;
     struct http *http = context;
     struct exchange *exchange = *state;
-    if (!exchange->request.route) {
+    if (!exchange->begun_ns) {
         begin(http, exchange, method);
-        if (!exchange->request.response)
+        if (!exchange->request.response || body_is_worth_draining(&exchange->request))
             return MHD_YES;
     } else if (*size) {
-        receive(http, exchange, bytes, *size);
+        body_receive(&http->bodies, exchange, bytes, *size);
         *size = 0;
         return MHD_YES;
     } else if (!exchange->request.response && http->stopping) {
@@ -309,12 +150,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, 
 static void on_completed(void *context, struct MHD_Connection *handle, void **state,
                          enum MHD_RequestTerminationCode reason)
 {
-    (void)handle, (void)reason;
+    (void)context, (void)handle, (void)reason;
     struct exchange *exchange = *state;
     if (!exchange)
         return;
-    restart_deadline(context, exchange->connection);
-    release_body(exchange);
+    connection_restart_deadline(exchange->connection);
+    body_release(exchange);
     router_forget(&exchange->request);
     if (exchange->request.response)
         MHD_destroy_response(exchange->request.response);
@@ -369,8 +210,8 @@ struct http *http_start(const struct request *shared, const struct route *const 
 {
     struct http *http = xcalloc(1, sizeof *http);
     *http = (struct http){.shared = *shared, .routes = routes};
-    list_init(&http->connections);
-    list_init(&http->holders);
+    connections_init(&http->connections, shared->settings);
+    list_init(&http->bodies.holders);
     http->done_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     bool started = http->done_fd >= 0;
     for (enum lane lane = 0; started && lane < LANES; lane++) {
@@ -394,21 +235,25 @@ static bool turn(struct http *http, int fd)
         {MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0},
     };
     MHD_UNSIGNED_LONG_LONG due_ms;
-    int timeout_ms = http->connection_count ? TICK_MS : -1;
+    int timeout_ms = http->connections.count ? TICK_MS : -1;
     if (MHD_get_timeout(http->daemon, &due_ms) == MHD_YES)
         timeout_ms = (int)min_u64(due_ms, TICK_MS);
     poll(watched, COUNT_OF(watched), timeout_ms);
     if (watched[1].revents)
         resume_finished(http);
     MHD_run(http->daemon);
-    drop_overdue(http);
+    uint64_t now_ns = monotonic_ns();
+    if (now_ns - http->swept_ns >= TICK_MS * NS_PER_MS) {
+        connections_drop_overdue(&http->connections, now_ns);
+        http->swept_ns = now_ns;
+    }
     return watched[0].revents;
 }
 
 void http_serve_until(struct http *http, int fd)
 {
-    while (!turn(http, fd)) {
-    }
+    while (!turn(http, fd))
+        continue;
 }
 
 void http_stop(struct http *http)

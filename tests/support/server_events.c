@@ -44,3 +44,11 @@ bool server_has_text(const char *text)
     return server_sql_number(
         test_printf("SELECT count(*) FROM events WHERE instr(json, '%s')", text));
 }
+
+int64_t server_figure(const struct server *server, const char *app, const char *name)
+{
+    json_t *overview = server_get(server, test_printf("/api/v1/apps/%s/overview", app));
+    int64_t figure = (int64_t)json_number_value(get_member(overview, name));
+    json_decref(overview);
+    return figure;
+}

@@ -15,6 +15,9 @@ struct server_reply server_post(const struct server *server, const char *key, co
 
 int64_t server_event_count(void);
 
+/* A number in a game's overview. */
+int64_t server_figure(const struct server *server, const char *app, const char *name);
+
 /* Whether the store has an event whose JSON holds that text. */
 bool server_has_text(const char *text);
 

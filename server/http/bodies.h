@@ -1,0 +1,41 @@
+/* Receiving the bodies of requests, within a bound on memory that no one key can use up. */
+#ifndef SERVER_HTTP_BODIES_H
+#define SERVER_HTTP_BODIES_H
+
+#include "server/http/connections.h"
+#include "server/http/request.h"
+#include "server/http/workers.h"
+
+/* A request, from its first line until its answer has been sent. */
+struct exchange {
+    struct list link; /* among the holders */
+    struct job job;   /* its owner stands for the key, and is 0 for none */
+    struct request request;
+    struct key key;
+    struct connection *connection;
+    char *path;        /* percent-encoded */
+    uint64_t begun_ns; /* 0 until its headers have arrived */
+    uint64_t body_bytes;
+    size_t held_bytes; /* of memory for its body */
+    bool with_worker;  /* then only the worker may touch `request` */
+};
+
+struct bodies {
+    struct list holders; /* the exchanges that may have a body, oldest first */
+};
+
+bool body_is_upload(const struct request *request);
+
+/* These two may refuse the request. After a refusal, the rest of its body is ignored. */
+void body_begin(struct bodies *bodies, struct exchange *exchange);
+void body_receive(struct bodies *bodies, struct exchange *exchange, const char *bytes, size_t size);
+
+void body_release(struct exchange *exchange);
+
+/*
+ * Whether a refusal should wait for the end of the body. One that does not ends the connection, and
+ * a client that is still sending may then miss it.
+ */
+bool body_is_worth_draining(const struct request *request);
+
+#endif
