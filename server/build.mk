@@ -32,11 +32,14 @@ $(SERVER_UNIT): systemd/system/hiccup-server.service.in $(BUILD)/gen/paths.sed
 	$(call step,GEN)
 	$Qsed -f $(BUILD)/gen/paths.sed $< >$@
 
-HAVE_SERVER := $(call have,$(SERVER_MODULES))
-ifneq ($(HAVE_SERVER),)
+HAVE_SERVER := $(if $(filter-out $(wildcard $(SERVER_FILE_PATHS)),$(SERVER_FILE_PATHS)),,\
+	$(call have,$(SERVER_MODULES)))
+ifneq ($(strip $(HAVE_SERVER)),)
 ALL += $(BUILD)/bin/hiccup-server $(SERVER_UNIT)
 INSTALLS += $(call installs,$(BUILD)/bin/hiccup-server,$(BINDIR)) \
 	$(call installs,$(SERVER_UNIT),$(SYSTEM_UNIT_DIR))
+else ifneq ($(filter install,$(MAKECMDGOALS)),)
+$(info libmicrohttpd, GnuTLS or Chart.js is missing, so hiccup-server is left out.)
 endif
 
 # A test program whose name starts with "server" can call the server's functions.
@@ -44,3 +47,9 @@ SERVER_TESTS := $(call programs_in,tests/unit/server*.c tests/e2e/server*.c test
 	tests/fuzz/server*.c)
 $(SERVER_TESTS): $(SERVER_ARCHIVE)
 $(SERVER_TESTS): PART_LIBS += $(SERVER_LIBS)
+
+# For the test that Segment's own SDK can deliver to it.
+deps-ci: install-segment-sdk
+.PHONY: install-segment-sdk
+install-segment-sdk:
+	@.ci/install-npm @segment/analytics-node@2.3.0 build/node-sdk

@@ -3,7 +3,7 @@
 #include "tests/support/steady_game.h"
 
 #define INSTALL "dpkg --install /shared/*.deb"
-#define PURGE "dpkg --purge hiccup libhiccup-dev libhiccup0"
+#define PURGE "dpkg --purge hiccup hiccup-server libhiccup-dev libhiccup0"
 #define LIST_OURS "find /etc /usr/bin /usr/include /usr/lib /usr/share /var /run -name '*hiccup*'"
 
 static void build_packages(void)
@@ -26,6 +26,16 @@ static void assert_is_ready_for_developers(void)
                   "test -f \"$(awk -F '\"' '/library_path/ { print $4 }' $manifest)\"; done");
 }
 
+/* Within its sandbox, with a key that root has added. */
+static void assert_server_takes_symbols(void)
+{
+    WAIT_UNTIL(strstr(container_run("journalctl -u hiccup-server"), "listening on"));
+    assert_contains(container_run("HICCUP_TOKEN=$(hiccup-server key add --role symbols --app game) "
+                                  "hiccup symbols upload --server http://127.0.0.1:8480 "
+                                  "/shared/steady_game"),
+                    "of game");
+}
+
 START_TEST(the_packages_install_report_upgrade_and_purge_cleanly)
 {
     test_needs_container();
@@ -41,6 +51,7 @@ START_TEST(the_packages_install_report_upgrade_and_purge_cleanly)
     ck_assert_str_eq(container_try("systemctl --global is-enabled hiccupd.socket").out,
                      "disabled\n");
     assert_is_ready_for_developers();
+    assert_server_takes_symbols();
 
     container_configure("/etc", receiver_url(rig.receiver), "1s");
     container_run("echo key >/etc/hiccup/write_key; systemctl reload hiccupd");
@@ -56,6 +67,9 @@ START_TEST(the_packages_install_report_upgrade_and_purge_cleanly)
     ck_assert_str_eq(container_service("MainPID"), "0");
     container_run("test -s /var/lib/hiccup/store.db; test -s /etc/hiccup/write_key");
     assert_lacks(container_run(PURGE " 2>&1"), "warning");
+    /* A studio's data outlasts the package. */
+    container_run("test -s /var/lib/hiccup-server/server.db; "
+                  "rm -r /var/lib/hiccup-server /var/lib/private/hiccup-server");
     ck_assert_str_eq(container_run(LIST_OURS), before);
 }
 END_TEST
