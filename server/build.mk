@@ -52,4 +52,4 @@ $(SERVER_TESTS): PART_LIBS += $(SERVER_LIBS)
 deps-ci: install-segment-sdk
 .PHONY: install-segment-sdk
 install-segment-sdk:
-	@.ci/install-npm @segment/analytics-node@2.3.0 build/node-sdk
+	@.ci/install-npm @segment/analytics-node@3.1.0 build/node-sdk
