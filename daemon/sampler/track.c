@@ -11,7 +11,7 @@
 #define PERIOD_NS PROTO_STACK_PERIOD_NS
 
 /* A thread that reads a file in small pieces is asleep only in between. */
-#define SLEEP_ATTEMPTS 8
+#define SLEEP_ATTEMPTS 24
 #define ATTEMPT_PAUSE_NS 50000
 
 /* A short copy is more likely to be done before the thread wakes. It grows if the stack is deep. */
@@ -133,8 +133,19 @@ static uint64_t uncounted_sleep_ns(const struct track *track)
                 running_ns + track->spent.queued_ns + track->sleep_counted_ns);
 }
 
-/* Copies a sleeping thread's stack. Returns 0, -EAGAIN if the thread ran meanwhile, or -errno. */
-static int copy_sleeping(struct track *track, struct snapshot *snapshot, struct wait *wait)
+/* Whether it is the same call from the same place. A file's offset or buffer may differ. */
+static bool repeats(const struct system_call *call, const struct system_call *again)
+{
+    return call->number == again->number && call->arguments[0] == again->arguments[0] &&
+           call->sp == again->sp && call->pc == again->pc;
+}
+
+/*
+ * Copies a sleeping thread's stack. Returns 0, -EAGAIN if the thread ran meanwhile, or -errno. If
+ * it ran only to repeat its call on a file, that gives 0 with `*woke` set.
+ */
+static int copy_sleeping(struct track *track, struct snapshot *snapshot, struct wait *wait,
+                         bool *woke)
 {
     static uint8_t stack[MAX_COPY_BYTES];
     struct game *game = track->game;
@@ -160,10 +171,10 @@ static int copy_sleeping(struct track *track, struct snapshot *snapshot, struct 
     /* A thread that has run and come back to the same call has a longer running time. */
     error = game_read_system_call(game, track->thread.tid, &again);
     read_times(track);
-    if (!error &&
-        (memcmp(&call, &again, sizeof call) != 0 || track->spent.running_ns != running_ns))
-        return -EAGAIN;
-    return error;
+    if (error)
+        return error;
+    *woke = memcmp(&call, &again, sizeof call) != 0 || track->spent.running_ns != running_ns;
+    return !*woke || (wait->kind == WAIT_FILE && repeats(&call, &again)) ? 0 : -EAGAIN;
 }
 
 static uint64_t weigh_sleep(struct track *track, uint64_t frame_age_ns, bool first)
@@ -199,6 +210,17 @@ static uint64_t weigh_kernel(struct track *track, const struct stack *stack,
     return same_call ? kernel_ns : 0;
 }
 
+/*
+ * A fast disk answers before a stack is copied. The thread may have changed its stack during such a
+ * copy, so the copy counts only if the one before it unwound alike.
+ */
+static bool confirm(struct track *track, const struct stack *stack)
+{
+    bool same = is_same_stack(stack, &track->unconfirmed);
+    track->unconfirmed = *stack;
+    return same;
+}
+
 struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct wait *wait)
 {
     bool first = !track->spent.total_ns;
@@ -210,7 +232,8 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
     struct sample *sample = next_sample(track);
     for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
         struct snapshot snapshot;
-        int error = copy_sleeping(track, &snapshot, wait);
+        bool woke = false;
+        int error = copy_sleeping(track, &snapshot, wait, &woke);
         track->denied = error == -EACCES;
         if (error == -EAGAIN && uncounted_sleep_ns(track) >= PERIOD_NS) {
             nanosleep(&(struct timespec){.tv_nsec = ATTEMPT_PAUSE_NS}, NULL);
@@ -224,6 +247,8 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
             track->copy_bytes *= COPY_GROWTH;
             continue;
         }
+        if (woke && !confirm(track, &sample->stack))
+            continue;
         sample->time_ns = track->start.total_ns + track->spent.total_ns;
         sample->weight_ns =
             weigh_sleep(track, frame_age_ns, first) + weigh_kernel(track, &sample->stack, wait);

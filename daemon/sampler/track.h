@@ -29,6 +29,7 @@ struct track {
     uint64_t sleep_counted_ns;
     uint64_t kernel_counted_ns;
     struct stack last_sleep;
+    struct stack unconfirmed;     /* the last that was copied while the thread woke */
     uint64_t running_at_sleep_ns; /* `spent.running_ns` at the last sleeping sample */
     size_t copy_bytes;            /* of a sleeping thread's stack */
 

@@ -13,7 +13,7 @@
 #define MEASURED_S 20
 #define PAIRS 60
 
-static const char *const kinds[] = {"spin", "library", "disk", "sleep", "lock"};
+static const char *const kinds[] = {"spin", "library", "disk", "pieces", "sleep", "lock"};
 static const char *const lengths[] = {"52:6", "60:4", "80:4", "120:3", "250:2", "600", "2000"};
 
 static void measure_accuracy(const char *name, const char *option)
@@ -27,20 +27,25 @@ static void measure_accuracy(const char *name, const char *option)
     process_run_ok(argv);
 
     json_t *hiccups = stalling_game_hiccups(&rig, 0), *event;
-    size_t index, stalls = 0, right = 0, wrong = 0;
-    const char *reasons = NULL;
+    size_t index, wrong = 0;
+    struct score {
+        size_t stalls, right;
+        const char *reasons;
+    } usual = {0}, pieces = {0};
     json_array_foreach (hiccups, index, event) {
         const char *kind = json_string_value(json_object_get(event, "scene"));
         if (!kind || !strcmp(kind, "calm"))
             continue;
-        stalls++;
+        struct score *score = strcmp(kind, "pieces") != 0 ? &usual : &pieces;
+        score->stalls++;
         if (!json_object_get(event, "hiccup_stack"))
-            reasons = table_beside(reasons, kind, get_text(event, "hiccup_stack_missing"));
+            score->reasons =
+                table_beside(score->reasons, kind, get_text(event, "hiccup_stack_missing"));
         else if (!*stalling_game_culprit(event, "hiccup_stack"))
-            reasons = table_beside(reasons, kind, "too short");
+            score->reasons = table_beside(score->reasons, kind, "too short");
         else if (!strcmp(stalling_game_culprit(event, "hiccup_stack"),
                          test_printf("planted_%s", kind)))
-            right++;
+            score->right++;
         else
             wrong++;
     }
@@ -48,7 +53,10 @@ static void measure_accuracy(const char *name, const char *option)
     if (chdir(sandbox_path("")) != 0)
         test_fail("cannot leave the game's folder");
     table_add(test_printf("Stalls with the right function, %s", name),
-              test_printf("%zu of %zu", right, stalls), "95%", right * 100 >= stalls * 95, reasons);
+              test_printf("%zu of %zu", usual.right, usual.stalls), "95%",
+              usual.right * 100 >= usual.stalls * 95, usual.reasons);
+    table_add(test_printf("Loads in 4 KiB reads with the right function, %s", name),
+              test_printf("%zu of %zu", pieces.right, pieces.stalls), .beside = pieces.reasons);
     table_add(test_printf("Stalls with a wrong function, %s", name), test_printf("%zu", wrong), "0",
               !wrong);
 }

@@ -106,6 +106,17 @@ PLANTED void planted_disk(void)
     close(fd);
 }
 
+/* On a fast disk, each of these reads is over before a stack can be copied. */
+PLANTED void planted_pieces(void)
+{
+    static _Alignas(BLOCK_BYTES) char block[BLOCK_BYTES];
+    int fd = open(ASSET, O_RDWR | O_CREAT | O_DIRECT, 0600);
+    check(fd >= 0 && pwrite(fd, block, sizeof block, 0) >= 0, ASSET);
+    while (now_ns() < end_ns)
+        check(pread(fd, block, sizeof block, 0) >= 0, ASSET);
+    close(fd);
+}
+
 static void *unlock_file(void *fd)
 {
     struct timespec left = time_left();
@@ -384,7 +395,7 @@ static const struct kind {
     KIND(spin),     KIND(sleep),  KIND(library), KIND(disk),    KIND(file),
     KIND(outside),  KIND(kernel), KIND(deep),    KIND(lock),    KIND(sleepy_lock),
     KIND(join),     KIND(fiber),  KIND(handler), KIND(jit),     KIND(plugin),
-    KIND(scribble), KIND(exec),   KIND(calls),   KIND(nothing),
+    KIND(scribble), KIND(exec),   KIND(calls),   KIND(nothing), KIND(pieces),
 };
 
 static void play(int frames)
