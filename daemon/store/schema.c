@@ -129,7 +129,8 @@ void schema_verify(struct db *db)
 {
     struct db model = {0};
     db_open(&model, "", "mode=memory");
-    for (int i = 0, format = schema_check(db); i < format && !db->error; i++)
+    int format = schema_check(db);
+    for (int i = 0; i < format && i < CURRENT_FORMAT; i++)
         db_script(&model, migrations[i]);
     sqlite3_stmt *parts = db_query(&model, "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL");
     while (db_next(&model, parts))
