@@ -55,7 +55,9 @@ int view_count(const struct capture_view *view, struct view_counts *out)
         bool rendered = row->presented_ns != CAPTURE_UNKNOWN;
         bool lacks_time = view->stream->has_displayed && row->displayed_ns == CAPTURE_UNKNOWN;
         bool dropped = row->fate == FATE_DROPPED || (row->fate == FATE_UNSTATED && lacks_time);
-        out->frames += walk.interval_ns != CAPTURE_UNKNOWN;
+        bool is_frame = walk.interval_ns != CAPTURE_UNKNOWN;
+        out->frames += is_frame;
+        out->lack_cpu += is_frame && view_has_cpu(view) && row->cpu_ns == CAPTURE_UNKNOWN;
         out->rendered += rendered;
         out->dropped += rendered && dropped;
         out->generated += !rendered;

@@ -36,6 +36,7 @@ struct view_counts {
     uint64_t dropped;   /* rendered, but never on the screen */
     uint64_t generated; /* by frame generation */
     uint64_t untimed;   /* on the screen, for a time that the capture does not give */
+    uint64_t lack_cpu;  /* of `frames`, in a view that has CPU times */
     uint64_t stream_ns; /* the length of the whole stream */
 };
 

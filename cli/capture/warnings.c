@@ -70,6 +70,11 @@ static void warn_of_counts(const struct capture_view *view, const struct view_co
                       (uintmax_t)counts->untimed, PLURAL(counts->untimed));
         warn(warnings, &sentence);
     }
+    if (counts->lack_cpu) {
+        buffer_printf(&sentence, "the interval stands for the missing CPU time of %ju frame%s",
+                      (uintmax_t)counts->lack_cpu, PLURAL(counts->lack_cpu));
+        warn(warnings, &sentence);
+    }
     if (view->duration_ns && view->skip_ns + view->duration_ns > counts->stream_ns) {
         buffer_printf(&sentence, "the stream ends at %.2f s, before --duration does",
                       (double)counts->stream_ns / 1e9);

@@ -220,6 +220,16 @@ START_TEST(a_row_of_the_same_program_in_another_stream_is_not_dropped_silently)
     rig_stop(&rig);
 }
 
+START_TEST(an_interval_that_stands_for_a_missing_cpu_time_is_named)
+{
+    struct rig rig = rig_start("");
+    test_write_file("gap.csv", "FrameTime,CPUBusy,GPUBusy\n10,4,6\n80,NA,6\n10,4,6\n");
+    assert_contains(RUN_OK(HICCUP, "replay", "gap.csv"),
+                    "Warning     the interval stands for the missing CPU time of 1 frame\n");
+    assert_float(rig_event(&rig, "session_end", 0), "max_frame_time", 80);
+    rig_stop(&rig);
+}
+
 START_TEST(json_is_read_in_less_memory_than_its_size)
 {
     test_needs_plain_build();
@@ -360,6 +370,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, skip_and_duration_choose_the_stretch);
     tcase_add_loop_test(quick, a_row_of_the_same_program_in_another_stream_is_not_dropped_silently,
                         0, COUNT_OF(stray_rows));
+    tcase_add_test(quick, an_interval_that_stands_for_a_missing_cpu_time_is_named);
     tcase_add_test(quick, json_is_read_in_less_memory_than_its_size);
     tcase_add_test(quick, a_faulty_capture_sends_nothing);
     tcase_add_test(quick, without_a_daemon_it_only_lists);
