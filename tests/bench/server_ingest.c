@@ -1,0 +1,144 @@
+/*
+ * How fast hiccup-server takes in real-sized events, beside a baseline that only parses the same
+ * batches with cJSON, inserts each event under its messageId, and syncs once a batch.
+ */
+#include <hiccup.h>
+
+#include "common/base/buffer.h"
+#include "common/base/json.h"
+#include "common/sqlite/db.h"
+#include "tests/support/sample.h"
+#include "tests/support/server_events.h"
+#include "tests/support/table.h"
+
+#define ROUNDS 5
+#define WINDOWS 40
+#define MAX_BATCHES 400
+#define SESSIONS 200
+
+static char *bodies[MAX_BATCHES];
+
+/* What the daemon makes of 15 s windows at 60 fps, with a hiccup in every fourth. */
+static cJSON *record_events(void)
+{
+    struct rig rig = rig_start("session_events = false");
+    uint64_t seed = 1;
+    hiccup_init("game", "1.0");
+    hiccup_set_string("scene", "town");
+    for (int window = 0; window < WINDOWS; window++) {
+        for (uint64_t played_ns = 0, ns; played_ns < 15 * NS_PER_S; played_ns += ns) {
+            ns =
+                !played_ns && window % 4 == 0 ? MS(90) : MS(15) + test_random_below(&seed, MS(3.3));
+            hiccup_frame_gpu(hiccup_frame_submit(ns / 2, ns), ns / 3);
+        }
+        hiccup_flush(-1);
+    }
+    hiccup_shutdown();
+    receiver_wait(rig.receiver, "performance_report", WINDOWS);
+    cJSON *events = cJSON_CreateArray();
+    char *lines = (char *)RUN_OK(HICCUP, "events", "--json");
+    for (char *line; (line = strsep(&lines, "\n")) && *line;)
+        json_add(events, NULL, json_parse_verbatim(line, strlen(line)));
+    rig_stop(&rig);
+    return events;
+}
+
+/* Each batch is one player's, as from a daemon. Returns the mean bytes of an event. */
+static double make_bodies(cJSON *events, size_t batches, size_t batch_events)
+{
+    size_t bytes = 0;
+    cJSON *event = events->child;
+    for (size_t batch = 0; batch < batches; batch++) {
+        struct buffer body = {0};
+        char id[PROTO_UUID_SIZE], player[PROTO_UUID_SIZE];
+        snprintf(player, sizeof player, "%036zu", batch % SESSIONS);
+        for (size_t i = 0; i < batch_events;
+             i++, event = event->next ? event->next : events->child) {
+            uuid_random(id);
+            json_add_text(event, "messageId", id);
+            json_add_text(event, "anonymousId", player);
+            json_add_text(json_get(event, "properties"), "session_id", player);
+            char *text = json_print(event);
+            buffer_printf(&body, "%s%s", i ? "," : "{\"batch\":[", text);
+            free(text);
+        }
+        buffer_add_text(&body, "]}");
+        bytes += body.size;
+        free(bodies[batch]);
+        bodies[batch] = body.data;
+    }
+    return (double)bytes / (double)(batches * batch_events);
+}
+
+static double time_baseline_s(size_t batches)
+{
+    test_write_file("baseline.db", "");
+    struct db db = {0};
+    db_open(&db, sandbox_path("baseline.db"), "mode=rw");
+    db_script(&db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                   "CREATE TABLE events (id TEXT PRIMARY KEY, json TEXT)");
+    uint64_t start_ns = monotonic_ns();
+    for (size_t batch = 0; batch < batches; batch++) {
+        cJSON *json = json_parse(bodies[batch], strlen(bodies[batch])), *event;
+        db_change(&db, "BEGIN");
+        cJSON_ArrayForEach (event, json_get(json, "batch")) {
+            char *text = json_print(event);
+            db_change(&db, "INSERT OR IGNORE INTO events VALUES (?1, ?2)",
+                      DB_TEXT(json_get_text(event, "messageId", "")), DB_TEXT(text));
+            free(text);
+        }
+        db_commit(&db);
+        cJSON_Delete(json);
+    }
+    double seconds = (double)(monotonic_ns() - start_ns) / 1e9;
+    if (db.error)
+        test_fail("the baseline failed: %s", db.cause);
+    db_close(&db, true);
+    return seconds;
+}
+
+/* One client, which waits for each answer and opens a new connection each time. */
+static double time_server_s(size_t batches, size_t events, struct sample *peak_mib)
+{
+    struct server server =
+        server_start("game", "[limits]\nbytes_per_second = 16G\nrequests_per_second = 1000k");
+    uint64_t start_ns = monotonic_ns();
+    for (size_t batch = 0; batch < batches; batch++)
+        SERVER_CALL(&server, .path = "/v1/batch", .key = server.write_key, .body = bodies[batch]);
+    double seconds = (double)(monotonic_ns() - start_ns) / 1e9;
+    sample_add(peak_mib, (double)process_status(server.pid, "VmHWM") / KIB);
+    if (server_event_count() != (int64_t)events)
+        test_fail("events are missing: %s", server_log());
+    server_stop(&server);
+    RUN_OK("rm", "-r", SERVER_DATA);
+    return seconds;
+}
+
+static void measure(cJSON *events, size_t batches, size_t batch_events)
+{
+    struct sample ours = {0}, baseline = {0}, peak_mib = {0};
+    size_t count = batches * batch_events;
+    double bytes = make_bodies(events, batches, batch_events);
+    for (int round = 0; round < ROUNDS; round++) {
+        sample_add(&baseline, (double)count / time_baseline_s(batches));
+        sample_add(&ours, (double)count / time_server_s(batches, count, &peak_mib));
+    }
+    double ratio = sample_median(&ours) / sample_median(&baseline);
+    table_add(
+        test_printf("Events of %.1f KB a second, %zu to a request", bytes / 1000, batch_events),
+        test_printf("%s, or %.2f of it", sample_text(&ours, 0), ratio), "half the baseline",
+        ratio >= 0.5, table_beside(NULL, "parse, insert and sync", sample_text(&baseline, 0)));
+    table_add("Its peak resident MiB", sample_text(&peak_mib, 1), "at most 64",
+              sample_median(&peak_mib) <= 64);
+}
+
+int main(void)
+{
+    sandbox_enter();
+    cJSON *events = record_events();
+    table_section("The server, receiving");
+    measure(events, 60, 80);
+    measure(events, MAX_BATCHES, 1);
+    cJSON_Delete(events);
+    return 0;
+}
