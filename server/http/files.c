@@ -38,8 +38,8 @@ static void get_file(struct request *request)
         if (strcmp(file->name, *name ? name : "index.html") != 0)
             continue;
         bool unchanged = cached && strstr(cached, file->etag);
-        respond_bytes(request, unchanged ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK, type_of(file->name),
-                      file->bytes, file->size);
+        respond_constant(request, unchanged ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK,
+                         type_of(file->name), file->bytes, file->size);
         respond_header(request, "ETag", file->etag);
         respond_header(request, "Cache-Control", "no-cache");
         return;

@@ -67,11 +67,11 @@ void respond_header(struct request *request, const char *name, const char *value
     MHD_add_response_header(request->response, name, value);
 }
 
-void respond_bytes(struct request *request, unsigned status, const char *type, const void *bytes,
-                   size_t size)
+static void respond(struct request *request, unsigned status, const char *type,
+                    struct MHD_Response *response)
 {
     request->status = status;
-    request->response = MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_MUST_COPY);
+    request->response = response;
     if (!request->response)
         abort(); /* out of memory */
     respond_header(request, "Content-Type", type);
@@ -81,6 +81,20 @@ void respond_bytes(struct request *request, unsigned status, const char *type, c
         respond_header(request, "Retry-After", "1");
     if (status == MHD_HTTP_UNAUTHORIZED)
         respond_header(request, "WWW-Authenticate", "Bearer");
+}
+
+void respond_bytes(struct request *request, unsigned status, const char *type, const void *bytes,
+                   size_t size)
+{
+    respond(request, status, type,
+            MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_MUST_COPY));
+}
+
+void respond_constant(struct request *request, unsigned status, const char *type, const void *bytes,
+                      size_t size)
+{
+    respond(request, status, type,
+            MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT));
 }
 
 void respond_json(struct request *request, unsigned status, cJSON *json)

@@ -74,6 +74,9 @@ void respond_store_error(struct request *request, int error);
 /* Copies the bytes. */
 void respond_bytes(struct request *request, unsigned status, const char *type, const void *bytes,
                    size_t size);
+/* For bytes that outlast the server. Slow readers then cost no memory. */
+void respond_constant(struct request *request, unsigned status, const char *type, const void *bytes,
+                      size_t size);
 
 /* After one of the above: sets a header, replacing its default if it has one. */
 void respond_header(struct request *request, const char *name, const char *value);

@@ -18,7 +18,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct store *store = fuzz_store();
     struct intake intake = {
         .settings = store->settings, .received_ms = unix_ms(), .batch.app = "game"};
-    add(&intake, (const char *)bytes, size);
+    struct buffer body = {0};
+    buffer_add(&body, bytes, size);
+    add(&intake, body.data, size);
+    buffer_free(&body);
     if (intake.batch.event_count) {
         const char *text = intake.batch.events[0].text;
         add(&intake, text, strlen(text));
