@@ -209,8 +209,14 @@ static void answer_from_store(struct request *request)
 
 static void answer_forget(struct request *request)
 {
-    orphans_forget(request->requests->sessions->orphans, request->uid == 0 ? ANY_UID : request->uid,
-                   json_get_text(request->json, "app", NULL));
+    struct sessions *sessions = request->requests->sessions;
+    uid_t uid = request->uid == 0 ? ANY_UID : request->uid;
+    const cJSON *app = json_get(request->json, "app");
+    /* The store refuses an `app` of another type, and then nothing may be deleted here either. */
+    if (!app || cJSON_IsString(app)) {
+        orphans_forget(sessions->orphans, uid, cJSON_GetStringValue(app));
+        store_writers_forget(sessions->writers, uid, cJSON_GetStringValue(app));
+    }
     answer_from_store(request);
 }
 

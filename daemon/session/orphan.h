@@ -38,7 +38,6 @@ void orphans_close(struct orphans *orphans);
 void orphans_check(struct orphans *orphans);
 
 /* Drops that user's orphans, with their ids and frames: of one game, or with NULL of all games. */
-#define ANY_UID ((uid_t)-1)
 void orphans_forget(struct orphans *orphans, uid_t uid, const char *app);
 
 /* Takes that session's orphan out of the list, for the caller to free. NULL if there is none. */

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -40,8 +41,10 @@ struct write_job {
     bool urgent;
     struct pending_trace *trace;
     bool to_send;
+    atomic_bool forgotten; /* set by the loop at any time */
 
     /* Only the loop uses these. */
+    struct list link;
     struct store_writer *writer;
     size_t size_bytes;
     bool answers_flush;
@@ -151,14 +154,15 @@ static int store_state(const struct write_job *job, struct store *store)
 static int run_job(struct store_job *base, struct store *store)
 {
     struct write_job *job = CONTAINER_OF(base, struct write_job, base);
+    bool forgotten = job->forgotten;
     if (job->trace)
-        return store_trace(job, store);
+        return forgotten ? 0 : store_trace(job, store);
     /* Consent comes first, because the store keeps no checkpoint of a denied player. */
     struct store_player player = checkpoint_player(&job->state);
     int error = consent_change_store(job->consent, &player, store);
-    if (!error)
+    if (!error && (!forgotten || job->ends_session))
         error = store_state(job, store);
-    if (!error && job->event.properties)
+    if (!error && !forgotten && job->event.properties)
         error = store_event(job, store);
     return error;
 }
@@ -208,6 +212,7 @@ static void job_done(struct store_job *base, bool committed)
     if (writer->newest == job)
         writer->newest = NULL;
     free_if_done(writer);
+    list_remove(&job->link);
     event_free(&job->event);
     buffer_free(&job->open_window);
     pending_trace_free(job->trace);
@@ -228,6 +233,7 @@ static void queue_job(struct write_job *job)
 {
     struct store_writer *writer = job->writer;
     writer->newest = job;
+    list_append(&writer->writers->jobs, &job->link);
     writer->queued_bytes += job->size_bytes;
     writer->writers->queued_bytes += job->size_bytes;
     store_queue_add(writer->writers->queue, &job->base);
@@ -265,6 +271,14 @@ void store_writers_init(struct store_writers *writers, struct store_queue *queue
 {
     *writers = (struct store_writers){.queue = queue, .deliver = deliver, .consent = consent};
     list_init(&writers->open);
+    list_init(&writers->jobs);
+}
+
+void store_writers_forget(struct store_writers *writers, uid_t uid, const char *app)
+{
+    LIST_EACH (struct write_job, job, &writers->jobs)
+        if ((uid == ANY_UID || job->state.uid == uid) && (!app || !strcmp(job->state.app, app)))
+            job->forgotten = true;
 }
 
 struct store_writer *store_writer_open(struct store_writers *writers,

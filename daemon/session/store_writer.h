@@ -21,12 +21,17 @@ struct store_writers {
     struct consent_registry *consent;
     const struct config *config; /* the owner sets it, and again after each reload */
     struct list open;
+    struct list jobs;
     size_t queued_bytes;
 };
 
 void store_writers_init(struct store_writers *writers, struct store_queue *queue,
                         struct deliver *deliver, struct consent_registry *consent);
 bool store_writers_have_room(struct store_writers *writers, uid_t uid);
+
+/* Drops the queued events and traces of that user: of one game, or with NULL of all games. */
+#define ANY_UID ((uid_t)-1)
+void store_writers_forget(struct store_writers *writers, uid_t uid, const char *app);
 
 struct store_writer;
 

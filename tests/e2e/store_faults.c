@@ -190,6 +190,24 @@ START_TEST(a_denial_outlasts_its_game_and_a_stop_on_a_full_disk)
 }
 END_TEST
 
+START_TEST(forgetting_drops_the_events_that_wait_in_memory)
+{
+    start();
+    play_stored(1);
+    receiver_wait(rig.receiver, "performance_report", 1);
+    set_fault("disk-error", EIO);
+    play_until_logged(strerror(EIO));
+    ck_assert_int_eq(RUN(HICCUP, "forget").status, 1);
+    set_fault("disk-error", 0);
+    play_stored(1);
+    json_t *reports = receiver_wait(rig.receiver, "performance_report", 2);
+    ck_assert_int_eq(get_int(get_member(json_array_get(reports, 1), "properties"), "report_index"),
+                     13);
+    hiccup_shutdown();
+    rig_stop(&rig);
+}
+END_TEST
+
 START_TEST(a_file_system_that_is_really_full_loses_nothing)
 {
     bool from_the_start = _i;
@@ -321,6 +339,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(soak, a_disk_that_refuses_writes_for_a_while_loses_nothing, 4, 8);
     tcase_add_test(quick, what_a_stop_on_a_failing_disk_gives_up_is_read_again_from_the_ring);
     tcase_add_test(quick, a_denial_outlasts_its_game_and_a_stop_on_a_full_disk);
+    tcase_add_test(quick, forgetting_drops_the_events_that_wait_in_memory);
     tcase_add_loop_test(quick, a_file_system_that_is_really_full_loses_nothing, 0, 2);
     tcase_add_loop_test(
         quick, a_daemon_starts_on_a_read_only_file_system_and_goes_on_with_the_session, 0, 2);
