@@ -172,8 +172,8 @@ static void measure_lengthening(void)
     rig_stop(&rig);
     sort_u64(lost_ns[0], PAIRS);
     sort_u64(lost_ns[1], PAIRS);
-    double percent =
-        100 * ((double)lost_ns[0][PAIRS / 2] - (double)lost_ns[1][PAIRS / 2]) / MS(100);
+    uint64_t sampled_ns = lost_ns[0][PAIRS / 2], unsampled_ns = lost_ns[1][PAIRS / 2];
+    double percent = 100 * ((double)sampled_ns - (double)unsampled_ns) / (double)MS(100);
     table_add("% that sampling adds to a hiccup of 100 ms", table_number(percent, 2), "1",
               percent < 1);
 }
