@@ -45,6 +45,22 @@ START_TEST(a_cause_needs_more_than_half_of_the_lost_time)
 }
 END_TEST
 
+START_TEST(a_load_that_both_runs_and_waits_for_the_disk_is_io)
+{
+    static const struct {
+        double running_ms, queued_ms;
+        const char *cause;
+    } cases[] = {
+        {45, 15, "io"}, {50, 24, "io"}, {50, 26, "unknown"}, {60, 0, "cpu"}, {10, 60, "scheduler"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct evidence evidence = losing(cases[i].running_ms, cases[i].queued_ms);
+        evidence.samples = (struct state_samples){.count = 8, .disk_ns = MS(20)};
+        assert_cause(evidence, cases[i].cause);
+    }
+}
+END_TEST
+
 START_TEST(ordinary_frames_in_the_counters_are_not_blamed)
 {
     struct evidence evidence = asleep();
@@ -241,6 +257,7 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, a_cause_needs_more_than_half_of_the_lost_time);
+    tcase_add_test(quick, a_load_that_both_runs_and_waits_for_the_disk_is_io);
     tcase_add_test(quick, ordinary_frames_in_the_counters_are_not_blamed);
     tcase_add_test(quick, counters_that_do_not_fit_the_frames_say_nothing);
     tcase_add_test(quick, looks_tell_a_disk_from_a_lock);

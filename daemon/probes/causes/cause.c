@@ -9,6 +9,9 @@
 /* This many samples of a runnable thread, with none of a sleeping one, rule out sleep. */
 #define CONVINCING_SAMPLES 8
 
+/* A load waits for the disk for more than this part of the lost time. */
+#define LOAD_DISK_DIVISOR 4
+
 enum activity {
     ASLEEP,
     RUNNING,
@@ -106,6 +109,13 @@ static enum proto_cause majority(const uint64_t blame_ns[PROTO_CAUSES], uint64_t
     return blame_ns[most] > lost_ns / 2 ? most : PROTO_CAUSE_UNKNOWN;
 }
 
+/* Reading from a fast disk takes about as long on the CPU as asleep, so neither has a majority. */
+static bool is_load(const uint64_t blame_ns[PROTO_CAUSES], uint64_t lost_ns)
+{
+    return blame_ns[PROTO_CAUSE_IO] > lost_ns / LOAD_DISK_DIVISOR &&
+           blame_ns[PROTO_CAUSE_IO] + blame_ns[PROTO_CAUSE_CPU] > lost_ns / 2;
+}
+
 enum proto_cause cause_decide(const struct evidence *evidence)
 {
     uint64_t lost_ns = excess(evidence->interval_ns, evidence->usual.interval_ns);
@@ -131,7 +141,8 @@ enum proto_cause cause_decide(const struct evidence *evidence)
     blame_ns[PROTO_CAUSE_CPU] += spent_ns[RUNNING];
     blame_ns[PROTO_CAUSE_SCHEDULER] += spent_ns[QUEUED];
     explain_sleep(evidence, spent_ns[ASLEEP], blame_ns);
-    return majority(blame_ns, lost_ns);
+    enum proto_cause most = majority(blame_ns, lost_ns);
+    return most == PROTO_CAUSE_UNKNOWN && is_load(blame_ns, lost_ns) ? PROTO_CAUSE_IO : most;
 }
 
 enum proto_cause cause_of_thread(const struct evidence *evidence)

@@ -49,7 +49,8 @@ struct evidence {
     bool disks_idle; /* no thread on the machine waited for a disk */
 };
 
-/* The cause that explains more than half of the lost time, or else PROTO_CAUSE_UNKNOWN. */
+/* The cause that explains more than half of the lost time, or else PROTO_CAUSE_UNKNOWN. A load's
+ * running time can count as I/O. */
 enum proto_cause cause_decide(const struct evidence *evidence);
 
 /* The same by the thread's counters and samples alone: no notes, waits or GPU times. */
