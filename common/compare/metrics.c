@@ -71,21 +71,14 @@ struct sample {
     double resampled[ALL_METRICS][RESAMPLES];
 };
 
-static void add_frames(struct histogram *frames, const struct cell *unit, uint64_t times)
-{
-    uint64_t count = 0, *counts = frames->counts + unit->first_slot;
-    for (size_t i = 0; i < unit->slot_count; i++) {
-        counts[i] += times * unit->counts[i];
-        count += unit->counts[i];
-    }
-    frames->total += times * count;
-}
-
 void metric_totals_add(struct metric_totals *totals, const struct cell *cell)
 {
     for (size_t i = 0; i < MEASURES; i++)
         totals->sums[i] += (double)cell->sums[i] / MEASURE_ONE;
-    add_frames(&totals->frames, cell, 1);
+    for (size_t i = 0; i < cell->slot_count; i++) {
+        totals->frames.counts[cell->first_slot + i] += cell->counts[i];
+        totals->frames.total += cell->counts[i];
+    }
 }
 
 static double ratio_value(const struct metric *metric, double sum, double per)
@@ -127,19 +120,23 @@ void draws_free(struct draws *draws)
     free(draws);
 }
 
-/* A measure's sum in each resample. Integers add exactly, and faster than doubles do. */
+/* The sum of one value of each unit, in one resample. */
+static uint64_t drawn_sum(const uint8_t *times, const uint64_t *values, size_t units)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < units; i++)
+        sum += times[i] * values[i];
+    return sum;
+}
+
 static void resample_measure(const struct cell_list *units, const uint8_t *times,
                              enum measure measure, double sums[RESAMPLES])
 {
     uint64_t *values = xcalloc(units->count, sizeof *values);
     for (size_t i = 0; i < units->count; i++)
         values[i] = units->items[i]->sums[measure];
-    for (size_t round = 0; round < RESAMPLES; round++, times += units->count) {
-        uint64_t sum = 0;
-        for (size_t i = 0; i < units->count; i++)
-            sum += times[i] * values[i];
-        sums[round] = (double)sum / MEASURE_ONE;
-    }
+    for (size_t round = 0; round < RESAMPLES; round++, times += units->count)
+        sums[round] = (double)drawn_sum(times, values, units->count) / MEASURE_ONE;
     free(values);
 }
 
@@ -164,17 +161,78 @@ static void resample_ratios(struct sample *sample, const uint8_t *times, size_t 
     free(sums);
 }
 
+/* For each filled slot of a side, how many frames each unit has up to and in it. */
+struct cumulative {
+    size_t units;
+    size_t count;
+    size_t slots[HISTOGRAM_SLOTS];
+    uint64_t frames[]; /* the units of one slot lie together */
+};
+
+static struct cumulative *accumulate(const struct sample *sample)
+{
+    const uint64_t *all = sample->totals.frames.counts;
+    size_t units = sample->units->count, filled = 0;
+    for (size_t slot = 0; slot < HISTOGRAM_SLOTS; slot++)
+        filled += all[slot] > 0;
+    struct cumulative *table = xcalloc(1, sizeof *table + filled * units * sizeof *table->frames);
+    table->units = units;
+    for (size_t slot = 0; slot < HISTOGRAM_SLOTS; slot++)
+        if (all[slot] > 0)
+            table->slots[table->count++] = slot;
+
+    for (size_t i = 0; i < units; i++) {
+        const struct cell *unit = sample->units->items[i];
+        uint64_t frames = 0;
+        for (size_t row = 0; row < filled; row++) {
+            size_t slot = table->slots[row];
+            if (slot >= unit->first_slot && slot < unit->first_slot + unit->slot_count)
+                frames += unit->counts[slot - unit->first_slot];
+            table->frames[row * units + i] = frames;
+        }
+    }
+    return table;
+}
+
+static uint64_t frames_up_to(const struct cumulative *table, size_t row, const uint8_t *times)
+{
+    return drawn_sum(times, table->frames + row * table->units, table->units);
+}
+
+/* The first row that reaches the rank. It bisects, after trying the row `guess` and its neighbor.
+ */
+static size_t find_rank(const struct cumulative *table, const uint8_t *times, uint64_t rank,
+                        size_t guess)
+{
+    size_t low = 0, high = table->count - 1;
+    for (unsigned step = 0; low < high; step++) {
+        size_t row = step < 2 ? max_u64(low, min_u64(guess, high - 1)) : (low + high) / 2;
+        if (frames_up_to(table, row, times) >= rank)
+            high = row;
+        else
+            low = row + 1;
+    }
+    return low;
+}
+
+/* Gives what histogram_percentile_ms() would, without adding up a histogram for each resample. */
 static void resample_percentiles(struct sample *sample, const uint8_t *times)
 {
-    const struct cell_list *units = sample->units;
-    for (size_t round = 0; round < RESAMPLES; round++, times += units->count) {
-        struct histogram frames = {0};
-        for (size_t i = 0; i < units->count; i++)
-            if (times[i] > 0)
-                add_frames(&frames, units->items[i], times[i]);
-        for (size_t i = METRIC_P50; i <= METRIC_P99_9; i++)
-            sample->resampled[i][round] = histogram_percentile_ms(&frames, metrics[i].percentile);
+    struct cumulative *table = accumulate(sample);
+    size_t rows[METRIC_P99_9 + 1] = {0};
+    for (size_t round = 0; round < RESAMPLES; round++, times += table->units) {
+        uint64_t total = table->count ? frames_up_to(table, table->count - 1, times) : 0;
+        for (size_t i = METRIC_P50; i <= METRIC_P99_9; i++) {
+            sample->resampled[i][round] = NAN;
+            if (total == 0)
+                continue;
+            uint64_t rank =
+                nearest_rank(total, (uint64_t)llround(metrics[i].percentile * 1000), 100000);
+            rows[i] = find_rank(table, times, rank, rows[i]);
+            sample->resampled[i][round] = histogram_slot_ms(table->slots[rows[i]]);
+        }
     }
+    free(table);
 }
 
 static struct sample *resample(const struct cell_list *units, const uint8_t *times,
@@ -217,20 +275,35 @@ static double widening(int confidence_percent, double freedom, double units)
     return t_over_z * sqrt(units / (units - 1));
 }
 
+/* With a `sign` of 1, the value that `tail` others lie below; with -1, above. It skips NaN. */
+static double tail_value(const double values[RESAMPLES], size_t tail, double sign)
+{
+    double lowest[RESAMPLES]; /* ascending */
+    for (size_t i = 0; i <= tail; i++)
+        lowest[i] = INFINITY;
+    for (size_t i = 0; i < RESAMPLES; i++) {
+        double value = sign * values[i];
+        if (!(value < lowest[tail]))
+            continue;
+        size_t at = tail;
+        for (; at > 0 && value < lowest[at - 1]; at--)
+            lowest[at] = lowest[at - 1];
+        lowest[at] = value;
+    }
+    return sign * lowest[tail];
+}
+
 static struct estimate interval(double value, const double resampled[RESAMPLES],
                                 int confidence_percent, double widen)
 {
-    double sorted[RESAMPLES];
     size_t count = 0;
     for (size_t i = 0; i < RESAMPLES; i++)
-        if (!isnan(resampled[i]))
-            sorted[count++] = resampled[i];
+        count += isnan(resampled[i]) ? 0 : 1;
     if (count == 0)
         return (struct estimate){value, NAN, NAN};
-    sort_doubles(sorted, count);
     size_t tail = count * (size_t)(100 - confidence_percent) / 200;
-    return (struct estimate){value, value - widen * fmax(0, value - sorted[tail]),
-                             value + widen * fmax(0, sorted[count - 1 - tail] - value)};
+    return (struct estimate){value, value - widen * fmax(0, value - tail_value(resampled, tail, 1)),
+                             value + widen * fmax(0, tail_value(resampled, tail, -1) - value)};
 }
 
 static void include(struct estimate *estimate, double low, double high)

@@ -203,10 +203,12 @@ void cell_add(struct cell *sum, const struct cell *cell)
 {
     for (size_t i = 0; i < MEASURES; i++)
         sum->sums[i] += cell->sums[i];
-    if (cell->slot_count > 0)
-        cell_cover(sum, cell->first_slot, cell->first_slot + cell->slot_count);
-    for (size_t i = 0; i < cell->slot_count; i++)
-        cell_add_frames(sum, cell->first_slot + i, cell->counts[i]);
+    if (cell->slot_count == 0)
+        return;
+    cell_cover(sum, cell->first_slot, cell->first_slot + cell->slot_count);
+    uint64_t *counts = sum->counts + (cell->first_slot - sum->first_slot);
+    for (size_t i = 0, count = cell->slot_count; i < count; i++)
+        counts[i] += cell->counts[i];
 }
 
 struct cell *cell_list_add(struct cell_list *cells, const char *unit, const char *value)
