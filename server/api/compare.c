@@ -223,7 +223,7 @@ static void count_sides(struct counter counters[2], const struct side sides[2])
     const struct call *call = counters[0].catalog->call;
     bool has_groups = counters[0].by != DIMENSIONS;
     for (size_t i = 0; i < 2; i++) {
-        scan(&counters[i], has_groups ? 0 : SCAN_HISTOGRAMS,
+        scan(&counters[i], SCAN_ALL_NAMES | (has_groups ? 0 : SCAN_HISTOGRAMS),
              has_groups ? count_session : count_session_and_cell);
         finish_facets(&counters[i]);
     }

@@ -156,7 +156,8 @@ static cJSON *answer(struct call *call)
     call->filter = (struct filter){.last_day = INT32_MAX,
                                    .session_id = request_parameter(call->request, "id")};
     struct session session = {0};
-    call->queries->each_slice(call->snapshot, &call->filter, SCAN_HISTOGRAMS, take_slice, &session);
+    call->queries->each_slice(call->snapshot, &call->filter, SCAN_HISTOGRAMS | SCAN_ALL_NAMES,
+                              take_slice, &session);
     cJSON *json = session.summary.key ? session_json(call, &session)
                                       : call_fail(call, 404, "there is no such session");
     free(session.moments);

@@ -88,6 +88,8 @@ enum scan_flags {
     /* Without this, or a scene in the filter, windows stay whole and slices have no scene. */
     SCAN_SCENES = 1 << 0,
     SCAN_HISTOGRAMS = 1 << 1,
+    /* Without this, slices have only the names of HICCUP_DIMENSIONS. */
+    SCAN_ALL_NAMES = 1 << 2,
 };
 
 enum moment_value {

@@ -147,23 +147,25 @@ static void each_slice(struct snapshot *snapshot, const struct filter *filter,
                        void *context)
 {
     struct db *db = snapshot->db;
-    sqlite3_stmt *rows = select_slices(
-        snapshot,
-        "SELECT scene, device, gpu, cpu, threshold, source, cpu_time_source, present_time_source,"
-        " day, amounts FROM slices" WHERE_SLICES " AND split = ?7",
-        filter, (flags & SCAN_SCENES) || filter->names[DIMENSION_SCENE]);
+    static const char few_names[] =
+        "SELECT amounts, day, scene, device, gpu FROM slices" WHERE_SLICES " AND split = ?7";
+    static const char all_names[] =
+        "SELECT amounts, day, scene, device, gpu, cpu, threshold, source, cpu_time_source,"
+        " present_time_source FROM slices" WHERE_SLICES " AND split = ?7";
+    int name_count = flags & SCAN_ALL_NAMES ? SLICE_DIMENSIONS : HICCUP_DIMENSIONS;
+    sqlite3_stmt *rows =
+        select_slices(snapshot, flags & SCAN_ALL_NAMES ? all_names : few_names, filter,
+                      (flags & SCAN_SCENES) || filter->names[DIMENSION_SCENE]);
     sqlite3_stmt *sessions = select_sessions(snapshot, filter);
     struct session_info session;
     struct slice slice = {.session = &session};
-    uint64_t counts[HISTOGRAM_SLOTS];
+    uint64_t histogram[HISTOGRAM_SLOTS], *counts = flags & SCAN_HISTOGRAMS ? histogram : NULL;
     while (next_session(snapshot, sessions, &session)) {
         move_to_session(rows, &session);
-        while (db_next(db, rows) &&
-               rollup_read_amounts(db, rows, SLICE_DIMENSIONS + 1, &slice.amounts,
-                                   flags & SCAN_HISTOGRAMS ? counts : NULL)) {
-            for (int i = 0; i < SLICE_DIMENSIONS; i++)
-                slice.names[i] = name_at(snapshot, rows, i);
-            slice.day = sqlite3_column_int(rows, SLICE_DIMENSIONS);
+        while (db_next(db, rows) && rollup_read_amounts(db, rows, 0, &slice.amounts, counts)) {
+            slice.day = sqlite3_column_int(rows, 1);
+            for (int i = 0; i < name_count; i++)
+                slice.names[i] = name_at(snapshot, rows, 2 + i);
             take(context, &slice);
         }
     }
