@@ -174,27 +174,33 @@ struct hiccup_sum catalog_slice_sum(const struct catalog *catalog, const struct 
     return sum;
 }
 
-/* Without `hiccup` events, as from 0.1.0, or without symbols, a version may hide any stutter. */
-static bool would_have_shown(const struct version_traits *traits, enum stutter_kind kind)
+bool catalog_could_show(const struct catalog *catalog, const struct history *history,
+                        const struct version *version)
 {
+    if (history->kind == STUTTER_UNNAMED) {
+        for (size_t i = 0; i < history->version_count; i++)
+            if (history->versions[i] == version)
+                return true;
+        return false;
+    }
+    const struct version_traits *traits = &catalog->traits[version - catalog->versions.items];
     const bool *has = traits->has_kind;
-    if (kind == STUTTER_NAMED)
-        return has[STUTTER_NAMED] || !traits->has_hiccups;
-    return has[STUTTER_NAMED] || has[STUTTER_UNNAMED] || has[STUTTER_NO_STACK] ||
-           !traits->has_hiccups;
+    if (!traits->has_hiccups || has[STUTTER_NAMED])
+        return true;
+    return history->kind == STUTTER_NO_STACK && (has[STUTTER_UNNAMED] || has[STUTTER_NO_STACK]);
 }
 
 static bool is_new(const struct catalog *catalog, const struct history *history)
 {
     const struct versions *versions = &catalog->versions;
-    if (history->kind == STUTTER_UNNAMED || !history->version_count || !versions->established_count)
+    if (!history->version_count || !versions->established_count)
         return false;
     const struct version *first = history->versions[0];
     size_t newest = versions->established_count - 1;
     if (!version_is_from(first, &versions->items[newest]) || (first->established && newest == 0))
         return false;
-    return would_have_shown(&catalog->traits[first->established ? newest - 1 : newest],
-                            history->kind);
+    const struct version *before = &versions->items[first->established ? newest - 1 : newest];
+    return catalog_could_show(catalog, history, before);
 }
 
 /* The first established version that has it despite its mark, or NULL. */

@@ -73,6 +73,13 @@ struct hiccup_sum catalog_stack_sum(const struct catalog *catalog, const struct 
 struct hiccup_sum catalog_slice_sum(const struct catalog *catalog, const struct stack_entry *stack,
                                     const struct hiccup_slice *slice);
 
+/*
+ * Whether that version's events would tell of the stutter if it had it. They would not without
+ * `hiccup` events, as from 0.1.0, nor under the same id while symbols are missing.
+ */
+bool catalog_could_show(const struct catalog *catalog, const struct history *history,
+                        const struct version *version);
+
 /* `history` is NULL for the unexplained stutter. */
 enum stutter_status catalog_status(const struct catalog *catalog, const struct history *history);
 

@@ -38,6 +38,7 @@ enum {
 };
 
 struct detail {
+    const struct catalog *catalog;
     const struct history *history; /* NULL for the unexplained stutter */
     struct id_map shares[SHARE_KEYS];
     struct example examples[MAX_EXAMPLES + 1]; /* the worst first, and then the latest session */
@@ -60,8 +61,13 @@ static void find_shares(struct detail *detail, const struct session_info *sessio
 
 static void watch_slice(void *context, const struct slice *slice)
 {
+    struct detail *detail = context;
+    const struct version *version =
+        versions_get(&detail->catalog->versions, slice->session->version.id);
+    if (!version || !catalog_could_show(detail->catalog, detail->history, version))
+        return;
     struct share *shares[SHARE_KEYS];
-    find_shares(context, slice->session, slice->day, slice->names, shares);
+    find_shares(detail, slice->session, slice->day, slice->names, shares);
     for (size_t i = 0; i < SHARE_KEYS; i++)
         shares[i]->played += slice->amounts.cell.sums[MEASURE_PLAYED_S];
 }
@@ -246,7 +252,7 @@ static cJSON *answer(struct call *call)
     const char *id = request_parameter(call->request, "id");
     struct stutter_scan scan;
     stutter_scan_begin(&scan, call);
-    struct detail detail = {.history = catalog_find(&scan.catalog, id)};
+    struct detail detail = {.catalog = &scan.catalog, .history = catalog_find(&scan.catalog, id)};
     if (detail.history) {
         scan.watch_slice = watch_slice;
         scan.watch_hiccups = watch_hiccups;

@@ -22,6 +22,7 @@ struct play {
     const char *sample;
     const struct sampled_build *build;
     double lost_ms;
+    bool only_report; /* as from 0.1.0 */
 };
 
 static const char *time_text(unsigned days_ago, unsigned later_ms)
@@ -72,7 +73,7 @@ static void play(struct play play)
     double lost_ms = !has_hiccup ? 0 : play.lost_ms > 0 ? play.lost_ms : 50;
     for (unsigned i = 0; i < max_u64(play.players, 1); i++) {
         sessions++;
-        if (has_hiccup)
+        if (has_hiccup && !play.only_report)
             json_array_append_new(events,
                                   event_of("hiccup", &play, sessions, hiccup_of(&play, lost_ms)));
         json_t *report =
@@ -275,6 +276,7 @@ START_TEST(later_symbols_of_the_same_game_name_and_merge_stutters)
     upload(server.symbols_key, GENERATED_SYMBOLS_NEW);
     ck_assert_str_eq(column(GET("stutters"), "stutters", "kind"), "unnamed named");
     ck_assert_str_eq(column(GET("stutters"), "stutters", "status"), "ongoing ongoing");
+    ck_assert_str_eq(column(GET("stutters/%s", worst_id()), "by_version", "value"), "1");
     ck_assert_int_eq(mark(worst_id(), "3", server.admin_key).status, 200);
 
     upload(server.symbols_key, GENERATED_SYMBOLS_OLD);
@@ -319,6 +321,20 @@ START_TEST(a_stutter_tells_when_where_and_for_whom)
     ck_assert_str_eq(column(session, "windows", "lost_ms"), "400.0");
     ck_assert_str_eq(column(session, "moments", "at_s"), "2.5");
     ck_assert_str_eq(column(session, "moments", "ms"), "450.0");
+    server_stop(&server);
+}
+END_TEST
+
+START_TEST(a_version_without_hiccup_events_says_nothing_of_a_stutter)
+{
+    server = server_start("game", NULL);
+    PLAY("1", .days_ago = 2, .zone = "physics", .lost_ms = 1, .only_report = true);
+    PLAY("2", .days_ago = 1, .zone = "physics");
+    ck_assert_str_eq(column(GET("stutters"), "stutters", "kind"), "no_stack unexplained");
+    const json_t *stutter = GET("stutters/%s", worst_id());
+    ck_assert_str_eq(get_text(stutter, "status"), "ongoing");
+    ck_assert_str_eq(column(stutter, "by_version", "value"), "2");
+    ck_assert_str_eq(column(stutter, "by_scene", "played_s"), "10.0");
     server_stop(&server);
 }
 END_TEST
@@ -422,6 +438,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_stutter_is_new_then_resolved_then_regressed);
     tcase_add_test(quick, later_symbols_of_the_same_game_name_and_merge_stutters);
     tcase_add_test(quick, a_stutter_tells_when_where_and_for_whom);
+    tcase_add_test(quick, a_version_without_hiccup_events_says_nothing_of_a_stutter);
     tcase_add_test(quick, a_forged_sample_rate_does_not_scale_the_estimates);
     tcase_add_test(quick, only_large_counts_of_players_are_estimates);
     tcase_add_test(quick, names_past_a_limit_are_pooled_and_still_counted);
