@@ -52,10 +52,8 @@ static void upload(const char *path)
 }
 
 /* The server gets the events in another order than the tools, and some of them twice. */
-static void start_with(struct generated_game game)
+static void start_with_events(void)
 {
-    generated_game_build(&game);
-    generated_write(&game, "events");
     made_events_store("state/hiccup", "events");
     RUN_OK("sh", "-c", "{ shuf --random-source=events events; head -n 50 events; } >shuffled");
     server = server_start("game", NULL);
@@ -203,7 +201,9 @@ static void check_sessions(const json_t *overview)
 
 static void check_everything(struct generated_game game)
 {
-    start_with(game);
+    generated_game_build(&game);
+    generated_write(&game, "events");
+    start_with_events();
     check_stutters("", ARGV(HICCUP, "stutters", "--json", "events"));
     upload(GENERATED_SYMBOLS_OLD);
     upload(GENERATED_SYMBOLS_NEW);
@@ -243,16 +243,27 @@ START_TEST(every_figure_equals_the_tools)
 }
 END_TEST
 
+static void write_line(void *file, const char *json)
+{
+    fprintf(file, "%s\n", json);
+}
+
 START_TEST(a_comparison_of_pooled_sessions_equals_the_tools)
 {
-    start_with((struct generated_game){
-        .sessions = 2200, .reports = 1, .interval_s = 1, .hiccups_per_min = 20});
+    struct generated_game game = {
+        .sessions = 2400, .reports = 1, .interval_s = 1, .hiccups_per_min = 20};
+    generated_game_build(&game);
+    /* These are all of the sessions of 1.2, and some of 1.3. */
+    FILE *file = fopen("events", "we");
+    for (unsigned i = game.sessions / 2; i < game.sessions * 5 / 6; i++)
+        generated_session(&game, i, write_line, file);
+    fclose(file);
+    start_with_events();
     upload(GENERATED_SYMBOLS_OLD);
     upload(GENERATED_SYMBOLS_NEW);
-    json_t *tool = check_comparison("", "1.0", "1.2", NULL, NULL);
+    json_t *tool = check_comparison("", "1.2", "1.3", NULL, NULL);
     ck_assert_int_gt(get_int(get_member(tool, "a"), "sessions"), 500);
-    ck_assert_int_gt(get_int(get_member(tool, "b"), "sessions"), 500);
-    check_comparison("&by=scene", "1.2", "1.3", "--by", "scene");
+    check_comparison("&by=scene", "1.3", "1.2", "--by", "scene");
     server_stop(&server);
 }
 END_TEST
