@@ -130,7 +130,7 @@ struct stack_state {
     int timer;
     unsigned signal_stacks;
     uint64_t next_check_ns;
-    proto_u64 frame_start_ns;
+    proto_u64 stall_ns; /* the CPU time since this frame's first sample */
     proto_u64 sampled_cpu_ns;
 };
 

@@ -82,10 +82,11 @@ static void take_sample(struct stack_state *state, uint64_t frame, const ucontex
 {
     struct proto_stacks *shared = state->shared;
     uint64_t count = proto_peek(&shared->count), now_ns = clock_ns(CLOCK_MONOTONIC);
-    uint64_t period_ns = proto_stack_period_ns(now_ns - state->frame_start_ns);
     /* The kernel checks the timer only at its ticks, so a period is often longer than we asked. */
-    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), ran_ns = cpu_ns - state->sampled_cpu_ns;
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t ran_ns = state->stall_ns ? cpu_ns - state->sampled_cpu_ns : PROTO_STACK_PERIOD_NS;
     state->sampled_cpu_ns = cpu_ns;
+    uint64_t period_ns = proto_stack_period_ns(state->stall_ns += ran_ns);
 
     /* The daemon must see the last count before it sees this slot change. */
     atomic_thread_fence(memory_order_release);
@@ -189,7 +190,7 @@ static bool tend_timer(struct stack_state *state, const struct proto_session *sh
         state->next_check_ns = now_ns + NS_PER_S;
         check_timer(state, (int)syscall(SYS_gettid));
     }
-    state->frame_start_ns = now_ns;
+    state->stall_ns = 0;
     if (state->timer_tid)
         arm_timer(state, threshold_ns / 2);
     return state->timer_tid;

@@ -18,9 +18,8 @@ static struct rig start(const char *settings)
 
 static void build_plugin(void)
 {
-    test_write_file("plugin.c",
-                    "void stall(unsigned long long (*now)(void), unsigned long long end)"
-                    "{ while (now() < end) for (volatile int i = 0; i < 99999; i++); }");
+    test_write_file("plugin.c", "void stall(int (*has_work)(void))"
+                                "{ while (has_work()) for (volatile int i = 0; i < 99999; i++); }");
     RUN_OK("cc", "-O2", "-shared", "-fPIC", "-s", "-o", "plugin.so", "plugin.c");
 }
 

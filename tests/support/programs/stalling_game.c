@@ -42,14 +42,25 @@
 #define INLINED __attribute__((always_inline)) static inline
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
-static uint64_t end_ns; /* of the stall */
+static uint64_t end_ns;     /* of the stall */
+static uint64_t cpu_end_ns; /* on a busy machine, work goes on until it has had this CPU time */
 static volatile unsigned sink;
+
+INLINED uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
 
 static uint64_t now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+static int has_work(void)
+{
+    return now_ns() < end_ns || read_clock(CLOCK_PROCESS_CPUTIME_ID) < cpu_end_ns;
 }
 
 static struct timespec time_left(void)
@@ -68,7 +79,7 @@ static void check(bool ok, const char *what)
 
 /* A macro, so that the loop is in its caller at any optimization. */
 #define SPIN()                                  \
-    while (now_ns() < end_ns)                   \
+    while (has_work())                          \
         for (unsigned i_ = 0; i_ < 20000; i_++) \
     sink += i_
 
@@ -88,7 +99,7 @@ PLANTED void planted_sleep(void)
 PLANTED void planted_library(void)
 {
     regex_t pattern;
-    while (now_ns() < end_ns) {
+    while (has_work()) {
         check(regcomp(&pattern, "((a|b)*c){1,20}", REG_EXTENDED) == 0, "regcomp");
         regfree(&pattern);
     }
@@ -157,7 +168,7 @@ PLANTED void planted_kernel(void)
 {
     static char bytes[16 << 20];
     int fd = open("/dev/zero", O_RDONLY);
-    while (now_ns() < end_ns)
+    while (has_work())
         check(read(fd, bytes, sizeof bytes) > 0, "read");
     close(fd);
 }
@@ -181,7 +192,8 @@ PLANTED void *holds_the_lock(void *sleeps)
     struct timespec left = time_left();
     if (sleeps)
         nanosleep(&left, NULL);
-    SPIN();
+    else
+        SPIN();
     pthread_mutex_unlock(&mutex);
     return NULL;
 }
@@ -283,9 +295,9 @@ PLANTED void planted_plugin(void)
 {
     void *plugin = dlopen("./plugin.so", RTLD_NOW);
     check(plugin, "dlopen");
-    void (*stall)(uint64_t(*)(void), uint64_t);
+    void (*stall)(int (*has_work)(void));
     *(void **)&stall = dlsym(plugin, "stall");
-    stall(now_ns, end_ns);
+    stall(has_work);
     dlclose(plugin);
 }
 
@@ -300,7 +312,7 @@ PLANTED void planted_jit(void)
         mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     void (*run)(void);
     *(void **)&run = memcpy(memory, code, sizeof code);
-    while (now_ns() < end_ns)
+    while (has_work())
         run();
     munmap(memory, 1);
 #endif
@@ -411,6 +423,7 @@ PLANTED void play_stall(const struct kind *kind, uint64_t ms)
     volatile char room_to_scribble[512] = {0};
     hiccup_set_string("scene", kind->name);
     end_ns = now_ns() + ms * NS_PER_MS;
+    cpu_end_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID) + ms * NS_PER_MS / 2;
     kind->stall();
     hiccup_frame_end();
     hiccup_set_string("scene", "calm");
