@@ -1,7 +1,7 @@
 /*
  * With Yama's ptrace_scope at 1, only a game's ancestor may read its memory and its threads'
  * `syscall` files. `hiccup run` is one, so it gives the daemon a SOCK_SEQPACKET socket in a READER
- * message, and does those reads for whoever holds it.
+ * message, and does those reads for whoever holds it, but only of its own descendants.
  *
  * Each request carries the socket to reply on. The reply repeats the request.
  */

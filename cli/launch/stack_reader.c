@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "common/base/ancestry.h"
 #include "common/base/files.h"
 #include "common/base/packet.h"
 #include "proto/message.h"
@@ -25,15 +26,16 @@ int stack_reader_offer(int connection, const cJSON *status)
     return ends[0];
 }
 
-/* Yama itself refuses any process that we did not start. */
 static void answer(const struct proto_read_request *request, int reply_fd)
 {
     struct proto_read_reply reply = {.request = *request};
     int memory_fd = -1;
-    if (request->tid) {
+    /* Yama would also let us read ourselves, and any container of this user's. */
+    bool is_ours = process_descends_from(request->pid, getpid());
+    if (is_ours && request->tid) {
         file_peek(reply.text, sizeof reply.text, "/proc/%d/task/%d/syscall", request->pid,
                   request->tid);
-    } else {
+    } else if (is_ours) {
         char path[32];
         snprintf(path, sizeof path, "/proc/%d/mem", request->pid);
         memory_fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -1,5 +1,4 @@
-/* Reads a game's sleeping threads for the daemon, where only an ancestor may; see proto/reader.h.
- */
+/* Reads a game for the daemon where Yama lets only an ancestor do so; see proto/reader.h. */
 #ifndef CLI_LAUNCH_STACK_READER_H
 #define CLI_LAUNCH_STACK_READER_H
 

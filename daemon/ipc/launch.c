@@ -1,18 +1,8 @@
 #include "daemon/ipc/launch.h"
 
-#include <stdlib.h>
-
+#include "common/base/ancestry.h"
 #include "common/base/files.h"
 #include "daemon/procfs/process.h"
-
-#define MAX_ANCESTORS 64
-
-static pid_t parent_of(pid_t pid)
-{
-    char stat[PROCESS_STAT_SIZE];
-    file_peek(stat, sizeof stat, "/proc/%d/stat", pid);
-    return (pid_t)strtol(process_stat_field(stat, STAT_PARENT), NULL, 10);
-}
 
 static bool is_stopped(pid_t pid)
 {
@@ -25,7 +15,7 @@ static bool is_stopped(pid_t pid)
 static const struct connection *launcher_above(struct connections *connections, struct ucred game)
 {
     pid_t pid = game.pid;
-    for (int i = 0; i < MAX_ANCESTORS && (pid = parent_of(pid)) > 0; i++)
+    for (int i = 0; i < MAX_ANCESTORS && (pid = process_parent(pid)) > 0; i++)
         LIST_EACH (struct connection, other, &connections->open)
             if (*other->launch_id && other->peer.pid == pid && other->peer.uid == game.uid)
                 return other;
