@@ -15,6 +15,13 @@ struct frame_set {
     uint64_t began_ns; /* played in the window before its first frame */
 };
 
+struct part_list {
+    struct buffer text;
+    /* A value did not fit. Splitting a string costs a pass over the window, so no more are tried.
+     */
+    bool full;
+};
+
 static void distribute(const struct window *window, const struct window_string *string,
                        struct frame_set sets[LABELS])
 {
@@ -102,9 +109,24 @@ static void move_frames(struct frame_set *to, struct frame_set *from)
     }
 }
 
+/* Moves the least played values to the unknown set until the texts fit. False if none had to go. */
+static bool drop_values(struct frame_set sets[LABELS], char *texts[LABELS], size_t used_bytes)
+{
+    bool dropped = false;
+    unsigned least;
+    while (used_bytes + total_size(texts) > MAX_BYTES &&
+           (least = least_played(sets, texts)) != STRING_UNKNOWN) {
+        move_frames(&sets[STRING_UNKNOWN], &sets[least]);
+        free(texts[least]);
+        texts[least] = NULL;
+        dropped = true;
+    }
+    return dropped;
+}
+
 /* Prints as many of the string's values as fit. Returns false if that is none. */
 static bool print_values(const struct window *window, const struct window_string *string,
-                         const cJSON *properties, struct buffer *list)
+                         const cJSON *properties, struct part_list *list)
 {
     struct frame_set sets[LABELS];
     char *texts[LABELS];
@@ -112,35 +134,34 @@ static bool print_values(const struct window *window, const struct window_string
     for (unsigned label = 0; label < LABELS; label++)
         texts[label] = print_set(string, label, &sets[label], properties);
 
-    unsigned least = least_played(sets, texts);
-    while (least != STRING_UNKNOWN && list->size + total_size(texts) > MAX_BYTES) {
-        move_frames(&sets[STRING_UNKNOWN], &sets[least]);
-        free(texts[least]);
+    /* The unknown set's text grows with the frames that it gains, so check again. */
+    while (drop_values(sets, texts, list->text.size)) {
+        list->full = true;
         free(texts[STRING_UNKNOWN]);
-        texts[least] = NULL;
         texts[STRING_UNKNOWN] =
             print_set(string, STRING_UNKNOWN, &sets[STRING_UNKNOWN], properties);
-        least = least_played(sets, texts);
     }
 
+    bool has_value = least_played(sets, texts) != STRING_UNKNOWN;
     for (unsigned label = 0; label < LABELS; label++) {
-        if (texts[label] && least != STRING_UNKNOWN)
-            buffer_printf(list, ",%s", texts[label]);
+        if (texts[label] && has_value)
+            buffer_printf(&list->text, ",%s", texts[label]);
         free(texts[label]);
         window_free(sets[label].times);
     }
-    return least != STRING_UNKNOWN;
+    return has_value;
 }
 
 static void print_string(const struct window *window, const struct window_string *string,
-                         const cJSON *properties, struct buffer *list)
+                         const cJSON *properties, struct part_list *list)
 {
     if (string->run_count == 1 && string->runs[0].label != STRING_UNKNOWN)
         return;
-    if (!string->changed_too_often && print_values(window, string, properties, list))
+    bool may_split = string->value_count && !string->changed_too_often && !list->full;
+    if (may_split && print_values(window, string, properties, list))
         return;
     char *text = print_part(new_part(string));
-    buffer_printf(list, ",%s", text);
+    buffer_printf(&list->text, ",%s", text);
     free(text);
 }
 
@@ -153,15 +174,15 @@ static unsigned rank_of(const struct window_string *string)
 void frame_parts_add(const struct window *window, cJSON *properties)
 {
     const struct window_strings *strings = &window->strings;
-    struct buffer list = {0};
+    struct part_list list = {0};
     for (unsigned rank = 0; rank <= 1 + PARTS_MAX_VALUES; rank++)
         for (size_t i = 0; i < strings->count; i++)
             if (rank_of(&strings->items[i]) == rank)
                 print_string(window, &strings->items[i], properties, &list);
-    if (!list.size)
+    if (!list.text.size)
         return;
-    list.data[0] = '[';
-    buffer_add_text(&list, "]");
-    json_add_text(properties, FIELD(frame_parts), list.data);
-    buffer_free(&list);
+    list.text.data[0] = '[';
+    buffer_add_text(&list.text, "]");
+    json_add_text(properties, FIELD(frame_parts), list.text.data);
+    buffer_free(&list.text);
 }

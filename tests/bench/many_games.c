@@ -1,5 +1,6 @@
 /* Whether one core of daemon keeps up with many fast games, and how its cost grows with them. */
 #include <hiccup.h>
+#include <math.h>
 #include <sched.h>
 
 #include "tests/support/rig.h"
@@ -7,6 +8,7 @@
 
 #define MAX_GAMES 256
 #define SECONDS 6
+#define LARGEST_WINDOW_FRAMES 262144U
 
 struct pace {
     unsigned first_fps; /* for two seconds */
@@ -59,6 +61,29 @@ static double run(const char *name, size_t games, struct pace pace)
     return cpu_s;
 }
 
+/* The daemon's CPU time for one window in which each of that many strings has that many values. */
+static double largest_window_cpu_s(unsigned strings, unsigned values)
+{
+    RUN_OK("rm", "-rf", "state");
+    struct rig rig = rig_start("interval = 1h");
+    hiccup_init("bench", "1");
+    double cpu_s = -process_cpu_s(rig.daemon);
+    uint64_t seed = 1;
+    for (unsigned i = 0; i < LARGEST_WINDOW_FRAMES; i++) {
+        for (unsigned key = 0; i % (LARGEST_WINDOW_FRAMES / values) == 0 && key < strings; key++)
+            hiccup_set_string(test_printf("key_%u", key), test_printf("%u", i));
+        uint64_t ns = MS(1) + test_random_below(&seed, 10000);
+        hiccup_frame_gpu(hiccup_frame_submit(ns, ns), ns);
+        if (i % 512 == 0)
+            hiccup_flush(PATIENCE_S * 1000);
+    }
+    hiccup_shutdown();
+    rig_event(&rig, "session_end", 0);
+    cpu_s += process_cpu_s(rig.daemon);
+    rig_stop(&rig);
+    return cpu_s;
+}
+
 int main(void)
 {
     sandbox_enter();
@@ -69,5 +94,8 @@ int main(void)
     double many_s = run("256 games at 1,000 fps", MAX_GAMES, (struct pace){1000, 1000});
     double ratio = many_s / few_s * 250 / MAX_GAMES;
     table_add("Ten times the games, in times the CPU", table_number(ratio, 1), "11", ratio <= 11);
+    double split_s = fmax(largest_window_cpu_s(64, 2), largest_window_cpu_s(64, 16));
+    table_add("The largest window, split by 64 strings, s", table_number(split_s, 2), "1",
+              split_s <= 1);
     return 0;
 }
