@@ -7,13 +7,13 @@
 /* A shorter call did not block, so reading the thread's CPU clock (a system call) is skipped. */
 #define MIN_WAIT_NS 10000
 
-/* Any thread reads these, or adds to them. */
+/* These are atomic, because any thread may use them without the layer's lock. */
 static _Atomic pthread_t presenter; /* 0 before the first frame */
 static _Atomic uint32_t game_tid;   /* 0 unless a helper presents for a thread that is known */
 static proto_u64 waited_ns;
 static proto_u64 spun_ns; /* the presenter's CPU time within those waits */
 
-/* As the current frame began, under the lock. */
+/* The state at the start of the current frame. The layer's lock protects it. */
 static struct frame_start {
     uint32_t presenter_tid;
     uint32_t main_tid;

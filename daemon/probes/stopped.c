@@ -28,7 +28,10 @@ static void *start(struct probe_host *host, void *memory)
     return stopped;
 }
 
-/* This asks for no wake-up until it has seen a stop. With causes on, each late frame has some. */
+/*
+ * Asks for wake-ups only while the thread is stopped. To notice a stop, it relies on the regular
+ * readings and on those that the causes probe asks for while a frame is overdue.
+ */
 static uint64_t after_read(void *state, uint64_t now_ns)
 {
     struct stopped *stopped = state;

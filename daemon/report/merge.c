@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "daemon/report/pace.h"
+
 /* How a property of two windows becomes one. Any other is a gauge, and the later value holds. */
 static const struct rule {
     const char *field;
@@ -105,9 +107,5 @@ void merge_reports(struct event *event, struct event *later)
 
 void merge_finish(struct event *event)
 {
-    uint64_t hiccups_ns = 0, played_ns = window_played_ns(event->window);
-    for (struct hiccup_cursor cursor = {0}; window_next_hiccup(event->window, &cursor);)
-        hiccups_ns += cursor.interval_ns;
-    json_add_float(event->properties, FIELD(hiccups_ms_per_second),
-                   played_ns ? 1000 * (double)hiccups_ns / (double)played_ns : 0);
+    pace_describe_hiccups(event->window, event->properties);
 }

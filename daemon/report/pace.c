@@ -21,7 +21,7 @@ static const char *bottleneck(const struct window *window)
     return window->cpu_measured && window->series[FAMILY_GPU].summary.frames ? "present" : NULL;
 }
 
-void pace_describe(const struct window *window, cJSON *properties)
+void pace_describe_hiccups(const struct window *window, cJSON *properties)
 {
     const struct series *intervals = &window->series[FAMILY_PRESENT];
     uint64_t hiccups_ns = 0, played_ns = window_played_ns(window);
@@ -30,6 +30,11 @@ void pace_describe(const struct window *window, cJSON *properties)
             hiccups_ns += intervals->ns[i];
     json_add_float(properties, FIELD(hiccups_ms_per_second),
                    played_ns ? 1000 * (double)hiccups_ns / (double)played_ns : 0);
-    if (played_ns)
+}
+
+void pace_describe(const struct window *window, cJSON *properties)
+{
+    pace_describe_hiccups(window, properties);
+    if (window_played_ns(window))
         json_add_text(properties, FIELD(bottleneck), bottleneck(window));
 }

@@ -7,4 +7,7 @@
 /* Adds `hiccups_ms_per_second`, and `bottleneck` if the window's times can tell. */
 void pace_describe(const struct window *window, cJSON *properties);
 
+/* Adds only `hiccups_ms_per_second`. */
+void pace_describe_hiccups(const struct window *window, cJSON *properties);
+
 #endif

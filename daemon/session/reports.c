@@ -16,7 +16,7 @@ struct player_ids {
 
 /* A window, with the session's state when it closed. It is finished up to 17 frames later. */
 struct report {
-    struct event event; /* has only its window unless that can be reported */
+    struct event event; /* `properties` is NULL if the window could not be reported */
     struct key_totals totals;
     struct player_ids ids; /* at the last frame: another player may have signed in since */
     uint32_t cuts;
@@ -64,7 +64,7 @@ static void set_ids(struct checkpoint *state, const struct player_ids *ids)
 
 /* ---- Leaving: into the account and the store ---- */
 
-/* Counts the report's window, and moves all that the report has to an event. */
+/* Adds the report's window to the account, and moves the report's contents into a new event. */
 static struct event take_event(struct session *session, struct report *report)
 {
     struct checkpoint *state = &session->state;
@@ -209,7 +209,7 @@ static void release_oldest(struct session *session)
     }
 }
 
-/* Returns when the oldest window that stays is due, or 0. */
+/* Returns the deadline of the oldest window that is still held, or 0 if none is. */
 static uint64_t release_ready(struct session *session, uint64_t now_ns)
 {
     for (const struct report *report; (report = session->reports.oldest_held);) {
