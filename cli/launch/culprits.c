@@ -28,9 +28,8 @@ static cJSON *describe_worst(const void *hiccups, struct symbol_cache *cache)
 {
     struct stutters stutters = stutters_group(hiccups, cache);
     cJSON *lines = cJSON_CreateArray();
-    for (size_t i = 0; i < stutters.count && cJSON_GetArraySize(lines) < MAX_CULPRITS; i++)
-        if (stutters.items[i].path.culprit)
-            add_line(lines, &stutters.items[i]);
+    for (size_t i = 0; i < min_u64(stutters.count, MAX_CULPRITS); i++)
+        add_line(lines, &stutters.items[i]);
     stutters_free(&stutters);
     return lines;
 }

@@ -4,7 +4,7 @@
 
 #include "common/stutters/hiccup_set.h"
 
-/* Prints the worst stutters that have a stack, on stderr. It waits only briefly for symbols. */
+/* Prints the worst stutters on stderr, if any has a stack. It waits only briefly for symbols. */
 void summary_print_culprits(const struct hiccup_set *hiccups);
 
 #endif

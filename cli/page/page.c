@@ -94,9 +94,9 @@ static void write_coverage(struct buffer *out, const struct game *game)
         frames += session_uncovered_frames(session_of(game->sessions.items[i]));
     if (frames > 0)
         html(out,
-             "<p class='caveat'><b>%s more frame%s not covered.</b> No stored report has them, so "
-             "any hiccups among them are missing from this page.</p>",
-             format_count(frames).text, frames == 1 ? " is" : "s are");
+             "<p class='caveat'><b>%s more frame%s not covered.</b> No stored report has %s, so "
+             "any hiccups there are missing from this page.</p>",
+             format_count(frames).text, frames == 1 ? " is" : "s are", frames == 1 ? "it" : "them");
 }
 
 static bool names_a_scene(const struct game *game)
