@@ -18,7 +18,12 @@
 
 /* A fiber's stack may have no room for a signal frame. The game's own handlers may use this too. */
 #define SIGNAL_STACK_BYTES ((size_t)256 * 1024)
-#define HANDLER_STACK_BYTES 2048
+
+/*
+ * The timer can expire within a crash handler, so a signal stack must hold two signal frames and
+ * this much for both handlers. Like Breakpad and LLVM, we replace one that is smaller.
+ */
+#define HANDLERS_STACK_BYTES ((size_t)20 * 1024)
 #define USUAL_SIGNAL_FRAME_BYTES 4096
 
 /* Each thread that has had the timer keeps its signal stack. */
@@ -59,7 +64,7 @@ static uintptr_t read_registers(const mcontext_t *context, uint64_t *out)
 }
 
 /* The kernel does the copy and stops at the first page that is not readable, so nothing faults. */
-static uint32_t copy_stack(uintptr_t sp, uint8_t out[PROTO_STACK_BYTES])
+static uint32_t copy_stack(int tid, uintptr_t sp, uint8_t out[PROTO_STACK_BYTES])
 {
     struct iovec to = {out, PROTO_STACK_BYTES}, from[PROTO_STACK_BYTES / CHUNK_BYTES + 1];
     for (size_t i = 0; i < COUNT_OF(from); i++) {
@@ -67,7 +72,8 @@ static uint32_t copy_stack(uintptr_t sp, uint8_t out[PROTO_STACK_BYTES])
         from[i] = (struct iovec){(void *)sp, length}; // NOLINT(performance-no-int-to-ptr)
         sp += length;
     }
-    long copied = syscall(SYS_process_vm_readv, getpid(), &to, 1L, from, COUNT_OF(from), 0L);
+    /* By the thread's id: the process's id has no memory once the main thread has exited. */
+    long copied = syscall(SYS_process_vm_readv, tid, &to, 1L, from, COUNT_OF(from), 0L);
     return copied < 0 ? 0 : (uint32_t)copied;
 }
 
@@ -95,8 +101,8 @@ static void take_sample(struct stack_state *state, uint64_t frame, const ucontex
     sample->time_ns = now_ns;
     sample->period_ns = ran_ns <= 3 * period_ns ? ran_ns : period_ns;
     sample->tid = (uint32_t)state->timer_tid;
-    sample->stack_bytes =
-        copy_stack(read_registers(&context->uc_mcontext, sample->registers), sample->stack);
+    uintptr_t sp = read_registers(&context->uc_mcontext, sample->registers);
+    sample->stack_bytes = copy_stack(state->timer_tid, sp, sample->stack);
     proto_publish(&shared->count, count + 1);
     arm_timer(state, period_ns);
 }
@@ -129,13 +135,13 @@ static bool signal_is_free(void)
            pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 && !sigismember(&blocked, TIMER_SIGNAL);
 }
 
-static bool has_signal_stack(void)
+static bool has_large_signal_stack(void)
 {
     stack_t stack;
     size_t frame_bytes = getauxval(AT_MINSIGSTKSZ);
     frame_bytes = frame_bytes ? frame_bytes : USUAL_SIGNAL_FRAME_BYTES;
     return sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE) &&
-           stack.ss_size >= frame_bytes + HANDLER_STACK_BYTES;
+           stack.ss_size >= 2 * frame_bytes + HANDLERS_STACK_BYTES;
 }
 
 static bool add_signal_stack(void)
@@ -160,7 +166,7 @@ static void delete_timer(struct stack_state *state)
 /* Gives the timer to the calling thread, for as long as the game leaves the signal to us. */
 static void check_timer(struct stack_state *state, int tid)
 {
-    bool free = signal_is_free(), has_stack = has_signal_stack();
+    bool free = signal_is_free(), has_stack = has_large_signal_stack();
     if (!free || !has_stack || state->timer_tid != tid)
         delete_timer(state);
     if (!free || state->timer_tid ||
@@ -171,7 +177,7 @@ static void check_timer(struct stack_state *state, int tid)
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
     event._sigev_un._tid = tid;
-    /* A handler of the game's must not nest on a signal stack that was sized for one frame. */
+    /* The game's own signals wait until the handler has returned. */
     sigfillset(&action.sa_mask);
     if (sigaction(TIMER_SIGNAL, &action, NULL) == 0 &&
         syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &state->timer) == 0)
@@ -200,8 +206,8 @@ static void tend_ptracer(struct stack_state *state)
 {
     bool allowed = state->allowed & HICCUP_STACKS_PTRACER;
     uint32_t daemon = allowed ? proto_peek(&state->shared->daemon_pid) : 0;
-    /* The greatest value would mean any process. */
-    if (daemon != state->ptracer && daemon <= INT32_MAX)
+    /* 0 would remove a ptracer that the game has named, and -1 would admit every process. */
+    if (daemon != state->ptracer && daemon > 0 && daemon <= INT32_MAX)
         prctl(PR_SET_PTRACER, (unsigned long)daemon);
     state->ptracer = daemon;
 }

@@ -163,9 +163,9 @@ void hiccup_note_stall(int cause, uint64_t ns);
  * let it through. Call this on the frame thread; what it allows lasts for the process.
  *
  * HICCUP_STACKS_TIMER: if the daemon may not use perf, the client handles SIGURG, gives the frame
- * thread a signal stack unless it has one, and restarts a timer in each frame.
- * HICCUP_STACKS_PTRACER: the client names the daemon in prctl(PR_SET_PTRACER). A process has one
- * such slot, which Wine and some crash reporters also use.
+ * thread a signal stack unless it has a large one, and restarts a timer in each frame.
+ * HICCUP_STACKS_PTRACER: if Yama keeps out a daemon that takes stacks, the client names it in
+ * prctl(PR_SET_PTRACER). A process has one such slot, which Wine and some crash reporters also use.
  *
  * Returns 0, -EINVAL, or -EBUSY without the timer if the game handles, ignores or blocks SIGURG.
  */

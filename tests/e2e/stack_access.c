@@ -57,6 +57,16 @@ START_TEST(the_timer_brings_back_running_stacks_and_disturbs_no_call_or_fiber)
     assert_blamed(hiccups, "calls", "planted_calls");
 }
 
+START_TEST(the_timer_does_not_overflow_a_crash_handlers_small_stack)
+{
+    test_needs_plain_build();
+    test_needs_stacks();
+    refuse_perf();
+    json_t *hiccups = play(start(STALLING_GAME_BUILT),
+                           ARGV(STALLING_GAME, "signal_stack", "timer", "handler" STALLS));
+    assert_blamed(hiccups, "handler", "planted_handler_body");
+}
+
 static void ignore(int signal)
 {
     (void)signal;
@@ -222,6 +232,7 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_test(quick, without_perf_only_running_threads_lack_their_stacks);
     tcase_add_test(quick, the_timer_brings_back_running_stacks_and_disturbs_no_call_or_fiber);
+    tcase_add_test(quick, the_timer_does_not_overflow_a_crash_handlers_small_stack);
     tcase_add_test(quick, the_client_takes_the_signal_only_if_it_is_allowed_needed_and_free);
     tcase_add_test(quick, run_offers_the_timer_and_turns_it_on);
     tcase_add_test(quick, run_offers_a_private_daemon_in_place_of_one_that_takes_no_stacks);

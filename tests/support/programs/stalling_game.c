@@ -1,7 +1,7 @@
 /*
  * A 144 fps game with planted stalls:
  *
- *     stalling_game [timer] [ptracer] [deny] [KIND:MS[:TIMES]]...
+ *     stalling_game [signal_stack] [timer] [ptracer] [deny] [KIND:MS[:TIMES]]...
  *
  * Each stall is in the function planted_KIND, and gets a window of its own with KIND as its scene.
  * The exit status is 1 if a blocking call was disturbed. It needs only libc and the client, so that
@@ -261,8 +261,21 @@ static char *guarded_page;
 
 static void handle_crash(int signal)
 {
-    planted_handler_body(signal);
+    volatile char report[2048];
+    report[0] = 0;
+    planted_handler_body(signal + report[0]);
     mprotect(guarded_page, 1, PROT_READ | PROT_WRITE);
+}
+
+/* The traditional SIGSTKSZ, which holds handle_crash() but no second signal on top of it. */
+static void add_small_signal_stack(void)
+{
+    size_t page = (size_t)getpagesize();
+    stack_t stack = {.ss_size = 8192};
+    char *memory = mmap(NULL, page + stack.ss_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    stack.ss_sp = memory + page;
+    mprotect(stack.ss_sp, stack.ss_size, PROT_READ | PROT_WRITE);
+    check(sigaltstack(&stack, NULL) == 0, "sigaltstack");
 }
 
 /* A crash handler does the stalling, and then repairs the fault. */
@@ -270,7 +283,8 @@ PLANTED void planted_handler(void)
 {
     struct sigaction old;
     guarded_page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handle_crash}, &old);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handle_crash, .sa_flags = SA_ONSTACK},
+              &old);
     *(volatile char *)guarded_page = 1;
     sigaction(SIGSEGV, &old, NULL);
     munmap(guarded_page, 1);
@@ -445,6 +459,8 @@ static void run_argument(char *argument)
     if (!strcmp(name, "ptracer"))
         check(hiccup_allow_stacks(HICCUP_STACKS_PTRACER) == 0, name);
 #endif
+    if (!strcmp(name, "signal_stack"))
+        add_small_signal_stack();
     if (!strcmp(name, "deny"))
         hiccup_set_consent(HICCUP_CONSENT_DENIED);
     if (!ms)
