@@ -87,15 +87,14 @@ static void arm_timer(const struct stack_state *state, uint64_t cpu_ns)
 static void take_sample(struct stack_state *state, uint64_t frame, const ucontext_t *context)
 {
     struct proto_stacks *shared = state->shared;
-    uint64_t count = proto_peek(&shared->count), now_ns = clock_ns(CLOCK_MONOTONIC);
+    /* Unlike a load, this keeps the writes to the slot from passing the store of the last count. */
+    uint64_t count = atomic_fetch_add(&shared->count, 0), now_ns = clock_ns(CLOCK_MONOTONIC);
     /* The kernel checks the timer only at its ticks, so a period is often longer than we asked. */
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t ran_ns = state->stall_ns ? cpu_ns - state->sampled_cpu_ns : PROTO_STACK_PERIOD_NS;
     state->sampled_cpu_ns = cpu_ns;
     uint64_t period_ns = proto_stack_period_ns(state->stall_ns += ran_ns);
 
-    /* The daemon must see the last count before it sees this slot change. */
-    atomic_thread_fence(memory_order_release);
     struct proto_stack_sample *sample = &shared->samples[count % PROTO_STACK_SAMPLES];
     sample->frame = frame;
     sample->time_ns = now_ns;

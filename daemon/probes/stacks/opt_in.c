@@ -37,7 +37,7 @@ void opt_in_want_timer(struct opt_in *opt_in, bool wanted)
 
 void opt_in_relay(struct opt_in *opt_in, uint64_t frame, struct sampler_process *sampler)
 {
-    const struct proto_stacks *memory = opt_in->memory;
+    struct proto_stacks *memory = opt_in->memory;
     if (!memory)
         return;
     uint64_t count = proto_observe(&memory->count);
@@ -45,9 +45,9 @@ void opt_in_relay(struct opt_in *opt_in, uint64_t frame, struct sampler_process 
          n++) {
         struct sampler_timer_request packet = {.request.command = SAMPLER_TIMER};
         memcpy(&packet.sample, &memory->samples[n % PROTO_STACK_SAMPLES], sizeof packet.sample);
-        /* Read the count again after the copy: the game may have come round to this slot. */
-        atomic_thread_fence(memory_order_acquire);
-        if (proto_peek(&memory->count) - n >= PROTO_STACK_SAMPLES || packet.sample.frame != frame)
+        /* The game may have lapped us. Unlike a load, this cannot happen ahead of the copy. */
+        bool lapped = atomic_fetch_add(&memory->count, 0) - n >= PROTO_STACK_SAMPLES;
+        if (lapped || packet.sample.frame != frame)
             continue;
         thread_follow(&opt_in->thread, packet.sample.tid, monotonic_ns());
         packet.request.tid = opt_in->thread.tid;
