@@ -314,11 +314,11 @@ static struct generated_game with_defaults(struct generated_game game)
     return game;
 }
 
-void generated_session(const struct generated_game *given, unsigned index,
+void generated_session(const struct generated_game *game, unsigned index,
                        void (*take)(void *context, const char *json), void *context)
 {
-    struct session session = {.game = with_defaults(*given), .take = take, .context = context};
-    const struct generated_game *game = &session.game;
+    struct session session = {.game = with_defaults(*game), .take = take, .context = context};
+    game = &session.game;
     session.seed = hash_set_key(game->app) + (game->seed << 32) + index;
     session.seed = test_random(&session.seed);
     make_id(&session.seed, session.id);
