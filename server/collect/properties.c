@@ -57,7 +57,6 @@ static const double limits[EVENT_FIELDS] = {
     [ID(hung_for)] = 30 * DAY_S,
     [ID(system_used_memory)] = MAX_MEMORY_MIB,
     [ID(peak_used_memory)] = MAX_MEMORY_MIB,
-    [ID(gpu_used_memory)] = MAX_MEMORY_MIB,
 
     [ID(session_id)] = 64,
     [ID(samples)] = 32 * KIB,
