@@ -43,7 +43,7 @@ coverage:
 	@command -v gcovr >/dev/null || { echo "make coverage needs the package gcovr"; exit 1; }
 	@[ ! -d build/coverage ] || find build/coverage -name '*.gcda' -delete
 	@$(MAKE) test SAN=coverage
-	@gcovr --root . --filter '(proto|client|common|daemon|cli)/' --exclude client/examples \
+	@gcovr --root . --filter '(proto|client|common|daemon|cli|server)/' --exclude client/examples \
 		--html-details build/coverage/index.html --txt - build/coverage/obj
 
 # Debian 12 has no ruff, so .ci/run installs it into build/ruff.
