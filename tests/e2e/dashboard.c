@@ -2,6 +2,7 @@
 #include <hiccup.h>
 
 #include "tests/support/browser.h"
+#include "tests/support/generated_game.h"
 #include "tests/support/server_rig.h"
 #include "tests/support/stalls.h"
 
@@ -272,10 +273,84 @@ START_TEST(names_from_a_game_stay_text_and_missing_symbols_show_the_command)
 }
 END_TEST
 
+static void mark_resolved(const char *version)
+{
+    evaluate("all('.heading input')[0].focus()");
+    browser_type(browser, version);
+    browser_press(browser, "Enter");
+    wait_for_text(".banner", test_printf("Marked resolved in %s", version));
+}
+
+START_TEST(weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_marked)
+{
+    prepare();
+    struct generated_game game = {.sessions = 200, .reports = 4, .odd_names = true};
+    generated_game_build(&game);
+    generated_write(&game, "events.json");
+    struct server server = server_start("game", NULL);
+    RUN_OK(HICCUP_SERVER, "import", "--data", SERVER_DATA, "events.json");
+    RUN_OK("env", test_printf("HICCUP_TOKEN=%s", server.symbols_key), HICCUP, "symbols", "upload",
+           "--server", server.url, GENERATED_SYMBOLS_OLD, GENERATED_SYMBOLS_NEW);
+
+    open_logged_in(&server, server.admin_key);
+    browser_press(browser, "Tab");
+    ck_assert_str_eq(evaluate("text(document.activeElement)"), "Skip to the content");
+    browser_press(browser, "Enter");
+    ck_assert_str_eq(evaluate("text(document.activeElement)"), "Overview");
+    ck_assert_str_eq(evaluate("all('canvas').length"), evaluate("all('.chart summary').length"));
+
+    choose("period", "7");
+    activate(".chart summary", "Show as a table");
+    WAIT_UNTIL(holds("all('.chart tbody tr').length > 0"));
+    ck_assert_str_eq(evaluate("all('.chart tbody tr').length"), "7");
+    json_t *overview = server_get(&server, "/api/v1/apps/game/overview");
+    const json_t *days = get_member(overview, "days");
+    double lost_s = json_number_value(
+        get_member(json_array_get(days, json_array_size(days) - 2), "time_lost_s_per_hour"));
+    const char *shown = texts(".chart tbody tr:nth-last-child(2) td:last-child");
+    ck_assert_double_eq_tol(strtod(shown, NULL), lost_s, lost_s / 100);
+    json_decref(overview);
+    choose("period", "all");
+    assert_usable();
+    open_screen("Scenes");
+    assert_usable();
+    open_screen("Sessions");
+    assert_usable();
+
+    open_screen("Stutters");
+    assert_contains(texts(".stutter"), "decode_texture New");
+    activate(".stutter a", "take_lock");
+    mark_resolved("1.2");
+    ck_assert_str_eq(texts("h1"), "take_lock Regressed");
+    ck_assert_str_eq(texts(".banner"), "Marked resolved in 1.2, but seen again in 1.3.");
+    assert_usable();
+    open_screen("Stutters");
+    activate(".stutter a", "decode_texture");
+    mark_resolved("1.4");
+    open_screen("Stutters");
+    assert_usable();
+    activate(".tabs a", "Resolved");
+    ck_assert_str_eq(texts(".stutter > :first-child"), "decode_texture Resolved");
+    activate(".stutter a", "decode_texture");
+    activate("button", "Reopen");
+    wait_for_text("h1", "decode_texture New");
+
+    browser_expect_error(browser, "404");
+    browser_go_to(browser, test_printf("%s/?screen=session&id=gone", server.url));
+    wait_for_text("h1", "Nothing here");
+    server_stop(&server);
+    browser_expect_error(browser, "ERR_CONNECTION_REFUSED");
+    activate("button", "Try again");
+    assert_contains(texts(".heading"), "The server cannot be reached.");
+    browser_close(browser);
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, make_dashboard_leads_from_the_worse_version_to_the_line_and_a_session);
     tcase_add_test(quick, an_empty_server_takes_only_a_good_key_and_shows_the_lines_to_paste);
     tcase_add_test(quick, names_from_a_game_stay_text_and_missing_symbols_show_the_command);
+    tcase_add_test(quick, weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_marked);
 }

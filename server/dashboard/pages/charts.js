@@ -1,7 +1,7 @@
 // Charts, drawn by Chart.js. Each has a description, and its figures as a table.
 import { el, named, svg } from './dom.js';
 import * as format from './format.js';
-import { folded, scroller, table } from './widgets.js';
+import { folded, nothing, scroller, table } from './widgets.js';
 
 /** @typedef {import('chart.js').Chart} Chart */
 /** @typedef {import('chart.js').ChartConfiguration} Configuration */
@@ -94,10 +94,14 @@ export function calendar(days) {
  * @param {'line' | 'bar'} preferredType
  */
 export function dailyChart(description, unit, series, preferredType = 'line') {
-  const days = calendar(series.flatMap(({ values }) => [...values.keys()]));
+  const days = calendar(series.flatMap((one) => [...one.values.keys()]));
+  const values = series.flatMap((one) => [...one.values.values()]);
+  if (!values.some(Boolean)) return nothing(values.includes(0) ? 'None on any day.' : 'No event gives this figure.');
+
+  const type = days.length < MIN_DAYS_FOR_LINES ? 'bar' : preferredType;
   /** @returns {Configuration} */
   const configure = () => ({
-    type: days.length < MIN_DAYS_FOR_LINES ? 'bar' : preferredType,
+    type,
     data: {
       labels: days.map(format.day),
       datasets: series.map((one) => ({
@@ -106,7 +110,8 @@ export function dailyChart(description, unit, series, preferredType = 'line') {
         borderColor: colour(one.colour),
         backgroundColor: colour(one.colour),
         borderDash: one.line === 'dashed' ? [4, 4] : [],
-        maxBarThickness: 48,
+        maxBarThickness: 96,
+        categoryPercentage: Math.min(0.8, 0.3 * days.length),
       })),
     },
     options: {
@@ -126,7 +131,8 @@ export function dailyChart(description, unit, series, preferredType = 'line') {
   });
   /** @type {import('./widgets.js').Column<string>[]} */
   const layout = series.map((one) => [named(one.label), (day) => format.figure(one.values.get(day), unit)]);
-  return chart(description, series, configure, () => table(days, [['Day', (day) => day], ...layout]));
+  const legend = type === 'bar' ? series.map((one) => ({ ...one, line: undefined })) : series;
+  return chart(description, legend, configure, () => table(days, [['Day', (day) => day], ...layout]));
 }
 
 /**

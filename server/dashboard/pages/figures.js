@@ -7,10 +7,10 @@ import { bar, table } from './widgets.js';
 
 /** @type {Record<Metric, {label: string, unit: string}>} */
 export const METRICS = {
-  time_lost_s_per_hour: { label: 'Lost an hour', unit: ' s' },
-  hiccups_per_hour: { label: 'Hiccups an hour', unit: '' },
+  time_lost_s_per_hour: { label: 'Lost per hour', unit: ' s' },
+  hiccups_per_hour: { label: 'Hiccups per hour', unit: '' },
   slow_sessions_percent: { label: 'Slow sessions', unit: '%' },
-  hangs_per_hour: { label: 'Hangs an hour', unit: '' },
+  hangs_per_hour: { label: 'Hangs per hour', unit: '' },
   abnormal_ends_percent: { label: 'Abnormal ends', unit: '%' },
   p50_ms: { label: 'Median frame', unit: ' ms' },
   p95_ms: { label: 'p95 frame', unit: ' ms' },
@@ -54,7 +54,7 @@ export function metricColumn(key) {
 }
 
 /**
- * Lost time an hour, with bars that compare the rows.
+ * Lost time per hour, with bars that compare the rows.
  * @param {{time_lost_s_per_hour?: number}[]} rows
  * @returns {import('./widgets.js').Column<{time_lost_s_per_hour?: number}>}
  */

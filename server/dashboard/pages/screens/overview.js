@@ -33,7 +33,7 @@ function lostTimeChart(overview) {
     ({ label: version.version ?? 'unknown', colour: VERSION_COLOURS[index], values: byDay(version.days, key) }));
   const all = { label: 'All versions', colour: 'accent', values: byDay(overview.days, key) };
   return card('Lost time', 'seconds that hiccups took from each played hour, by day and version',
-    dailyChart('Lost time an hour, by day and version', ' s',
+    dailyChart('Lost time per hour, by day and version', ' s',
       overview.versions.length > 1 ? [...series.reverse(), { ...all, colour: 'unknown', line: 'dashed' }] : [all]));
 }
 

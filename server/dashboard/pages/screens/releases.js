@@ -22,7 +22,7 @@ const VERDICTS = {
 
 /** @param {string} key */
 function describe(key) {
-  return isMetric(key) ? METRICS[key] : { label: key.replace(/^cause_(.*)_per_hour$/, '$1 hiccups an hour'), unit: '' };
+  return isMetric(key) ? METRICS[key] : { label: key.replace(/^cause_(.*)_per_hour$/, '$1 hiccups per hour'), unit: '' };
 }
 
 /**
@@ -89,7 +89,7 @@ function figuresCard(comparison) {
     findingsTable(comparison, 'Figure', rows(Object.keys(METRICS))),
     causes.length > 0 && folded('By cause', () => findingsTable(comparison, 'Cause', causes)),
     note('A figure is worse or better only if its whole interval says so: ',
-      '95% confidence for hiccups an hour, and 99% for the rest.'));
+      '95% confidence for hiccups per hour, and 99% for the rest.'));
 }
 
 /**
@@ -99,14 +99,14 @@ function figuresCard(comparison) {
 function groupsCard(comparison, by) {
   const rows = comparison.groups.map((group) =>
     ({ name: groupName(group), unit: ' s', finding: group.metrics.time_lost_s_per_hour }));
-  return card('Where it changed', 'lost time an hour',
+  return card('Where it changed', 'lost time per hour',
     tabs('Split by', 'by', by, [['scene', 'Scene'], ['device', 'Device'], ['gpu', 'GPU']]),
     findingsTable(comparison, by === 'gpu' ? 'GPU' : by === 'device' ? 'Device' : 'Scene', rows));
 }
 
 /** @param {Comparison} comparison */
 function stuttersCard({ a, b, stutters = [] }) {
-  return card('New and worse stutters', 'lost time an hour', stutters.length
+  return card('New and worse stutters', 'lost time per hour', stutters.length
     ? table(stutters, [
       ['Stutter', (row) => stutterCell(row, row.change === 'new' ? badge('New', 'fresh') : badge('Worse', 'bad'))],
       [named(a.name), (row) => metric(row.a, 'time_lost_s_per_hour')],

@@ -10,26 +10,39 @@ import { card, caveat, columns, folded, heading, note, table, tiles } from '../w
 import { sessionColumns } from './sessions.js';
 
 /** @typedef {import('../types.js').WholeStutter} Stutter */
+/** @typedef {import('../types.js').Frame} Frame */
 /** @typedef {import('../types.js').View} View */
 
 const ROWS_UNFOLDED = 8;
 
 /**
- * @param {import('../types.js').Frame[]} stack
+ * @param {Frame[]} stack
  * @param {import('../types.js').Place} culprit
  */
 function stackList(stack, culprit) {
   const blamed = stack.find((frame) => frame.function === culprit.function && frame.line === culprit.line);
-  return el('ol', { class: 'stack' }, stack.map((frame) =>
+  const isFiller = (/** @type {Frame} */ frame) => !frame.of_game && frame !== blamed && !frame.file &&
+    Boolean(frame.function?.startsWith(`${frame.module}+`));
+
+  // Frames in a row that are mere offsets into one system library share a line.
+  /** @type {Frame[][]} */
+  const runs = [];
+  for (const frame of stack) {
+    const run = runs[runs.length - 1];
+    if (run && isFiller(run[0]) && isFiller(frame) && run[0].module === frame.module) run.push(frame);
+    else runs.push([frame]);
+  }
+  return el('ol', { class: 'stack' }, runs.map(([frame, ...more]) =>
     el('li', { class: !frame.of_game && 'system', 'aria-current': frame === blamed && 'true' },
       el('code', {}, named(frame.function, '?')),
-      el('span', {}, named(sourceLine(frame, true) || frame.module), frame.inlined && ' (inlined)'))));
+      el('span', {}, more.length ? `and ${more.length} more in ` : '',
+        named(sourceLine(frame, true) || frame.module), frame.inlined && ' (inlined)'))));
 }
 
 /** @param {Stutter} stutter */
 function evidence(stutter) {
   const { holder, files } = stutter;
-  return [
+  return columns(
     stutter.stack.length > 0 &&
       card('Stack', 'the one that lost the most time, innermost first', stackList(stutter.stack, stutter)),
     holder && card('Who held the lock', ['thread ', named(holder.thread, 'without a name')],
@@ -37,8 +50,7 @@ function evidence(stutter) {
     files.length > 0 && card('Files', 'that the frame waited for', table(files, [
       ['File', (file) => el('code', {}, named(file.value))],
       ['Lost time', (file) => format.duration(file.lost_ms / 1000)],
-    ])),
-  ];
+    ])));
 }
 
 /** @param {Stutter} stutter */
@@ -105,7 +117,7 @@ function spread(stutter) {
     columns(shareCard('Version', 'version', [...stutter.by_version].reverse(), colour),
       shareCard('Scene', 'scene', stutter.by_scene, colour)),
     values.size > 1 && card('By day', 'seconds that it took from each played hour',
-      dailyChart('Lost time an hour, by day', ' s', [{ label: 'Lost an hour', colour, values }], 'bar')),
+      dailyChart('Lost time per hour, by day', ' s', [{ label: 'Lost per hour', colour, values }], 'bar')),
     columns(shareCard('Device', 'device', stutter.by_device, colour), shareCard('GPU', 'gpu', stutter.by_gpu, colour)),
     stutter.examples.length > 0 && card('Sessions', 'that it took the most from', table(stutter.examples, [
       ...sessionColumns(),
@@ -146,7 +158,7 @@ export async function stutterScreen(view) {
         ['First seen in', named(stutter.first_version, format.UNKNOWN)],
         ['Last seen in', named(stutter.last_version, format.UNKNOWN)],
       ]),
-      ...evidence(stutter),
+      evidence(stutter),
       ...spread(stutter),
     ],
   };
