@@ -10,6 +10,5 @@ PATCHED_GAMES := $(BUILD)/examples/patched_game-1.0 $(BUILD)/examples/patched_ga
 $(PATCHED_GAMES): $(BUILD)/examples/patched_game-1.%: client/examples/patched_game.c \
 		$(call objects,client/examples/world.c) $(BUILD)/lib/libhiccup.a
 	$(call step,LINK)
-	$Q$(LINK) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -g -DPATCHED=$* -Wl,--build-id \
-		"-ffile-prefix-map=$(CURDIR)=." -o $@ $^ -lm -pthread
+	$Q$(LINK) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -g -DPATCHED=$* -Wl,--build-id -o $@ $^ -lm -pthread
 ALL += $(PATCHED_GAMES)

@@ -284,7 +284,8 @@ static void mark_resolved(const char *version)
 START_TEST(weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_marked)
 {
     prepare();
-    struct generated_game game = {.sessions = 200, .reports = 4, .odd_names = true};
+    struct generated_game game = {
+        .sessions = 200, .reports = 4, .interval_s = 2, .hiccups_per_min = 20, .odd_names = true};
     generated_game_build(&game);
     generated_write(&game, "events.json");
     struct server server = server_start("game", NULL);

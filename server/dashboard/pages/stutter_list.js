@@ -23,11 +23,11 @@ export function culpritName(culprit) {
 }
 
 /**
- * FILE:LINE, as far as it is known.
+ * FILE:LINE, as far as it is known, with that many of the file's folders.
  * @param {import('./types.js').Place} place
  */
-export function sourceLine(place, withFolders = false) {
-  const file = withFolders ? place.file : place.file?.split('/').pop();
+export function sourceLine(place, folders = 0) {
+  const file = place.file?.split('/').slice(-1 - folders).join('/');
   return file && place.line ? `${file}:${place.line}` : file ?? '';
 }
 
@@ -44,7 +44,7 @@ export function stutterCell(stutter, mark) {
       causeLabel(stutter.cause),
       stutter.file && named(sourceLine(stutter)),
       stutter.waited_file && el('span', {}, 'waits for ', named(stutter.waited_file)),
-      stutter.holder && el('span', {}, 'waits for ', named(stutter.holder.thread, 'another thread')),
+      stutter.holder && el('span', {}, 'waits for thread ', named(stutter.holder.thread, 'without a name')),
       stutter.kind === 'unnamed' && el('span', {}, 'no symbols')));
 }
 

@@ -22,7 +22,8 @@ const VERDICTS = {
 
 /** @param {string} key */
 function describe(key) {
-  return isMetric(key) ? METRICS[key] : { label: key.replace(/^cause_(.*)_per_hour$/, '$1 hiccups per hour'), unit: '' };
+  if (isMetric(key)) return METRICS[key];
+  return { label: key.replace(/^cause_(.*)_per_hour$/, '$1 hiccups per hour'), unit: '' };
 }
 
 /**
@@ -39,7 +40,7 @@ export function verdictBanner(comparison, link) {
   return el('p', { class: `banner ${tone}` },
     el('span', {}, el('b', {}, named(b.name), words, named(a.name), '. '),
       `${label}: ${format.figure(metrics[key].b.value, unit)}, against ${format.figure(metrics[key].a.value, unit)}. `,
-      fresh ? `It has ${format.counted(fresh, 'new stutter')}.` : ''),
+      fresh ? [`It has ${format.counted(fresh, 'stutter')} not seen in `, named(a.name), '.'] : ''),
     link);
 }
 
@@ -115,6 +116,13 @@ function stuttersCard({ a, b, stutters = [] }) {
     : nothing('No stutter is new or clearly worse in ', named(b.name), '.'));
 }
 
+/** @param {Comparison} comparison */
+function warnings({ a, b, warnings: sentences }) {
+  return sentences.length > 0 && caveat(folded(`${format.counted(sentences.length, 'warning')} about the data`, () =>
+    el('ul', {}, el('li', { class: 'faint' }, 'A is ', named(a.name), ', and B is ', named(b.name), '.'),
+      sentences.map((sentence) => el('li', {}, named(sentence))))));
+}
+
 /** @param {import('../types.js').Side} side */
 function extent(side) {
   const played = format.duration(side.hours * 3600);
@@ -154,7 +162,7 @@ export async function releasesScreen(view) {
     content: [
       heading(title, [extent(comparison.b), extent(comparison.a)], choice),
       verdictBanner(comparison),
-      comparison.warnings.map((warning) => caveat('Warning: ', named(warning))),
+      warnings(comparison),
       stuttersCard(comparison),
       columns(figuresCard(comparison), groupsCard(comparison, by)),
     ],

@@ -39,7 +39,9 @@ export async function setupScreen(server, app, admin) {
       card('2. Paste these lines', 'into the game’s hiccupd.conf, with that key',
         snippet(`[segment]\nendpoint = ${server}/v1/batch\nwrite_key = KEY`)),
       card('3. Play', 'the first events arrive within a minute',
-        snippet(`hiccup run --private --app ${word} --config hiccupd.conf -- ./game`)),
+        snippet(`hiccup run --private --app ${word} --config hiccupd.conf -- ./game`),
+        note('A game that links the client must give hiccup_init the key’s name. ',
+          'With require_consent, nothing is sent until the player agrees.')),
       app && admin && await refusedEvents(app)),
   };
 }

@@ -16,6 +16,20 @@ import { sessionColumns } from './sessions.js';
 const ROWS_UNFOLDED = 8;
 
 /**
+ * Says how many folders of a frame's file to show. Those above the last one that all of the game's
+ * files share belong to the build machine.
+ * @param {Frame[]} stack
+ * @returns {(frame: Frame) => number}
+ */
+function ownFolders(stack) {
+  const foldersOf = (/** @type {Frame} */ frame) => frame.file?.split('/').slice(0, -1) ?? [];
+  const paths = stack.filter((frame) => frame.of_game && frame.file).map(foldersOf);
+  let shared = 0;
+  while (paths.length && paths.every((path) => shared < path.length && path[shared] === paths[0][shared])) shared++;
+  return (frame) => (frame.of_game ? foldersOf(frame).length - shared + 1 : 1);
+}
+
+/**
  * @param {Frame[]} stack
  * @param {import('../types.js').Place} culprit
  */
@@ -32,11 +46,12 @@ function stackList(stack, culprit) {
     if (run && isFiller(run[0]) && isFiller(frame) && run[0].module === frame.module) run.push(frame);
     else runs.push([frame]);
   }
+  const folders = ownFolders(stack);
   return el('ol', { class: 'stack' }, runs.map(([frame, ...more]) =>
     el('li', { class: !frame.of_game && 'system', 'aria-current': frame === blamed && 'true' },
       el('code', {}, named(frame.function, '?')),
-      el('span', {}, more.length ? `and ${more.length} more in ` : '',
-        named(sourceLine(frame, true) || frame.module), frame.inlined && ' (inlined)'))));
+      el('span', { title: frame.file ?? undefined }, more.length ? `and ${more.length} more in ` : '',
+        named(sourceLine(frame, folders(frame)) || frame.module), frame.inlined && ' (inlined)'))));
 }
 
 /** @param {Stutter} stutter */
@@ -114,10 +129,10 @@ function spread(stutter) {
   const colour = causeColour(stutter.cause);
   const values = new Map(stutter.days.map((day) => [day.day, day.time_lost_s_per_hour]));
   return [
+    values.size > 1 && columns(card('By day', 'seconds that it took from each played hour',
+      dailyChart('Lost time per hour, by day', ' s', [{ label: 'Lost per hour', colour, values }], 'bar'))),
     columns(shareCard('Version', 'version', [...stutter.by_version].reverse(), colour),
       shareCard('Scene', 'scene', stutter.by_scene, colour)),
-    values.size > 1 && card('By day', 'seconds that it took from each played hour',
-      dailyChart('Lost time per hour, by day', ' s', [{ label: 'Lost per hour', colour, values }], 'bar')),
     columns(shareCard('Device', 'device', stutter.by_device, colour), shareCard('GPU', 'gpu', stutter.by_gpu, colour)),
     stutter.examples.length > 0 && card('Sessions', 'that it took the most from', table(stutter.examples, [
       ...sessionColumns(),
