@@ -229,7 +229,7 @@ static void assert_names_are_text(const char *name)
                      "");
 }
 
-START_TEST(names_from_a_game_stay_text_and_missing_symbols_show_the_command)
+START_TEST(markup_quotes_and_right_to_left_names_from_a_game_stay_text)
 {
     prepare();
     struct server server = server_start(MARKUP, NULL);
@@ -257,13 +257,9 @@ START_TEST(names_from_a_game_stay_text_and_missing_symbols_show_the_command)
     evaluate("all('tbody tr').find(row => text(row).includes('&amp;')).querySelector('a').click()");
     wait_for_screen();
     ck_assert_str_eq(evaluate("all('#choose-scene')[0].value"), QUOTES);
-    evaluate(
-        "all('.stutter').find(e => text(e).includes('no symbols')).querySelector('a').click()");
-    wait_for_screen();
+    activate(".stutter a", "");
     assert_names_are_text(QUOTES);
     assert_lacks(card("Scenes"), MARKUP);
-    assert_contains(texts("pre"),
-                    test_printf("hiccup symbols upload --server %s FILE", server.url));
     assert_lacks(texts("button"), "Mark resolved");
     assert_usable();
 
@@ -320,6 +316,10 @@ START_TEST(weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_mark
 
     open_screen("Stutters");
     assert_contains(texts(".stutter"), "decode_texture New");
+    activate(".stutter a", "plugin.so+0x");
+    assert_contains(texts("pre"),
+                    test_printf("hiccup symbols upload --server %s FILE", server.url));
+    open_screen("Stutters");
     activate(".stutter a", "take_lock");
     mark_resolved("1.2");
     ck_assert_str_eq(texts("h1"), "take_lock Regressed");
@@ -352,6 +352,6 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_test(quick, make_dashboard_leads_from_the_worse_version_to_the_line_and_a_session);
     tcase_add_test(quick, an_empty_server_takes_only_a_good_key_and_shows_the_lines_to_paste);
-    tcase_add_test(quick, names_from_a_game_stay_text_and_missing_symbols_show_the_command);
+    tcase_add_test(quick, markup_quotes_and_right_to_left_names_from_a_game_stay_text);
     tcase_add_test(quick, weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_marked);
 }
