@@ -80,7 +80,7 @@ static void read_options(int argc, char **argv, option_values values)
 static const struct command *find_command(struct arguments *arguments)
 {
     for (const struct command *command = commands;; command++) {
-        int length = !!command->words[0] + !!command->words[1], same = 0;
+        int length = !command->words[0] ? 0 : !command->words[1] ? 1 : 2, same = 0;
         while (same < length && same < arguments->operand_count &&
                !strcmp(command->words[same], arguments->operands[same]))
             same++;

@@ -149,6 +149,7 @@ static sqlite3_stmt *prepare(struct db *db, const char *sql)
 
 static int bind(sqlite3_stmt *statement, int place, const struct db_value *value)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): a query has a value for each parameter. */
     if (value->type == SQLITE_INTEGER)
         return sqlite3_bind_int64(statement, place, value->integer);
     if (value->type == SQLITE_FLOAT)

@@ -75,9 +75,9 @@ static const bool is_word[EVENT_FIELDS] = {
 /* A field in one family. Fields that have no family are in the first. */
 struct property {
     struct field_name name;
+    bool adds_up; /* the parts of a window sum to the window's value */
     unsigned field;
     enum family family;
-    bool adds_up; /* the parts of a window sum to the window's value */
 };
 
 static struct property known[FAMILIES * EVENT_FIELDS];
@@ -103,7 +103,7 @@ static void index_properties(void)
         for (enum family family = 0; family < (event_fields[field].per_family ? FAMILIES : 1);
              family++)
             known[known_count++] = (struct property){family_field(family, event_fields[field].name),
-                                                     field, family, adds_up};
+                                                     adds_up, field, family};
     }
     qsort(known, known_count, sizeof *known, by_name);
     for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++) {
@@ -392,7 +392,7 @@ static bool check_parts(const struct values *window, const struct plausible *pla
     bool flat = scan_value(&rest, &whole) && whole.depth <= 2;
     cJSON *list = flat ? json_parse_verbatim(text, strlen(text)) : NULL;
     char cause[REFUSAL_SIZE] = "it is not a list of parts";
-    bool valid = cJSON_IsArray(list) && check_part_list(list, window, plausible, cause);
+    bool valid = list && cJSON_IsArray(list) && check_part_list(list, window, plausible, cause);
     cJSON_Delete(list);
     return valid || refuse(why, "%s: %.100s", FIELD(frame_parts), cause);
 }
