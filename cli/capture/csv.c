@@ -114,26 +114,55 @@ static void start_row(struct csv *csv)
     csv->line = csv->parser->lines.number;
 }
 
+/* With a single column, any comma is a decimal one. */
+static bool read_header_with_any_delimiter(struct csv *csv)
+{
+    if (!strpbrk(csv->row.data, DELIMITERS))
+        return read_header(csv, '\t');
+    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++)
+        if (strchr(csv->row.data, *delimiter) && read_header(csv, *delimiter))
+            return true;
+    return false;
+}
+
+static bool is_row_of_a_frame(struct csv *csv, const struct buffer *line)
+{
+    struct cell_number interval;
+    return cells_split(&csv->cells, buffer_text(line), csv->header.delimiter) &&
+           csv->cells.count == csv->header.width &&
+           cell_number(csv_text(csv, csv->header.interval), &interval) && !isnan(interval.value);
+}
+
 static bool find_header(struct csv *csv)
 {
     struct parser *parser = csv->parser;
-    do {
-        if (parser->lines.continues)
-            break;
+    struct buffer above[2] = {0}; /* the last two lines that were not blank */
+    bool found = false;
+    for (unsigned kept = 0; !parser->lines.continues;) {
         start_row(csv);
-        /* With a single column, any comma is a decimal one. */
-        if (!strpbrk(csv->row.data, DELIMITERS) && read_header(csv, '\t'))
-            return true;
-        for (const char *delimiter = DELIMITERS; *delimiter; delimiter++)
-            if (strchr(csv->row.data, *delimiter) && read_header(csv, *delimiter))
-                return true;
-    } while (parser->lines.number <= MAX_LINES_ABOVE_HEADER && parser_next_line(parser));
-    parser_fail(parser, 0,
-                "this is no capture from PresentMon, OCAT, FrameView, CapFrameX, MangoHud, FRAPS, "
-                "Mesa's overlay or Unreal: found no header with MsBetweenPresents, CPUBusy and "
-                "CPUWait, Frame and Time (ms), frame_timing(us), or FrameTime beside ProcessID or "
-                "fps or EVENTS");
-    return false;
+        if ((found = read_header_with_any_delimiter(csv)))
+            break;
+        if (*skip_blanks(csv->row.data)) {
+            struct buffer *line = &above[kept++ % COUNT_OF(above)];
+            buffer_truncate(line, 0);
+            buffer_add_text(line, csv->row.data);
+        }
+        if (parser->lines.number > MAX_LINES_ABOVE_HEADER || !parser_next_line(parser))
+            break;
+    }
+    if (!found)
+        parser_fail(
+            parser, 0,
+            "this is no capture from PresentMon, OCAT, FrameView, CapFrameX, MangoHud, FRAPS, "
+            "Mesa's overlay or Unreal: found no header with MsBetweenPresents, CPUBusy and "
+            "CPUWait, Frame and Time (ms), frame_timing(us), or FrameTime beside ProcessID or "
+            "fps or EVENTS");
+    else if (is_row_of_a_frame(csv, &above[0]) && is_row_of_a_frame(csv, &above[1]))
+        found = parser_fail(parser, csv->line,
+                            "frames stand above this header; copy it to the top of the file");
+    buffer_free(&above[0]);
+    buffer_free(&above[1]);
+    return found;
 }
 
 /* A quoted cell may span lines. False if the file ends first. */

@@ -131,6 +131,9 @@ START_TEST(a_capture_gives_its_frames)
 static const struct {
     const char *text, *cause;
 } refusals[] = {
+    {"Application,ProcessID,SwapChainAddress,MsBetweenPres?nts,Dropped\na,1,0x1,10,0\n"
+     "a,1,0x1,80,0\n\n" PRESENTMON "a,1,0x1,10,0\n",
+     "frames stand above this header"},
     {"", "file: it is empty"},
     {" \r\n\n", "file: it is empty"},
     {"\xff\xd8\xff\xe0", "file: this is not text"},
