@@ -65,21 +65,21 @@ static bool copy_text(cJSON *to, const cJSON *from, const char *name)
 {
     const cJSON *item = json_get(from, name);
     if (cJSON_IsString(item) && strlen(item->valuestring) <= MAX_TEXT_BYTES)
-        return cJSON_AddStringToObject(to, name, item->valuestring);
+        return json_add(to, name, cJSON_CreateString(item->valuestring));
     return !item || cJSON_IsNull(item);
 }
 
 static const char *copy_context(const char *app, const cJSON *from, cJSON *to)
 {
+    cJSON *game = json_child(to, "app");
+    json_add_text(game, "name", app);
     for (size_t i = 0; i < COUNT_OF(context_members); i++) {
         const char *group = context_members[i][0], *name = context_members[i][1];
-        if (json_get(json_get(from, group), name) &&
+        const cJSON *item = json_get(json_get(from, group), name);
+        if (item && !cJSON_IsNull(item) &&
             !copy_text(json_child(to, group), json_get(from, group), name))
             return "a member of context is not a short string";
     }
-    cJSON *game = json_child(to, "app");
-    if (!json_get(game, "name"))
-        json_add_text(game, "name", app);
     json_add_text(to, "ip", "0.0.0.0");
     return json_has_text(game, "name", app) ? NULL : "context.app.name is not the key's game";
 }

@@ -1,8 +1,9 @@
 #include "server/collect/scan.h"
 
+/* As for cJSON, which counts every control character. */
 static bool is_space(char letter)
 {
-    return letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t';
+    return (unsigned char)letter <= ' ';
 }
 
 static void advance(struct span *rest, size_t size)
