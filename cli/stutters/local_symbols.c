@@ -7,6 +7,7 @@
 
 #include "cli/base/cli.h"
 #include "cli/query/stores.h"
+#include "common/base/binary_links.h"
 #include "common/base/hash_set.h"
 
 #define MAX_LINES 10
@@ -20,7 +21,7 @@ void local_symbols_add_folder(struct local_symbols *symbols, const char *path)
 
 static void add_links_of(struct local_symbols *symbols, const char *state_dir)
 {
-    char *links = xprintf("%s/modules", state_dir);
+    char *links = xprintf("%s/" BINARY_LINKS_FOLDER, state_dir);
     symbol_finder_add_links(&symbols->finder, links);
     free(links);
 }

@@ -8,6 +8,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "common/base/binary_links.h"
+
 /* A daemon that was just killed holds its lock until the kernel has cleaned up the process. */
 #define CLAIM_TIMEOUT_NS (1 * NS_PER_S)
 
@@ -57,6 +59,7 @@ static int make_with_parents(char *path)
 static int is_foreign(const struct dirent *entry)
 {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+           strcmp(entry->d_name, BINARY_LINKS_FOLDER) != 0 &&
            strncmp(entry->d_name, FOLDER_DATABASE_NAME, strlen(FOLDER_DATABASE_NAME)) != 0;
 }
 

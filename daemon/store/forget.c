@@ -1,6 +1,7 @@
 /* Deleting a player's data from every place that holds it. */
 #include <stdlib.h>
 
+#include "common/base/binary_links.h"
 #include "daemon/store/private.h"
 
 /* Keeps the answer on consent, and the day's count of events, so that the daily cap still holds. */
@@ -26,6 +27,8 @@ int64_t forget_players(struct store *store, int64_t uid, const char *app)
     if (!db->error) {
         /* One player's data cannot be cut out of a damaged file, so all such files go. */
         damaged_delete_all(store);
+        /* Their paths may hold the player's name, and nothing says whose each one is. */
+        binary_links_delete_all(store->folder.path);
         store->must_scrub = true;
     }
     return deleted;

@@ -145,6 +145,20 @@ START_TEST(there_is_no_sampler_for_a_game_that_is_turned_off)
     rig_stop(&rig);
 }
 
+START_TEST(forgetting_a_player_deletes_the_links_to_games_and_nothing_else)
+{
+    struct rig rig = start("");
+    RUN_OK(STALLING_GAME, "sleep" STALLS);
+    const char *home = getenv("HOME");
+    WAIT_UNTIL(*RUN_OK("find", home, "-lname", "*/Game/game"));
+    const char *link = RUN_OK("find", home, "-lname", "*/Game/game", "-printf", "%p");
+    const char *foreign = test_printf("%s.mine", link);
+    RUN_OK("ln", "-s", "elsewhere", foreign);
+    RUN_OK(HICCUP, "forget");
+    ck_assert_str_eq(RUN_OK("find", home, "-path", "*/modules/*", "-printf", "%p"), foreign);
+    rig_stop(&rig);
+}
+
 static void try_what_is_forbidden(void *context)
 {
     (void)context;
@@ -171,5 +185,6 @@ void add_tests(TCase *quick, TCase *soak)
                         COUNT_OF(sampler_signals));
     tcase_add_test(quick, there_is_no_sampler_for_a_player_who_has_denied_consent);
     tcase_add_test(quick, there_is_no_sampler_for_a_game_that_is_turned_off);
+    tcase_add_test(quick, forgetting_a_player_deletes_the_links_to_games_and_nothing_else);
     tcase_add_test(quick, the_sandbox_allows_reading_and_little_else);
 }

@@ -1,7 +1,4 @@
-/*
- * Events hold no folders, so the daemon leaves a link STATE_DIR/modules/BUILD_ID to each binary of
- * a game that a stack has named. `hiccup stutters` finds symbols through them on this machine.
- */
+/* Makes the links of common/base/binary_links.h for one session. */
 #ifndef DAEMON_PROBES_STACKS_BINARIES_H
 #define DAEMON_PROBES_STACKS_BINARIES_H
 
@@ -14,7 +11,7 @@ struct binaries {
     size_t count;
 };
 
-/* Makes the link off the loop, and removes the oldest if there are too many. */
+/* Makes the link off the loop, unless the session has already made it. */
 void binaries_link(struct binaries *binaries, const struct unwinder *unwinder,
                    const struct sampler_binary *binary);
 
