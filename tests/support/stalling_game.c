@@ -8,6 +8,7 @@
 #include "common/base/buffer.h"
 #include "common/base/stack_access.h"
 #include "common/events/stack.h"
+#include "daemon/sampler/messages.h"
 
 static const char *symbols;
 
@@ -125,7 +126,10 @@ void assert_missing(const json_t *hiccups, const char *kind, const char *reason)
 pid_t sampler_of(pid_t daemon)
 {
     const char *children = test_read_file(test_printf("/proc/%d/task/%d/children", daemon, daemon));
-    return (pid_t)strtol(children, NULL, 10);
+    pid_t child = (pid_t)strtol(children, NULL, 10);
+    /* The daemon waits for its child's exec(), so a test must not stop the child before that. */
+    const char *name = test_read_file(test_printf("/proc/%d/comm", child));
+    return !strcmp(name, SAMPLER_NAME "\n") ? child : 0;
 }
 
 void refuse_perf(void)
