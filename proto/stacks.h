@@ -36,7 +36,7 @@ struct proto_stack_sample {
 struct proto_stacks {
     /* Written by the daemon. */
     proto_u32 timer_wanted; /* it takes stacks, but perf is refused */
-    proto_u32 daemon_pid;   /* for PR_SET_PTRACER; 0 if the game is in another PID namespace */
+    proto_u32 daemon_pid;   /* for PR_SET_PTRACER; 0 unless that would help */
     uint32_t reserved[12];
     /* Sample n is in slot n % PROTO_STACK_SAMPLES, and whole while `count` is n + 1 to n + 3. */
     proto_u64 count;

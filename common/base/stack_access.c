@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,6 +37,11 @@ static const char *describe_sleeping(void)
     if (!*scope || *scope == '0' || (*scope != '3' && may_trace_anybody()))
         return "yes";
     return *scope == '1' ? "launched_only" : "ptrace_refused";
+}
+
+bool stack_access_needs_ptracer(void)
+{
+    return !strcmp(describe_sleeping(), "launched_only");
 }
 
 void stack_access_describe(uid_t uid, cJSON *status)

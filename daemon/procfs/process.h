@@ -16,7 +16,6 @@
 /* As proc(5) numbers them. */
 enum stat_field {
     STAT_STATE = 3,
-    STAT_PARENT = 4,
     STAT_MAJOR_FAULTS = 12,
     STAT_START_TIME = 22,
 };

@@ -27,8 +27,7 @@ struct system_call {
 
 void game_init(struct game *game, pid_t pid, uid_t uid);
 
-/* Call it for each overdue frame. False if the process is not the one that connected, or is shut.
- */
+/* Call it for each overdue frame. False if the process has ended, or may not be read. */
 bool game_open(struct game *game);
 void game_close(struct game *game);
 

@@ -22,7 +22,7 @@
 /* SIGALRM ends the process if one request takes longer, as on a file system that hangs. */
 #define REQUEST_LIMIT_S 5
 
-/* A daemon that is silent for this long and half of a frame's age has been stopped. */
+/* Sampling stops if the daemon is silent for this long plus half of the frame's age. */
 #define SILENCE_LIMIT_NS (2 * NS_PER_S)
 
 /* The sampler may use a hundredth of a core, and save up this much. */
@@ -71,7 +71,7 @@ static void end_frame(struct sampler *sampler)
 
 static enum stack_missing begin_frame(struct sampler *sampler, bool past_threshold)
 {
-    /* Frames that may yet end in time get only the first half, so that they starve no hiccup. */
+    /* Half of the credit is kept for frames that are already past the threshold. */
     int64_t credit_ns = update_credit(&sampler->budget);
     if (credit_ns <= (past_threshold ? 0 : MAX_CREDIT_NS / 2))
         return STACK_MISSING_BUDGET;

@@ -1,5 +1,4 @@
-/* One overdue frame: the thread that holds it up, and the file or thread that this one waits for.
- */
+/* One overdue frame: the thread that holds it up, and the file or thread that it waits for. */
 #ifndef DAEMON_SAMPLER_STALL_H
 #define DAEMON_SAMPLER_STALL_H
 
@@ -8,7 +7,7 @@
 
 #define STALL_MAX_FILES 16
 
-/* A role can pass from thread to thread within a frame. The one watched longest counts. */
+/* The waiter or the holder, which can change within a frame. The thread watched longest counts. */
 struct role {
     struct track *current;
     struct track *longest; /* of the earlier ones */

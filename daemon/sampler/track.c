@@ -76,8 +76,7 @@ void track_free(struct track *track)
     free(track);
 }
 
-/* The room for the next sample. In a long freeze, each second sample takes its neighbour's weight.
- */
+/* The slot for the next sample. When all are used, each pair is merged into its later sample. */
 static struct sample *next_sample(struct track *track)
 {
     if (track->count == MAX_SAMPLES) {

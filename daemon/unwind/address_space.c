@@ -35,9 +35,9 @@ const struct architecture *architecture_of_process(pid_t pid)
 static bool holds_other_code(const struct maps *maps, const struct region *old)
 {
     for (size_t i = 0; i < maps->count; i++) {
-        const struct region *new = &maps->regions[i];
-        if (new->path &&new->start < old->end && old->start < new->end &&
-            (new->inode != old->inode || new->start - new->offset != old->start - old->offset))
+        const struct region *now = &maps->regions[i];
+        if (now->path && now->start < old->end && old->start < now->end &&
+            (now->inode != old->inode || now->start - now->offset != old->start - old->offset))
             return true;
     }
     return false;
@@ -84,8 +84,7 @@ const struct region *address_space_find(struct address_space *space, uint64_t ad
     return maps_find(&space->maps, address);
 }
 
-/* Maps the file only if it is the one that the process runs: opening a device could have effects.
- */
+/* Opens only the regular file that the process has mapped: opening a device can have effects. */
 static bool map_file(struct module *module, const char *path)
 {
     struct stat file;
@@ -100,6 +99,7 @@ static bool map_file(struct module *module, const char *path)
         return false;
     /* Few of its pages are needed, and reading ahead would take the disk from the game. */
     madvise(image, (size_t)file.st_size, MADV_RANDOM);
+    /* elf.c edits its private copy of the header. */
     if (mprotect(image, 1, PROT_READ | PROT_WRITE) != 0) {
         munmap(image, (size_t)file.st_size);
         return false;

@@ -153,8 +153,7 @@ static Elf_Data *find_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-/* For a static executable, which has no index. Each entry opens with a relative start and a size.
- */
+/* For a static executable, which has no index. An entry opens with a relative start and a size. */
 static uint64_t search_frames(const struct elf_tables *tables, uint64_t address)
 {
     GElf_Shdr section;

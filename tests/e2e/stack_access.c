@@ -3,6 +3,7 @@
 #include <hiccup.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
+#include <time.h>
 
 #include "tests/support/launches.h"
 #include "tests/support/old_release.h"
@@ -65,6 +66,33 @@ START_TEST(the_timer_does_not_overflow_a_crash_handlers_small_stack)
     json_t *hiccups = play(start(STALLING_GAME_BUILT),
                            ARGV(STALLING_GAME, "signal_stack", "timer", "handler" STALLS));
     assert_blamed(hiccups, "handler", "planted_handler_body");
+}
+
+static uint64_t cpu_time_ns(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    ck_assert(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0);
+    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+}
+
+START_TEST(timer_samples_do_not_crowd_out_the_requests_to_a_sampler_that_is_behind)
+{
+    test_needs_stacks();
+    refuse_perf();
+    struct rig rig = start(STALLING_GAME_BUILT);
+    pid_t game = process_start(ARGV(STALLING_GAME, "timer", "spin:600000"), NULL, NULL), sampler;
+    WAIT_UNTIL((sampler = sampler_of(rig.daemon)));
+    kill(sampler, SIGSTOP);
+    /* By then the timer has taken more samples than the socket holds. */
+    uint64_t enough_ns = cpu_time_ns(game) + MS(200);
+    WAIT_UNTIL(cpu_time_ns(game) > enough_ns);
+    ck_assert_int_eq(sampler_of(rig.daemon), sampler);
+    kill(sampler, SIGCONT);
+    kill(game, SIGKILL);
+    process_wait(game);
+    rig_stop(&rig);
+    assert_lacks(rig_log(), "sampler");
 }
 
 static void ignore(int signal)
@@ -160,6 +188,16 @@ START_TEST(under_yama_a_game_can_name_the_daemon_as_its_ptracer)
                                  ARGV(STALLING_GAME, "ptracer", "spin" STALLS, "lock" STALLS)));
 }
 
+START_TEST(the_ptracer_slot_is_left_alone_while_no_stacks_are_taken)
+{
+    imitate_yama();
+    struct rig rig = rig_start(STALLING_GAME_SETTINGS "stacks = false");
+    stalling_game_install(STALLING_GAME_BUILT);
+    play(rig, ARGV(STALLING_GAME, "ptracer", "nothing:1500"));
+    /* The imitation makes this file for each PR_SET_PTRACER. */
+    assert_lacks(RUN_OK("ls", getenv("HOME")), "ptracer-");
+}
+
 START_TEST(a_game_in_bubblewrap_has_stacks_and_files)
 {
     test_needs_stacks();
@@ -233,12 +271,14 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, without_perf_only_running_threads_lack_their_stacks);
     tcase_add_test(quick, the_timer_brings_back_running_stacks_and_disturbs_no_call_or_fiber);
     tcase_add_test(quick, the_timer_does_not_overflow_a_crash_handlers_small_stack);
+    tcase_add_test(quick, timer_samples_do_not_crowd_out_the_requests_to_a_sampler_that_is_behind);
     tcase_add_test(quick, the_client_takes_the_signal_only_if_it_is_allowed_needed_and_free);
     tcase_add_test(quick, run_offers_the_timer_and_turns_it_on);
     tcase_add_test(quick, run_offers_a_private_daemon_in_place_of_one_that_takes_no_stacks);
     tcase_add_test(quick, under_yama_a_sleeping_thread_is_denied_and_status_says_what_to_do);
     tcase_add_test(quick, under_yama_the_launcher_does_the_reads);
     tcase_add_test(quick, under_yama_a_game_can_name_the_daemon_as_its_ptracer);
+    tcase_add_test(quick, the_ptracer_slot_is_left_alone_while_no_stacks_are_taken);
     tcase_add_test(quick, a_game_in_bubblewrap_has_stacks_and_files);
     tcase_add_loop_test(quick, a_game_that_is_built_in_another_way_has_stacks, 0,
                         COUNT_OF(other_builds));

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/files.h"
+#include "common/base/stack_access.h"
 #include "daemon/procfs/process.h"
 
 /* NSpid lists a process's ids from our namespace down to its own. */
@@ -20,19 +21,22 @@ void opt_in_open(struct opt_in *opt_in, struct proto_stacks *memory, pid_t game)
 {
     *opt_in = (struct opt_in){memory, .relayed = proto_observe(&memory->count)};
     thread_init(&opt_in->thread, game);
-    proto_publish(&memory->daemon_pid, shares_pid_namespace(game) ? (uint32_t)getpid() : 0);
+    if (stack_access_needs_ptracer() && shares_pid_namespace(game))
+        opt_in->ptracer = (uint32_t)getpid();
 }
 
 void opt_in_close(struct opt_in *opt_in)
 {
-    opt_in_want_timer(opt_in, false);
+    opt_in_ask(opt_in, false, false);
     *opt_in = (struct opt_in){0};
 }
 
-void opt_in_want_timer(struct opt_in *opt_in, bool wanted)
+void opt_in_ask(struct opt_in *opt_in, bool sampling, bool has_perf)
 {
-    if (opt_in->memory)
-        proto_publish(&opt_in->memory->timer_wanted, wanted);
+    if (!opt_in->memory)
+        return;
+    proto_publish(&opt_in->memory->timer_wanted, sampling && !has_perf);
+    proto_publish(&opt_in->memory->daemon_pid, sampling ? opt_in->ptracer : 0);
 }
 
 void opt_in_relay(struct opt_in *opt_in, uint64_t frame, struct sampler_process *sampler)
@@ -51,7 +55,8 @@ void opt_in_relay(struct opt_in *opt_in, uint64_t frame, struct sampler_process 
             continue;
         thread_follow(&opt_in->thread, packet.sample.tid, monotonic_ns());
         packet.request.tid = opt_in->thread.tid;
-        sampler_process_send(sampler, &packet, sizeof packet, -1);
+        if (sampler_process_has_room(sampler, sizeof packet))
+            sampler_process_send(sampler, &packet, sizeof packet, -1);
     }
     opt_in->relayed = count;
 }

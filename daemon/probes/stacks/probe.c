@@ -199,7 +199,7 @@ static void before_read(void *state, uint64_t now_ns)
         give_up_sampler(stacks);
     else if (!stacks->sampler && now_ns >= stacks->restart_ns && !ending)
         start_sampler(stacks);
-    opt_in_want_timer(&stacks->opt_in, stacks->sampler && !host->unwinder->has_perf);
+    opt_in_ask(&stacks->opt_in, stacks->sampler, host->unwinder->has_perf);
     if (stacks->sampled_frame)
         opt_in_relay(&stacks->opt_in, stacks->sampled_frame, stacks->sampler);
 }

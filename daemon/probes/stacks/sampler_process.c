@@ -1,7 +1,9 @@
 #include "daemon/probes/stacks/sampler_process.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +13,9 @@
 #include "daemon/procfs/process.h"
 
 #define REAP_LIMIT_NS (200 * NS_PER_MS)
+
+/* Of the socket's buffer. The kernel counts about 800 bytes for each request. */
+#define RESERVED_BYTES ((size_t)64 * KIB)
 
 struct sampler_process {
     struct list link; /* until the process has exited */
@@ -117,6 +122,15 @@ void sampler_process_stop(struct sampler_process *sampler, bool kill)
 int sampler_process_send(struct sampler_process *sampler, const void *request, size_t size, int fd)
 {
     return packet_send(sampler->fd, request, size, fd);
+}
+
+bool sampler_process_has_room(const struct sampler_process *sampler, size_t size)
+{
+    int queued, capacity;
+    return ioctl(sampler->fd, SIOCOUTQ, &queued) == 0 &&
+           getsockopt(sampler->fd, SOL_SOCKET, SO_SNDBUF, &capacity, &(socklen_t){sizeof(int)}) ==
+               0 &&
+           (size_t)queued + size + RESERVED_BYTES <= (size_t)capacity;
 }
 
 void sampler_processes_reap(struct list *samplers)

@@ -22,6 +22,9 @@ void sampler_process_stop(struct sampler_process *sampler, bool kill);
 /* `fd` may be -1. Returns 0 or -errno: -EAGAIN if the sampler is far behind. */
 int sampler_process_send(struct sampler_process *sampler, const void *request, size_t size, int fd);
 
+/* Whether a packet of that size would leave room for the requests that must not be lost. */
+bool sampler_process_has_room(const struct sampler_process *sampler, size_t size);
+
 /* At the daemon's end: gives stopped samplers a moment to exit, and frees them. */
 void sampler_processes_reap(struct list *samplers);
 

@@ -1,16 +1,15 @@
 #include "daemon/probes/stacks/unwinder.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/base/files.h"
+#include "common/base/ancestry.h"
 #include "common/base/stack_access.h"
 #include "daemon/probes/stacks/sampler_process.h"
-#include "daemon/procfs/process.h"
 
 #define MAX_READERS 16
-#define MAX_ANCESTORS 32
 
 struct reader {
     struct list link;
@@ -71,13 +70,8 @@ void unwinder_add_reader(struct unwinder *unwinder, pid_t launcher, uid_t uid, i
 
 int unwinder_find_reader(struct unwinder *unwinder, pid_t game)
 {
-    for (int i = 0; !list_empty(&unwinder->readers) && game > 1 && i < MAX_ANCESTORS; i++) {
-        char stat[PROCESS_STAT_SIZE];
-        file_peek(stat, sizeof stat, "/proc/%d/stat", game);
-        game = (pid_t)strtol(process_stat_field(stat, STAT_PARENT), NULL, 10);
-        LIST_EACH (struct reader, reader, &unwinder->readers)
-            if (game && reader->launcher == game && !has_hung_up(reader))
-                return reader->fd;
-    }
+    LIST_EACH (struct reader, reader, &unwinder->readers)
+        if (!has_hung_up(reader) && process_descends_from(game, reader->launcher))
+            return reader->fd;
     return -1;
 }
