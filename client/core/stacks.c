@@ -93,7 +93,8 @@ static void take_sample(struct stack_state *state, uint64_t frame, const ucontex
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t ran_ns = state->stall_ns ? cpu_ns - state->sampled_cpu_ns : PROTO_STACK_PERIOD_NS;
     state->sampled_cpu_ns = cpu_ns;
-    uint64_t period_ns = proto_stack_period_ns(state->stall_ns += ran_ns);
+    state->stall_ns += ran_ns;
+    uint64_t period_ns = proto_stack_period_ns(state->stall_ns);
 
     struct proto_stack_sample *sample = &shared->samples[count % PROTO_STACK_SAMPLES];
     sample->frame = frame;
