@@ -258,6 +258,12 @@ static bool check_hiccups(const char *name, double count, double time_ms,
            refuse(why, "%s stands for more hiccups than the server's max_hiccup_time allows", name);
 }
 
+/* The CPU and GPU times of several frames may overlap, and a histogram's bucket may be wide. */
+static double max_frames_ms(const struct values *values, enum family family)
+{
+    return family == FAMILY_PRESENT ? 2000 * (NUMBER(values, total_time) + 1) : 4000 * MAX_WINDOW_S;
+}
+
 static bool check_histogram(const struct values *values, enum family family, char *why)
 {
     const cJSON *item = values->items[family][ID(frame_time_histogram)];
@@ -271,10 +277,8 @@ static bool check_histogram(const struct values *values, enum family family, cha
         frames += decoded.entries[i].count;
         time_ms += decoded.entries[i].count * histogram_slot_ms(decoded.entries[i].slot);
     }
-    /* The CPU and GPU times of several frames may overlap, and a bucket may be wide. */
-    double max_ms =
-        family == FAMILY_PRESENT ? 2000 * (NUMBER(values, total_time) + 1) : 4000 * MAX_WINDOW_S;
-    return (frames <= values->numbers[family][ID(samples_amount)] && time_ms <= max_ms) ||
+    return (frames <= values->numbers[family][ID(samples_amount)] &&
+            time_ms <= max_frames_ms(values, family)) ||
            refuse(why, "%s holds more frames or time than its window", item->string);
 }
 
@@ -289,6 +293,9 @@ static bool check_family(const struct values *values, enum family family,
         return refuse(why, "%s stands for more frames or time than its window has", name.text);
     if (!is_within(numbers[ID(hiccups_excess_time)], time_ms))
         return refuse(why, "%s is less than its excess time", name.text);
+    if (numbers[ID(mean_frame_time)] * numbers[ID(samples_amount)] > max_frames_ms(values, family))
+        return refuse(why, "%s stands for more time than its window has",
+                      family_field(family, FIELD(mean_frame_time)).text);
     return check_hiccups(name.text, count, time_ms, plausible, why) &&
            check_histogram(values, family, why);
 }
