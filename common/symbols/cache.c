@@ -18,6 +18,7 @@ struct symbol_cache {
     void *modules; /* a tsearch() tree */
     struct module_entry **pending;
     size_t pending_count;
+    size_t symbol_count;
 };
 
 struct symbol_cache *symbol_cache_new(struct symbol_source source)
@@ -95,6 +96,7 @@ const struct cached_symbol *symbol_cache_get(struct symbol_cache *cache,
     *symbol = key;
     if (!tsearch(symbol, &entry->symbols, by_address))
         abort();
+    cache->symbol_count++;
     if (entry->pending_count == 0) {
         cache->pending = array_grow(cache->pending, cache->pending_count, sizeof(void *));
         cache->pending[cache->pending_count++] = entry;
@@ -103,28 +105,61 @@ const struct cached_symbol *symbol_cache_get(struct symbol_cache *cache,
     return entry->pending[entry->pending_count++] = symbol;
 }
 
-static void fill_module(const struct symbol_source *source, struct module_entry *entry)
+/* Makes one request for all these modules. */
+static void fill_modules(const struct symbol_source *source, struct module_entry **entries,
+                         size_t entry_count)
 {
-    size_t count = entry->pending_count;
-    qsort(entry->pending, count, sizeof(void *), by_address_behind);
+    struct cached_symbol **pending = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < entry_count; i++) {
+        for (size_t k = 0; k < entries[i]->pending_count; k++) {
+            pending = array_grow(pending, count, sizeof(void *));
+            pending[count++] = entries[i]->pending[k];
+        }
+        entries[i]->pending_count = 0;
+    }
+    if (count == 0)
+        return;
+    qsort(pending, count, sizeof(void *), by_address_behind);
     uint64_t *addresses = xcalloc(count, sizeof *addresses);
     struct symbol *symbols = xcalloc(count, sizeof *symbols);
     for (size_t i = 0; i < count; i++)
-        addresses[i] = entry->pending[i]->address;
+        addresses[i] = pending[i]->address;
 
-    struct symbol_request request = {&entry->cached.module, count, addresses, symbols};
-    if (source->resolve)
-        entry->cached.level = source->resolve(source->context, &request);
+    struct symbol_request request = {&entries[0]->cached.module, count, addresses, symbols};
+    enum symbol_level level =
+        source->resolve ? source->resolve(source->context, &request) : SYMBOLS_NONE;
+    for (size_t i = 0; i < entry_count; i++)
+        entries[i]->cached.level = level;
     for (size_t i = 0; i < count; i++)
-        entry->pending[i]->symbol = symbols[i];
-    entry->pending_count = 0;
+        pending[i]->symbol = symbols[i];
     free(symbols);
     free(addresses);
+    free(pending);
+}
+
+static int by_id_behind(const void *a, const void *b)
+{
+    return strcmp((*(struct module_entry *const *)a)->cached.module.id,
+                  (*(struct module_entry *const *)b)->cached.module.id);
 }
 
 void symbol_cache_fill(struct symbol_cache *cache)
 {
-    for (size_t i = 0; i < cache->pending_count; i++)
-        fill_module(&cache->source, cache->pending[i]);
+    struct module_entry **entries = cache->pending;
+    bool merges = cache->source.ignores_names;
+    if (merges && cache->pending_count > 0)
+        qsort(entries, cache->pending_count, sizeof(void *), by_id_behind);
+    for (size_t first = 0, end = 1; first < cache->pending_count; first = end++) {
+        while (merges && end < cache->pending_count &&
+               by_id_behind(&entries[first], &entries[end]) == 0)
+            end++;
+        fill_modules(&cache->source, &entries[first], end - first);
+    }
     cache->pending_count = 0;
+}
+
+size_t symbol_cache_count(const struct symbol_cache *cache)
+{
+    return cache->symbol_count;
 }

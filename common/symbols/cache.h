@@ -29,4 +29,7 @@ const struct cached_symbol *symbol_cache_get(struct symbol_cache *cache,
 /* Asks the source for the addresses that are new since the last call. */
 void symbol_cache_fill(struct symbol_cache *cache);
 
+/* How many addresses it holds. */
+size_t symbol_cache_count(const struct symbol_cache *cache);
+
 #endif

@@ -211,7 +211,7 @@ static enum symbol_level resolve(void *finder, const struct symbol_request *requ
 
 struct symbol_source symbol_finder_source(struct symbol_finder *finder)
 {
-    return (struct symbol_source){resolve, finder};
+    return (struct symbol_source){.resolve = resolve, .context = finder};
 }
 
 void symbol_finder_free(struct symbol_finder *finder)

@@ -45,6 +45,8 @@ struct symbol_source {
     /* Fills in the symbols that it knows, and returns the level of the file that it used. */
     enum symbol_level (*resolve)(void *context, const struct symbol_request *request);
     void *context;
+    /* Modules that share an id then come in one request, in which an address may repeat. */
+    bool ignores_names;
 };
 
 #endif

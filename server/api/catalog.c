@@ -5,6 +5,10 @@
 
 #include "common/base/array.h"
 
+/* MAX_STACKS forged stacks could take far more memory than as many real ones. */
+#define MAX_STACK_TEXT_BYTES ((size_t)16 * MIB)
+#define MAX_ADDRESSES 100000
+
 const char *const status_names[STATUSES + 1] = {"new", "ongoing", "resolved", "regressed"};
 
 /* What a version's events can tell about its stutters. */
@@ -16,11 +20,17 @@ struct version_traits {
 static void take_stack(void *context, uint64_t id, const struct hiccup_sum *texts)
 {
     struct catalog *catalog = context;
+    if (catalog->text_bytes >= MAX_STACK_TEXT_BYTES ||
+        symbol_cache_count(catalog->cache) >= MAX_ADDRESSES)
+        return;
     struct hiccup_sum sum = *texts;
     sum.count = 1;
     const struct variant *variant = hiccup_set_add(&catalog->variants, &sum);
     if (!variant)
         return;
+    catalog->text_bytes += strlen(variant->zone) + strlen(variant->modules) +
+                           strlen(variant->stack) + strlen(variant->holder_thread) +
+                           strlen(variant->holder_stack);
     const char *missing = *variant->stack ? "" : *sum.stack ? "invalid" : sum.stack_missing;
     struct stack_entry *stack = xcalloc(1, sizeof *stack);
     *stack = (struct stack_entry){id, catalog->stacks.count, NULL, variant, xstrdup(missing)};

@@ -53,6 +53,7 @@ struct catalog {
     struct game_symbols symbols;
     struct symbol_cache *cache;
     struct hiccup_set variants; /* owns the stacks' texts */
+    size_t text_bytes;          /* of the variants */
     struct id_map stacks;
     struct id_map histories;
 

@@ -7,6 +7,9 @@
 #include "server/api/versions.h"
 
 #define MAX_VERSIONS 100
+/* Of the days in all the versions' series. The dashboard draws four, so as many always have one. */
+#define MAX_VERSION_DAYS 5000
+#define MIN_SERIES 4
 
 /* A sample_rate that fewer sessions have may be forged. */
 #define ENOUGH_SESSIONS 5
@@ -26,6 +29,7 @@ struct overview {
     struct groups days;
     struct groups versions;       /* their parts are days */
     const struct ranking *chosen; /* of the versions; NULL keeps all */
+    struct id_map with_series;    /* those of the chosen that get their days */
     struct id_map samples;        /* by their rate in steps */
 };
 
@@ -54,11 +58,13 @@ static void take_slice(void *context, const struct slice *slice)
 
     figures_add(&overview->all, slice);
     figures_add(&groups_get_day(&overview->days, slice->day)->figures, slice);
-    if (overview->chosen && !ranking_has(overview->chosen, session->version.id))
+    uint64_t id = session->version.id;
+    if (overview->chosen && id != 0 && !ranking_has(overview->chosen, id))
         return;
     struct group *version = groups_get(&overview->versions, session->version);
     figures_add(&version->figures, slice);
-    figures_add(&groups_get_day(&version->parts, slice->day)->figures, slice);
+    if (!overview->chosen || id_map_get(&overview->with_series, id))
+        figures_add(&groups_get_day(&version->parts, slice->day)->figures, slice);
 }
 
 /* Of two that are as common, the higher, which gives the more modest estimate. */
@@ -107,14 +113,34 @@ static void add_versions(cJSON *json, const struct versions *versions, const str
     }
 }
 
+static size_t series_limit(const struct call *call)
+{
+    const struct filter *filter = &call->filter;
+    double days = fmin(filter->last_day, call->app.last_day) -
+                  fmax(filter->first_day, call->app.first_day) + 1;
+    return (size_t)fmax(MIN_SERIES, MAX_VERSION_DAYS / fmax(days, 1));
+}
+
+/* Takes the newest of the established versions, and then of the others. */
+static void choose_series(struct overview *overview, const struct versions *versions, size_t limit)
+{
+    for (size_t i = 1; i <= versions->count && overview->with_series.count < limit; i++) {
+        struct version *version =
+            &versions->items[(versions->count + versions->established_count - i) % versions->count];
+        if (ranking_has(overview->chosen, version->info.name.id))
+            id_map_put(&overview->with_series, version->info.name.id, version);
+    }
+}
+
 static cJSON *answer(struct call *call)
 {
     struct overview overview = {0};
     struct versions versions = versions_read(call);
     struct ranking ranking = {.dimension = DIMENSION_VERSION};
-    if (versions.count > MAX_VERSIONS) {
+    if (versions.count > min_u64(MAX_VERSIONS, series_limit(call))) {
         rankings_read(call, &call->filter, &ranking, 1, MAX_VERSIONS);
         overview.chosen = &ranking;
+        choose_series(&overview, &versions, series_limit(call));
     }
     call->queries->each_slice(call->snapshot, &call->filter, SCAN_HISTOGRAMS, take_slice,
                               &overview);
@@ -127,6 +153,7 @@ static cJSON *answer(struct call *call)
     groups_add_days_json(json, &overview.days);
     add_versions(json, &versions, &overview.versions);
 
+    id_map_free(&overview.with_series, NULL);
     id_map_free(&overview.samples, free);
     groups_free(&overview.versions);
     groups_free(&overview.days);

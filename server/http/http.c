@@ -94,6 +94,16 @@ static void run_handler(struct job *job)
         respond_error(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "the handler gave no answer");
 }
 
+/* A connection that waits for a worker is never dropped, so one key must not have them all. */
+static bool key_has_its_share(struct http *http, const struct exchange *exchange)
+{
+    size_t waiting = 0;
+    LIST_EACH (struct exchange, holder, &http->bodies.holders)
+        waiting += holder->with_worker && holder->job.owner == exchange->job.owner;
+    return exchange->request.route->access == ACCESS_WRITE &&
+           waiting >= http->shared.settings->max_connections / 4;
+}
+
 static void submit(struct http *http, struct exchange *exchange)
 {
     struct request *request = &exchange->request;
@@ -140,6 +150,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, 
         return MHD_YES;
     } else if (!exchange->request.response && http->stopping) {
         respond_error(&exchange->request, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
+    } else if (!exchange->request.response && key_has_its_share(http, exchange)) {
+        respond_error(&exchange->request, MHD_HTTP_TOO_MANY_REQUESTS,
+                      "too many requests with this key are under way");
     } else if (!exchange->request.response) {
         submit(http, exchange);
         return MHD_YES;

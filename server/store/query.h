@@ -177,9 +177,9 @@ struct query_ops {
                          void *context);
 
     /*
-     * The game's stacks, as sums that have only the texts of a cause, a stack and its holder. If
-     * there are more than `limit`, those seen on the filter's days come first, and then those that
-     * lost the most time. With a session in the filter, only that session's.
+     * The game's stacks, as sums that have only the texts of a cause, a stack and its holder. At
+     * most `limit` come: first those of marks, next those seen on the filter's days, and otherwise
+     * those that lost the most time. With a session in the filter, only that session's.
      */
     void (*each_stack)(struct snapshot *snapshot, const struct filter *filter, size_t limit,
                        void (*take)(void *context, uint64_t id, const struct hiccup_sum *texts),

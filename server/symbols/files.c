@@ -194,7 +194,7 @@ static enum symbol_level resolve(void *context, const struct symbol_request *req
 
 struct symbol_source game_symbol_source(struct game_symbols *game)
 {
-    return (struct symbol_source){resolve, game};
+    return (struct symbol_source){.resolve = resolve, .context = game, .ignores_names = true};
 }
 
 struct symbol_files *symbol_files_new(const struct settings *settings)

@@ -18,7 +18,7 @@
 #include "common/base/lines.h"
 
 #define MAX_LINE_BYTES ((size_t)4 * KIB)
-#define MAX_ANSWER_BYTES ((size_t)16 * MIB)
+#define MAX_ANSWER_BYTES ((size_t)64 * MIB)
 
 static bool take_head(char *line, struct debug_file *file)
 {

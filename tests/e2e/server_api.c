@@ -390,6 +390,27 @@ START_TEST(names_past_a_limit_are_pooled_and_still_counted)
 }
 END_TEST
 
+START_TEST(over_years_only_the_newest_versions_have_a_series)
+{
+    server = server_start("game", NULL);
+    for (unsigned i = 1; i <= 6; i++)
+        PLAY(test_printf("%u", i), .days_ago = 10 - i, .players = 5);
+    PLAY("forged", .days_ago = 2000);
+    static const char *const expected[] = {"0011110", "111111"};
+    const json_t *overviews[] = {GET("overview"), GET("overview?since=%s", day_text(28))};
+    for (size_t i = 0; i < COUNT_OF(overviews); i++) {
+        const json_t *versions = get_member(overviews[i], "versions");
+        const char *days = "";
+        for (size_t k = 0; k < json_array_size(versions); k++)
+            days = test_printf("%s%zu", days,
+                               json_array_size(get_member(json_array_get(versions, k), "days")));
+        ck_assert_str_eq(days, expected[i]);
+    }
+    ck_assert_str_eq(column(overviews[0], "versions", "sessions"), "5 5 5 5 5 5 1");
+    server_stop(&server);
+}
+END_TEST
+
 START_TEST(figures_expire_by_whole_days)
 {
     generated_write(
@@ -442,6 +463,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_forged_sample_rate_does_not_scale_the_estimates);
     tcase_add_test(quick, only_large_counts_of_players_are_estimates);
     tcase_add_test(quick, names_past_a_limit_are_pooled_and_still_counted);
+    tcase_add_test(quick, over_years_only_the_newest_versions_have_a_series);
     tcase_add_test(quick, figures_expire_by_whole_days);
     tcase_add_test(quick, damaged_sums_give_an_error_and_no_figures);
 }

@@ -4,6 +4,7 @@
  */
 #include <arpa/inet.h>
 #include <poll.h>
+#include <sqlite3.h>
 #include <sys/resource.h>
 
 #include "common/base/compress.h"
@@ -175,6 +176,30 @@ START_TEST(unfinished_bodies_neither_exhaust_memory_nor_lock_their_own_game_out)
     finish(&server);
 }
 
+START_TEST(a_key_cannot_keep_more_than_a_quarter_of_the_connections_waiting)
+{
+    struct server server = start("max_connections = 8");
+    sqlite3 *db;
+    sqlite3_open(sandbox_path(SERVER_DATA "/server.db"), &db);
+    sqlite3_busy_timeout(db, PATIENCE_S * 1000);
+    ck_assert_int_eq(sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL), SQLITE_OK);
+    int fds[3];
+    for (size_t i = 0; i < COUNT_OF(fds); i++) {
+        const char *body = test_printf("{\"batch\":[%s]}", event_text(test_printf("%zu", i), NULL));
+        const char *length = test_printf("Content-Length: %zu", strlen(body));
+        fds[i] = connect_and_send(&server,
+                                  test_printf("%s%s", post_head(server.write_key, length), body));
+    }
+    WAIT_UNTIL(has_ended(fds[0]) || has_ended(fds[1]) || has_ended(fds[2]));
+    sqlite3_close(db);
+    size_t refused = 0;
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        refused += !strcmp(read_status_line(fds[i]), "HTTP/1.1 429");
+    ck_assert_uint_eq(refused, 1);
+    ck_assert_int_eq(server_event_count(), 2);
+    finish(&server);
+}
+
 START_TEST(a_flood_gets_429_and_no_verdict_on_its_events)
 {
     struct server server = start(_i ? "requests_per_second = 3" : "bytes_per_second = 2K");
@@ -255,6 +280,41 @@ START_TEST(absurd_values_leave_the_figures_as_they_were)
     finish(&server);
 }
 
+/* Each has 64 addresses of its own, and loses less time than the one before. */
+START_TEST(stacks_past_the_limit_on_addresses_stay_unexplained)
+{
+    enum {
+        STACKS = 2000,
+        FRAMES = 64,
+        KEPT = (100000 + FRAMES - 1) / FRAMES
+    };
+    struct server server = start("");
+    json_t *events = json_array();
+    for (unsigned i = STACKS; i-- > 0;) {
+        struct buffer stack = {0};
+        for (unsigned k = 0; k < FRAMES; k++)
+            buffer_printf(&stack, "%s0:%x+0", k ? " " : "", k);
+        json_array_append_new(
+            events,
+            json_pack("{ss,ss,s{ss,ss,si,si,si,si,ss,ss}}", "event", "hiccup", "messageId",
+                      test_printf("%u", i), "properties", "session_id", "s", "source", "client",
+                      "hiccup_count", 1, "hiccup_total_time", 3000, "hiccup_max_time", 3000,
+                      "hiccup_lost_time", STACKS - i, "hiccup_modules",
+                      test_printf("game:elf:%08x:game", i), "hiccup_stack", stack.data));
+        buffer_free(&stack);
+    }
+    server_send(&server, events);
+    json_t *answer = server_get(&server, "/api/v1/apps/game/stutters?limit=2");
+    const json_t *list = get_member(answer, "stutters");
+    ck_assert_int_eq(get_int(answer, "total"), KEPT + 1);
+    ck_assert_str_eq(get_text(json_array_get(list, 0), "kind"), "unexplained");
+    ck_assert_int_eq(get_int(json_array_get(list, 0), "count"), STACKS - KEPT);
+    assert_float(json_array_get(list, 1), "lost_ms", STACKS);
+    json_decref(answer);
+    json_decref(events);
+    finish(&server);
+}
+
 /* Each event has a scene, a version, a device and a GPU of its own. */
 static void send_distinct_names(unsigned count)
 {
@@ -310,9 +370,11 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_trickling_request_is_closed_at_its_deadline);
     tcase_add_test(quick, slow_connections_give_way_to_new_ones);
     tcase_add_test(quick, unfinished_bodies_neither_exhaust_memory_nor_lock_their_own_game_out);
+    tcase_add_test(quick, a_key_cannot_keep_more_than_a_quarter_of_the_connections_waiting);
     tcase_add_loop_test(quick, a_flood_gets_429_and_no_verdict_on_its_events, 0, 2);
     tcase_add_test(quick, other_games_flow_during_a_flood_of_the_costliest_batches);
     tcase_add_test(quick, absurd_values_leave_the_figures_as_they_were);
+    tcase_add_test(quick, stacks_past_the_limit_on_addresses_stay_unexplained);
     tcase_add_test(quick, thousands_of_distinct_scenes_are_counted_under_a_few_names);
     tcase_add_test(soak, so_are_a_million);
 }

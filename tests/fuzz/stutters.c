@@ -22,7 +22,7 @@ static enum symbol_level name_some(void *context, const struct symbol_request *r
 
 static void check(const struct hiccup_set *set)
 {
-    struct symbol_cache *cache = symbol_cache_new((struct symbol_source){name_some, NULL});
+    struct symbol_cache *cache = symbol_cache_new((struct symbol_source){.resolve = name_some});
     struct stutters stutters = stutters_group(set, cache);
     struct buffer folded = {0};
     uint64_t grouped = 0, added = 0;

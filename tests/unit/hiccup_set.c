@@ -72,7 +72,8 @@ START_TEST(only_the_games_three_innermost_functions_tell_stutters_apart)
 {
     struct hiccup_set set = {0};
     size_t asked = 0;
-    struct symbol_cache *cache = symbol_cache_new((struct symbol_source){name_by_start, &asked});
+    struct symbol_cache *cache =
+        symbol_cache_new((struct symbol_source){.resolve = name_by_start, .context = &asked});
     add_stack(&set, "0:10+1 0:20+1 0:30+1 0:40+1");
     add_stack(&set, "1:90+1 0:10+2 ? 0:20+1 0:10+1 1:80+1 0:30+1 0:50+1");
     struct stutters stutters = stutters_group(&set, cache);

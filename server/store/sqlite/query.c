@@ -251,15 +251,15 @@ static sqlite3_stmt *select_stacks(struct snapshot *snapshot, const struct filte
 {
     if (filter->session_id)
         return db_query(snapshot->db,
-                        "SELECT id, text FROM names WHERE id IN (SELECT stack FROM hiccup_slices"
-                        " WHERE session = " THE_SESSION ") LIMIT ?3",
+                        "SELECT stack FROM hiccup_slices WHERE session = " THE_SESSION
+                        " GROUP BY stack ORDER BY total(lost_ns) DESC LIMIT ?3",
                         DB_INT(snapshot->app), DB_TEXT(filter->session_id), DB_INT(limit));
     return db_query(
         snapshot->db,
-        "SELECT id, text FROM names WHERE id IN (SELECT stack FROM marks WHERE app = ?1"
-        " UNION SELECT * FROM (SELECT stack FROM sightings WHERE app = ?1 AND stack != 0"
-        " GROUP BY stack ORDER BY max(last_day >= ?2 AND first_day <= ?3) DESC,"
-        " sum(lost_ms) DESC LIMIT ?4))",
+        "SELECT stack FROM (SELECT stack, last_day >= ?2 AND first_day <= ?3 AS priority, lost_ms"
+        " FROM sightings WHERE app = ?1 AND stack != 0"
+        " UNION ALL SELECT stack, 2, 0 FROM marks WHERE app = ?1)"
+        " GROUP BY stack ORDER BY max(priority) DESC, sum(lost_ms) DESC LIMIT ?4",
         DB_INT(snapshot->app), DB_INT(filter->first_day), DB_INT(filter->last_day), DB_INT(limit));
 }
 
@@ -268,8 +268,11 @@ static void each_stack(struct snapshot *snapshot, const struct filter *filter, s
 {
     sqlite3_stmt *rows = select_stacks(snapshot, filter, limit);
     while (db_next(snapshot->db, rows)) {
+        sqlite3_stmt *name = db_query(snapshot->db, "SELECT text FROM names WHERE id = ?1",
+                                      DB_INT(number_at(rows, 0)));
         struct hiccup_sum texts;
-        cJSON *owner = stack_name_decode(db_text(rows, 1), &texts);
+        cJSON *owner =
+            stack_name_decode(db_next(snapshot->db, name) ? db_text(name, 0) : "", &texts);
         /* NAME_OTHER is no stack, and its hiccups stay unexplained. */
         if (owner)
             take(context, number_at(rows, 0), &texts);
