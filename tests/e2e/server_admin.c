@@ -231,6 +231,7 @@ START_TEST(a_backup_made_while_events_arrive_can_be_served)
             server_post(&server, server.write_key, event_text(test_printf("%d", i), NULL)).status,
             200);
     ck_assert_int_eq(process_wait(backup), 0);
+    ck_assert_str_eq(RUN_OK("find", "copy", "-perm", "/077"), "");
     assert_contains(STORE("backup", "copy").err, "File exists");
     server_kill(&server);
 

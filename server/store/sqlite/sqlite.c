@@ -109,6 +109,8 @@ static int back_up(struct store *store, const char *folder)
     db_change(&db, "VACUUM INTO ?1", DB_TEXT(copy));
     int error = finish(self, &db, "copy");
     db_close(&db, false);
+    if (!error && chmod(copy, 0600) != 0)
+        error = -errno;
     free(copy);
     return error;
 }
