@@ -106,6 +106,7 @@ END_TEST
 
 START_TEST(the_game_runs_under_any_limit_on_file_sizes)
 {
+    test_needs_plain_build(); /* ThreadSanitizer writes a file before main() */
     const char *script = test_printf("ulimit -f %d; exec \"$0\" run sh -c 'exit 42'", _i);
     ck_assert_int_eq(RUN("sh", "-c", script, HICCUP).status, 42);
     /* The launcher's own complaints then pass the limit. */
