@@ -13,11 +13,11 @@
 
 static void add_line(cJSON *lines, const struct stutter *stutter)
 {
-    const struct tally *tally = &stutter->tally;
+    const struct stutter_totals *totals = &stutter->totals;
     char *culprit = stutter_describe(stutter);
     char *line = xprintf("%s ms lost in %" PRIu64 " hiccup%s, %s: %s",
-                         format_count((double)tally->lost_ns / 1e6).text, tally->count,
-                         PLURAL(tally->count), stutter->cause, culprit);
+                         format_count((double)totals->lost_ns / 1e6).text, totals->count,
+                         PLURAL(totals->count), stutter->cause, culprit);
     json_add_text(lines, NULL, line);
     free(line);
     free(culprit);

@@ -22,7 +22,8 @@ void chart_cause_bar(struct buffer *out, const struct cause_times *times, double
 #define BEGIN_PATHS "<svg viewBox='0 0 100 1' height='1' preserveAspectRatio='none'>"
 #define END_PATHS "</svg>"
 
-/* A band as wide as the chart, in which values run from `low` at the bottom to `high` at the top.
+/*
+ * A band as wide as the chart, in which values run from `low` at the bottom to `high` at the top.
  */
 struct plot {
     double top, bottom;

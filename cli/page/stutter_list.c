@@ -121,16 +121,16 @@ static void write_details(struct buffer *out, const struct stutter *stutter)
         write_stack(out, &stutter->holder);
     }
     html(out, "<dl class='facts'><div><dt>Id<dd><code>%s</code></div>", stutter->id);
-    write_labels(out, "File", &stutter->tally.files);
-    write_labels(out, "Scenes", &stutter->tally.scenes);
-    write_labels(out, "Versions", &stutter->tally.versions);
+    write_labels(out, "File", &stutter->totals.files);
+    write_labels(out, "Scenes", &stutter->totals.scenes);
+    write_labels(out, "Versions", &stutter->totals.versions);
     html(out, "</dl>");
     write_missing_symbols(out, stutter);
 }
 
 static void write_stutter(struct buffer *out, const struct stutter *stutter, bool open)
 {
-    const struct tally *tally = &stutter->tally;
+    const struct stutter_totals *totals = &stutter->totals;
     html(out, "<details class='stutter' %s><summary>", open ? "open" : "");
     char *culprit = stutter_describe(stutter);
     write_code(out, culprit);
@@ -138,10 +138,10 @@ static void write_stutter(struct buffer *out, const struct stutter *stutter, boo
     html(out, " <span class='amounts'><span><i class='dot %s'></i>%s</span> ",
          stutter->kind == STUTTER_UNEXPLAINED ? "unknown" : stutter->cause, stutter->cause);
     html(out, "<span><b>%s ms</b> lost</span> <span>%s hiccup%s</span> <span>",
-         format_count((double)tally->lost_ns / 1e6).text, format_count((double)tally->count).text,
-         PLURAL(tally->count));
+         format_count((double)totals->lost_ns / 1e6).text, format_count((double)totals->count).text,
+         PLURAL(totals->count));
     if (!stutter->lacks_details)
-        html(out, "worst %s ms", format_count((double)tally->worst_ns / 1e6).text);
+        html(out, "worst %s ms", format_count((double)totals->worst_ns / 1e6).text);
     html(out, "</span></span></summary><div>");
     write_details(out, stutter);
     html(out, "</div></details>");

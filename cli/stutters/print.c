@@ -19,12 +19,12 @@ static struct formatted format_ms(uint64_t ns)
 
 static struct formatted format_worst(const struct stutter *stutter)
 {
-    return stutter->lacks_details ? format_count(NAN) : format_ms(stutter->tally.worst_ns);
+    return stutter->lacks_details ? format_count(NAN) : format_ms(stutter->totals.worst_ns);
 }
 
 static struct formatted format_sessions(const struct stutter *stutter)
 {
-    const struct distinct *sessions = &stutter->tally.sessions;
+    const struct distinct *sessions = &stutter->totals.sessions;
     struct formatted exact =
         format_count(stutter->lacks_details ? NAN : (double)distinct_count(sessions));
     if (stutter->lacks_details || !sessions->registers)
@@ -53,14 +53,14 @@ static void print_below(const char *title, const char *text)
 static void print_row(const struct stutter *stutter, bool with_app)
 {
     char *culprit = stutter_describe(stutter);
-    cli_line(stdout, ROW_FORMAT, stutter->id, format_ms(stutter->tally.lost_ns).text,
-             format_count((double)stutter->tally.count).text, format_worst(stutter).text,
+    cli_line(stdout, ROW_FORMAT, stutter->id, format_ms(stutter->totals.lost_ns).text,
+             format_count((double)stutter->totals.count).text, format_worst(stutter).text,
              format_sessions(stutter).text, stutter->cause, culprit);
     free(culprit);
     if (with_app)
         print_below("game", stutter->app);
-    if (stutter->tally.files.count > 0)
-        print_below("file", labels_top(&stutter->tally.files));
+    if (stutter->totals.files.count > 0)
+        print_below("file", labels_top(&stutter->totals.files));
     if (stutter->holder_thread) {
         char *holder = describe_holder(stutter);
         print_below("waits for", holder);
@@ -131,28 +131,28 @@ static void print_path(const char *title, const struct call_path *path)
 
 void stutter_print_whole(const struct stutter *stutter)
 {
-    const struct tally *tally = &stutter->tally;
+    const struct stutter_totals *totals = &stutter->totals;
     char *culprit = stutter_describe(stutter);
     cli_line(stdout, DETAIL_FORMAT, "Stutter", stutter->id);
     cli_line(stdout, DETAIL_FORMAT, "Culprit", culprit);
     free(culprit);
     cli_line(stdout, DETAIL_FORMAT, "Cause", stutter->cause);
-    print_labels("File", &tally->files);
+    print_labels("File", &totals->files);
     if (stutter->holder_thread) {
         char *holder = describe_holder(stutter);
         cli_line(stdout, DETAIL_FORMAT, "Waits for", holder);
         free(holder);
     }
-    cli_line(stdout, DETAIL_FORMAT, "Hiccups", format_count((double)tally->count).text);
-    cli_line(stdout, DETAIL_FORMAT " ms", "Lost", format_ms(tally->lost_ns).text);
+    cli_line(stdout, DETAIL_FORMAT, "Hiccups", format_count((double)totals->count).text);
+    cli_line(stdout, DETAIL_FORMAT " ms", "Lost", format_ms(totals->lost_ns).text);
     if (!stutter->lacks_details) {
         cli_line(stdout, DETAIL_FORMAT " ms", "Worst", format_worst(stutter).text);
         cli_line(stdout, DETAIL_FORMAT, "Sessions", format_sessions(stutter).text);
     }
     cli_line(stdout, DETAIL_FORMAT, "Game", stutter->app);
-    print_labels("Versions", &tally->versions);
-    print_labels("Scenes", &tally->scenes);
-    print_labels("No stack", &tally->stack_missing);
+    print_labels("Versions", &totals->versions);
+    print_labels("Scenes", &totals->scenes);
+    print_labels("No stack", &totals->stack_missing);
 
     print_path("The stack that lost the most time, innermost first:", &stutter->path);
     print_path("What the other thread was doing:", &stutter->holder);

@@ -118,7 +118,8 @@ struct session {
     struct draft drafts[DRAFTS];
 };
 
-/* What hiccup_allow_stacks() has led to. The frame thread and the timer's signal handler share it.
+/*
+ * What hiccup_allow_stacks() has led to. The frame thread and the timer's signal handler share it.
  */
 struct stack_state {
     proto_u32 allowed; /* HICCUP_STACKS_* */

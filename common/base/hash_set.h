@@ -10,7 +10,8 @@ struct hash_set {
     size_t count;
 };
 
-/* Never 0, and all of its bits are evenly spread. It must never change: stutters' ids come from it.
+/*
+ * Never 0, and all of its bits are evenly spread. It must never change: stutters' ids come from it.
  */
 uint64_t hash_set_key(const char *text);
 

@@ -65,7 +65,8 @@ struct comparison *comparison_make(const struct question *question, const struct
                                    const struct side sides[2]);
 void comparison_free(struct comparison *comparison);
 
-/* Adds a warning for each way in which the sides were not measured alike, and for worse families.
+/*
+ * Adds a warning for each way in which the sides were not measured alike, and for worse families.
  */
 void comparison_warn(struct comparison *comparison);
 

@@ -199,7 +199,8 @@ static uint64_t frames_up_to(const struct cumulative *table, size_t row, const u
     return drawn_sum(times, table->frames + row * table->units, table->units);
 }
 
-/* The first row that reaches the rank. It bisects, after trying the row `guess` and its neighbor.
+/*
+ * The first row that reaches the rank. It bisects, after trying the row `guess` and its neighbor.
  */
 static size_t find_rank(const struct cumulative *table, const uint8_t *times, uint64_t rank,
                         size_t guess)
@@ -312,7 +313,8 @@ static void include(struct estimate *estimate, double low, double high)
     estimate->high = fmax(estimate->high, high);
 }
 
-/* How many events there could have been. Only a share, such as that of abnormal ends, has a limit.
+/*
+ * How many events there could have been. Only a share, such as that of abnormal ends, has a limit.
  */
 static double trials_of(const struct metric *metric, const struct sample *sample)
 {
@@ -434,7 +436,8 @@ static double least_ratio_to_none(const struct metric *metric, const struct samp
                                       confidence_percent);
     double ratio = exposure_per_unit(metric, quiet) / exposure_per_unit(metric, busy) /
                    least_keep(busy, metric->events, needed);
-    /* That is of the rates in free time. Hiccups lengthen the play, so a rate per hour rises less.
+    /*
+     * That is of the rates in free time. Hiccups lengthen the play, so a rate per hour rises less.
      */
     return fmin(ratio, 1 + (ratio - 1) * free_share(metric, busy));
 }

@@ -67,12 +67,14 @@ struct finding {
 void metrics_estimate(const struct cell_list units[2], bool headline,
                       struct finding findings[ALL_METRICS]);
 
-/* The bootstrap's random choices. They depend only on the numbers of units, so they can be reused.
+/*
+ * The bootstrap's random choices. They depend only on the numbers of units, so they can be reused.
  */
 ALLOCATES struct draws *draws_new(size_t a_units, size_t b_units);
 void draws_free(struct draws *draws);
 
-/* What metrics_estimate() gives without `headline`, for METRIC_HICCUPS and METRIC_TIME_LOST only.
+/*
+ * What metrics_estimate() gives without `headline`, for METRIC_HICCUPS and METRIC_TIME_LOST only.
  */
 #define HICCUP_METRICS (METRIC_TIME_LOST + 1)
 void metrics_estimate_hiccups(const struct cell_list units[2], const struct draws *draws,

@@ -173,7 +173,8 @@ uint64_t side_sessions(const struct side *side);
 bool side_is_pooled(const struct side *side);
 void side_free(struct side *side);
 
-/* Returns one cell for each unit, sorted by unit: the sum of its `cells` whose value is `wanted`.
+/*
+ * Returns one cell for each unit, sorted by unit: the sum of its `cells` whose value is `wanted`.
  */
 struct cell_list side_units(const struct side *side, const struct cell_list *cells,
                             bool (*wanted)(const void *context, const char *value),

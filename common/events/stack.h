@@ -56,7 +56,8 @@ struct stack {
     struct stack_frame frames[STACK_MAX_FRAMES]; /* innermost first */
 };
 
-/* Names a module after the last part of `path`, shortened and with "_" for what NAME cannot hold.
+/*
+ * Names a module after the last part of `path`, shortened and with "_" for what NAME cannot hold.
  */
 void stack_module_set_name(struct stack_module *module, const char *path);
 

@@ -114,7 +114,7 @@ void hiccup_set_add_to(struct hiccup_set *set, const struct variant *variant,
     struct account *account = account_of(set, variant->app, sum->version);
     account->explained_count = add_saturating(account->explained_count, sum->count);
     account->explained_lost_ns = add_saturating(account->explained_lost_ns, sum->lost_ns);
-    tally_add(&set->variants[variant->index]->tally, sum);
+    stutter_totals_add(&set->variants[variant->index]->totals, sum);
 }
 
 const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup_sum *sum)
@@ -123,7 +123,7 @@ const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup
         return NULL;
     if (!strcmp(or_empty(sum->stack_missing), "overflow")) {
         struct hiccup_sum amounts = amounts_of(sum);
-        tally_add(&account_of(set, sum->app, sum->version)->overflow, &amounts);
+        stutter_totals_add(&account_of(set, sum->app, sum->version)->overflow, &amounts);
         return NULL;
     }
 
@@ -151,7 +151,7 @@ void hiccup_set_add_windows(struct hiccup_set *set, const struct hiccup_sum *sum
 {
     struct hiccup_sum amounts = amounts_of(sum);
     if (sum->count > 0)
-        tally_add(&account_of(set, sum->app, sum->version)->windows, &amounts);
+        stutter_totals_add(&account_of(set, sum->app, sum->version)->windows, &amounts);
 }
 
 static int read_amount(const cJSON *row, const char *column, double scale, uint64_t *amount,
@@ -249,7 +249,7 @@ static void free_variant(void *item)
     free(variant->stack);
     free(variant->holder_thread);
     free(variant->holder_stack);
-    tally_free(&variant->tally);
+    stutter_totals_free(&variant->totals);
     free(variant);
 }
 
@@ -258,8 +258,8 @@ static void free_account(void *item)
     struct account *account = item;
     free(account->app);
     free(account->version);
-    tally_free(&account->windows);
-    tally_free(&account->overflow);
+    stutter_totals_free(&account->windows);
+    stutter_totals_free(&account->overflow);
     free(account);
 }
 

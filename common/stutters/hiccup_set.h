@@ -7,7 +7,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/json.h"
-#include "common/stutters/tally.h"
+#include "common/stutters/totals.h"
 
 /* The hiccups of a game that have the same cause, stack and holder. No string is NULL. */
 struct variant {
@@ -19,7 +19,7 @@ struct variant {
     char *holder_thread;
     char *holder_stack;
     size_t index; /* in the set's `variants` */
-    struct tally tally;
+    struct stutter_totals totals;
 };
 
 int variant_compare(const struct variant *a, const struct variant *b);
@@ -28,8 +28,8 @@ int variant_compare(const struct variant *a, const struct variant *b);
 struct account {
     char *app;
     char *version;
-    struct tally windows;
-    struct tally overflow; /* of the `hiccup` events that stand for hiccups of any kind */
+    struct stutter_totals windows;
+    struct stutter_totals overflow; /* of the `hiccup` events that stand for hiccups of any kind */
     uint64_t explained_count;
     uint64_t explained_lost_ns;
 };

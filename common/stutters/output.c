@@ -12,7 +12,7 @@ char *stutter_describe(const struct stutter *stutter)
         return call_frame_describe(stutter->path.culprit);
     if (stutter->kind == STUTTER_UNEXPLAINED)
         return xstrdup("(no hiccup event tells these apart)");
-    const char *reason = labels_top(&stutter->tally.stack_missing);
+    const char *reason = labels_top(&stutter->totals.stack_missing);
     return xprintf("%s%s%s(no stack%s%s)", *stutter->zone ? "zone " : "", stutter->zone,
                    *stutter->zone ? " " : "", reason ? ": " : "", reason ? reason : "");
 }
@@ -84,17 +84,17 @@ static void add_labels(cJSON *json, const char *key, const struct labels *labels
 
 static void add_amounts(cJSON *json, const struct stutter *stutter)
 {
-    const struct tally *tally = &stutter->tally;
-    json_add_count(json, "count", tally->count);
-    json_add_ms(json, "lost_ms", tally->lost_ns);
+    const struct stutter_totals *totals = &stutter->totals;
+    json_add_count(json, "count", totals->count);
+    json_add_ms(json, "lost_ms", totals->lost_ns);
     if (stutter->lacks_details) {
         json_add(json, "worst_ms", cJSON_CreateNull());
         json_add(json, "sessions", cJSON_CreateNull());
         return;
     }
-    json_add_ms(json, "worst_ms", tally->worst_ns);
-    json_add_count(json, "sessions", distinct_count(&tally->sessions));
-    if (tally->sessions.registers)
+    json_add_ms(json, "worst_ms", totals->worst_ns);
+    json_add_count(json, "sessions", distinct_count(&totals->sessions));
+    if (totals->sessions.registers)
         json_add_bool(json, "sessions_estimated", true);
 }
 
@@ -124,11 +124,11 @@ cJSON *stutter_json(const struct stutter *stutter)
     stutter_add_brief_json(json, stutter);
     add_amounts(json, stutter);
     json_add_text(json, "app", stutter->app);
-    add_labels(json, "versions", &stutter->tally.versions);
-    add_labels(json, "scenes", &stutter->tally.scenes);
+    add_labels(json, "versions", &stutter->totals.versions);
+    add_labels(json, "scenes", &stutter->totals.scenes);
     add_stack(json, &stutter->path);
-    json_add_text(json, "stack_missing", labels_top(&stutter->tally.stack_missing));
-    json_add_text(json, "waited_file", labels_top(&stutter->tally.files));
+    json_add_text(json, "stack_missing", labels_top(&stutter->totals.stack_missing));
+    json_add_text(json, "waited_file", labels_top(&stutter->totals.files));
     if (stutter->holder_thread) {
         cJSON *holder = json_child(json, "holder");
         add_text_or_null(holder, "thread", stutter->holder_thread);
@@ -185,7 +185,7 @@ void stutter_add_folded(struct buffer *out, const struct stutter *stutter,
     for (size_t i = 0; i < count; i++) {
         const struct variant *variant = stutter->variant_count ? stutter->variants[i] : NULL;
         lines[i] = (struct folded){fold(stutter, variant, cache),
-                                   variant ? variant->tally.lost_ns : stutter->tally.lost_ns};
+                                   variant ? variant->totals.lost_ns : stutter->totals.lost_ns};
     }
     qsort(lines, count, sizeof *lines, by_stack);
     for (size_t i = 0; i < count; i++) {

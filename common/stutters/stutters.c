@@ -51,7 +51,7 @@ static int by_stutter_and_lost_time(const void *a, const void *b)
 {
     const struct member *x = a, *y = b;
     int order = by_stutter(x, y);
-    order = order ? order : descending(x->variant->tally.lost_ns, y->variant->tally.lost_ns);
+    order = order ? order : descending(x->variant->totals.lost_ns, y->variant->totals.lost_ns);
     return order ? order : variant_compare(x->variant, y->variant);
 }
 
@@ -66,7 +66,7 @@ static void add_variant(struct stutter *stutter, const struct variant *variant)
 {
     stutter->variants = array_grow(stutter->variants, stutter->variant_count, sizeof(void *));
     stutter->variants[stutter->variant_count++] = variant;
-    tally_merge(&stutter->tally, &variant->tally);
+    stutter_totals_merge(&stutter->totals, &variant->totals);
 }
 
 /* Prefers a holder whose stack is known to one that has only a name. */
@@ -131,7 +131,7 @@ static struct stutter *unexplained_of(struct stutters *stutters, size_t first, c
 
 static void add_unexplained(struct stutters *stutters, size_t first, const struct account *account)
 {
-    const struct tally *windows = &account->windows;
+    const struct stutter_totals *windows = &account->windows;
     struct hiccup_sum rest = {
         .count = windows->count - min_u64(windows->count, account->explained_count),
         .lost_ns = windows->lost_ns - min_u64(windows->lost_ns, account->explained_lost_ns),
@@ -141,11 +141,11 @@ static void add_unexplained(struct stutters *stutters, size_t first, const struc
         return;
     struct stutter *stutter = unexplained_of(stutters, first, account->app);
     if (rest.count <= account->overflow.count) {
-        tally_merge(&stutter->tally, &account->overflow);
+        stutter_totals_merge(&stutter->totals, &account->overflow);
     } else if (account->explained_count == 0) {
-        tally_merge(&stutter->tally, windows);
+        stutter_totals_merge(&stutter->totals, windows);
     } else {
-        tally_add(&stutter->tally, &rest);
+        stutter_totals_add(&stutter->totals, &rest);
         stutter->lacks_details = true;
     }
 }
@@ -153,7 +153,7 @@ static void add_unexplained(struct stutters *stutters, size_t first, const struc
 static int worst_first(const void *a, const void *b)
 {
     const struct stutter *x = a, *y = b;
-    int order = descending(x->tally.lost_ns, y->tally.lost_ns);
+    int order = descending(x->totals.lost_ns, y->totals.lost_ns);
     order = order ? order : strcmp(x->id, y->id);
     return order ? order : strcmp(x->app, y->app);
 }
@@ -174,7 +174,7 @@ void stutters_free(struct stutters *stutters)
 {
     for (size_t i = 0; i < stutters->count; i++) {
         struct stutter *stutter = &stutters->items[i];
-        tally_free(&stutter->tally);
+        stutter_totals_free(&stutter->totals);
         call_path_free(&stutter->path);
         call_path_free(&stutter->holder);
         free(stutter->variants);

@@ -23,12 +23,12 @@ enum stutter_kind {
 
 struct stutter {
     char id[STUTTER_ID_SIZE]; /* unique within a game */
-    bool lacks_details;       /* the tally's worst time and sessions are unknown */
+    bool lacks_details;       /* the totals's worst time and sessions are unknown */
     enum stutter_kind kind;
     const char *app;
     const char *cause; /* "unexplained" for that kind */
     const char *zone;  /* "" unless it has no stack */
-    struct tally tally;
+    struct stutter_totals totals;
 
     const struct variant **variants; /* the one that lost the most time first */
     size_t variant_count;

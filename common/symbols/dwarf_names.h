@@ -12,7 +12,8 @@ struct die_names {
     void *tree;
 };
 
-/* Of a function or an inlined call, with its namespaces and classes, or NULL. The caller frees it.
+/*
+ * Of a function or an inlined call, with its namespaces and classes, or NULL. The caller frees it.
  */
 char *die_function_name(struct die_names *names, Dwarf_Die *die);
 

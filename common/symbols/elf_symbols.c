@@ -95,7 +95,8 @@ static bool is_plausible_name(const char *name)
     return plausible;
 }
 
-/* The answer is {"error": -errno}, or {"symbols": […]} with a list of locations for each address.
+/*
+ * The answer is {"error": -errno}, or {"symbols": […]} with a list of locations for each address.
  */
 static cJSON *make_answer(const struct elf_lookup *lookup, const struct symbol_request *request)
 {

@@ -10,7 +10,8 @@ struct code_location {
     unsigned line;  /* or 0 */
 };
 
-/* The functions that were inlined at an address, innermost first, and then the one that has them.
+/*
+ * The functions that were inlined at an address, innermost first, and then the one that has them.
  */
 struct symbol {
     size_t count; /* 0 if the address is unknown */

@@ -17,7 +17,8 @@ struct frame_set {
 
 struct part_list {
     struct buffer text;
-    /* A value did not fit. Splitting a string costs a pass over the window, so no more are tried.
+    /*
+     * A value did not fit. Splitting a string costs a pass over the window, so no more are tried.
      */
     bool full;
 };

@@ -1,4 +1,5 @@
-/* Fills the two sides of `hiccup compare` from rollups. The comparison itself is common/compare's.
+/*
+ * Fills the two sides of `hiccup compare` from rollups. The comparison itself is common/compare's.
  */
 #include <stdlib.h>
 #include <string.h>

@@ -224,10 +224,10 @@ static cJSON *detail_json(const struct stutter_scan *scan, const struct stutter 
         add_values(json_add_array(json, keys[i]), &detail->shares[i]);
 
     cJSON *files = json_add_array(json, "files");
-    for (size_t i = 0; i < stutter->tally.files.count && i < MAX_VALUES; i++) {
+    for (size_t i = 0; i < stutter->totals.files.count && i < MAX_VALUES; i++) {
         cJSON *item = json_add_item(files);
-        json_add_text(item, "value", stutter->tally.files.items[i].text);
-        json_add_ms(item, "lost_ms", stutter->tally.files.items[i].lost_ns);
+        json_add_text(item, "value", stutter->totals.files.items[i].text);
+        json_add_ms(item, "lost_ms", stutter->totals.files.items[i].lost_ns);
     }
     add_examples(json_add_array(json, "examples"), detail->examples);
     return json;
@@ -240,7 +240,7 @@ static cJSON *absent_json(const struct stutter_scan *scan, const struct detail *
     struct hiccup_sum sum = catalog_stack_sum(&scan->catalog, detail->history->stack);
     hiccup_set_add(&set, &sum);
     struct stutters alone = stutters_group(&set, scan->catalog.cache);
-    alone.items[0].tally.count = 0;
+    alone.items[0].totals.count = 0;
     cJSON *json = detail_json(scan, &alone.items[0], detail);
     stutters_free(&alone);
     hiccup_set_free(&set);

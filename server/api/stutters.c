@@ -37,7 +37,7 @@ static cJSON *answer(struct call *call)
     uint64_t total = 0, lost_ns = 0;
     for (size_t i = 0; i < scan.stutters.count; i++) {
         const struct stutter *stutter = &scan.stutters.items[i];
-        lost_ns = add_saturating(lost_ns, stutter->tally.lost_ns);
+        lost_ns = add_saturating(lost_ns, stutter->totals.lost_ns);
         const struct history *history = catalog_find(&scan.catalog, stutter->id);
         if (wanted != STATUSES && catalog_status(&scan.catalog, history) != wanted)
             continue;

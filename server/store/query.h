@@ -7,7 +7,7 @@
 #define SERVER_STORE_QUERY_H
 
 #include "common/compare/side.h"
-#include "common/stutters/tally.h"
+#include "common/stutters/totals.h"
 #include "server/store/store.h"
 
 /* The kinds of text that events are grouped by. Stores keep the numbers. */
@@ -194,7 +194,8 @@ struct query_ops {
     void (*each_mark)(struct snapshot *snapshot,
                       void (*take)(void *context, const struct mark *mark), void *context);
 
-    /* In one transaction, removes the marks with the `old_ids`, and adds `mark` unless it is NULL.
+    /*
+     * In one transaction, removes the marks with the `old_ids`, and adds `mark` unless it is NULL.
      */
     int (*replace_marks)(struct store *store, const char *app, char *const *old_ids,
                          size_t old_count, const struct mark *mark);

@@ -1,4 +1,5 @@
-/* The layer on a mock driver, where every GPU time is known. The scenes are in tests/mocks/layer/.
+/*
+ * The layer on a mock driver, where every GPU time is known. The scenes are in tests/mocks/layer/.
  */
 #include "tests/support/rig.h"
 

@@ -1,4 +1,5 @@
-/* What `hiccup report` makes of given events: whose time it is, when it was, and what is missing.
+/*
+ * What `hiccup report` makes of given events: whose time it is, when it was, and what is missing.
  */
 #include "tests/support/page_events.h"
 #include "tests/support/process.h"

@@ -1,4 +1,5 @@
-/* ClickHouse servers on loopback, with their data in the test's folder and config/fleet's schema.
+/*
+ * ClickHouse servers on loopback, with their data in the test's folder and config/fleet's schema.
  */
 #ifndef TESTS_FLEET_SERVERS_H
 #define TESTS_FLEET_SERVERS_H

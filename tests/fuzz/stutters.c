@@ -28,7 +28,7 @@ static void check(const struct hiccup_set *set)
     uint64_t grouped = 0, added = 0;
     for (size_t i = 0; i < stutters.count; i++) {
         const struct stutter *stutter = &stutters.items[i];
-        grouped += stutter->tally.count;
+        grouped += stutter->totals.count;
         cJSON_Delete(stutter_json(stutter));
         free(stutter_describe(stutter));
         stutter_add_folded(&folded, stutter, cache);

@@ -25,7 +25,8 @@ void test_enter_own_network(void);
 struct browser *browser_open_url(const char *url);
 void browser_go_to(struct browser *browser, const char *url);
 
-/* Lets the page log one more error that contains `part`, such as a status that the test provokes.
+/*
+ * Lets the page log one more error that contains `part`, such as a status that the test provokes.
  */
 void browser_expect_error(struct browser *browser, const char *part);
 

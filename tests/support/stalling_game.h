@@ -22,7 +22,8 @@ void test_needs_stacks(void);
 /* Makes the folder "Game", enters it, and puts there a stripped copy of that build. */
 void stalling_game_install(const char *built);
 
-/* Waits for the end of that session, counted from 0, and returns its `hiccup` events' properties.
+/*
+ * Waits for the end of that session, counted from 0, and returns its `hiccup` events' properties.
  */
 json_t *stalling_game_hiccups(const struct rig *rig, size_t session);
 

@@ -7,7 +7,8 @@
 /* Fails the test unless the text is such a trace, and the slices of each row nest. */
 json_t *trace_parse(const char *text);
 
-/* Waits until the daemon has saved `count` traces, and returns the newest through `hiccup trace`.
+/*
+ * Waits until the daemon has saved `count` traces, and returns the newest through `hiccup trace`.
  */
 json_t *trace_await(size_t count);
 size_t trace_saved_count(void);

@@ -239,7 +239,8 @@ static const struct {
      "Intel XeSS-FG,1,10,10,5,0,0\nApplication,2,10,10,5,6,18\nIntel XeSS-FG,3,7,7,5,0,0\n"
      "Intel XeSS-FG,4,7,7,5,0,0\nApplication,5,8,8,5,6,18\n",
      "20c6g18 22c6g18", "10 10g18 7 7 8g18", 0, 3},
-    /* Generated frames that share a present: before it, after it, and as PresentMon 2.4 times them.
+    /*
+     * Generated frames that share a present: before it, after it, and as PresentMon 2.4 times them.
      */
     {GENERATED "AMD AFMF,1,20,10,5,0,0\nApplication,1,20,10,15,6,18\n", "20c6g18", "10 10g18", 0,
      1},

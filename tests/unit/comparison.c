@@ -1,4 +1,5 @@
-/* How often the gate is right, on simulated sessions. The soak case prints docs/compare.md's table.
+/*
+ * How often the gate is right, on simulated sessions. The soak case prints docs/compare.md's table.
  */
 #include "common/compare/comparison.h"
 

@@ -139,16 +139,16 @@ static void simulate(int rounds, uint64_t seed)
     }
 }
 
-static void simulate_runs(int rounds, struct counts tallies[ZONES])
+static void simulate_runs(int rounds, struct counts counts[ZONES])
 {
     for (uint64_t seed = 1; seed <= RUNS; seed++) {
         simulate(rounds, seed);
         for (size_t i = 0; i < ZONES; i++) {
             const hiccup_dt_result *result = &hiccup_dt_results(NULL)[1 + i];
             double truth_ms = zones[i].ms * (1 + DRIFT / 2);
-            tallies[i].covered += result->saving_low <= truth_ms && truth_ms <= result->saving_high;
-            tallies[i].significant += result->significant;
-            tallies[i].error_ms += fabs(result->saving - truth_ms) / RUNS;
+            counts[i].covered += result->saving_low <= truth_ms && truth_ms <= result->saving_high;
+            counts[i].significant += result->significant;
+            counts[i].error_ms += fabs(result->saving - truth_ms) / RUNS;
         }
     }
 }

@@ -42,11 +42,11 @@ START_TEST(endless_sessions_and_scenes_take_bounded_room_and_keep_the_worst_scen
                                                   .stack = "0:10+1"});
     }
     ck_assert_uint_eq(set.variant_count, 1);
-    const struct tally *tally = &set.variants[0]->tally;
-    ck_assert_uint_eq(tally->count, 20000);
-    ck_assert_uint_eq(tally->scenes.count, MAX_LABELS);
-    ck_assert_str_eq(labels_top(&tally->scenes), "boss");
-    ck_assert_uint_eq(tally->sessions.exact.capacity, 0);
+    const struct stutter_totals *totals = &set.variants[0]->totals;
+    ck_assert_uint_eq(totals->count, 20000);
+    ck_assert_uint_eq(totals->scenes.count, MAX_LABELS);
+    ck_assert_str_eq(labels_top(&totals->scenes), "boss");
+    ck_assert_uint_eq(totals->sessions.exact.capacity, 0);
     hiccup_set_free(&set);
 }
 

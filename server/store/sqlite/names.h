@@ -9,7 +9,8 @@
 #include "common/sqlite/db.h"
 #include "server/store/query.h"
 
-/* Within a write transaction: the name's id, or that of NAME_OTHER if it is new and one too many.
+/*
+ * Within a write transaction: the name's id, or that of NAME_OTHER if it is new and one too many.
  */
 int64_t names_add(struct db *db, const struct settings *settings, int64_t app, enum dimension kind,
                   const char *text);

@@ -182,7 +182,8 @@ static int add_library(struct dl_phdr_info *library, size_t size, void *bytes)
 }
 
 #ifdef HICCUP_PROFILE_TRACY
-/* Stands in for the viewer, in a process of its own: it says hello, and then discards everything.
+/*
+ * Stands in for the viewer, in a process of its own: it says hello, and then discards everything.
  */
 _Noreturn static void drain_tracy(uint32_t protocol)
 {

@@ -1,4 +1,5 @@
-/* A window, and a helper thread that presents to it as DXVK's does. Link with presenter.o and xcb.
+/*
+ * A window, and a helper thread that presents to it as DXVK's does. Link with presenter.o and xcb.
  */
 #ifndef TESTS_SUPPORT_VULKAN_PRESENTER_H
 #define TESTS_SUPPORT_VULKAN_PRESENTER_H

@@ -1,4 +1,5 @@
-/* real_game SCENE: plays one scene in X11 windows, through the real loader. For tests/e2e/layer.c.
+/*
+ * real_game SCENE: plays one scene in X11 windows, through the real loader. For tests/e2e/layer.c.
  */
 #define VK_USE_PLATFORM_XCB_KHR
 #include <hiccup.h>

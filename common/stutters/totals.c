@@ -1,4 +1,4 @@
-#include "common/stutters/tally.h"
+#include "common/stutters/totals.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,40 +52,41 @@ static void labels_free(struct labels *labels)
     free(labels->items);
 }
 
-static void add_amounts(struct tally *tally, uint64_t count, uint64_t lost_ns, uint64_t worst_ns)
+static void add_amounts(struct stutter_totals *totals, uint64_t count, uint64_t lost_ns,
+                        uint64_t worst_ns)
 {
-    tally->count = add_saturating(tally->count, count);
-    tally->lost_ns = add_saturating(tally->lost_ns, lost_ns);
-    tally->worst_ns = max_u64(tally->worst_ns, worst_ns);
+    totals->count = add_saturating(totals->count, count);
+    totals->lost_ns = add_saturating(totals->lost_ns, lost_ns);
+    totals->worst_ns = max_u64(totals->worst_ns, worst_ns);
 }
 
-void tally_add(struct tally *tally, const struct hiccup_sum *sum)
+void stutter_totals_add(struct stutter_totals *totals, const struct hiccup_sum *sum)
 {
-    add_amounts(tally, sum->count, sum->lost_ns, sum->worst_ns);
+    add_amounts(totals, sum->count, sum->lost_ns, sum->worst_ns);
     if (sum->session_id && *sum->session_id)
-        distinct_add(&tally->sessions, sum->session_id);
-    labels_add(&tally->versions, sum->version, sum->lost_ns);
-    labels_add(&tally->scenes, sum->scene, sum->lost_ns);
-    labels_add(&tally->files, sum->file, sum->lost_ns);
-    labels_add(&tally->stack_missing, sum->stack_missing, sum->lost_ns);
+        distinct_add(&totals->sessions, sum->session_id);
+    labels_add(&totals->versions, sum->version, sum->lost_ns);
+    labels_add(&totals->scenes, sum->scene, sum->lost_ns);
+    labels_add(&totals->files, sum->file, sum->lost_ns);
+    labels_add(&totals->stack_missing, sum->stack_missing, sum->lost_ns);
 }
 
-void tally_merge(struct tally *tally, const struct tally *other)
+void stutter_totals_merge(struct stutter_totals *totals, const struct stutter_totals *other)
 {
-    add_amounts(tally, other->count, other->lost_ns, other->worst_ns);
-    distinct_merge(&tally->sessions, &other->sessions);
-    labels_merge(&tally->versions, &other->versions);
-    labels_merge(&tally->scenes, &other->scenes);
-    labels_merge(&tally->files, &other->files);
-    labels_merge(&tally->stack_missing, &other->stack_missing);
+    add_amounts(totals, other->count, other->lost_ns, other->worst_ns);
+    distinct_merge(&totals->sessions, &other->sessions);
+    labels_merge(&totals->versions, &other->versions);
+    labels_merge(&totals->scenes, &other->scenes);
+    labels_merge(&totals->files, &other->files);
+    labels_merge(&totals->stack_missing, &other->stack_missing);
 }
 
-void tally_free(struct tally *tally)
+void stutter_totals_free(struct stutter_totals *totals)
 {
-    distinct_free(&tally->sessions);
-    labels_free(&tally->versions);
-    labels_free(&tally->scenes);
-    labels_free(&tally->files);
-    labels_free(&tally->stack_missing);
-    *tally = (struct tally){0};
+    distinct_free(&totals->sessions);
+    labels_free(&totals->versions);
+    labels_free(&totals->scenes);
+    labels_free(&totals->files);
+    labels_free(&totals->stack_missing);
+    *totals = (struct stutter_totals){0};
 }

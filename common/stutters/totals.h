@@ -1,11 +1,10 @@
 /* The totals of some hiccups, in bounded memory. */
-#ifndef COMMON_STUTTERS_TALLY_H
-#define COMMON_STUTTERS_TALLY_H
+#ifndef COMMON_STUTTERS_TOTALS_H
+#define COMMON_STUTTERS_TOTALS_H
 
 #include "common/stutters/distinct.h"
 
-/* What a `hiccup` event says, or the sum of several that agree. A string is NULL or "" if unknown.
- */
+/* What a `hiccup` event says, or a sum of like ones. An unknown string is NULL or "". */
 struct hiccup_sum {
     uint64_t count;
     uint64_t lost_ns;
@@ -40,7 +39,7 @@ struct labels {
 const char *labels_top(const struct labels *labels);
 
 /* All zero is empty. Sums stop at UINT64_MAX. */
-struct tally {
+struct stutter_totals {
     uint64_t count;
     uint64_t lost_ns;
     uint64_t worst_ns;
@@ -51,9 +50,9 @@ struct tally {
     struct labels stack_missing;
 };
 
-void tally_add(struct tally *tally, const struct hiccup_sum *sum);
-void tally_merge(struct tally *tally, const struct tally *other);
-void tally_free(struct tally *tally);
+void stutter_totals_add(struct stutter_totals *totals, const struct hiccup_sum *sum);
+void stutter_totals_merge(struct stutter_totals *totals, const struct stutter_totals *other);
+void stutter_totals_free(struct stutter_totals *totals);
 
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {
