@@ -1,4 +1,5 @@
-/* The layer under the real loader, on lavapipe. The scenes are in tests/support/vulkan/real_game.c.
+/*
+ * The layer under the real loader, on lavapipe. The scenes are in tests/support/vulkan/real_game.c.
  */
 #include "tests/support/rig.h"
 #include "tests/support/screen.h"
@@ -128,9 +129,9 @@ START_TEST(a_game_that_links_the_client_is_counted_once)
     assert_contains(outcome.err, "linked: 12 frames");
     const char *events = RUN_OK(HICCUP, "events", "--json");
     assert_contains(events, "\"frames_total\":12");
-    /* The layer may have counted the two frames from before the client started. */
+    /* The layer's session may have begun before the client's, but it reports no frame. */
     if (strstr(outcome.err, "real_game"))
-        assert_contains(outcome.err, "not covered: 2 frames");
+        assert_contains(outcome.err, "real_game: 0 frames");
     if (!_i)
         assert_lacks(events, "\"layer\"");
     rig_stop(&rig);
