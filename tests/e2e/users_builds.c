@@ -97,10 +97,13 @@ START_TEST(the_library_needs_libc_alone_and_keeps_its_names_to_itself)
         "");
     const char *imports = shell(test_printf("nm -D --undefined-only '%s.so'", library));
     assert_contains(imports, "clock_gettime");
-    static const char *const banned[] = {"alloc", "printf", "pthread_create", "sigaction",
-                                         "strtod"};
+    static const char *const banned[] = {"alloc", "printf", "pthread_create", "strtod"};
     for (size_t i = 0; i < COUNT_OF(banned); i++)
         assert_lacks(imports, banned[i]);
+    /* Only hiccup_allow_stacks() handles a signal. */
+    ck_assert_str_eq(shell("cd '" BUILD_DIR "/obj/client/core' && "
+                           "nm -A --undefined-only *.o | awk -F: '/ sigaction$/ { print $1 }'"),
+                     "stacks.o\n");
 }
 END_TEST
 
