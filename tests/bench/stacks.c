@@ -50,6 +50,8 @@ static void measure_accuracy(const char *name, const char *option)
             wrong++;
     }
     rig_stop(&rig);
+    if (!usual.stalls)
+        test_fail("no planted stall was reported %s", name);
     if (chdir(sandbox_path("")) != 0)
         test_fail("cannot leave the game's folder");
     table_add(test_printf("Stalls with the right function, %s", name),
@@ -209,8 +211,11 @@ int main(int argc, char **argv)
         table_add("All", "perf is refused");
         return 0;
     }
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (argc < 2 || !strcmp(argv[1], parts[i].name))
             parts[i].measure();
+        /* The next part's receiver must not get the events that this one has left unsent. */
+        RUN_OK("rm", "-rf", sandbox_path("state"));
+    }
     return 0;
 }
