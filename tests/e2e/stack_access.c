@@ -245,7 +245,8 @@ START_TEST(a_game_that_is_built_in_another_way_has_stacks)
 START_TEST(a_game_with_the_first_releases_client_has_stacks)
 {
     test_needs_stacks();
-    struct rig rig = rig_start("hang_after = 1s");
+    /* Long enough for the sampler to start on a busy machine. */
+    struct rig rig = rig_start("hang_after = 4s");
     struct old_game game = old_game_start("old");
     OLD_GAME_CALL(&game, "frames 3 5", "flush");
     assert_contains(get_text(rig_event(&rig, "hang", 0), "hiccup_modules"), "game:elf:");
