@@ -41,7 +41,8 @@ START_TEST(running_and_sleeping_threads_get_their_whole_stacks)
 START_TEST(a_wait_names_the_thread_behind_it_and_what_that_was_doing)
 {
     static const char *const kinds[] = {"lock", "sleepy_lock", "join"};
-    json_t *hiccups = PLAY("", "lock" STALLS, "sleepy_lock" STALLS, "join" STALLS);
+    /* A running holder is sampled only while it has a core, so these stalls are longer. */
+    json_t *hiccups = PLAY("", "lock:700:4", "sleepy_lock" STALLS, "join:700:4");
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         json_t *event = assert_blamed(hiccups, kinds[i], test_printf("planted_%s", kinds[i]));
         ck_assert_str_eq(get_text(event, "hiccup_holder_thread"), "streamer");
