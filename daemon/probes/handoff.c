@@ -106,8 +106,8 @@ static void conclude(struct handoff *handoff, const struct thread_activity *thre
             thread->own_tid == handoff->known.presenter_tid)
             continue;
         handoff->cpu_doubtful |= thread->running_share >= SATURATED_SHARE && !game_saturated;
-        /* If a thread is nearly always at work, its working through a stall means nothing. */
-        if (thread->runnable_share < SATURATED_SHARE && handoff->paced_count < HANDOFF_MAX_PACED)
+        /* If a thread is at work most of the time, its working through a stall means nothing. */
+        if (!is_busy(*thread) && handoff->paced_count < HANDOFF_MAX_PACED)
             handoff->paced[handoff->paced_count++] = thread->tid;
     }
 }
