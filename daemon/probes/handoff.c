@@ -16,6 +16,7 @@ struct surveyed_thread {
     pid_t tid;
     struct thread_status status;
     struct thread_times times;
+    bool works_between_stalls; /* assumed until a survey shows otherwise */
 };
 
 void handoff_init(struct handoff *handoff, const struct probe_host *host, struct proto_layer *shm)
@@ -44,6 +45,22 @@ static struct thread_activity activity_of(uint32_t own_tid, const struct thread_
 static bool is_busy(struct thread_activity thread)
 {
     return thread.runnable_share >= BUSY_SHARE;
+}
+
+void handoff_add_stall(struct handoff *handoff, uint64_t ns)
+{
+    handoff->stalled_ns += ns;
+}
+
+bool handoff_works_between_stalls(uint64_t runnable_ns, uint64_t passed_ns, uint64_t stalled_ns,
+                                  bool earlier)
+{
+    if (stalled_ns >= passed_ns)
+        return earlier;
+    uint64_t busy_ns = (uint64_t)(BUSY_SHARE * (double)(passed_ns - stalled_ns));
+    if (runnable_ns >= stalled_ns + busy_ns)
+        return true;
+    return runnable_ns >= busy_ns && earlier;
 }
 
 /* For a device whose creator is idle: the one thread that does much more than the presenter. */
@@ -107,7 +124,7 @@ static void conclude(struct handoff *handoff, const struct thread_activity *thre
             continue;
         handoff->cpu_doubtful |= thread->running_share >= SATURATED_SHARE && !game_saturated;
         /* If a thread is at work most of the time, its working through a stall means nothing. */
-        if (!is_busy(*thread) && handoff->paced_count < HANDOFF_MAX_PACED)
+        if (!thread->works_between_stalls && handoff->paced_count < HANDOFF_MAX_PACED)
             handoff->paced[handoff->paced_count++] = thread->tid;
     }
 }
@@ -127,7 +144,11 @@ static struct surveyed_thread *read_threads(pid_t pid, size_t *count)
     struct surveyed_thread *threads = xcalloc(listed + 1, sizeof *threads);
     *count = 0;
     for (size_t i = 0; i < listed; i++) {
-        struct surveyed_thread found = {.tid = tids[i], .status = thread_read_status(pid, tids[i])};
+        struct surveyed_thread found = {
+            .tid = tids[i],
+            .status = thread_read_status(pid, tids[i]),
+            .works_between_stalls = true,
+        };
         if (found.status.state == THREAD_UNSEEN || found.status.rasterizes)
             continue;
         struct thread thread = {.pid = pid, .tid = found.tid, .times_fd = -1};
@@ -139,18 +160,27 @@ static struct surveyed_thread *read_threads(pid_t pid, size_t *count)
     return threads;
 }
 
+/* What passed between two surveys. */
+struct survey_period {
+    uint64_t ns;
+    uint64_t stalled_ns;
+    uint64_t frames;
+};
+
 static struct thread_activity activity_between(const struct surveyed_thread *from,
-                                               const struct surveyed_thread *to, uint64_t passed_ns,
-                                               uint64_t frames)
+                                               const struct surveyed_thread *to,
+                                               struct survey_period period)
 {
-    double running_ns = (double)(to->times.running_ns - from->times.running_ns),
-           queued_ns = (double)(to->times.queued_ns - from->times.queued_ns);
+    uint64_t running_ns = to->times.running_ns - from->times.running_ns,
+             runnable_ns = running_ns + to->times.queued_ns - from->times.queued_ns;
     return (struct thread_activity){
         .tid = to->tid,
         .own_tid = to->status.own_tid,
-        .running_share = running_ns / (double)passed_ns,
-        .runnable_share = (running_ns + queued_ns) / (double)passed_ns,
-        .paced = 2 * (to->status.sleeps - from->status.sleeps) >= frames,
+        .running_share = (double)running_ns / (double)period.ns,
+        .runnable_share = (double)runnable_ns / (double)period.ns,
+        .paced = 2 * (to->status.sleeps - from->status.sleeps) >= period.frames,
+        .works_between_stalls = handoff_works_between_stalls(
+            runnable_ns, period.ns, period.stalled_ns, from->works_between_stalls),
     };
 }
 
@@ -159,12 +189,15 @@ static void survey(struct handoff *handoff, uint64_t frame, uint64_t now_ns)
     size_t count, compared = 0;
     struct surveyed_thread *threads = read_threads(handoff->host->pid, &count);
     struct thread_activity *activities = xcalloc(count + 1, sizeof *activities);
+    struct survey_period period = {now_ns - handoff->survey_ns, handoff->stalled_ns,
+                                   frame - handoff->survey_frame};
     for (size_t i = 0; handoff->surveyed && i < count; i++) {
         const struct surveyed_thread *before = bsearch(
             &threads[i], handoff->surveyed, handoff->surveyed_count, sizeof *threads, compare_tids);
-        if (before)
-            activities[compared++] = activity_between(
-                before, &threads[i], now_ns - handoff->survey_ns, frame - handoff->survey_frame);
+        if (!before)
+            continue;
+        activities[compared] = activity_between(before, &threads[i], period);
+        threads[i].works_between_stalls = activities[compared++].works_between_stalls;
     }
     if (compared)
         conclude(handoff, activities, compared);
@@ -175,6 +208,7 @@ static void survey(struct handoff *handoff, uint64_t frame, uint64_t now_ns)
     handoff->surveyed_count = count;
     handoff->survey_ns = now_ns;
     handoff->survey_frame = frame;
+    handoff->stalled_ns = 0;
     handoff->survey_period_ns = min_u64(
         max_u64(2 * handoff->survey_period_ns, FIRST_SURVEY_PERIOD_NS), LAST_SURVEY_PERIOD_NS);
 }

@@ -22,6 +22,7 @@ struct thread_activity {
     double running_share; /* of the time */
     double runnable_share;
     bool paced;
+    bool works_between_stalls;
 };
 
 /* Three threads that may be one and the same, by the ids that the game knows. */
@@ -54,6 +55,7 @@ struct handoff {
     uint64_t survey_ns;
     uint64_t survey_frame;
     uint64_t survey_period_ns;
+    uint64_t stalled_ns; /* since the last survey */
 };
 
 /* A paced thread that has stopped sleeping, and so is what the others wait for. Starts as zeros. */
@@ -71,6 +73,16 @@ void handoff_free(struct handoff *handoff);
 
 /* Call it at each reading. Now and then it surveys the threads, and tells the layer the result. */
 void handoff_update(struct handoff *handoff, uint64_t now_ns);
+
+/* Call it with the weight of each sample of an overdue frame. */
+void handoff_add_stall(struct handoff *handoff, uint64_t ns);
+
+/*
+ * Whether a thread is busy even when no frame stalls. The counters don't say how much of its
+ * runnable time fell into the stalls, so where that decides it, the `earlier` answer stands.
+ */
+bool handoff_works_between_stalls(uint64_t runnable_ns, uint64_t passed_ns, uint64_t stalled_ns,
+                                  bool earlier);
 
 /* Returns the game thread, which may be the presenter, or PROTO_LAYER_UNKNOWN_THREAD. */
 uint32_t handoff_choose_game_thread(struct known_threads known,

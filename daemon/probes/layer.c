@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/probes/handoff.h"
+#include "daemon/probes/overdue.h"
 
 struct layer_probe {
     struct probe_host *host;
@@ -64,6 +65,12 @@ static void before_read(void *state, uint64_t now_ns)
     struct layer_probe *probe = state;
     if (is_readable(probe))
         handoff_update(&probe->handoff, now_ns);
+}
+
+static void frame_overdue(void *state, const struct overdue_sample *sample)
+{
+    struct layer_probe *probe = state;
+    handoff_add_stall(&probe->handoff, sample->weight_ns);
 }
 
 static void frame_settled(void *state, const struct frame *frame)
@@ -152,6 +159,7 @@ const struct probe probe_layer = {
     .start = start,
     .stop = stop,
     .before_read = before_read,
+    .frame_overdue = frame_overdue,
     .frame_settled = frame_settled,
     .window_finished = window_finished,
     .session_ended = session_ended,

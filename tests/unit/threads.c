@@ -56,6 +56,29 @@ START_TEST(the_game_thread_is_chosen_or_called_unknown)
 }
 END_TEST
 
+START_TEST(stalls_alone_never_make_a_thread_count_as_busy)
+{
+    static const struct {
+        const char *thread;
+        unsigned runnable_ms, stalled_ms; /* of a second */
+        bool if_idle_before, if_busy_before;
+    } cases[] = {
+        {"is light", 100, 0, false, false},
+        {"is heavy", 600, 0, true, true},
+        {"is light while another stalls", 100, 600, false, false},
+        {"compiles through stalls and frames alike", 850, 600, true, true},
+        {"may be the one that stalls", 650, 600, false, true},
+        {"was seen only during a stall", 0, 1100, false, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        bool busy = handoff_works_between_stalls(MS(cases[i].runnable_ms), MS(1000),
+                                                 MS(cases[i].stalled_ms), _i);
+        ck_assert_msg(busy == (_i ? cases[i].if_busy_before : cases[i].if_idle_before),
+                      "wrong for a thread that %s", cases[i].thread);
+    }
+}
+END_TEST
+
 static void keep_sample(void *context, const struct overdue_sample *sample)
 {
     *(struct overdue_sample *)context = *sample;
@@ -95,5 +118,6 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, the_game_thread_is_chosen_or_called_unknown);
+    tcase_add_loop_test(quick, stalls_alone_never_make_a_thread_count_as_busy, 0, 2);
     tcase_add_loop_test(quick, sampling_starts_between_the_usual_interval_and_the_threshold, 0, 2);
 }
