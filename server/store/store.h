@@ -47,7 +47,8 @@ struct batch {
 };
 
 struct store;
-struct query_ops; /* see query.h */
+struct query_ops;    /* see query.h */
+struct document_ops; /* see documents.h */
 
 struct store_ops {
     void (*close)(struct store *store);
@@ -74,6 +75,7 @@ struct store_ops {
 struct store {
     const struct store_ops *ops;
     const struct query_ops *queries;
+    const struct document_ops *documents;
     const struct settings *settings;
 };
 

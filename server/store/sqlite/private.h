@@ -48,6 +48,8 @@ int64_t sqlite_add_app(struct db *db, const char *name);
 /* Creates the tables or migrates them, within a write transaction. */
 void sqlite_update_schema(struct db *db);
 
+extern const struct document_ops sqlite_documents;
+
 /* The operations of store.h. */
 int sqlite_add_batch(struct store *store, struct batch *batch);
 int sqlite_list_refusals(struct store *store, const char *app, struct refusal **list,

@@ -22,6 +22,9 @@ static const char tables[] =
     "CREATE TABLE refusals (app INTEGER, reason TEXT, count INTEGER NOT NULL,"
     " last_ms INTEGER NOT NULL, PRIMARY KEY (app, reason)) WITHOUT ROWID;"
 
+    "CREATE TABLE documents (kind TEXT, app TEXT, name TEXT, text TEXT NOT NULL,"
+    " updated_ms INTEGER NOT NULL, PRIMARY KEY (kind, app, name)) WITHOUT ROWID;"
+
     /* See names.h. */
     "CREATE TABLE names (id INTEGER PRIMARY KEY, app INTEGER NOT NULL, kind INTEGER NOT NULL,"
     " text TEXT NOT NULL, UNIQUE (app, kind, text));"
