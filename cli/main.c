@@ -17,7 +17,7 @@ static void print_help(FILE *stream)
 {
     fputs("Usage: hiccup COMMAND [OPTION]...\nFrame-time telemetry for games.\n\n", stream);
     for (size_t i = 0; commands[i]; i++)
-        fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-11s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\n'hiccup COMMAND --help' explains one; 'hiccup --version' prints the version.\n",
           stream);
 }

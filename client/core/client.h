@@ -1,9 +1,9 @@
 /*
  * The client's state in the game's process.
  *
- * Only starting and ending a session take a lock. Any other call must complete while every other
- * thread stands still, at whatever instruction. So state changes by compare-and-swap, and a loop
- * around one repeats only because another thread has made progress.
+ * Only starting the daemon and starting or ending a session take a lock. Any other call must
+ * complete while every other thread stands still, at whatever instruction. So state changes by
+ * compare-and-swap, and a loop around one repeats only because another thread has made progress.
  *
  * Memory ordering: plain operators and atomic_*() calls on atomic words are sequentially
  * consistent, so the code can be read as an interleaving of its threads. The weaker proto_*()
@@ -58,12 +58,13 @@ struct link {
     proto_u64 next_probe_ns;
     proto_u64 next_retry_ns; /* after a wake-up that failed */
     bool debug;
+    struct descriptor supervisor; /* a copy of supervisor_socket(), not to be closed */
 
     /* Set by the one thread that connects or attaches. It guards the members below. */
     atomic_bool connecting;
     struct proto_address addresses[PROTO_MAX_ADDRESSES];
-    size_t address_count;
-    bool failure_logged; /* for the current series of failed attempts */
+    size_t address_count; /* 0 while `supervisor` has yet to answer */
+    bool failure_logged;  /* for the current series of failed attempts */
 };
 
 /* A key's name or a string's value, which one thread fills in and then hands to the others. */
@@ -149,7 +150,7 @@ struct client {
     atomic_bool wipes_on_fork;
     struct stack_state stacks;
 
-    /* Taken only to start or end a session. It guards `next_slot`. */
+    /* Taken only to start or end a session, or to start the daemon. It guards `next_slot`. */
     pthread_mutex_t lock;
     unsigned next_slot;
 
@@ -191,6 +192,10 @@ static inline void raise_to(proto_u64 *word, uint64_t value)
 }
 
 /* session.c */
+bool env_flag(const char *variable);
+bool client_is_turned_off(void);
+/* Takes the client's lock, having made sure that a forked child will not find it taken. */
+void client_lock(void);
 int client_init(const char *app_name, const char *app_version, uint32_t source);
 /* The running session, or NULL. Its descriptors stay open until session_release(). */
 struct session *session_acquire(void);
@@ -204,6 +209,18 @@ void descriptor_close(struct descriptor *descriptor);
 void *map_over(void *address, size_t size, int flags, int fd);
 /* Maps a new sealed memfd, over `address` unless that is NULL. Returns NULL and sets errno. */
 void *descriptor_map_new(struct descriptor *descriptor, void *address, size_t size);
+
+/*
+ * spawn.c. Runs argv[0] with `socket` as its standard input and output. The program starts with all
+ * signals blocked, and must close the other descriptors that it inherits. Returns 0 or -errno.
+ */
+int spawn_detached(char *const argv[], int socket, bool keep_stderr);
+
+/* supervisor.c. The first two need the client's lock. */
+struct descriptor supervisor_socket(void);
+void supervisor_close(void);
+/* Never blocks. Returns 0, -EAGAIN while the supervisor has yet to answer, or another -errno. */
+int supervisor_address(const struct descriptor *socket, struct proto_address *address);
 
 /* addons.c */
 void *addon_share(uint32_t addon, size_t size);

@@ -87,6 +87,10 @@ static int connect_to(struct session *session, const struct proto_address *addre
 static void connect_to_any(struct session *session)
 {
     struct link *link = &session->link;
+    if (!link->address_count && supervisor_address(&link->supervisor, link->addresses) == 0)
+        link->address_count = 1;
+    if (!link->address_count)
+        return;
     bool failure_logged = link->failure_logged;
     link->failure_logged = true;
     for (size_t i = 0; i < link->address_count; i++) {
@@ -190,9 +194,12 @@ void link_start(struct session *session, bool debug)
 {
     struct link *link = &session->link;
     link->debug = debug;
-    link->address_count = proto_addresses(link->addresses);
-    if (!link->address_count && debug)
-        log_to_stderr("HICCUP_SOCKET", "longer than 107 bytes");
+    link->supervisor = supervisor_socket();
+    if (!link->supervisor.fd) {
+        link->address_count = proto_addresses(link->addresses);
+        if (!link->address_count && debug)
+            log_to_stderr("HICCUP_SOCKET", "longer than 107 bytes");
+    }
     link_check(session, clock_ns(CLOCK_MONOTONIC));
 }
 

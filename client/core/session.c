@@ -61,10 +61,21 @@ static void wipe_on_fork(void)
     client_get()->wipes_on_fork = true;
 }
 
-static bool env_flag(const char *variable)
+void client_lock(void)
+{
+    wipe_on_fork();
+    pthread_mutex_lock(&client_get()->lock);
+}
+
+bool env_flag(const char *variable)
 {
     const char *value = getenv(variable);
     return value && *value && strcmp(value, "0") != 0 && strcmp(value, "false") != 0;
+}
+
+bool client_is_turned_off(void)
+{
+    return env_flag("HICCUP_DISABLE") || env_flag("DO_NOT_TRACK");
 }
 
 /* The next slot that no call of an earlier session can still write to, or NULL. */
@@ -172,7 +183,7 @@ int client_init(const char *app_name, const char *app_version, uint32_t source)
     size_t name_length = strlen(app_name), version_length = strlen(app_version);
     if (name_length >= PROTO_NAME_SIZE || version_length >= PROTO_NAME_SIZE)
         return -ENAMETOOLONG;
-    if (env_flag("HICCUP_DISABLE") || env_flag("DO_NOT_TRACK")) {
+    if (client_is_turned_off()) {
         if (env_flag("HICCUP_DEBUG"))
             log_to_stderr("turned off", "HICCUP_DISABLE or DO_NOT_TRACK is set");
         return 0;
@@ -193,9 +204,8 @@ int client_init(const char *app_name, const char *app_version, uint32_t source)
 
     struct client *client = client_get();
     struct caller caller = caller_save();
-    wipe_on_fork();
+    client_lock();
     stacks_start();
-    pthread_mutex_lock(&client->lock);
     int result = start(client, &identity);
     pthread_mutex_unlock(&client->lock);
     caller_restore(caller);
@@ -252,6 +262,7 @@ __attribute__((destructor)) static void unload(void)
         return;
     struct caller caller = caller_save();
     stop(client);
+    supervisor_close();
     stacks_unload();
     if (!any_session_in_use(client))
         addons_drop(client);

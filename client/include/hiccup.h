@@ -25,9 +25,9 @@
  * start later than the game, restart, or never run.
  *
  * The client starts no thread, handles no signal, prints nothing and allocates nothing after
- * hiccup_init. A normal frame makes no system call. Only hiccup_init, hiccup_shutdown and
- * hiccup_flush can wait: no other call sleeps or spins, whatever other threads are doing.
- * hiccup_allow_stacks opts in to the one exception, a timer signal.
+ * hiccup_init. A normal frame makes no system call. Only hiccup_start_daemon, hiccup_init,
+ * hiccup_shutdown and hiccup_flush can wait: no other call sleeps or spins, whatever other threads
+ * are doing. hiccup_allow_stacks opts in to the one exception, a timer signal.
  *
  * One thread at a time makes the calls under "Frames". All others, hiccup_init included, are safe
  * from any thread at any time, but not from a signal handler. A call does nothing in a forked child
@@ -37,6 +37,10 @@
  * Compile with -DHICCUP_DISABLE to remove every call; then no library is needed, and any C99 or
  * C++11 compiler will do. In the environment, HICCUP_DISABLE=1 or DO_NOT_TRACK=1 turns the client
  * off, and HICCUP_DEBUG=1 makes it print to stderr why it cannot reach the daemon.
+ *
+ * A 64-bit Windows build links hiccup.dll, which reports under Wine and Proton. On Windows itself
+ * it does nothing, as with -DHICCUP_DISABLE. Its text is UTF-8, and its error numbers are those of
+ * Windows' <errno.h>.
  *
  * In all of hiccup's headers, a name that ends in an underscore is private.
  */
@@ -113,9 +117,23 @@ typedef struct hiccup_window_stats {
 } hiccup_window_stats;
 
 #ifndef HICCUP_DISABLE
+#ifndef _WIN32
 #pragma GCC visibility push(default)
+#endif
 
 /* ---- Session ---- */
+
+/*
+ * For a game that ships hiccup's bundle: starts a daemon for this game alone, which takes all later
+ * sessions and exits after the game. Call it before hiccup_init, with the same name: the player's
+ * consent and unsent events are stored under it. `folder` is the bundle's, absolute or relative to
+ * the executable's folder; NULL means "hiccup". The daemon is not the game's child.
+ *
+ * It waits at most 2 s, and starts nothing if HICCUP_SOCKET is set or it has succeeded before.
+ * Returns 0 or -errno: -EINVAL for no name, -ENAMETOOLONG, -EALREADY while a session runs, -ENOENT
+ * without the bundle, -ENOEXEC if that cannot run here. A game can ignore the result.
+ */
+int hiccup_start_daemon(const char *app_name, const char *folder);
 
 /*
  * Starts a session, unpaused. The name has 1 to 127 bytes; the version has up to 127 and may be
@@ -238,7 +256,9 @@ int hiccup_window(hiccup_window_stats *out, size_t size);
  */
 int hiccup_flush(int timeout_ms);
 
+#ifndef _WIN32
 #pragma GCC visibility pop
+#endif
 #else
 
 /* Functions rather than macros, so that arguments keep their type checks and side effects. */
@@ -248,6 +268,7 @@ int hiccup_flush(int timeout_ms);
 #define HICCUP_OFF_ static inline
 #endif
 /* clang-format off */
+HICCUP_OFF_ int hiccup_start_daemon(const char *n, const char *f) { (void)n, (void)f; return 0; }
 HICCUP_OFF_ int hiccup_init(const char *n, const char *v) { (void)n, (void)v; return 0; }
 HICCUP_OFF_ void hiccup_shutdown(void) {}
 HICCUP_OFF_ uint64_t hiccup_frame_begin(void) { return 0; }
