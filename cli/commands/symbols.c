@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/base/cli.h"
+#include "common/http/answer.h"
 #include "common/http/proxy.h"
 
 #define CONNECT_TIMEOUT_S 15L
@@ -27,15 +28,6 @@ struct upload {
     bool hopeless; /* the next file would fail in the same way */
 };
 
-static size_t keep_answer(const char *bytes, size_t one, size_t size, void *context)
-{
-    struct buffer *answer = context;
-    if (answer->size + size > MAX_ANSWER_BYTES)
-        return 0;
-    buffer_add(answer, bytes, one * size);
-    return size;
-}
-
 static int report(struct upload *upload, const char *path, long status, cJSON *answer)
 {
     if (status != 200 || !json_get_text(answer, "build_id", NULL)) {
@@ -57,21 +49,21 @@ static int report(struct upload *upload, const char *path, long status, cJSON *a
 
 static int send_file(struct upload *upload, const char *path, FILE *file, off_t size)
 {
-    struct buffer text = {0};
+    struct http_answer text = {.max_bytes = MAX_ANSWER_BYTES};
     curl_easy_setopt(upload->curl, CURLOPT_READDATA, file);
     curl_easy_setopt(upload->curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)size);
-    curl_easy_setopt(upload->curl, CURLOPT_WRITEDATA, &text);
+    http_keep_answer(upload->curl, &text);
     CURLcode result = curl_easy_perform(upload->curl);
     long status = 0;
     curl_easy_getinfo(upload->curl, CURLINFO_RESPONSE_CODE, &status);
 
-    cJSON *answer = json_parse(buffer_text(&text), text.size);
+    cJSON *answer = json_parse(buffer_text(&text.body), text.body.size);
     upload->hopeless = result != CURLE_OK;
     int exit_status = result != CURLE_OK
                           ? cli_fail("cannot upload %s: %s", path, curl_easy_strerror(result))
                           : report(upload, path, status, answer);
     cJSON_Delete(answer);
-    buffer_free(&text);
+    buffer_free(&text.body);
     return exit_status;
 }
 
@@ -100,7 +92,6 @@ static CURL *connect_to(const char *server, const char *token, const char *ca_fi
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_TIMEOUT_S);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_answer);
     http_set_proxy_and_trust(curl, url, "", ca_file);
     free(url);
     return curl;

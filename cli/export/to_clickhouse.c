@@ -1,11 +1,7 @@
-#include <errno.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "cli/base/cli.h"
 #include "cli/base/format.h"
 #include "cli/export/export.h"
+#include "common/clickhouse/rows.h"
 
 #define BATCH_BYTES (8 * MIB)
 
@@ -15,74 +11,6 @@ struct upload {
     uint64_t batched;
     uint64_t sent;
 };
-
-static bool is_int64(const cJSON *value)
-{
-    if (!row_is_number(value))
-        return false;
-    char *end;
-    errno = 0;
-    (void)strtoll(value->valuestring, &end, 10);
-    return !*end && !errno;
-}
-
-/* Returns NULL if the column can't hold the value: one of the wrong type would fail the batch. */
-static cJSON *convert(const cJSON *value, enum column_kind kind)
-{
-    char scratch[ROW_LABEL_SIZE];
-    const char *label = row_label(value, scratch);
-    if (kind == COLUMN_TEXT)
-        return cJSON_CreateString(label);
-    if ((kind == COLUMN_INTEGER && is_int64(value)) ||
-        (kind == COLUMN_FLOAT && row_is_number(value)))
-        return cJSON_CreateRaw(value->valuestring);
-    if (kind == COLUMN_BOOL && cJSON_IsRaw(value) && !row_is_number(value))
-        return cJSON_CreateNumber(!strcmp(label, "true"));
-    if (kind == COLUMN_TIME && row_time_s(label) >= 0)
-        return cJSON_CreateNumber(fmin((double)row_time_s(label), UINT32_MAX));
-    return NULL;
-}
-
-/* Adds a histogram as arrays too: decoding its text in SQL is the slowest part of a comparison. */
-static void add_decoded(const struct clickhouse *clickhouse, cJSON *out, const cJSON *value)
-{
-    struct histogram_decoded decoded;
-    if (!cJSON_IsString(value) || histogram_decode(value->valuestring, &decoded) != 0)
-        return;
-    char *buckets_name = xprintf("%s_buckets", value->string);
-    char *counts_name = xprintf("%s_counts", value->string);
-    if (clickhouse_column(clickhouse, buckets_name) && clickhouse_column(clickhouse, counts_name)) {
-        cJSON *buckets = cJSON_AddArrayToObject(out, buckets_name);
-        cJSON *counts = cJSON_AddArrayToObject(out, counts_name);
-        for (size_t i = 0; i < decoded.size; i++) {
-            json_add_int(buckets, NULL, (int64_t)decoded.entries[i].slot + CLICKHOUSE_ZERO_BUCKET);
-            json_add_int(counts, NULL, decoded.entries[i].count);
-        }
-    }
-    free(counts_name);
-    free(buckets_name);
-}
-
-static cJSON *fit_to_table(const struct clickhouse *clickhouse, const cJSON *row)
-{
-    cJSON *out = cJSON_CreateObject();
-    cJSON *names = cJSON_AddArrayToObject(out, "other_names");
-    cJSON *values = cJSON_AddArrayToObject(out, "other_values");
-    for (const cJSON *value = row->child; value; value = value->next) {
-        const struct column *column = clickhouse_column(clickhouse, value->string);
-        cJSON *converted = column ? convert(value, column->kind) : NULL;
-        if (converted) {
-            json_add(out, value->string, converted);
-            add_decoded(clickhouse, out, value);
-        } else {
-            json_add_text(names, NULL, value->string);
-            json_add(values, NULL, convert(value, COLUMN_TEXT));
-        }
-    }
-    if (clickhouse_column(clickhouse, "received_at"))
-        json_add_int(out, "received_at", unix_ms() / 1000);
-    return out;
-}
 
 static int send_batch(struct upload *upload)
 {
@@ -100,11 +28,7 @@ static int send_batch(struct upload *upload)
 static int add_row(void *context, const cJSON *row)
 {
     struct upload *upload = context;
-    cJSON *fitted = fit_to_table(&upload->clickhouse, row);
-    char *line = json_print(fitted);
-    buffer_printf(&upload->batch, "%s\n", line);
-    free(line);
-    cJSON_Delete(fitted);
+    clickhouse_add_row(&upload->clickhouse, &upload->batch, row, false);
     upload->batched++;
     return upload->batch.size < BATCH_BYTES ? EXIT_DONE : send_batch(upload);
 }

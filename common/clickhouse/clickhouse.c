@@ -72,17 +72,9 @@ static int set_url(struct clickhouse *clickhouse, const char *text)
     return error;
 }
 
-static size_t keep_answer(const char *bytes, size_t one, size_t size, void *context)
+static int fail_with_answer(struct clickhouse *clickhouse, long code)
 {
-    struct buffer *answer = context;
-    if (answer->size + size > MAX_ANSWER_BYTES)
-        return 0;
-    buffer_add(answer, bytes, one * size);
-    return size;
-}
-
-static int fail_with_answer(struct clickhouse *clickhouse, long code, struct buffer *answer)
-{
+    const struct buffer *answer = &clickhouse->answer.body;
     /* Newer servers answer with an error in the format that was asked for. */
     cJSON *json = json_parse(buffer_text(answer), answer->size);
     char *text = xstrdup(json_get_text(json, "exception", buffer_text(answer)));
@@ -100,41 +92,48 @@ static int fail_with_answer(struct clickhouse *clickhouse, long code, struct buf
     return -EIO;
 }
 
-static int post(struct clickhouse *clickhouse, const char *settings, const char *body,
-                long timeout_s, struct buffer *answer)
+void clickhouse_prepare(struct clickhouse *clickhouse, const char *settings, const char *body,
+                        long timeout_s)
 {
     char *url = xprintf("%s%s", clickhouse->url, settings);
-    char error[CURL_ERROR_SIZE] = "";
-    CURL *curl = clickhouse->curl;
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, timeout_s);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error);
-    CURLcode result = curl_easy_perform(curl);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(clickhouse->curl, CURLOPT_URL, url);
+    curl_easy_setopt(clickhouse->curl, CURLOPT_POSTFIELDS, body);
+    curl_easy_setopt(clickhouse->curl, CURLOPT_TIMEOUT, timeout_s);
+    curl_easy_setopt(clickhouse->curl, CURLOPT_ERRORBUFFER, clickhouse->curl_error);
+    buffer_free(&clickhouse->answer.body);
+    http_keep_answer(clickhouse->curl, &clickhouse->answer);
     free(url);
+}
 
+int clickhouse_conclude(struct clickhouse *clickhouse, CURLcode result)
+{
     if (result == CURLE_WRITE_ERROR)
         return fail(clickhouse, -EIO, "%s answered with over %u MiB", clickhouse->server,
                     MAX_ANSWER_BYTES / MIB);
     if (result != CURLE_OK)
         return fail(clickhouse, -EIO, "no answer from ClickHouse at %s: %s", clickhouse->server,
-                    *error ? error : curl_easy_strerror(result));
+                    *clickhouse->curl_error ? clickhouse->curl_error : curl_easy_strerror(result));
     long code = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
-    return code == 200 ? 0 : fail_with_answer(clickhouse, code, answer);
+    curl_easy_getinfo(clickhouse->curl, CURLINFO_RESPONSE_CODE, &code);
+    return code == 200 ? 0 : fail_with_answer(clickhouse, code);
+}
+
+static int post(struct clickhouse *clickhouse, const char *settings, const char *body,
+                long timeout_s)
+{
+    clickhouse_prepare(clickhouse, settings, body, timeout_s);
+    return clickhouse_conclude(clickhouse, curl_easy_perform(clickhouse->curl));
 }
 
 static cJSON *select_within(struct clickhouse *clickhouse, const char *sql, long timeout_s)
 {
     char *body = xprintf("%s FORMAT JSONCompact", sql);
-    struct buffer answer = {0};
+    struct buffer *answer = &clickhouse->answer.body;
     cJSON *rows = NULL;
-    if (post(clickhouse, "", body, timeout_s, &answer) == 0) {
-        cJSON *json = json_parse(buffer_text(&answer), answer.size);
+    if (post(clickhouse, "", body, timeout_s) == 0) {
+        cJSON *json = json_parse(buffer_text(answer), answer->size);
         if (json_get(json, "exception"))
-            fail_with_answer(clickhouse, 200, &answer);
+            fail_with_answer(clickhouse, 200);
         else if (!cJSON_IsArray(json_get(json, "data")))
             fail(clickhouse, -EIO, "%s answered, but not with ClickHouse's rows",
                  clickhouse->server);
@@ -142,7 +141,7 @@ static cJSON *select_within(struct clickhouse *clickhouse, const char *sql, long
             rows = cJSON_DetachItemFromObjectCaseSensitive(json, "data");
         cJSON_Delete(json);
     }
-    buffer_free(&answer);
+    buffer_free(answer);
     free(body);
     return rows;
 }
@@ -156,9 +155,7 @@ int clickhouse_insert(struct clickhouse *clickhouse, const struct buffer *rows)
 {
     char *body =
         xprintf("INSERT INTO %s FORMAT JSONEachRow\n%s", clickhouse->table, buffer_text(rows));
-    struct buffer answer = {0};
-    int error = post(clickhouse, "&insert_distributed_sync=1", body, INSERT_TIMEOUT_S, &answer);
-    buffer_free(&answer);
+    int error = post(clickhouse, "&insert_distributed_sync=1", body, INSERT_TIMEOUT_S);
     free(body);
     return error;
 }
@@ -215,7 +212,9 @@ static int read_columns(struct clickhouse *clickhouse)
 
 int clickhouse_open(struct clickhouse *clickhouse, const struct clickhouse_options *options)
 {
-    *clickhouse = (struct clickhouse){.curl = curl_easy_init(), .table = options->table};
+    *clickhouse = (struct clickhouse){.curl = curl_easy_init(),
+                                      .table = options->table,
+                                      .answer.max_bytes = (size_t)MAX_ANSWER_BYTES};
     if (!clickhouse->curl)
         return fail(clickhouse, -EIO, "cannot start libcurl");
     int error = set_url(clickhouse, options->url);
@@ -223,10 +222,10 @@ int clickhouse_open(struct clickhouse *clickhouse, const struct clickhouse_optio
         return error;
 
     curl_easy_setopt(clickhouse->curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
-    curl_easy_setopt(clickhouse->curl, CURLOPT_WRITEFUNCTION, keep_answer);
+    curl_easy_setopt(clickhouse->curl, CURLOPT_NOSIGNAL, 1L);
     http_set_proxy_and_trust(clickhouse->curl, clickhouse->url, "",
                              options->ca_file ? options->ca_file : "");
-    return read_columns(clickhouse);
+    return options->table ? read_columns(clickhouse) : 0;
 }
 
 void clickhouse_close(struct clickhouse *clickhouse)
@@ -234,6 +233,7 @@ void clickhouse_close(struct clickhouse *clickhouse)
     for (size_t i = 0; i < clickhouse->column_count; i++)
         free(clickhouse->columns[i].name);
     free(clickhouse->columns);
+    buffer_free(&clickhouse->answer.body);
     free(clickhouse->server);
     free(clickhouse->url);
     curl_easy_cleanup(clickhouse->curl);
@@ -251,6 +251,15 @@ uint64_t clickhouse_count(const cJSON *value)
         return strtoull(value->valuestring, NULL, 10);
     double number = cJSON_GetNumberValue(value);
     return number >= 0 && number < 0x1p64 ? (uint64_t)number : 0;
+}
+
+void clickhouse_add_number(struct buffer *out, uint64_t number)
+{
+    char digits[20], *start = digits + sizeof digits;
+    do
+        *--start = (char)('0' + number % 10);
+    while ((number /= 10) > 0);
+    buffer_add(out, start, (size_t)(digits + sizeof digits - start));
 }
 
 void clickhouse_quote(struct buffer *sql, const char *text)

@@ -8,13 +8,14 @@
 #include "common/base/buffer.h"
 #include "common/base/json.h"
 #include "common/events/histogram.h"
+#include "common/http/answer.h"
 
 /* In a column of decoded buckets, the times of zero are the bucket of slot 0. */
 #define CLICKHOUSE_ZERO_BUCKET (HISTOGRAM_FIRST_BUCKET - 1)
 
 struct clickhouse_options {
     const char *url;
-    const char *table; /* NAME or DATABASE.NAME; it goes into SQL unquoted */
+    const char *table; /* NAME or DATABASE.NAME; it goes into SQL unquoted. NULL for none. */
     const char *ca_file;
 };
 
@@ -34,12 +35,14 @@ struct column {
 };
 
 struct clickhouse {
-    void *curl;
+    CURL *curl;
     char *url;
     char *server; /* for messages: no more than the host and port */
     const char *table;
     struct column *columns; /* sorted by name */
     size_t column_count;
+    struct http_answer answer;
+    char curl_error[CURL_ERROR_SIZE];
     char why[KIB]; /* the cause of the last failure */
 };
 
@@ -59,8 +62,20 @@ cJSON *clickhouse_select(struct clickhouse *clickhouse, const char *sql);
 /* Inserts rows of JSON, one a line. Returns 0 once every shard has stored its share, or -EIO. */
 int clickhouse_insert(struct clickhouse *clickhouse, const struct buffer *rows);
 
+/*
+ * The two halves of a request, for a caller that runs `curl` itself. `settings` is "" or as in
+ * "&name=value", and `body` must last until the end. The second returns 0 or -EIO, and leaves the
+ * result in `answer`.
+ */
+void clickhouse_prepare(struct clickhouse *clickhouse, const char *settings, const char *body,
+                        long timeout_s);
+int clickhouse_conclude(struct clickhouse *clickhouse, CURLcode result);
+
 /* Reads an integer from an answer. ClickHouse sends 64-bit integers as strings. */
 uint64_t clickhouse_count(const cJSON *value);
+
+/* Appends it in decimal, several times faster than printf. */
+void clickhouse_add_number(struct buffer *out, uint64_t number);
 
 /* Appends any text as a string literal. */
 void clickhouse_quote(struct buffer *sql, const char *text);

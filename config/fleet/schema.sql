@@ -141,7 +141,10 @@ CREATE TABLE IF NOT EXISTS hiccup.events_shard (
     hiccup_cause Nullable(String), hiccup_thread Nullable(String), hiccup_stack Nullable(String),
     hiccup_modules Nullable(String), hiccup_stack_id Nullable(String),
     hiccup_stack_missing Nullable(String), hiccup_file Nullable(String),
-    hiccup_holder_thread Nullable(String), hiccup_holder_stack Nullable(String)
+    hiccup_holder_thread Nullable(String), hiccup_holder_stack Nullable(String),
+
+    -- Since schema 2: 1 if hiccup-server stored the row, and 0 if `hiccup export` did
+    context_via_server UInt8
 ) ENGINE = ReplacingMergeTree
 PARTITION BY toMonday(timestamp)
 ORDER BY (context_app_name, context_app_version, event, session_id, id);

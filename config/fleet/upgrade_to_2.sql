@@ -29,7 +29,7 @@ ALTER TABLE hiccup.events_shard
     ADD COLUMN hiccup_stack Nullable(String), ADD COLUMN hiccup_modules Nullable(String),
     ADD COLUMN hiccup_stack_id Nullable(String), ADD COLUMN hiccup_stack_missing Nullable(String),
     ADD COLUMN hiccup_file Nullable(String), ADD COLUMN hiccup_holder_thread Nullable(String),
-    ADD COLUMN hiccup_holder_stack Nullable(String);
+    ADD COLUMN hiccup_holder_stack Nullable(String), ADD COLUMN context_via_server UInt8;
 
 -- A newer `hiccup export` has kept these as text. The server copies them in the background.
 ALTER TABLE hiccup.events_shard UPDATE
