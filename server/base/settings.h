@@ -6,6 +6,15 @@
 
 #include "common/base/buffer.h"
 
+/* What an [app:NAME] section may set. */
+struct alert_settings {
+    char *app; /* NULL for the games without a section */
+    char *webhook;
+    char *webhook_file;
+    double min_rise;
+    double stutter_share;
+};
+
 /* Strings are never NULL; "" is unset. */
 struct settings {
     char *listen;
@@ -30,6 +39,12 @@ struct settings {
     uint64_t max_symbol_file_bytes;
     uint64_t max_symbol_bytes;         /* of one game */
     uint64_t max_symbols_memory_bytes; /* of a process that reads a debug file */
+
+    uint64_t alert_interval_ns;
+    uint64_t alert_delay_ns;
+    struct alert_settings alerts;
+    struct alert_settings *app_alerts;
+    size_t app_count;
 };
 
 /*
@@ -39,7 +54,17 @@ struct settings {
 struct settings *settings_load(const char *path, struct buffer *errors);
 void settings_free(struct settings *settings);
 
-/* In the config's own syntax. */
+/* Those of the game's section, or else those of [alerts]. */
+const struct alert_settings *settings_alerts(const struct settings *settings, const char *app);
+
+static inline bool has_webhook(const struct alert_settings *alerts)
+{
+    return *alerts->webhook || *alerts->webhook_file;
+}
+
+bool settings_have_any_webhook(const struct settings *settings);
+
+/* In the config's own syntax, without the secrets. */
 void settings_print(const struct settings *settings, FILE *out);
 
 #endif

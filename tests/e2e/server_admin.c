@@ -155,14 +155,14 @@ START_TEST(wrong_usage_names_its_cause_and_makes_nothing)
 START_TEST(the_config_has_the_daemons_syntax_and_its_faults_are_named)
 {
     test_write_file("a.conf", "[limit]\n[server]\nlisen = x\nmax_connections = 9\ntls_key = "
-                              "k\n[limits]\nrequest_timeout = soon\n[app:game]\n");
+                              "k\n[limits]\nrequest_timeout = soon\n[app:game]\nlisten = x\n");
     const char *errors = RUN(HICCUP_SERVER, "--config", "a.conf", "--check-config").err;
     assert_contains(errors, "a.conf: tls_certificate and tls_key must be set together");
     assert_contains(errors, "a.conf:1: unknown section [limit]; did you mean [limits]?");
     assert_contains(errors, "a.conf:3: unknown key \"lisen\"; did you mean listen?");
     assert_contains(errors, "a.conf:4: max_connections belongs under [limits]");
     assert_contains(errors, "a.conf:7: request_timeout \"soon\" must be a time");
-    assert_contains(errors, "a.conf:8: unknown section");
+    assert_contains(errors, "a.conf:9: listen belongs under [server]");
 
     test_write_file("a.conf",
                     "[server]\ndata = here # a comment\n[limits]\nbytes_per_second = 2 MiB\n");
