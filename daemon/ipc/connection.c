@@ -53,9 +53,22 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     serve(poll->data);
 }
 
+static void on_timer(uv_timer_t *timer);
+
+static void start_timer(struct connection *connection, uint64_t delay_ns)
+{
+    uv_timer_start(&connection->timer, on_timer, delay_ns / NS_PER_MS + 1, 0);
+}
+
 static void on_timer(uv_timer_t *timer)
 {
-    serve(timer->data);
+    struct connection *connection = timer->data;
+    uint64_t again_in_ns;
+    if (connection->session && !connection->throttled &&
+        session_put_off_read(connection->session, &again_in_ns))
+        start_timer(connection, again_in_ns);
+    else
+        serve(connection);
 }
 
 static void on_game_died(uv_poll_t *poll, int status, int events)
@@ -246,7 +259,7 @@ static void serve(struct connection *connection)
     if (again_in_ns == UINT64_MAX)
         uv_timer_stop(&connection->timer);
     else
-        uv_timer_start(&connection->timer, on_timer, again_in_ns / NS_PER_MS + 1, 0);
+        start_timer(connection, again_in_ns);
 }
 
 static const char *refusal_of(struct connections *connections, uid_t uid)
@@ -288,7 +301,7 @@ void connection_open(struct connections *connections, int fd)
     };
     uv_timer_init(connections->loop, &connection->timer);
     connection->timer.data = connection;
-    uv_timer_start(&connection->timer, on_timer, FIRST_MESSAGE_NS / NS_PER_MS + 1, 0);
+    start_timer(connection, FIRST_MESSAGE_NS);
     watch(connection, &connection->poll, fd, on_readable);
     bool first = list_empty(&connections->open);
     list_append(&connections->open, &connection->link);

@@ -95,6 +95,11 @@ struct probe {
     void (*frame_overdue)(void *state, const struct overdue_sample *sample);
     /* After each reading. Returns the longest delay until the next one, or 0 for any. */
     uint64_t (*after_read)(void *state, uint64_t now_ns);
+    /*
+     * For a probe that needs to wake often, but seldom needs the frames. It is called in place of
+     * the reading that after_read asked for. Returns the next such delay, or 0 to get the reading.
+     */
+    uint64_t (*instead_of_read)(void *state, uint64_t now_ns);
 
     /*
      * The frame has its GPU time or will get none. Frames settle in order, and a window is

@@ -16,7 +16,7 @@ static void start_one(struct probes *probes, const struct probe *probe, struct p
 {
     void *state = probe->start(host, probes->addons[probe->addon].memory);
     if (state)
-        probes->running[probes->count++] = (struct running_probe){probe, state};
+        probes->running[probes->count++] = (struct running_probe){.probe = probe, .state = state};
 }
 
 void probes_start(struct probes *probes, struct probe_host *host)
@@ -63,11 +63,26 @@ bool probes_exclude_frame(const struct probes *probes, const struct frame *frame
 uint64_t probes_after_read(struct probes *probes, uint64_t now_ns, uint64_t longest_ns)
 {
     for (size_t i = 0; i < probes->count; i++) {
-        const struct running_probe *running = &probes->running[i];
+        struct running_probe *running = &probes->running[i];
         uint64_t delay_ns =
             running->probe->after_read ? running->probe->after_read(running->state, now_ns) : 0;
-        if (delay_ns)
-            longest_ns = min_u64(longest_ns, delay_ns);
+        running->due_ns = delay_ns ? now_ns + delay_ns : UINT64_MAX;
+        longest_ns = min_u64(longest_ns, running->due_ns - now_ns);
+    }
+    return longest_ns;
+}
+
+uint64_t probes_instead_of_read(struct probes *probes, uint64_t now_ns, uint64_t longest_ns)
+{
+    for (size_t i = 0; i < probes->count && longest_ns; i++) {
+        struct running_probe *running = &probes->running[i];
+        if (running->due_ns <= now_ns + TIMER_EARLY_NS) {
+            const struct probe *probe = running->probe;
+            running->due_ns =
+                now_ns +
+                (probe->instead_of_read ? probe->instead_of_read(running->state, now_ns) : 0);
+        }
+        longest_ns = min_u64(longest_ns, running->due_ns - now_ns);
     }
     return longest_ns;
 }

@@ -12,6 +12,10 @@
 #define HUD_LINGER_NS (2 * NS_PER_S)
 #define GPU_TIMEOUT_NS (5 * NS_PER_S)
 
+/* How long a reading may be put off. At twice as many frames, the game would have to wake us. */
+#define MAX_PUT_OFF_NS (250 * NS_PER_MS)
+#define MAX_PUT_OFF_FRAMES 128U
+
 /* Memory is read this often, so that a crashed game's `session_end` has a recent figure. */
 #define MEMORY_PERIOD_NS (5 * NS_PER_S)
 
@@ -293,9 +297,18 @@ static uint64_t time_to_next_read(struct session *session)
     bool hud = window_reads && session->now_ns - session->last_window_read_ns < HUD_LINGER_NS;
     uint64_t period_ns =
         min_u64(hud ? HUD_READ_PERIOD_NS : READ_PERIOD_NS, session->host.config.interval_ns);
-    /* Align to the period, so that all games share a wake-up. The timer may fire 2 ms early. */
-    uint64_t ahead_ns = session->now_ns + 2 * NS_PER_MS;
+    /* Align to the period, so that all games share a wake-up. */
+    uint64_t ahead_ns = session->now_ns + TIMER_EARLY_NS;
     return ahead_ns - ahead_ns % period_ns + period_ns - session->now_ns;
+}
+
+/* Not past the open window's end, which samples the gauges, nor while a closed one waits. */
+static uint64_t longest_put_off_ns(const struct session *session)
+{
+    const struct windower *windower = &session->windower;
+    uint64_t interval_ns = session->host.config.interval_ns;
+    uint64_t left_ns = interval_ns - min_u64(interval_ns, window_played_ns(windower->open));
+    return windower->newest_closed ? 0 : min_u64(left_ns, MAX_PUT_OFF_NS);
 }
 
 /* Returns whether a window is still held. */
@@ -348,10 +361,24 @@ const char *session_read(struct session *session, uint64_t *again_in_ns)
         windower_expire_cut_reports(windower);
     advance(session);
     publish_window(session);
-    *again_in_ns = probes_after_read(&session->probes, now_ns, time_to_next_read(session));
+    session->regular_read_ns = now_ns + time_to_next_read(session);
+    session->put_off_until_ns = now_ns + longest_put_off_ns(session);
+    *again_in_ns = probes_after_read(&session->probes, now_ns, session->regular_read_ns - now_ns);
     if (flushing)
         reports_flush(session, session->flushes = flushes);
     return NULL;
+}
+
+bool session_put_off_read(struct session *session, uint64_t *again_in_ns)
+{
+    uint64_t now_ns = monotonic_ns();
+    if (now_ns >= session->put_off_until_ns ||
+        now_ns + TIMER_EARLY_NS >= session->regular_read_ns || session->superseded ||
+        proto_peek(&session->shm->game.head) - session->frames_total >= MAX_PUT_OFF_FRAMES)
+        return false;
+    *again_in_ns =
+        probes_instead_of_read(&session->probes, now_ns, session->regular_read_ns - now_ns);
+    return *again_in_ns;
 }
 
 bool session_is_over(const struct session *session)

@@ -57,11 +57,15 @@ struct session {
 
     /* When things last happened, on the monotonic clock. */
     uint64_t opened_ns;
-    uint64_t now_ns; /* the reading under way */
+    uint64_t now_ns; /* the reading under way, or else the last one */
     uint64_t last_frame_ns;
     uint64_t last_window_read_ns;
     uint64_t last_discard_saved_ns;
     uint64_t memory_read_ns;
+
+    /* The next regular reading. From `put_off_until_ns` on, any other wake-up brings one too. */
+    uint64_t regular_read_ns;
+    uint64_t put_off_until_ns;
 
     int64_t start_unix_ms;
     struct process_memory memory;
@@ -86,6 +90,12 @@ const char *session_open(struct session **out, struct sessions *sessions, const 
  * protocol violation, after which the caller must end the session.
  */
 const char *session_read(struct session *session, uint64_t *again_in_ns);
+
+/*
+ * For when that delay is over. Returns true, with the next delay, if the reading can wait. This
+ * costs far less than session_read().
+ */
+bool session_put_off_read(struct session *session, uint64_t *again_in_ns);
 
 /* Whether the game has said goodbye, or the session is otherwise due to be ended. */
 bool session_is_over(const struct session *session);

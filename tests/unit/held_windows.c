@@ -51,7 +51,7 @@ static void start(void)
     session = CONTAINER_OF(ingest.sessions.running.next, struct session, link);
     struct probes *probes = &session->probes;
     probes->running = xreallocarray(probes->running, probes->count + 1, sizeof *probes->running);
-    probes->running[probes->count++] = (struct running_probe){&slow_probe, NULL};
+    probes->running[probes->count++] = (struct running_probe){.probe = &slow_probe};
 }
 
 /* Stops the daemon, and returns the names of the stored events, with each `hiccup`'s stack. */

@@ -149,6 +149,12 @@ static uint64_t after_read(void *state, uint64_t now_ns)
     return 0;
 }
 
+static uint64_t instead_of_read(void *state, uint64_t now_ns)
+{
+    struct causes *causes = state;
+    return thread_sampler_check(&causes->sampler, now_ns);
+}
+
 static void window_finished(void *state, const struct window *window, struct probe_output *out)
 {
     struct causes *causes = state;
@@ -183,6 +189,7 @@ const struct probe probe_causes = {
     .stop = stop,
     .frame_read = frame_read,
     .after_read = after_read,
+    .instead_of_read = instead_of_read,
     .frame_settled = frame_settled,
     .describe_hiccup = describe_hiccup,
     .window_finished = window_finished,

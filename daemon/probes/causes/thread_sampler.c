@@ -2,6 +2,7 @@
 
 #include "daemon/probes/overdue.h"
 #include "daemon/procfs/machine.h"
+#include "proto/ring.h"
 
 /*
  * The samples of one frame thin out, so that a freeze or an idle game costs next to nothing. The
@@ -238,9 +239,22 @@ static void renew_baselines(struct thread_sampler *sampler, uint64_t now_ns)
     sampler->baseline_stale = false;
 }
 
+/* A baseline from within a stall would hide the stall's start. */
+static bool is_fit_for_baseline(const struct thread_sampler *sampler, uint64_t age_ns)
+{
+    return age_ns <= sampler->usual.interval_ns + MIN_SAMPLE_STEP_NS;
+}
+
+static uint64_t overdue_age_ns(const struct thread_sampler *sampler)
+{
+    uint64_t threshold_ns = proto_peek(&sampler->host->shm->feedback.threshold_ns);
+    return max_u64(sampler->usual.interval_ns / 2 + threshold_ns / 2, MIN_OVERDUE_NS);
+}
+
 uint64_t thread_sampler_poll(struct thread_sampler *sampler, uint64_t now_ns)
 {
     const struct probe_host *host = sampler->host;
+    sampler->on_time_since_ns = 0;
     if (!sampler->frame_thread.thread.pid)
         return 0;
     struct progress before = sampler->progress;
@@ -263,16 +277,37 @@ uint64_t thread_sampler_poll(struct thread_sampler *sampler, uint64_t now_ns)
     if (!sampler->frame_thread.thread.tid)
         return 0;
 
-    /* A baseline from within a stall would hide the stall's start. */
-    uint64_t age_ns = now_ns - sampler->progress.since_ns, usual_ns = sampler->usual.interval_ns;
+    uint64_t age_ns = now_ns - sampler->progress.since_ns, overdue_ns = overdue_age_ns(sampler);
     if (sampler->baseline_stale || thread_watch_lacks_baseline(&sampler->frame_thread) ||
-        (moved && age_ns <= usual_ns + MIN_SAMPLE_STEP_NS))
+        (moved && is_fit_for_baseline(sampler, age_ns)))
         renew_baselines(sampler, now_ns);
-
-    uint64_t overdue_ns =
-        max_u64(usual_ns / 2 + proto_peek(&host->shm->feedback.threshold_ns) / 2, MIN_OVERDUE_NS);
-    if (age_ns < overdue_ns)
+    if (age_ns < overdue_ns) {
+        sampler->on_time_since_ns = sampler->progress.since_ns;
         return overdue_ns - age_ns;
+    }
     take_sample(sampler, now_ns);
     return max_u64(age_ns / SAMPLE_STEP_DIVISOR, MIN_SAMPLE_STEP_NS);
+}
+
+uint64_t thread_sampler_check(struct thread_sampler *sampler, uint64_t now_ns)
+{
+    const struct proto_session *shm = sampler->host->shm;
+    const struct proto_game *game = &shm->game;
+    /* If we come a threshold late, an unread frame may be a hiccup that needs the old baseline. */
+    if (!sampler->on_time_since_ns ||
+        now_ns - sampler->on_time_since_ns >= proto_peek(&shm->feedback.threshold_ns))
+        return 0;
+    struct proto_frame newest;
+    if (proto_peek(&game->pause_reasons) ||
+        proto_peek(&game->resume_ns) != sampler->progress.resume_ns ||
+        proto_peek(&game->frame_tid) != sampler->frame_thread.thread.own_tid ||
+        !proto_ring_read(shm, proto_observe(&game->head), &newest))
+        return 0;
+    uint64_t age_ns = now_ns - newest.end_ns, overdue_ns = overdue_age_ns(sampler);
+    if (age_ns >= overdue_ns)
+        return 0;
+    if (is_fit_for_baseline(sampler, age_ns))
+        renew_baselines(sampler, now_ns);
+    sampler->on_time_since_ns = newest.end_ns;
+    return overdue_ns - age_ns;
 }

@@ -29,6 +29,7 @@ struct thread_sampler {
     struct thread_watch game_thread; /* has no thread unless the frame thread is a helper */
     bool baseline_stale;             /* by a hiccup or a pause since */
     struct overdue_frame overdue;    /* the frame after progress.last_frame */
+    uint64_t on_time_since_ns;       /* the start of the last frame seen; 0 if it was overdue */
 
     uint64_t paging_read_ns;
     uint64_t io_stall_us;
@@ -49,5 +50,8 @@ pid_t thread_sampler_add_evidence(struct thread_sampler *sampler, uint64_t frame
 
 /* Call it after each reading. Returns the longest delay until the next one, or 0 for any. */
 uint64_t thread_sampler_poll(struct thread_sampler *sampler, uint64_t now_ns);
+
+/* The same without a reading, while frames come on time. Returns 0 if it takes a reading. */
+uint64_t thread_sampler_check(struct thread_sampler *sampler, uint64_t now_ns);
 
 #endif
