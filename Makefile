@@ -180,7 +180,7 @@ clean:
 	rm -rf build
 
 # `make lint FILES='a.c b.h'` checks those files alone.
-FILES ?= $(shell find $(wildcard .ci proto client common daemon cli server tests config systemd debian docs/man) -type f)
+FILES ?= $(shell find $(wildcard .ci proto client bindings common daemon cli server tests config systemd debian docs/man) -type f)
 C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
 SCRIPTS = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' /dev/null $(filter-out $(C_FILES),$(FILES)))
 lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter-out $(UNBUILDABLE),$(filter %.c,$(FILES))))
@@ -189,6 +189,9 @@ lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter-out $(UNBUILDABLE),$(filter %.
 	$Q$(if $(SCRIPTS),shellcheck -x $(SCRIPTS))
 format:
 	$Qclang-format -i $(C_FILES)
+
+# Last, because its rules depend on what the other parts build and on FILES.
+include bindings/build.mk
 
 # The object file stands for the headers that the source includes.
 $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy

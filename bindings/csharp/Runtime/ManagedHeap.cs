@@ -1,0 +1,75 @@
+using System;
+using System.Diagnostics;
+using System.Reflection;
+using System.Threading;
+
+namespace Hiccup
+{
+    // Fills gc_used_memory and total_gc_alloc. Runtimes differ in what they count of allocations:
+    // .NET counts them all, Mono each thread's own, and Unity's collector none, which leaves only
+    // the heap's growth.
+    internal static class ManagedHeap
+    {
+        // Asking for the heap's size takes the collector's lock, so not every frame does.
+        private static readonly long PeriodTicks = Stopwatch.Frequency / 10;
+
+        private static readonly Func<bool, long> AllocatedByAll = Find<Func<bool, long>>("GetTotalAllocatedBytes");
+        private static readonly Func<long> AllocatedByThread = FindThreadCounter();
+
+        private static long dueTicks;
+        private static long lastCount;
+        private static int lastThread;
+
+        // 1 while a thread is in Report. Shutdown may come from another thread than the frames.
+        private static int reporting;
+
+        // .NET Standard 2.0 declares neither counter.
+        private static T Find<T>(string name) where T : class
+        {
+            MethodInfo method = typeof(GC).GetMethod(name, BindingFlags.Public | BindingFlags.Static);
+            return method == null ? null : Delegate.CreateDelegate(typeof(T), method, false) as T;
+        }
+
+        private static Func<long> FindThreadCounter()
+        {
+#if UNITY_5_3_OR_NEWER
+            return null;
+#else
+            Func<long> counter = Find<Func<long>>("GetAllocatedBytesForCurrentThread");
+            return counter != null && counter() > 0 ? counter : null;
+#endif
+        }
+
+        private static long Count(long usedBytes, out int thread)
+        {
+            thread = AllocatedByAll == null && AllocatedByThread != null ? Environment.CurrentManagedThreadId : 0;
+            return AllocatedByAll?.Invoke(false) ?? AllocatedByThread?.Invoke() ?? usedBytes;
+        }
+
+        internal static void Restart()
+        {
+            lastCount = Count(GC.GetTotalMemory(false), out lastThread);
+            Report();
+        }
+
+        internal static void ReportIfDue()
+        {
+            if (Stopwatch.GetTimestamp() >= dueTicks)
+                Report();
+        }
+
+        internal static void Report()
+        {
+            if (Interlocked.Exchange(ref reporting, 1) != 0)
+                return;
+            long usedBytes = GC.GetTotalMemory(false);
+            long count = Count(usedBytes, out int thread);
+            Telemetry.SetBytes(Keys.GcUsedMemory, (ulong)Math.Max(usedBytes, 0));
+            Telemetry.AddBytes(Keys.TotalGcAlloc, thread == lastThread ? (ulong)Math.Max(count - lastCount, 0) : 0);
+            lastCount = count;
+            lastThread = thread;
+            dueTicks = Stopwatch.GetTimestamp() + PeriodTicks;
+            Volatile.Write(ref reporting, 0);
+        }
+    }
+}
