@@ -148,6 +148,7 @@ struct client {
     proto_u32 dt_frames_left; /* until PROTO_PAUSE_DT ends; kept in and outside a session */
     struct segment *_Atomic addons[PROTO_ADDONS];
     atomic_bool wipes_on_fork;
+    atomic_bool crashed; /* the exit() in progress is a crash, and must not end the session */
     struct stack_state stacks;
 
     /* Taken only to start or end a session, or to start the daemon. It guards `next_slot`. */

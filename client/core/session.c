@@ -258,7 +258,7 @@ static bool any_session_in_use(const struct client *client)
 __attribute__((destructor)) static void unload(void)
 {
     struct client *client = client_get();
-    if (pthread_mutex_trylock(&client->lock) != 0)
+    if (client->crashed || pthread_mutex_trylock(&client->lock) != 0)
         return;
     struct caller caller = caller_save();
     stop(client);

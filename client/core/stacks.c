@@ -84,13 +84,24 @@ static void arm_timer(const struct stack_state *state, uint64_t cpu_ns)
     syscall(SYS_timer_settime, state->timer, 0, period_and_delay, NULL);
 }
 
+/*
+ * Not through the vDSO, which makes a system call of its own for a thread's clock. If the signal
+ * has interrupted Windows code, Wine 11.5 and later trap any system call from outside libc.
+ */
+static uint64_t kernel_clock_ns(clockid_t clock)
+{
+    long time[2] = {0};
+    syscall(SYS_clock_gettime, clock, time);
+    return (uint64_t)time[0] * NS_PER_S + (uint64_t)time[1];
+}
+
 static void take_sample(struct stack_state *state, uint64_t frame, const ucontext_t *context)
 {
     struct proto_stacks *shared = state->shared;
     /* Unlike a load, this keeps the writes to the slot from passing the store of the last count. */
-    uint64_t count = atomic_fetch_add(&shared->count, 0), now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t count = atomic_fetch_add(&shared->count, 0), now_ns = kernel_clock_ns(CLOCK_MONOTONIC);
     /* The kernel checks the timer only at its ticks, so a period is often longer than we asked. */
-    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t ran_ns = state->stall_ns ? cpu_ns - state->sampled_cpu_ns : PROTO_STACK_PERIOD_NS;
     state->sampled_cpu_ns = cpu_ns;
     state->stall_ns += ran_ns;
@@ -144,8 +155,22 @@ static bool has_large_signal_stack(void)
            stack.ss_size >= 2 * frame_bytes + HANDLERS_STACK_BYTES;
 }
 
+static bool is_under_wine(void)
+{
+    static const char *const loaders[] = {"wine", "wine64", "wine-preloader", "wine64-preloader"};
+    const char *path = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    for (size_t i = 0; slash && i < COUNT_OF(loaders); i++)
+        if (!strcmp(slash + 1, loaders[i]))
+            return true;
+    return false;
+}
+
 static bool add_signal_stack(void)
 {
+    /* Wine's signal handlers find their thread's data by the address of its signal stack. */
+    if (is_under_wine())
+        return false;
     size_t guard_bytes = (size_t)getpagesize(), size = guard_bytes + SIGNAL_STACK_BYTES;
     char *memory = map_over(NULL, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1);
     if (memory == MAP_FAILED)
@@ -204,7 +229,8 @@ static bool tend_timer(struct stack_state *state, const struct proto_session *sh
 
 static void tend_ptracer(struct stack_state *state)
 {
-    bool allowed = state->allowed & HICCUP_STACKS_PTRACER;
+    /* Wine has named wineserver, which needs that for ReadProcessMemory() and debug registers. */
+    bool allowed = state->allowed & HICCUP_STACKS_PTRACER && !is_under_wine();
     uint32_t daemon = allowed ? proto_peek(&state->shared->daemon_pid) : 0;
     /* 0 would remove a ptracer that the game has named, and -1 would admit every process. */
     if (daemon != state->ptracer && daemon > 0 && daemon <= INT32_MAX)

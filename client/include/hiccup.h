@@ -183,7 +183,8 @@ void hiccup_note_stall(int cause, uint64_t ns);
  * HICCUP_STACKS_TIMER: if the daemon may not use perf, the client handles SIGURG, gives the frame
  * thread a signal stack unless it has a large one, and restarts a timer in each frame.
  * HICCUP_STACKS_PTRACER: if Yama keeps out a daemon that takes stacks, the client names it in
- * prctl(PR_SET_PTRACER). A process has one such slot, which Wine and some crash reporters also use.
+ * prctl(PR_SET_PTRACER). A process has one such slot, which some crash reporters also use. Wine
+ * needs it, so there this flag does nothing.
  *
  * Returns 0, -EINVAL, or -EBUSY without the timer if the game handles, ignores or blocks SIGURG.
  */

@@ -9,9 +9,10 @@ ifdef BUNDLE_ROOT
 # Only entering the root needs root's rights. What is built stays the user's.
 AS_BUILD_OWNER = setpriv --clear-groups \
 	$(shell stat -Lc '--reuid=%u --regid=%g' $(firstword $(wildcard build) .))
-bundle:
+bundle: $(WINDOWS_PARTS)
 	$Qconfig/bundle/make-root '$(BUNDLE_ROOT)' $(BUNDLE_PACKAGES)
-	$Qconfig/bundle/in-root '$(BUNDLE_ROOT)' $(AS_BUILD_OWNER) make bundle V=$(V) WERROR=$(WERROR)
+	$Qconfig/bundle/in-root '$(BUNDLE_ROOT)' $(AS_BUILD_OWNER) make bundle V=$(V) WERROR=$(WERROR) \
+		WINDOWS=$(WINDOWS) WINDOWS_PARTS_FROM=$(WINDOWS_PARTS_DIR)
 else
 # Each system has its own objects, because one tree may be built in several roots.
 bundle:
@@ -21,7 +22,7 @@ endif
 
 ifeq ($(MAKECMDGOALS),$(BUNDLE))
 $(BUILD)/bin/hiccupd: private MODULE_LIBS += $(RPATH_FLAGS)
-LAYER_FILES := $(filter $(BUILD)/lib/hiccup/% $(BUILD)/share/vulkan/%,$(ALL))
-$(BUNDLE): $(PROGRAMS) $(BUILD)/lib/libhiccup.so $(BUILD)/lib/libhiccup.a $(LAYER_FILES)
-	$Qconfig/bundle/assemble $(BUILD) $@ $(LAYER_FILES:$(BUILD)/%=%)
+BUNDLE_FILES := $(filter $(BUILD)/lib/% $(BUILD)/share/vulkan/%,$(ALL))
+$(BUNDLE): $(BUILD)/bin/hiccup $(BUILD)/bin/hiccupd $(BUNDLE_FILES)
+	$Qconfig/bundle/assemble $(BUILD) $@ $(BUNDLE_FILES:$(BUILD)/%=%)
 endif

@@ -1,0 +1,21 @@
+/* Finds and loads hiccup.dll's Linux half. These keep the thread's last error. */
+#ifndef CLIENT_WINDOWS_DLL_LOADER_H
+#define CLIENT_WINDOWS_DLL_LOADER_H
+
+#include "client/windows/calls.h"
+
+/* NULL until the Linux half is loaded, and always on Windows itself. It never changes after that.
+ */
+extern const struct linux_calls *_Atomic linux_half;
+
+/*
+ * Looks beside hiccup.dll, and then in the bundle. `folder` is as for hiccup_start_daemon().
+ * Returns `linux_half`.
+ */
+const struct linux_calls *loader_load(const char *folder);
+
+/* Under Wine only. The bundle's Linux path, to be freed with loader_free(); NULL if it has none. */
+char *loader_linux_path(const char *folder);
+void loader_free(void *memory);
+
+#endif

@@ -1,0 +1,1 @@
+@ cdecl -norelay hiccup_wine_calls(int64)
