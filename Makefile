@@ -193,10 +193,15 @@ format:
 # Last, because its rules depend on what the other parts build and on FILES.
 include bindings/build.mk
 
+# How many states clang's analyzer explores from one function. Its default, 225000, takes four times
+# as long.
+ANALYZER_NODES ?= 50000
+
 # The object file stands for the headers that the source includes.
 $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
 	$(call step,TIDY)
-	$Qclang-tidy --quiet $< -- -std=c11 $(ALL_CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	$Qclang-tidy --quiet $< -- -std=c11 $(ALL_CPPFLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
 
 endif

@@ -2,7 +2,7 @@ PACKAGES += check libmicrohttpd-dev libjansson-dev python3-jsonschema locales op
 CI_PACKAGES += cmake mypy $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 \
 	gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
 	lib32gcc-$(shell gcc -dumpversion 2>/dev/null)-dev)
-.PHONY: demo test soak bench coverage lint-python
+.PHONY: demo test-programs test soak bench coverage lint-python
 
 TEST_MODULES := check libmicrohttpd jansson
 TEST_CPPFLAGS := $(MODULE_CPPFLAGS) $(call cflags_of,$(TEST_MODULES)) \
@@ -26,9 +26,16 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_BASE)
 	$Q$(LINK) -o $@ $(filter %.o,$^) $(filter-out $(TEST_BASE),$(filter %.a,$^)) $(TEST_BASE) \
 		$(PART_LIBS) $(TEST_LIBS)
 
+ifeq ($(SAN),tsan)
+$(BUILD)/bin/hiccupd: $(call objects,tests/support/sanitize/libuv.c)
+endif
+
 # T=PATTERN picks programs by name, as in `make test T=e2e/replay` or `make bench T='client daemon'`.
 picked = $(foreach program,$1,$(if $(if $(T),$(strip $(foreach part,$(T),$(findstring $(part),$(program)))),all),$(program)))
-TESTS = $(call picked,$(call programs_in,tests/unit/*.c tests/e2e/*.c tests/compat/*.c))
+TESTS = $(call picked,$(foreach kind,unit compat e2e,$(call programs_in,tests/$(kind)/*.c)))
+# These need a free core: see tests/support/run-suites.
+CORE_TESTS := $(addprefix %/e2e/,causes culprits layer_threads stack_access stack_faults stacks)
+RUN_TESTS = tests/support/run-suites $(filter-out $(CORE_TESTS),$(TESTS)) -- $(filter $(CORE_TESTS),$(TESTS))
 # In the order of the table; any other comes last.
 BENCH_ORDER := $(patsubst %,$(BUILD)/tests/bench/%,client profile layer vulkan daemon sender many_games store)
 ALL_BENCHES = $(call programs_in,tests/bench/*.c)
@@ -58,10 +65,11 @@ lint-python:
 	$Q$(if $(PYTHON_FILES),mypy --strict --no-error-summary --cache-dir build/mypy $(PYTHON_FILES))
 
 .SECONDEXPANSION:
-test: all $$(TESTS) $$(HELPERS)
-	@CK_EXCLUDE_TAGS=soak tests/support/run-suites $(TESTS)
-soak: all $$(TESTS) $$(HELPERS)
-	@CK_INCLUDE_TAGS=soak tests/support/run-suites $(TESTS)
+test-programs: all $$(TESTS) $$(HELPERS)
+test: test-programs
+	@CK_EXCLUDE_TAGS=soak $(RUN_TESTS)
+soak: test-programs
+	@CK_INCLUDE_TAGS=soak $(RUN_TESTS)
 bench: all $$(BENCHES) $$(HELPERS) $$(BENCH_NEEDS)
 	@printf '\n| %-52s | %-21s | %-25s | Beside it |\n|---|---|---|---|\n' Measure hiccup Target
 	@set -e; for bench in $(BENCHES); do $$bench; done
