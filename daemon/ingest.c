@@ -13,13 +13,26 @@ static void ending_done(void *context)
         ingest->activity_changed(ingest->context, false);
 }
 
+static void settings_changed(void *sessions)
+{
+    sessions_configure(sessions);
+}
+
 int ingest_open(struct ingest *ingest, const struct config *config)
 {
     machine_read(&ingest->machine);
     unwinder_open(&ingest->unwinder, ingest->loop, ingest->state_dir);
     ingest->consent = (struct consent_registry){
         .store = ingest->store, .queue = ingest->queue, .deliver = ingest->deliver};
-    store_writers_init(&ingest->writers, ingest->queue, ingest->deliver, &ingest->consent);
+    ingest->remote = (struct remote){
+        .loop = ingest->loop,
+        .state_dir = ingest->state_dir,
+        .changed = settings_changed,
+        .context = &ingest->sessions,
+    };
+    remote_open(&ingest->remote, config);
+    store_writers_init(&ingest->writers, ingest->queue, ingest->deliver, &ingest->consent,
+                       &ingest->remote);
     ingest->orphans = (struct orphans){
         .writers = &ingest->writers,
         .consent = &ingest->consent,
@@ -32,6 +45,7 @@ int ingest_open(struct ingest *ingest, const struct config *config)
         .machine = &ingest->machine,
         .unwinder = &ingest->unwinder,
         .consent = &ingest->consent,
+        .remote = &ingest->remote,
         .writers = &ingest->writers,
         .orphans = &ingest->orphans,
         .ending_done = ending_done,
@@ -62,25 +76,26 @@ int ingest_open(struct ingest *ingest, const struct config *config)
         .launched = ingest->launched,
     };
     list_init(&ingest->requests.pending);
-    ingest_configure(ingest, config);
     int error = orphans_load(&ingest->orphans, ingest->loop, ingest->store);
     return error ? error : consent_registry_open(&ingest->consent);
 }
 
 void ingest_configure(struct ingest *ingest, const struct config *config)
 {
-    ingest->writers.config = config;
-    sessions_configure(&ingest->sessions, config);
+    remote_configure(&ingest->remote, config);
+    sessions_configure(&ingest->sessions);
 }
 
 void ingest_close(struct ingest *ingest)
 {
+    remote_stop(&ingest->remote);
     listeners_catch_up(&ingest->listeners);
     listeners_close(&ingest->listeners);
     connections_close(&ingest->connections);
     sessions_close(&ingest->sessions);
     requests_resume(&ingest->requests);
     orphans_close(&ingest->orphans);
+    remote_close(&ingest->remote);
     consent_registry_close(&ingest->consent);
     unwinder_close(&ingest->unwinder);
 }

@@ -22,6 +22,7 @@ struct ingest {
     struct machine machine;
     struct unwinder unwinder;
     struct consent_registry consent;
+    struct remote remote;
     struct store_writers writers;
     struct orphans orphans;
     struct sessions sessions;
@@ -30,7 +31,8 @@ struct ingest {
     struct requests requests;
 };
 
-/* Loads the sessions and denials that an earlier daemon left. Returns 0 or -errno. */
+/* Loads the sessions, answers on consent and remote settings that an earlier daemon left. Returns 0
+ * or -errno. */
 int ingest_open(struct ingest *ingest, const struct config *config);
 
 /* Follows a reload. The old config may be freed afterwards. */

@@ -69,6 +69,22 @@ static cJSON *gather(struct buffer *why)
     return status;
 }
 
+/* A daemon from 0.1.0 does not tell them. */
+static void print_settings(const cJSON *game)
+{
+    if (!json_get(game, "sample_rate"))
+        return;
+    struct buffer remote = {0};
+    const cJSON *name;
+    cJSON_ArrayForEach (name, json_get(game, "set_remotely"))
+        buffer_printf(&remote, "%s%s", remote.size ? ", " : "; set remotely: ", name->valuestring);
+    cli_line(stdout, "%-10s  %s, sample_rate %g, interval %g s, stacks %s%s", "",
+             json_get_bool(game, "enabled") ? "enabled" : "disabled",
+             json_get_number(game, "sample_rate", 1), json_get_number(game, "interval_s", 0),
+             json_get_bool(game, "stacks") ? "on" : "off", buffer_text(&remote));
+    buffer_free(&remote);
+}
+
 static void print_game(const cJSON *game, const char *label)
 {
     struct buffer state = {0};
@@ -84,6 +100,7 @@ static void print_game(const cJSON *game, const char *label)
              json_get_number(game, "frames", 0), json_get_number(game, "frames_lost", 0),
              json_get_number(game, "reports", 0), buffer_text(&state));
     buffer_free(&state);
+    print_settings(game);
 }
 
 static void print_destination(const cJSON *destination, const char *label)
@@ -105,12 +122,27 @@ static void print_destination(const cJSON *destination, const char *label)
                  json_get_number(destination, "retry_in_s", 0));
 }
 
+static void print_settings_file(const cJSON *file, const char *label)
+{
+    char fetched[TIMESTAMP_SIZE] = "none yet";
+    uint64_t fetched_ms = json_get_count(file, "fetched_unix_ms");
+    if (fetched_ms)
+        timestamp_format((int64_t)fetched_ms, fetched);
+    cli_line(stdout, "%-10s%s; last good file: %s", label, json_get_text(file, "url", ""), fetched);
+    if (json_get(file, "problem"))
+        cli_line(stdout, "%-10s  %s", "", json_get_text(file, "problem", ""));
+}
+
 static void print_events(const cJSON *app, const char *label)
 {
     cli_line(stdout, "%-10s%s: %.0f waiting, %.0f delivered, %.0f rejected, %.0f local only", label,
              json_get_text(app, "app", ""), json_get_number(app, "waiting", 0),
              json_get_number(app, "delivered", 0), json_get_number(app, "rejected", 0),
              json_get_number(app, "local", 0));
+    const char *user_id = json_get_text(app, "user_id", "");
+    if (json_get(app, "anonymous_id"))
+        cli_line(stdout, "%-10s  anonymous id %s%s%s", "", json_get_text(app, "anonymous_id", ""),
+                 *user_id ? ", user id " : "", user_id);
 }
 
 static void print_list(const char *label, const cJSON *list,
@@ -144,6 +176,8 @@ static void print_status(const cJSON *status)
         cli_line(stdout, "Config    %s", *config ? config : "none; the defaults apply");
         print_list("Games", json_get(status, "games"), print_game);
         print_list("Delivery", json_get(status, "destinations"), print_destination);
+        if (cJSON_GetArraySize(json_get(status, "remote_settings")))
+            print_list("Settings", json_get(status, "remote_settings"), print_settings_file);
     } else {
         cli_line(stdout, "Daemon    not running");
     }
@@ -190,8 +224,9 @@ const struct command command_status = {
     .name = "status",
     .summary = "Games, waiting events and delivery, and why nothing arrives",
     .help = "Usage: hiccup status [--json]\n"
-            "Show the connected games, the events that wait and the last delivery, and say in a\n"
-            "sentence what keeps reports from arriving. The exit status is 1 with no daemon.\n"
+            "Show the connected games and their settings, the events that wait, your ids and the\n"
+            "last delivery, and say in a sentence what keeps reports from arriving. The exit\n"
+            "status is 1 with no daemon.\n"
             "\n"
             "      --json                 print one JSON object\n",
     .run = run,

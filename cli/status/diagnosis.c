@@ -14,6 +14,15 @@ static const char *no_endpoint(const cJSON *status, struct buffer *out)
     return "no_endpoint";
 }
 
+static bool is_set_remotely(const cJSON *game, const char *setting)
+{
+    const cJSON *name;
+    cJSON_ArrayForEach (name, json_get(game, "set_remotely"))
+        if (!strcmp(name->valuestring, setting))
+            return true;
+    return false;
+}
+
 /* Checks whether consent, sampling or the daily cap holds back that game's events. */
 static const char *check_policy(const cJSON *status, const char *app, struct buffer *out)
 {
@@ -29,7 +38,10 @@ static const char *check_policy(const cJSON *status, const char *app, struct buf
         return "no_consent";
     }
     if (json_get_bool(stored, "sampled_out")) {
-        buffer_printf(out, "This player is outside the sample for %s: raise sample_rate.", app);
+        const cJSON *game = json_find(json_get(status, "games"), "app", app);
+        buffer_printf(out, "This player is outside the sample for %s: raise sample_rate%s.", app,
+                      is_set_remotely(game, "sample_rate") ? " in the file at its settings_url"
+                                                           : "");
         return "sampled_out";
     }
     if (json_get_bool(stored, "capped")) {
@@ -42,6 +54,10 @@ static const char *check_policy(const cJSON *status, const char *app, struct buf
 static const char *check_game(const cJSON *status, const cJSON *game, struct buffer *out)
 {
     const char *app = json_get_text(game, "app", "");
+    if (is_set_remotely(game, "enabled")) {
+        buffer_printf(out, "%s is turned off by the file at its settings_url.", app);
+        return "disabled";
+    }
     if (!json_get_bool(game, "enabled")) {
         buffer_printf(out, "%s is turned off: remove 'enabled = false' from [app:%s].", app, app);
         return "disabled";

@@ -6,6 +6,9 @@
 
 #define SYSTEM_STATE_DIR "/var/lib/hiccup"
 
+/* How the names of the cached settings files in a state directory begin. */
+#define REMOTE_SETTINGS_PREFIX "settings-"
+
 /* Reads as much of a /proc or /sys file as fits, as a string. On failure, false and "". */
 PRINTF_LIKE(3, 4) bool file_peek(char *out, size_t size, const char *path_format, ...);
 

@@ -47,7 +47,7 @@ struct trust trust_find(const char *ca_file, const char *built_in_file, const ch
     return (struct trust){0};
 }
 
-static bool is_loopback(const char *url)
+bool http_is_loopback(const char *url)
 {
     char *host = NULL;
     CURLU *parsed = curl_url();
@@ -66,7 +66,7 @@ static bool is_loopback(const char *url)
 void http_set_proxy_and_trust(CURL *easy, const char *url, const char *proxy, const char *ca_file)
 {
     /* By default libcurl takes a proxy from the environment, even for a loopback address. */
-    if (*proxy || is_loopback(url)) {
+    if (*proxy || http_is_loopback(url)) {
         curl_easy_setopt(easy, CURLOPT_PROXY, proxy);
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     }

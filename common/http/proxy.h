@@ -3,6 +3,10 @@
 #define COMMON_HTTP_PROXY_H
 
 #include <curl/curl.h>
+#include <stdbool.h>
+
+/* Whether the URL's host is `localhost` or a loopback address. */
+bool http_is_loopback(const char *url);
 
 /* `proxy` and `ca_file` may be "", which selects the system's. */
 void http_set_proxy_and_trust(CURL *easy, const char *url, const char *proxy, const char *ca_file);

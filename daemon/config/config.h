@@ -13,6 +13,7 @@
 /* Strings are never NULL; "" is unset. */
 struct segment_config {
     char *endpoint;
+    char *settings_url;
     char *write_key; /* wherever it came from: the config, write_key_file or a systemd credential */
     char *write_key_file;
     char *ca_file;

@@ -36,6 +36,7 @@ const struct config_key config_keys[] = {
     {SEGMENT("require_consent", bool, require_consent), "false", NULL, NULL},
     {SEGMENT("sample_rate", share, sample_rate), "1", "0", "1"},
     {SEGMENT("max_events_per_day", count, max_events_per_day), "0", "0", "1000000000"},
+    {SEGMENT("settings_url", secure_url, settings_url), "", NULL, NULL},
 
     {DAEMON("socket", socket, socket), "", NULL, NULL},
     {DAEMON("state_dir", path, state_dir), "", NULL, NULL},

@@ -5,7 +5,8 @@
 #include "common/config/schema.h"
 #include "daemon/config/config.h"
 
-extern const struct value_type type_endpoint, type_header, type_proxy, type_secret, type_socket;
+extern const struct value_type type_endpoint, type_header, type_proxy, type_secret, type_secure_url,
+    type_socket;
 
 enum config_section {
     SECTION_REPORT,

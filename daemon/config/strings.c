@@ -6,6 +6,7 @@
 
 #include "common/base/lines.h"
 #include "common/config/text.h"
+#include "common/http/proxy.h"
 #include "daemon/config/keys.h"
 
 #define HIDDEN "***"
@@ -47,6 +48,18 @@ static bool parse_endpoint(const struct config_key *key, const char *text, void 
         return false;
     }
     return (!*text || is_url(text, why)) && config_parse_text(key, text, field, why);
+}
+
+static bool parse_secure_url(const struct config_key *key, const char *text, void *field,
+                             struct buffer *why)
+{
+    if (*text && !has_scheme(text, "https") &&
+        !(has_scheme(text, "http") && http_is_loopback(text))) {
+        buffer_printf(why, "must be a full URL that starts with https://, or with http:// for a "
+                           "loopback address");
+        return false;
+    }
+    return parse_endpoint(key, text, field, why);
 }
 
 static bool parse_proxy(const struct config_key *key, const char *text, void *field,
@@ -133,4 +146,5 @@ const struct value_type type_endpoint = {parse_endpoint, print_url, true, NULL};
 const struct value_type type_header = {parse_header, print_headers, true, NULL};
 const struct value_type type_proxy = {parse_proxy, print_url, true, NULL};
 const struct value_type type_secret = {config_parse_text, print_secret, true, NULL};
+const struct value_type type_secure_url = {parse_secure_url, print_url, true, NULL};
 const struct value_type type_socket = {parse_socket, config_print_text, true, NULL};

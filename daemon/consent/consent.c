@@ -8,19 +8,30 @@
 
 int consent_registry_open(struct consent_registry *registry)
 {
-    return denials_load(&registry->denials, registry->store);
+    int error = player_set_load(&registry->denials, registry->store, PROTO_CONSENT_DENIED);
+    return error ? error
+                 : player_set_load(&registry->grants, registry->store, PROTO_CONSENT_GRANTED);
 }
 
 void consent_registry_close(struct consent_registry *registry)
 {
-    denials_free(&registry->denials);
+    player_set_free(&registry->denials);
+    player_set_free(&registry->grants);
     registry->closed = true;
 }
 
 static bool is_denied(const struct consent *consent, const struct consent_registry *registry,
                       const struct store_player *player)
 {
-    return consent->answer == PROTO_CONSENT_DENIED || denials_have(&registry->denials, player);
+    return consent->answer == PROTO_CONSENT_DENIED || player_set_has(&registry->denials, player);
+}
+
+bool consent_allows_sending(const struct consent *consent, const struct consent_registry *registry,
+                            const struct store_player *player, bool require_consent)
+{
+    return consent_allows_events(consent) &&
+           (!require_consent || consent->answer == PROTO_CONSENT_GRANTED ||
+            player_set_has(&registry->grants, player));
 }
 
 void consent_resume(struct consent *consent, const struct consent_registry *registry,
@@ -122,7 +133,7 @@ struct consent_change consent_update(struct consent *consent, struct consent_reg
     consent->denials = denials;
     if (change.denial) {
         consent->answer = PROTO_CONSENT_DENIED;
-        denials_add(&registry->denials, player);
+        player_set_add(&registry->denials, player);
         deliver_hold(registry->deliver, player->app);
         store_denial_early(registry->queue, player);
     }
@@ -135,7 +146,7 @@ struct consent_change consent_update(struct consent *consent, struct consent_reg
     }
     if (change.grant) {
         consent->answer = PROTO_CONSENT_GRANTED;
-        denials_remove(&registry->denials, player);
+        player_set_remove(&registry->denials, player);
     }
     consent->denied = is_denied(consent, registry, player);
     return change;
@@ -160,11 +171,13 @@ void consent_change_done(struct consent_change change, struct consent_registry *
     } else if (change.denial) {
         /* The store refuses only a new game past the user's limit. That bounds our set too. */
         if (!committed)
-            denials_remove(&registry->denials, player);
+            player_set_remove(&registry->denials, player);
         deliver_release(registry->deliver, player->app);
     }
     if (!change.grant || !committed)
         return;
+    if (!registry->closed)
+        player_set_add(&registry->grants, player);
     deliver_notify(registry->deliver, player->app, false);
     if (feedback)
         proto_publish(&feedback->stored_grant, (uint64_t)change.denials + 1);

@@ -9,8 +9,11 @@
  * 3. A denial stops delivery at once, and deletes all that is stored about the player:
  *    consent_update() holds delivery until consent_change_store() has been committed. Its one
  *    caller, read_player() in daemon/session/session.c, drops the ids and orphans in memory.
- * 4. A denial holds for every copy of the game, and for later runs, until a grant: denials.h.
+ * 4. A denial holds for every copy of the game, and for later runs, until a grant:
+ *    `denials` in struct consent_registry.
  * 5. A denial made while no daemon ran still stops the backlog: consent_await_answer().
+ * 6. Remote settings are fetched only for a player whose events may be sent:
+ *    consent_allows_sending(). After a denial, read_player() cancels a fetch under way.
  *
  * The store remembers each answer. As a second line of defence, it neither takes nor hands out an
  * event of a player whom it has as denied, and it applies `require_consent` when events are sent.
@@ -18,7 +21,7 @@
 #ifndef DAEMON_CONSENT_CONSENT_H
 #define DAEMON_CONSENT_CONSENT_H
 
-#include "daemon/consent/denials.h"
+#include "daemon/consent/player_set.h"
 #include "daemon/deliver/deliver.h"
 #include "daemon/store/queue.h"
 
@@ -27,11 +30,12 @@ struct consent_registry {
     struct store *store;
     struct store_queue *queue;
     struct deliver *deliver;
-    struct denials denials;
+    struct player_set denials;
+    struct player_set grants; /* the stored ones; an entry in `denials` overrides one */
     bool closed;
 };
 
-/* Loads the denials from the store. Returns 0 or -errno. */
+/* Loads the answers from the store. Returns 0 or -errno. */
 int consent_registry_open(struct consent_registry *registry);
 
 /* Call it before the store's queue closes. Changes that are still queued may finish afterwards. */
@@ -65,6 +69,10 @@ static inline bool consent_allows_frames(const struct consent *consent, uint64_t
 {
     return first_frame > consent->denied_through;
 }
+
+/* Whether the daemon may use the network on this player's behalf, as of the last update. */
+bool consent_allows_sending(const struct consent *consent, const struct consent_registry *registry,
+                            const struct store_player *player, bool require_consent);
 
 /* What one consent_update() has found. With both set, the denial came first. */
 struct consent_change {

@@ -39,7 +39,7 @@ static struct segment_config copy_settings(const struct segment_config *from)
     struct segment_config to = *from;
     to.endpoint = xstrdup(from->endpoint);
     to.write_key = xstrdup(from->write_key);
-    to.write_key_file = NULL;
+    to.write_key_file = to.settings_url = NULL;
     to.ca_file = xstrdup(from->ca_file);
     to.proxy = xstrdup(from->proxy);
     for (size_t i = 0; i < from->header_count; i++)

@@ -27,7 +27,7 @@ struct http *http_open(const struct segment_config *settings)
 {
     struct http *http = xcalloc(1, sizeof *http);
     http->settings = settings;
-    /* If this fails, a cancelled POST ends within a second instead of at once. */
+    /* If this fails, a cancelled request ends within a second instead of at once. */
     http->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return http;
 }
@@ -114,11 +114,11 @@ static bool add_default_header(struct http *http, const char *header)
     return add_header(http, header);
 }
 
-static bool set_headers(struct http *http)
+static bool set_headers(struct http *http, bool has_body)
 {
     const struct segment_config *settings = http->settings;
     /* An empty Expect saves the round trip that libcurl puts before a large body. */
-    bool added = add_default_header(http, "Content-Type: application/json") &&
+    bool added = (!has_body || add_default_header(http, "Content-Type: application/json")) &&
                  add_default_header(http, "User-Agent: hiccup/" HICCUP_BUILD_VERSION) &&
                  add_default_header(http, "Expect:") &&
                  (!settings->gzip || add_default_header(http, "Content-Encoding: gzip"));
@@ -137,7 +137,7 @@ static void start_libcurl(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-static CURLcode set_up(struct http *http)
+static CURLcode set_up(struct http *http, bool has_body)
 {
     /* With redirects off, as they are by default, no other protocol can come into play. */
     const char *url = http->settings->endpoint;
@@ -148,7 +148,7 @@ static CURLcode set_up(struct http *http)
     pthread_once(&once, start_libcurl);
     http->multi = curl_multi_init();
     CURL *easy = http->easy = curl_easy_init();
-    if (!http->multi || !easy || !set_headers(http)) {
+    if (!http->multi || !easy || !set_headers(http, has_body)) {
         http_disconnect(http);
         return CURLE_FAILED_INIT;
     }
@@ -211,13 +211,16 @@ static void read_outcome(const struct http *http, struct http_response *response
     snprintf(response->detail, sizeof response->detail, "%s", detail);
 }
 
-bool http_post(struct http *http, const struct buffer *body, struct http_response *response)
+/* A POST, or without a body a GET. */
+static bool request(struct http *http, const struct buffer *body, struct http_response *response)
 {
-    *response = (struct http_response){.error = http->easy ? CURLE_OK : set_up(http)};
+    *response = (struct http_response){.error = http->easy ? CURLE_OK : set_up(http, body)};
     if (response->error)
         return true;
-    curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
-    curl_easy_setopt(http->easy, CURLOPT_POSTFIELDS, body->data);
+    if (body) {
+        curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
+        curl_easy_setopt(http->easy, CURLOPT_POSTFIELDS, body->data);
+    }
     curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, response);
     response->error = transfer(http);
     if (response->error && http->cancelled) {
@@ -226,4 +229,14 @@ bool http_post(struct http *http, const struct buffer *body, struct http_respons
     }
     read_outcome(http, response);
     return true;
+}
+
+bool http_post(struct http *http, const struct buffer *body, struct http_response *response)
+{
+    return request(http, body, response);
+}
+
+bool http_get(struct http *http, struct http_response *response)
+{
+    return request(http, NULL, response);
 }

@@ -1,4 +1,4 @@
-/* POSTs to one endpoint through libcurl, one at a time, on a persistent connection. */
+/* Requests to one endpoint through libcurl, one at a time, on a persistent connection. */
 #ifndef DAEMON_DELIVER_HTTP_H
 #define DAEMON_DELIVER_HTTP_H
 
@@ -19,23 +19,27 @@ struct http_response {
 
 struct http;
 
-/* `settings` must outlive it. libcurl is not set up before the first POST. */
+/* `settings` must outlive it. libcurl is not set up before the first request. */
 struct http *http_open(const struct segment_config *settings);
 void http_close(struct http *http);
 
-/* Blocks until the response arrives. Returns false, with no response, if it was cancelled. */
+/*
+ * Both block until the response arrives, and return false, with no response, if the request was
+ * cancelled. Use only one of them between http_open and http_disconnect.
+ */
 bool http_post(struct http *http, const struct buffer *body, struct http_response *response);
+bool http_get(struct http *http, struct http_response *response);
 
 /* Drops the connection and libcurl's memory. */
 void http_disconnect(struct http *http);
 
-/* From any thread: ends the POST under way and refuses further ones, until http_resume. */
+/* From any thread: ends the request under way and refuses further ones, until http_resume. */
 void http_cancel(struct http *http);
 void http_resume(struct http *http);
 
 /*
  * From any thread, after http_cancel. libcurl cannot abort a DNS lookup, so if this is true the
- * POST may take long to return, but it will send nothing. If false, it returns promptly.
+ * request may take long to return, but it will send nothing. If false, it returns promptly.
  */
 bool http_is_resolving(const struct http *http);
 

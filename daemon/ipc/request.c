@@ -76,10 +76,11 @@ static cJSON *begin_overview(struct request *request)
     json_add_int(answer, "pid", getpid());
     json_add_bool(answer, "system", requests->connections->system);
     json_add_count(answer, "tools", tools);
-    json_add_text(answer, "config", requests->sessions->config->path);
+    json_add_text(answer, "config", requests->sessions->remote->config->path);
     json_add_text(answer, "state_dir", requests->state_dir);
     stack_access_describe(request->uid, answer);
     json_add(answer, "destinations", deliver_status(requests->deliver));
+    json_add(answer, "remote_settings", remote_status(requests->sessions->remote));
     return json_add(answer, "games", cJSON_CreateArray());
 }
 
@@ -105,7 +106,7 @@ static void answer_launch(struct request *request)
     json_add_bool(answer, "system", requests->connections->system);
     json_add_bool(answer, "launched", requests->launched);
     stack_access_describe(request->uid, answer);
-    json_add_text(answer, "config", requests->sessions->config->path);
+    json_add_text(answer, "config", requests->sessions->remote->config->path);
     json_add_text(answer, "state_dir", requests->state_dir);
     finish(request);
 }

@@ -69,7 +69,8 @@ static void end_orphan(struct orphans *orphans, struct orphan *orphan)
     struct event event =
         checkpoint_new_event(state, orphans->machine, EVENT_SESSION_END, unix_ms());
     if (orphan->open)
-        add_tail(orphan, &config_for_app(orphans->writers->config, state->app)->report, &event);
+        add_tail(orphan, &config_for_app(orphans->writers->remote->config, state->app)->report,
+                 &event);
     /* The game's own count of frames is gone, so use the checkpoint's. */
     checkpoint_describe_end(state, "unknown", account_frames(&state->account), event.properties);
     store_writer_finish(writer, &event, false);

@@ -19,7 +19,10 @@
 /* Memory is read this often, so that a crashed game's `session_end` has a recent figure. */
 #define MEMORY_PERIOD_NS (5 * NS_PER_S)
 
-/* `session_start` waits for the first frame, so that it has the ids and the consent set before. */
+/*
+ * `session_start` waits for the first frame, so that it has the ids and the consent set before. It
+ * then waits for the remote settings, until a flush or another event must follow it.
+ */
 #define ANNOUNCE_TIMEOUT_NS (2 * NS_PER_S)
 
 /* No real game reaches this frame id, and below it every count is exact in JSON. */
@@ -39,7 +42,7 @@ static void keep_denied_name(struct session *session, const char *name)
     char legacy[PROTO_NAME_SIZE];
     text_legacy_name(legacy, sizeof legacy, name);
     struct store_player player = {session->state.uid, legacy};
-    if (denials_have(&session->sessions->consent->denials, &player))
+    if (player_set_has(&session->sessions->consent->denials, &player))
         memcpy(session->state.app, legacy, sizeof legacy);
 }
 
@@ -137,9 +140,24 @@ static void publish_window(struct session *session)
 
 static void configure(struct session *session)
 {
-    const struct app_config *app = config_for_app(session->sessions->config, session->state.app);
-    session->host.config = app->report;
-    session->enabled = app->enabled;
+    const struct checkpoint *state = &session->state;
+    struct app_config app =
+        remote_config_for(session->sessions->remote, state->app, state->app_version);
+    session->host.config = app.report;
+    session->enabled = app.enabled;
+}
+
+/* Also while the remote settings have turned the game off, since they may turn it on again. */
+static void refresh_settings(struct session *session)
+{
+    struct sessions *sessions = session->sessions;
+    struct store_player player = checkpoint_player(&session->state);
+    const struct app_config *app = config_for_app(sessions->remote->config, player.app);
+    if (session->superseded || !consent_allows_sending(&session->state.consent, sessions->consent,
+                                                       &player, app->segment.require_consent))
+        return;
+    remote_refresh(sessions->remote, &player, session->needs_settings, session->now_ns);
+    session->needs_settings = false;
 }
 
 /* Reads the player's consent, sample rate and ids. `head` must have been read before. */
@@ -156,8 +174,10 @@ static void read_player(struct session *session, uint64_t head)
         state->user_id[0] = state->anonymous_id[0] = '\0';
     if (change.denial || change.grant)
         store_writer_save_consent(session->writer, change);
-    if (change.denial)
+    if (change.denial) {
         orphans_forget(session->sessions->orphans, state->uid, state->app);
+        remote_cancel(session->sessions->remote, &player);
+    }
 
     double rate = proto_to_double(proto_observe(&game->sample_rate));
     state->sample_rate = rate >= 0 && rate <= 1 ? rate : 1;
@@ -211,6 +231,7 @@ static void start(struct session *session, const struct ucred *peer)
         .services = &session_probe_services,
         .context = session,
     };
+    session->needs_settings = !state->announced;
     configure(session);
     probes_start(&session->probes, &session->host);
     prefer_client_to_layer(session);
@@ -248,9 +269,8 @@ const char *session_open(struct session **out, struct sessions *sessions, const 
     return NULL;
 }
 
-void sessions_configure(struct sessions *sessions, const struct config *config)
+void sessions_configure(struct sessions *sessions)
 {
-    sessions->config = config;
     LIST_EACH (struct session, session, &sessions->running)
         configure(session);
 }
@@ -346,8 +366,11 @@ const char *session_read(struct session *session, uint64_t *again_in_ns)
     keys_refresh(&session->keys);
     session_read_memory(session, MEMORY_PERIOD_NS);
     PROBES_CALL(&session->probes, before_read, now_ns);
-    if (head || flushing || now_ns - session->opened_ns >= ANNOUNCE_TIMEOUT_NS)
-        session_announce(session);
+    if (head || flushing || now_ns - session->opened_ns >= ANNOUNCE_TIMEOUT_NS) {
+        refresh_settings(session);
+        if (flushing || !remote_is_fetching(session->sessions->remote, session->state.app))
+            session_announce(session);
+    }
 
     read_frames(session, head);
     windower_cut(windower, cuts);

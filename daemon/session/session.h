@@ -13,15 +13,15 @@
 
 #define SESSION_RECENT_FRAMES 240U
 
-/* The running sessions, and what they share. The owner sets all but `config` and `ending`. */
+/* The running sessions, and what they share. The owner sets all but `ending`. */
 struct sessions {
     uv_loop_t *loop;
     struct machine *machine;
     struct unwinder *unwinder;
     struct consent_registry *consent;
+    struct remote *remote;
     struct store_writers *writers;
     struct orphans *orphans;
-    const struct config *config;
     struct list running;
 
     /* Sessions whose game has gone, while a probe holds back their last events. */
@@ -30,8 +30,8 @@ struct sessions {
     void *ending_context;
 };
 
-/* Applies a config to the running sessions and to later ones. Keeps the pointer. */
-void sessions_configure(struct sessions *sessions, const struct config *config);
+/* Gives the running sessions the settings in force, after a reload or a fetch. */
+void sessions_configure(struct sessions *sessions);
 
 /* Ends the `ending` sessions without waiting. Call it before the store's queue closes. */
 void sessions_close(struct sessions *sessions);
@@ -52,7 +52,8 @@ struct session {
     struct probe_host host;
     struct probes probes;
     bool enabled;
-    bool superseded; /* a layer's session, in a process that also links the client */
+    bool needs_settings; /* the game has started, and its remote settings were not asked for yet */
+    bool superseded;     /* a layer's session, in a process that also links the client */
     const char *end_reason;
 
     /* When things last happened, on the monotonic clock. */

@@ -1,5 +1,30 @@
 /* A session as the tool sees it. */
+#include <math.h>
+
 #include "daemon/session/events.h"
+
+/* The settings in force, and the names of those that the remote settings have turned down. */
+static void add_settings(const struct session *session, cJSON *game)
+{
+    const struct checkpoint *state = &session->state;
+    const struct remote *remote = session->sessions->remote;
+    const struct app_config *local = config_for_app(remote->config, state->app);
+    struct app_config app = remote_config_for(remote, state->app, state->app_version);
+    json_add_bool(game, "enabled", app.enabled);
+    json_add_float(game, "sample_rate", fmin(app.segment.sample_rate, state->sample_rate));
+    json_add_float(game, "interval_s", (double)app.report.interval_ns / 1e9);
+    json_add_bool(game, "stacks", app.report.stacks && app.report.causes);
+
+    cJSON *names = json_add(game, "set_remotely", cJSON_CreateArray());
+    if (app.enabled != local->enabled)
+        json_add_text(names, NULL, "enabled");
+    if (app.segment.sample_rate < fmin(local->segment.sample_rate, state->sample_rate))
+        json_add_text(names, NULL, "sample_rate");
+    if (app.report.interval_ns != local->report.interval_ns)
+        json_add_text(names, NULL, "interval");
+    if (app.report.stacks != local->report.stacks)
+        json_add_text(names, NULL, "stacks");
+}
 
 cJSON *session_status(const struct session *session)
 {
@@ -23,8 +48,7 @@ cJSON *session_status(const struct session *session)
     json_add_count(game, "frames", session->windower.position);
     json_add_count(game, "reports", state->account.reports);
     json_add_count(game, "frames_lost", state->account.lost + open->lost);
-    json_add_bool(game, "enabled", session->enabled);
-    json_add_float(game, "interval_s", (double)session->host.config.interval_ns / 1e9);
+    add_settings(session, game);
     json_add_float(game, "played_s", (double)window_played_ns(open) / 1e9);
 
     cJSON *paused = json_add(game, "paused", cJSON_CreateArray());

@@ -241,14 +241,15 @@ static void queue_job(struct write_job *job)
 
 static void attach_event(struct write_job *job, struct event *event, bool urgent)
 {
-    const struct app_config *app = config_for_app(job->writer->writers->config, job->state.app);
-    if (!app->enabled || !consent_allows_events(&job->state.consent) ||
-        (event_types[event->type].is_session_event && !app->report.session_events)) {
+    struct app_config app =
+        remote_config_for(job->writer->writers->remote, job->state.app, job->state.app_version);
+    if (!app.enabled || !consent_allows_events(&job->state.consent) ||
+        (event_types[event->type].is_session_event && !app.report.session_events)) {
         event_free(event);
         return;
     }
     job->event = *event;
-    job->event.samples = app->report.samples && event->type != EVENT_CUT_REPORT;
+    job->event.samples = app.report.samples && event->type != EVENT_CUT_REPORT;
     uuid_random(job->message_id);
     for (unsigned i = 0; i < event->hiccup_count; i++) {
         uuid_random(job->hiccup_message_ids[i]);
@@ -257,9 +258,9 @@ static void attach_event(struct write_job *job, struct event *event, bool urgent
     }
     job->urgent = urgent;
     job->rules = (struct store_rules){
-        .has_endpoint = app->segment.endpoint[0],
-        .sample_rate = fmin(app->segment.sample_rate, job->state.sample_rate),
-        .max_events_per_day = app->segment.max_events_per_day,
+        .has_endpoint = app.segment.endpoint[0],
+        .sample_rate = fmin(app.segment.sample_rate, job->state.sample_rate),
+        .max_events_per_day = app.segment.max_events_per_day,
     };
     json_add_float(event->properties, FIELD(sample_rate), job->rules.sample_rate);
     job->size_bytes += EVENT_BYTES + KEY_BYTES * (size_t)cJSON_GetArraySize(event->keys) +
@@ -267,9 +268,11 @@ static void attach_event(struct write_job *job, struct event *event, bool urgent
 }
 
 void store_writers_init(struct store_writers *writers, struct store_queue *queue,
-                        struct deliver *deliver, struct consent_registry *consent)
+                        struct deliver *deliver, struct consent_registry *consent,
+                        const struct remote *remote)
 {
-    *writers = (struct store_writers){.queue = queue, .deliver = deliver, .consent = consent};
+    *writers = (struct store_writers){
+        .queue = queue, .deliver = deliver, .consent = consent, .remote = remote};
     list_init(&writers->open);
     list_init(&writers->jobs);
 }

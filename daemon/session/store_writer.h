@@ -7,6 +7,7 @@
 
 #include "common/base/list.h"
 #include "daemon/probes/profile/pending_trace.h"
+#include "daemon/remote/remote.h"
 #include "daemon/session/checkpoint.h"
 #include "daemon/store/queue.h"
 
@@ -19,14 +20,15 @@ struct store_writers {
     struct store_queue *queue;
     struct deliver *deliver;
     struct consent_registry *consent;
-    const struct config *config; /* the owner sets it, and again after each reload */
+    const struct remote *remote;
     struct list open;
     struct list jobs;
     size_t queued_bytes;
 };
 
 void store_writers_init(struct store_writers *writers, struct store_queue *queue,
-                        struct deliver *deliver, struct consent_registry *consent);
+                        struct deliver *deliver, struct consent_registry *consent,
+                        const struct remote *remote);
 bool store_writers_have_room(struct store_writers *writers, uid_t uid);
 
 /* Drops the queued events and traces of that user: of one game, or with NULL of all games. */

@@ -57,7 +57,29 @@ static void answer_records(struct store *store, uid_t uid, const cJSON *request,
     }
 }
 
-static void add_app(cJSON *apps, sqlite3_stmt *row)
+/* The ids are read from the newest event, because a game can give its own in place of ours. */
+static void add_ids(struct db *db, int64_t player, cJSON *app)
+{
+    /* One query for each index. */
+    int64_t waiting = db_number(
+        db, "SELECT max(id) FROM records WHERE player = ?1 AND state = " WAITING, DB_INT(player));
+    int64_t other = db_number(db,
+                              "SELECT id FROM records WHERE player = ?1 AND state <> " WAITING
+                              " AND NOT is_trace ORDER BY id DESC LIMIT 1",
+                              DB_INT(player));
+    sqlite3_stmt *row = db_query(db, "SELECT size, body FROM records WHERE id = ?1",
+                                 DB_INT(waiting > other ? waiting : other));
+    struct buffer text = {0};
+    cJSON *event = db_next(db, row) && records_unpack(db, row, 0, &text)
+                       ? json_parse(text.data, text.size)
+                       : NULL;
+    json_add_text(app, "anonymous_id", json_get_text(event, "anonymousId", NULL));
+    json_add_text(app, "user_id", json_get_text(event, "userId", NULL));
+    cJSON_Delete(event);
+    buffer_free(&text);
+}
+
+static void add_app(struct db *db, cJSON *apps, sqlite3_stmt *row)
 {
     static const char *const counts[] = {"uid", "waiting", "delivered", "rejected", "local"};
     cJSON *app = json_add(apps, NULL, cJSON_CreateObject());
@@ -71,7 +93,10 @@ static void add_app(cJSON *apps, sqlite3_stmt *row)
                   : consent == PROTO_CONSENT_DENIED ? "denied"
                                                     : "unset");
     json_add_bool(app, "sampled_out", sqlite3_column_int(row, column++));
-    json_add_bool(app, "capped", sqlite3_column_int(row, column));
+    json_add_bool(app, "capped", sqlite3_column_int(row, column++));
+    const char *stored_id = db_text(row, column++);
+    json_add_text(app, "anonymous_id", *stored_id ? stored_id : NULL);
+    add_ids(db, sqlite3_column_int64(row, column), app);
 }
 
 static void answer_summary(struct store *store, uid_t uid, const cJSON *request, struct buffer *out)
@@ -86,13 +111,13 @@ static void answer_summary(struct store *store, uid_t uid, const cJSON *request,
     json_add_text(summary, "error", store->write_error);
 
     cJSON *apps = json_add(summary, "apps", cJSON_CreateArray());
-    sqlite3_stmt *rows =
-        db_query(db,
-                 "SELECT app, uid, waiting, delivered, rejected, local, consent, sampled_out,"
-                 " capped_day IS ?2 FROM players WHERE " VISIBLE " ORDER BY app, uid",
-                 DB_INT(uid), DB_INT(players_day(unix_ms())));
+    sqlite3_stmt *rows = db_query(
+        db,
+        "SELECT app, uid, waiting, delivered, rejected, local, consent, sampled_out,"
+        " capped_day IS ?2, anonymous_id, id FROM players WHERE " VISIBLE " ORDER BY app, uid",
+        DB_INT(uid), DB_INT(players_day(unix_ms())));
     while (db_next(db, rows))
-        add_app(apps, rows);
+        add_app(db, apps, rows);
     char *text = json_print(summary);
     buffer_add_text(out, text);
     free(text);

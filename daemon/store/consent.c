@@ -117,17 +117,18 @@ static void visit_note(void *context, const char *path)
         visitor->visit(visitor->context, &note.player);
 }
 
-int store_each_denial(struct store *store,
+int store_each_player(struct store *store, enum proto_consent answer,
                       void (*visit)(void *context, const struct store_player *player),
                       void *context)
 {
     struct db *db = store_begin(store, STORE_READS);
-    sqlite3_stmt *rows = db_query(db, "SELECT uid, app FROM players WHERE consent = ?1",
-                                  DB_INT(PROTO_CONSENT_DENIED));
+    sqlite3_stmt *rows =
+        db_query(db, "SELECT uid, app FROM players WHERE consent = ?1", DB_INT(answer));
     while (db_next(db, rows))
         visit(context,
               &(struct store_player){(uid_t)sqlite3_column_int64(rows, 0), db_text(rows, 1)});
-    each_note(store, visit_note, &(struct visitor){visit, context});
+    if (answer == PROTO_CONSENT_DENIED)
+        each_note(store, visit_note, &(struct visitor){visit, context});
     return store_end(store, NULL);
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/binary_links.h"
+#include "common/base/files.h"
 
 /* A daemon that was just killed holds its lock until the kernel has cleaned up the process. */
 #define CLAIM_TIMEOUT_NS (1 * NS_PER_S)
@@ -60,6 +61,7 @@ static int is_foreign(const struct dirent *entry)
 {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
            strcmp(entry->d_name, BINARY_LINKS_FOLDER) != 0 &&
+           strncmp(entry->d_name, REMOTE_SETTINGS_PREFIX, strlen(REMOTE_SETTINGS_PREFIX)) != 0 &&
            strncmp(entry->d_name, FOLDER_DATABASE_NAME, strlen(FOLDER_DATABASE_NAME)) != 0;
 }
 

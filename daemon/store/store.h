@@ -117,8 +117,8 @@ int store_each_checkpoint(struct store *store,
                           void (*visit)(void *context, const struct store_checkpoint *checkpoint),
                           void *context);
 
-/* Likewise, the players whose last answer on consent is a denial. */
-int store_each_denial(struct store *store,
+/* Likewise, the players whose last answer on consent is `answer`. */
+int store_each_player(struct store *store, enum proto_consent answer,
                       void (*visit)(void *context, const struct store_player *player),
                       void *context);
 
@@ -135,7 +135,9 @@ int store_each_denial(struct store *store,
  * {"command":"summary"}
  *     {"size_bytes":, "evicted_unsent":, "error":"while writes fail",
  *      "apps":[{"app":, "uid":, "waiting":, "delivered":, "rejected":, "local":,
- *               "consent":"unset"|"granted"|"denied", "sampled_out":BOOL, "capped":BOOL}]}
+ *               "consent":"unset"|"granted"|"denied", "sampled_out":BOOL, "capped":BOOL,
+ *               "anonymous_id":, "user_id":}]}
+ *     The ids are those of the newest event, and are left out if there are none.
  * {"command":"forget", "app":}
  *     Deletes as a denial does, but leaves the consent as it is: {"deleted":N}
  */

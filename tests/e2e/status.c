@@ -51,10 +51,32 @@ START_TEST(status_does_not_call_a_damaged_store_empty)
 }
 END_TEST
 
+START_TEST(a_player_is_shown_the_ids_that_were_sent_also_with_no_daemon)
+{
+    struct rig rig = rig_start("");
+    hiccup_init("chess", "1");
+    if (_i) {
+        hiccup_set_anonymous_id("the-games-own");
+        hiccup_set_user_id("ada");
+    }
+    play_frames(1, MS(10));
+    hiccup_shutdown();
+    json_t *sent = json_array_get(receiver_wait(rig.receiver, "session_end", 1), 0);
+    const char *line = test_printf("  anonymous id %s%s\n", get_text(sent, "anonymousId"),
+                                   _i ? ", user id ada" : "");
+    assert_contains(RUN_OK(HICCUP, "status"), line);
+    rig_stop(&rig);
+    assert_contains(RUN(HICCUP, "status").out, line);
+    RUN_OK(HICCUP, "forget");
+    assert_lacks(RUN(HICCUP, "status").out, " id ");
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_loop_test(quick, a_setting_that_holds_events_back_is_named, 0, COUNT_OF(policies));
     tcase_add_test(quick, events_that_wait_for_consent_are_named_after_the_game_has_ended);
+    tcase_add_loop_test(quick, a_player_is_shown_the_ids_that_were_sent_also_with_no_daemon, 0, 2);
     tcase_add_test(quick, status_does_not_call_a_damaged_store_empty);
 }

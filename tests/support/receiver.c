@@ -126,9 +126,10 @@ static enum MHD_Result finish_request(struct receiver *receiver, struct MHD_Conn
     struct receiver_fault fault = take_fault(receiver, body);
     json_array_append_new(receiver->requests, record_request(connection, method, path, body));
     const char *wrong = NULL;
-    if (strcmp(method, "POST") != 0)
+    bool is_post = !strcmp(method, "POST");
+    if (!is_post && !fault.status)
         fault.status = MHD_HTTP_METHOD_NOT_ALLOWED;
-    else if (whole)
+    else if (is_post && whole)
         wrong = ledger_add(receiver->ledger, buffer_text(body), body->size,
                            !fault.status && !fault.hang && !fault.reset);
     for (unsigned releases = receiver->releases;

@@ -50,7 +50,7 @@ struct receiver *receiver_start_with(struct receiver_options options);
 
 /* All zero is a healthy receiver. The strings must outlive it. */
 struct receiver_fault {
-    unsigned status;    /* answers with this, and keeps no event */
+    unsigned status;    /* answers any method with this, and keeps no event */
     const char *body;   /* of the answer */
     const char *header; /* of the answer, such as "Retry-After: 2" */
     const char *poison; /* the fault strikes only requests whose body contains this */

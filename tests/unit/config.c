@@ -128,7 +128,8 @@ static const char segment_keys[] = "endpoint = https://a.test/v1/batch\n"
                                    "proxy = socks5h://b.test:1080\n"
                                    "require_consent = true\n"
                                    "sample_rate = 0.5\n"
-                                   "max_events_per_day = 100\n";
+                                   "max_events_per_day = 100\n"
+                                   "settings_url = https://a.test/settings.json\n";
 static const char daemon_keys[] = "socket = @a\n"
                                   "state_dir = /a\n"
                                   "max_store_size = 1G\n";

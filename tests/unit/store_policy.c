@@ -183,7 +183,7 @@ static void list_player(void *list, const struct store_player *player)
 static const char *denied_players(struct store *store)
 {
     struct buffer list = {0};
-    ck_assert_int_eq(store_each_denial(store, list_player, &list), 0);
+    ck_assert_int_eq(store_each_player(store, PROTO_CONSENT_DENIED, list_player, &list), 0);
     return list.data ? test_keep(list.data) : "";
 }
 
