@@ -52,13 +52,10 @@ struct proto_message {
 };
 _Static_assert(sizeof(struct proto_message) == 12, "layout");
 
-/* Never blocks and never raises SIGPIPE. `text` may be NULL and `fd` -1. Returns 0 or -errno. */
-static inline int proto_send(int socket_fd, enum proto_message_type type, uint32_t argument,
-                             const char *text, int fd)
+/* Sends one packet. Never blocks and never raises SIGPIPE. `fd` may be -1. Returns 0 or -errno. */
+static inline int proto_send_parts(int socket_fd, struct iovec *parts, unsigned count, int fd)
 {
-    struct proto_message message = {PROTO_MAGIC, PROTO_VERSION, (uint16_t)type, argument};
-    struct iovec parts[] = {{&message, sizeof message}, {(void *)text, text ? strlen(text) : 0}};
-    struct msghdr header = {.msg_iov = parts, .msg_iovlen = 2};
+    struct msghdr header = {.msg_iov = parts, .msg_iovlen = count};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
     if (fd >= 0) {
         header.msg_control = control;
@@ -70,6 +67,15 @@ static inline int proto_send(int socket_fd, enum proto_message_type type, uint32
         memcpy(CMSG_DATA(rights), &fd, sizeof fd);
     }
     return sendmsg(socket_fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+/* The same for a message. `text` may be NULL. */
+static inline int proto_send(int socket_fd, enum proto_message_type type, uint32_t argument,
+                             const char *text, int fd)
+{
+    struct proto_message message = {PROTO_MAGIC, PROTO_VERSION, (uint16_t)type, argument};
+    struct iovec parts[] = {{&message, sizeof message}, {(void *)text, text ? strlen(text) : 0}};
+    return proto_send_parts(socket_fd, parts, 2, fd);
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "common/base/message.h"
 
 #include "common/base/base.h"
+#include "common/base/packet.h"
 
 static const struct {
     bool has_fd;
@@ -14,16 +15,6 @@ static const struct {
     [PROTO_LISTENER] = {.has_fd = true},
     [PROTO_READER] = {.has_fd = true},
 };
-
-/* Returns the descriptor that came with the message, or -1. */
-static int descriptor_in(struct msghdr *header)
-{
-    const struct cmsghdr *rights = CMSG_FIRSTHDR(header);
-    int fd = -1;
-    if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS)
-        memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-    return fd;
-}
 
 static const char *violation_in(const struct proto_message *header, size_t size, int flags,
                                 bool has_fd)
@@ -44,20 +35,12 @@ static const char *violation_in(const struct proto_message *header, size_t size,
 int message_read(int socket_fd, struct message *out)
 {
     struct iovec parts[] = {{&out->header, sizeof out->header}, {out->text, sizeof out->text - 1}};
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    struct msghdr header = {
-        .msg_iov = parts,
-        .msg_iovlen = COUNT_OF(parts),
-        .msg_control = control,
-        .msg_controllen = CMSG_LEN(sizeof(int)), /* the kernel drops further descriptors */
-    };
-    out->fd = -1;
-    ssize_t size = recvmsg(socket_fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    int flags;
+    ssize_t size = packet_receive_parts(socket_fd, parts, COUNT_OF(parts), &out->fd, &flags);
     if (size < 0)
-        return errno == EAGAIN || errno == EINTR ? -EAGAIN : -EPIPE;
+        return size == -EAGAIN || size == -EINTR ? -EAGAIN : -EPIPE;
 
-    out->fd = descriptor_in(&header);
-    out->violation = violation_in(&out->header, (size_t)size, header.msg_flags, out->fd >= 0);
+    out->violation = violation_in(&out->header, (size_t)size, flags, out->fd >= 0);
     if (out->violation)
         return size ? -EPROTO : -EPIPE;
     out->text_size = (size_t)size - sizeof out->header;
