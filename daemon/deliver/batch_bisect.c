@@ -7,6 +7,11 @@ void batch_bisect_halve(struct batch_bisect *bisect, size_t count)
     bisect->max_events = count > 1 ? count / 2 : 1;
 }
 
+void batch_bisect_double(struct batch_bisect *bisect)
+{
+    bisect->max_events = bisect->max_events < BATCH_MAX_EVENTS ? 2 * bisect->max_events : 0;
+}
+
 static void clear_suspects(struct batch_bisect *bisect)
 {
     bisect->suspect_id = 0;
@@ -15,7 +20,7 @@ static void clear_suspects(struct batch_bisect *bisect)
 
 bool batch_bisect_accepted(struct batch_bisect *bisect, int64_t last_id)
 {
-    bisect->max_events = bisect->max_events < BATCH_MAX_EVENTS ? 2 * bisect->max_events : 0;
+    batch_bisect_double(bisect);
     /* A suspect was accepted, so the events were not the cause of the refusals. */
     if (last_id <= bisect->suspect_id)
         clear_suspects(bisect);

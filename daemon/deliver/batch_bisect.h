@@ -8,10 +8,13 @@
 #ifndef DAEMON_DELIVER_BATCH_BISECT_H
 #define DAEMON_DELIVER_BATCH_BISECT_H
 
+#include <limits.h>
+
 #include "common/base/base.h"
 
 /* Rounds for a response that a failing server also gives, so that flakiness loses no event. */
 #define BATCH_BISECT_ROUNDS_IF_UNSURE 32
+#define BATCH_BISECT_NEVER_REJECT UINT_MAX
 
 /* All zero is a fresh start. */
 struct batch_bisect {
@@ -27,8 +30,9 @@ enum batch_bisect_step {
     BATCH_BISECT_REJECTED,
 };
 
-/* Makes the next batch half as large as one of `count` events. */
+/* Make the next batch half as large as one of `count` events, or twice as large as the last. */
 void batch_bisect_halve(struct batch_bisect *bisect, size_t count);
+void batch_bisect_double(struct batch_bisect *bisect);
 
 /* `last_id` is the batch's last event. Returns true if skipped events are due again. */
 bool batch_bisect_accepted(struct batch_bisect *bisect, int64_t last_id);

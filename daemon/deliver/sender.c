@@ -67,13 +67,12 @@ static struct sender_next on_accepted(struct sender *sender, int64_t last_id, bo
 {
     sender->last_delivery_ms = unix_ms();
     bypass_accepted(&sender->bypass, held, monotonic_ns());
-    if (!sender->some_refused) {
+    if (!sender->bypass.some_refused) {
         if (sender->verdict.action != RETRY_NONE)
             log_info("%s: delivering again", sender->label);
         clear_problem(sender);
     }
     sender->failures = 0;
-    sender->newer_due_ns = 0;
     bool more = held || batch_bisect_accepted(&sender->bisect, last_id) || sender->batch.full;
     if (!more)
         sender->bisect = (struct batch_bisect){0};
@@ -84,13 +83,10 @@ static struct sender_next on_accepted(struct sender *sender, int64_t last_id, bo
 static struct sender_next start_bypass(struct sender *sender, const struct retry_verdict *verdict)
 {
     struct bypass *bypass = &sender->bypass;
-    uint64_t now_ns = monotonic_ns();
-    if (!bypass->credit)
-        sender->newer_due_ns = now_ns + delay_ns(verdict->action, sender->failures++, 0);
-    note_problem(sender, bypass->credit ? &some_refused : verdict);
-    sender->some_refused = bypass->credit;
-    bypass_hold(bypass, sender->batch.ids[0], sender->batch.ids[sender->batch.count - 1], now_ns,
-                delay_ns(verdict->action, 0, 0));
+    uint64_t newer_wait_ns = bypass->credit ? 0 : delay_ns(verdict->action, sender->failures++, 0);
+    bypass_hold(bypass, sender->batch.ids[0], sender->batch.ids[sender->batch.count - 1],
+                monotonic_ns(), delay_ns(verdict->action, 0, 0), newer_wait_ns);
+    note_problem(sender, bypass->some_refused ? &some_refused : verdict);
     sender->bisect = (struct batch_bisect){0};
     sender->recheck_ns = 0;
     batch_free(&sender->batch);
@@ -101,11 +97,10 @@ static struct sender_next on_held_refused(struct sender *sender, int64_t last_id
                                           const struct retry_verdict *verdict)
 {
     struct bypass *bypass = &sender->bypass;
-    sender->some_refused |= bypass->credit > 0;
-    note_problem(sender, sender->some_refused ? &some_refused : verdict);
-    bypass->still_needed |= verdict->may_be_firewall;
-    enum retry_action action = sender->some_refused ? RETRY_SOON : verdict->action;
-    enum bypass_wait wait = bypass_refused(bypass, last_id, sender->batch.count);
+    enum bypass_wait wait =
+        bypass_refused(bypass, last_id, sender->batch.count, verdict->may_be_firewall);
+    note_problem(sender, bypass->some_refused ? &some_refused : verdict);
+    enum retry_action action = bypass->some_refused ? RETRY_SOON : verdict->action;
     if (wait == BYPASS_PACE)
         bypass->due_ns = monotonic_ns() + delay_ns(RETRY_SOON, 0, 0);
     else if (wait == BYPASS_BACK_OFF)
@@ -187,7 +182,7 @@ static int choose_held(struct sender *sender, const struct store_route *route)
     int error = fill_batch(sender, route, range.after_id, bypass->last_id, range.max_events);
     /* That place is past the last held event that still waits. */
     if (!error && !sender->batch.count && !bypass->credit)
-        error = fill_batch(sender, route, bypass->refused_id, bypass->last_id, 1);
+        error = fill_batch(sender, route, bypass->pass.skipped_id, bypass->last_id, 1);
     if (!error && !sender->batch.count && !bypass->credit)
         error = fill_batch(sender, route, 0, bypass->last_id, 1);
     if (error || sender->batch.count)
@@ -196,8 +191,6 @@ static int choose_held(struct sender *sender, const struct store_route *route)
         bypass->due_ns = monotonic_ns() + delay_ns(RETRY_SLOWLY, bypass->waits++, 0);
         return 0;
     }
-    sender->some_refused = false;
-    sender->newer_due_ns = 0;
     sender->bisect = (struct batch_bisect){0};
     return choose_newer(sender, route);
 }
@@ -205,20 +198,21 @@ static int choose_held(struct sender *sender, const struct store_route *route)
 /* Newer events come before those that the bypass holds. */
 static int choose_batch(struct sender *sender, const struct store_route *route)
 {
+    struct bypass *bypass = &sender->bypass;
     uint64_t now_ns = monotonic_ns();
-    if (now_ns >= sender->newer_due_ns)
-        sender->newer_due_ns = 0;
-    int error = sender->newer_due_ns ? 0 : choose_newer(sender, route);
-    if (!error && !sender->batch.count && sender->bypass.last_id && now_ns >= sender->bypass.due_ns)
+    if (now_ns >= bypass->newer_due_ns)
+        bypass->newer_due_ns = 0;
+    int error = bypass->newer_due_ns ? 0 : choose_newer(sender, route);
+    if (!error && !sender->batch.count && bypass->last_id && now_ns >= bypass->due_ns)
         error = choose_held(sender, route);
     return error;
 }
 
 uint64_t sender_recheck_ns(const struct sender *sender)
 {
-    uint64_t due_ns = sender->newer_due_ns ? sender->newer_due_ns : sender->recheck_ns;
-    return min_u64(due_ns ? due_ns : UINT64_MAX,
-                   sender->bypass.last_id ? sender->bypass.due_ns : UINT64_MAX);
+    const struct bypass *bypass = &sender->bypass;
+    uint64_t due_ns = bypass->newer_due_ns ? bypass->newer_due_ns : sender->recheck_ns;
+    return min_u64(due_ns ? due_ns : UINT64_MAX, bypass->last_id ? bypass->due_ns : UINT64_MAX);
 }
 
 struct sender_next sender_attempt(struct sender *sender, const struct store_route *route)

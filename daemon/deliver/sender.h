@@ -25,8 +25,6 @@ struct sender {
     int64_t rechecked_id; /* the skipped event that was resent last */
 
     struct bypass bypass;
-    uint64_t newer_due_ns; /* the back-off of the events that the bypass does not hold, or 0 */
-    bool some_refused;     /* the endpoint takes events, but not those that the bypass holds */
 
     struct retry_verdict verdict; /* of the last attempt */
     int64_t last_delivery_ms;     /* 0 before the first */
