@@ -18,6 +18,8 @@
 struct merge {
     struct cursor *cursors;
     size_t count;
+    bool skips_unreadable;
+    bool failed;
 };
 
 static bool is_id_base_taken(const struct merge *merge, int64_t id_base)
@@ -93,37 +95,48 @@ static struct cursor *oldest(const struct merge *merge)
     return found;
 }
 
+/* Takes the exit status of a call on that cursor, and returns whether to go on. */
+static bool may_go_on(struct merge *merge, struct cursor *cursor, int status)
+{
+    if (status == EXIT_DONE)
+        return true;
+    merge->failed = true;
+    cursor->remaining = 0;
+    cursor->record.json = NULL;
+    return merge->skips_unreadable;
+}
+
 /* Each cursor gives its own newest `last`, so together they may give too many. */
-static int count_surplus(const struct merge *merge, uint64_t last, uint64_t *surplus)
+static bool count_surplus(struct merge *merge, uint64_t last, uint64_t *surplus)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < merge->count; i++) {
-        int status = cursor_count(&merge->cursors[i]);
-        if (status != EXIT_DONE)
-            return status;
-        total += merge->cursors[i].remaining;
+        struct cursor *cursor = &merge->cursors[i];
+        if (!may_go_on(merge, cursor, cursor_count(cursor)))
+            return false;
+        total += cursor->remaining;
     }
     *surplus = total - min_u64(total, last);
-    return EXIT_DONE;
+    return true;
 }
 
-static int visit_merged(const struct merge *merge, uint64_t last,
+static int visit_merged(struct merge *merge, uint64_t last,
                         bool (*visit)(void *context, const struct record *record), void *context)
 {
     uint64_t surplus = 0;
-    int status = last && merge->count > 1 ? count_surplus(merge, last, &surplus) : EXIT_DONE;
-    for (size_t i = 0; i < merge->count && status == EXIT_DONE; i++)
-        status = cursor_next(&merge->cursors[i]);
-    for (struct cursor *cursor; status == EXIT_DONE && (cursor = oldest(merge));) {
+    bool going = !last || merge->count <= 1 || count_surplus(merge, last, &surplus);
+    for (size_t i = 0; i < merge->count && going; i++)
+        going = may_go_on(merge, &merge->cursors[i], cursor_next(&merge->cursors[i]));
+    for (struct cursor *cursor; going && (cursor = oldest(merge));) {
         struct record record = cursor->record;
         record.id += cursor->id_base;
         if (surplus)
             surplus--;
         else if (!visit(context, &record))
             break;
-        status = cursor_next(cursor);
+        going = may_go_on(merge, cursor, cursor_next(cursor));
     }
-    return status;
+    return merge->failed ? EXIT_FAILED : EXIT_DONE;
 }
 
 int records_each(const struct records_filter *filter,
@@ -134,7 +147,7 @@ int records_each(const struct records_filter *filter,
     int error = filter->state_dir     ? stores_at(&stores, filter->state_dir, &why)
                 : filter->daemon_only ? stores_of_daemon(&stores, &why)
                                       : stores_find(&stores, &why);
-    struct merge merge = {0};
+    struct merge merge = {.skips_unreadable = filter->skips_unreadable};
     for (size_t i = 0; i < stores.count; i++)
         add_cursors(&merge, &stores.items[i], filter);
     int status = error ? cli_fail("%s", buffer_text(&why))

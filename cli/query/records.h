@@ -8,6 +8,7 @@
 struct records_filter {
     const char *state_dir; /* read this store, whatever daemon is running */
     bool daemon_only;      /* read the running daemon's store alone */
+    bool skips_unreadable; /* a store that fails is named and left out; the status is still 1 */
     bool traces;
     const char *app;
     const char *app_version;

@@ -171,6 +171,25 @@ START_TEST(forget_covers_private_stores_and_names_one_that_is_in_use)
 }
 END_TEST
 
+START_TEST(events_lists_the_other_stores_when_one_is_unreadable_but_export_does_not)
+{
+    struct store *store = stock_open(STORE_OWNER);
+    stock_add(store, (struct store_player){geteuid(), "chess"}, STORE_OUTBOX, 1, 3, 300);
+    store_close(store);
+    RUN_OK("mkdir", "-p", STOCK_DIR "/private/0123");
+    test_write_file(STOCK_DIR "/private/0123/store.db", "rubbish");
+    struct outcome all = RUN(HICCUP, "events", "--json"),
+                   newest = RUN(HICCUP, "events", "--json", "-n", "2");
+    ck_assert_uint_eq(lines(all.out), 3);
+    ck_assert_uint_eq(lines(newest.out), 2);
+    ck_assert_uint_eq(count_occurrences(newest.err, "private/0123"), 1);
+    ck_assert(all.status == 1 && newest.status == 1);
+    struct outcome exported = RUN(HICCUP, "export");
+    assert_lacks(exported.out, "chess");
+    ck_assert_int_eq(exported.status, 1);
+}
+END_TEST
+
 static bool print_record(void *context, const struct record *record)
 {
     return fprintf(context, "%s\n", record->json) > 0;
@@ -406,6 +425,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, wrong_usage_and_missing_stores_get_plain_words);
     tcase_add_test(quick, a_long_list_comes_whole_and_a_name_cannot_steer_the_terminal);
     tcase_add_loop_test(quick, forget_deletes_one_game_or_all_and_the_anonymous_id, 0, 2);
+    tcase_add_test(quick, events_lists_the_other_stores_when_one_is_unreadable_but_export_does_not);
     tcase_add_test(quick, forget_covers_private_stores_and_names_one_that_is_in_use);
     tcase_add_test(quick, on_the_system_daemon_a_user_sees_and_forgets_only_their_own);
     tcase_add_test(quick, forget_covers_the_users_own_store_while_another_daemon_answers);
