@@ -17,6 +17,13 @@
 #define PROTO_LAYER_ENV_LAUNCH_ID "HICCUP_LAUNCH_ID"
 /* Seconds, as a decimal: the layer records no frame for that long after the first present. */
 #define PROTO_LAYER_ENV_SKIP "HICCUP_SKIP"
+/* If it is set to 1, the layer adds nothing to the game's batches, and gives no GPU times. */
+#define PROTO_LAYER_ENV_NO_GPU_TIMES "HICCUP_NO_GPU_TIMES"
+
+/* The OpenGL interposer, which shares this memory's layout and the variables above. */
+#define PROTO_LAYER_OPENGL_LIBRARY "libhiccup-opengl.so"
+/* Its `present_mode`. No VkPresentModeKHR is this large. */
+#define PROTO_LAYER_PRESENT_OPENGL UINT32_MAX
 
 /* As `game_tid`: a helper presents, and the daemon cannot tell for which thread. */
 #define PROTO_LAYER_UNKNOWN_THREAD UINT32_MAX

@@ -5,6 +5,7 @@
 #include "cli/launch/daemon_supervisor.h"
 #include "cli/launch/environment.h"
 #include "cli/launch/game.h"
+#include "cli/launch/no_frames.h"
 #include "cli/launch/summary.h"
 #include "daemon/config/keys.h"
 #include "proto/layer.h"
@@ -16,7 +17,9 @@ struct options {
     const char *config_path;
     double target_fps;
     uint64_t skip_ns;
-    bool gl;
+    bool opengl;
+    bool zink;
+    bool no_gpu_times;
     bool private;
     bool no_layer;
     bool stack_timer;
@@ -40,11 +43,19 @@ static uint64_t parse_skip(const char *text)
 static struct options parse(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"app", required_argument, NULL, 'a'},        {"app-version", required_argument, NULL, 'v'},
-        {"target-fps", required_argument, NULL, 't'}, {"gl", no_argument, NULL, 'g'},
-        {"private", no_argument, NULL, 'p'},          {"no-layer", no_argument, NULL, 'n'},
-        {"config", required_argument, NULL, 'c'},     {"skip", required_argument, NULL, 's'},
-        {"stack-timer", no_argument, NULL, 'k'},      {0},
+        {"app", required_argument, NULL, 'a'},
+        {"app-version", required_argument, NULL, 'v'},
+        {"target-fps", required_argument, NULL, 't'},
+        {"skip", required_argument, NULL, 's'},
+        {"opengl", no_argument, NULL, 'o'},
+        {"zink", no_argument, NULL, 'z'},
+        {"gl", no_argument, NULL, 'z'},
+        {"no-gpu-times", no_argument, NULL, 'g'},
+        {"private", no_argument, NULL, 'p'},
+        {"no-layer", no_argument, NULL, 'n'},
+        {"stack-timer", no_argument, NULL, 'k'},
+        {"config", required_argument, NULL, 'c'},
+        {0},
     };
     struct options options = {0};
     for (int option; (option = cli_option(argc, argv, "+", known)) != -1;) {
@@ -58,15 +69,21 @@ static struct options parse(int argc, char **argv)
             options.skip_ns = parse_skip(optarg);
         if (option == 'c')
             options.config_path = optarg;
-        options.gl |= option == 'g';
+        options.opengl |= option == 'o';
+        options.zink |= option == 'z';
+        options.no_gpu_times |= option == 'g';
         options.private |= option == 'p';
         options.no_layer |= option == 'n';
         options.stack_timer |= option == 'k';
     }
     if (optind == argc)
         exit(cli_misuse("no command to run, as in: hiccup run -- ./game"));
-    if (options.no_layer && (options.gl || options.skip_ns || options.target_fps > 0))
-        exit(cli_misuse("--gl, --skip and --target-fps need the layer, so not --no-layer"));
+    if (options.no_layer && (options.opengl || options.zink || options.no_gpu_times ||
+                             options.skip_ns || options.target_fps > 0))
+        exit(cli_misuse("--opengl, --zink, --no-gpu-times, --skip and --target-fps need the layer, "
+                        "so not --no-layer"));
+    if (options.opengl && options.zink)
+        exit(cli_misuse("--opengl keeps the game's own driver and --zink replaces it: choose one"));
     options.command = &argv[optind];
     return options;
 }
@@ -90,7 +107,7 @@ static void label_game(const struct options *options, const char *launch_id)
         setenv(PROTO_STACKS_ENV_TIMER, "1", 1);
 }
 
-/* Whether the game will have the layer. */
+/* Whether the game will have the layer, or with --opengl the interposer. */
 static bool instruct_layer(const struct options *options)
 {
     if (options->no_layer) {
@@ -101,9 +118,27 @@ static bool instruct_layer(const struct options *options)
         export_number(PROTO_LAYER_ENV_TARGET_FPS, options->target_fps);
     if (options->skip_ns)
         export_number(PROTO_LAYER_ENV_SKIP, (double)options->skip_ns / NS_PER_S);
-    if (options->gl)
+    if (options->no_gpu_times)
+        setenv(PROTO_LAYER_ENV_NO_GPU_TIMES, "1", 1);
+    if (options->zink)
         environment_use_zink();
-    return environment_enable_layer();
+    bool has_layer = environment_enable_layer();
+    return options->opengl ? environment_preload_interposer() : has_layer;
+}
+
+static void explain_missing_frames(const struct options *options, const cJSON *status,
+                                   enum summary_result summary, const struct observer *observer)
+{
+    no_frames_explain(&(struct empty_launch){
+        .command = options->command,
+        .app = options->app,
+        .opengl = options->opengl,
+        .zink = options->zink,
+        .skipped = options->skip_ns > 0,
+        .stored_session = summary == SUMMARY_EMPTY_SESSION,
+        .observer = observer,
+        .status = status,
+    });
 }
 
 /* `answer` is the daemon's to "launch". Release 0.1.0 gives none, and takes no stacks. */
@@ -118,10 +153,20 @@ static void explain_missing_stacks(const struct options *options, const cJSON *a
                  "add --stack-timer");
 }
 
-static void wait_for(struct game *game, struct daemon_supervisor *supervisor)
+/* For timeouts in which -1 is never. */
+static int sooner(int a_ms, int b_ms)
+{
+    return a_ms < 0 || (b_ms >= 0 && b_ms < a_ms) ? b_ms : a_ms;
+}
+
+/* `observer` may be NULL. */
+static void wait_for(struct game *game, struct daemon_supervisor *supervisor,
+                     struct observer *observer)
 {
     while (!game_ended(game)) {
         int timeout_ms = daemon_supervisor_poll(supervisor);
+        if (observer)
+            timeout_ms = sooner(timeout_ms, observer_poll(observer, supervisor->daemon.pid));
         struct pollfd news[] = {{game->signal_fd, POLLIN, 0},
                                 {supervisor->connection, POLLIN, 0},
                                 {supervisor->stack_reader, POLLIN, 0}};
@@ -160,12 +205,16 @@ static int run(int argc, char **argv)
         daemon_supervisor_stop(&supervisor, NULL);
         game_exec(&game, options.command);
     }
-    wait_for(&game, &supervisor);
+    struct observer observer = {0};
+    wait_for(&game, &supervisor, layered ? &observer : NULL);
 
     cJSON *status = daemon_supervisor_sync(&supervisor);
     game_reap(&game);
-    if (status && !summary_print(launch_id, since_ms) && layered && !game_never_ran(&game))
-        summary_explain_none(status, options.app, options.gl, options.skip_ns > 0);
+    enum summary_result summary = status ? summary_print(launch_id, since_ms) : SUMMARY_NO_SESSION;
+    if (status && summary != SUMMARY_PRINTED && layered && !game_never_ran(&game)) {
+        observer_look(&observer, supervisor.daemon.pid);
+        explain_missing_frames(&options, status, summary, &observer);
+    }
     if (status && !game_never_ran(&game))
         explain_missing_stacks(&options, supervisor.last_answer);
     daemon_supervisor_stop(&supervisor, status);
@@ -176,7 +225,7 @@ static int run(int argc, char **argv)
 
 const struct command command_run = {
     .name = "run",
-    .summary = "Measure an unmodified Vulkan game",
+    .summary = "Measure an unmodified Vulkan or OpenGL game",
     .help = "Usage: hiccup run [OPTION]... -- COMMAND [ARGUMENT]...\n"
             "Run a game with hiccup's Vulkan layer, and start a daemon if none is running.\n"
             "Signals, the standard streams and the exit status pass through.\n"
@@ -186,7 +235,9 @@ const struct command command_run = {
             "      --app-version VERSION  its version\n"
             "      --target-fps N         its frame cap, which can raise the hiccup threshold\n"
             "      --skip TIME            leave out this long from the first frame, such as 20s\n"
-            "      --gl                   measure an OpenGL game, through Mesa's Zink\n"
+            "      --opengl               measure an OpenGL game, on its own driver\n"
+            "      --zink, --gl           measure it through Mesa's Zink, which gives GPU times\n"
+            "      --no-gpu-times         add no timestamps to the game's Vulkan commands\n"
             "      --private              use a daemon and a store for this game alone\n"
             "      --no-layer             leave the layer out, for a game that links the client\n"
             "      --stack-timer          where perf is refused, take stacks with a timer signal\n"

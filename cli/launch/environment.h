@@ -8,6 +8,12 @@
 bool environment_enable_layer(void);
 void environment_disable_layer(void);
 
+/* Preloads the OpenGL interposer, which works only with the layer enabled. Fails likewise. */
+bool environment_preload_interposer(void);
+
+/* Whether the layer and the interposer were built for 32-bit games too. */
+bool environment_serves_32_bit(void);
+
 /* Has Steam's container share the daemon's socket, if the game could not reach it otherwise. */
 void environment_share_socket(const struct proto_address *address);
 

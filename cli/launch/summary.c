@@ -9,9 +9,7 @@
 #include "cli/base/format.h"
 #include "cli/launch/culprits.h"
 #include "cli/query/records.h"
-#include "common/base/buffer.h"
 #include "common/events/coverage.h"
-#include "daemon/config/config.h"
 
 #define MAX_SESSIONS 16
 
@@ -33,6 +31,7 @@ struct summary {
     const char *launch_id;
     struct session sessions[MAX_SESSIONS];
     size_t count;
+    bool has_ended; /* any session, even one without frames */
     struct hiccup_set hiccups;
 };
 
@@ -76,8 +75,9 @@ static bool add_event(void *context, const struct record *record)
         for (enum family family = 0; family < FAMILIES; family++)
             add_times(&session->times[family], report, family);
     }
-    if (json_has_text(event, "event", EVENT_NAME(EVENT_HICCUP)) &&
-        json_has_text(report, FIELD(session_launch_id), summary->launch_id))
+    bool ours = json_has_text(report, FIELD(session_launch_id), summary->launch_id);
+    summary->has_ended |= ours && json_has_text(event, "event", EVENT_NAME(EVENT_SESSION_END));
+    if (ours && json_has_text(event, "event", EVENT_NAME(EVENT_HICCUP)))
         hiccup_set_add_event(&summary->hiccups, record->json, record->size);
     cJSON_Delete(event);
     return true;
@@ -104,7 +104,7 @@ static void print_session(const struct session *session)
                  PLURAL(missing));
 }
 
-bool summary_print(const char *launch_id, int64_t since_ms)
+enum summary_result summary_print(const char *launch_id, int64_t since_ms)
 {
     struct summary summary = {.launch_id = launch_id};
     records_each(&(struct records_filter){.daemon_only = true, .since_ms = since_ms}, add_event,
@@ -115,41 +115,7 @@ bool summary_print(const char *launch_id, int64_t since_ms)
     }
     summary_print_culprits(&summary.hiccups);
     hiccup_set_free(&summary.hiccups);
-    return summary.count > 0;
-}
-
-/*
- * Whether the daemon's config has session_events on; true if the config cannot be read. Without
- * `app`, it must be on in every section.
- */
-static bool keeps_last_frames(const cJSON *status, const char *app)
-{
-    const char *path = json_get_text(status, "config", "");
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return true;
-    struct buffer errors = {0};
-    struct config *config = config_parse(file, path, &errors);
-    buffer_free(&errors);
-    fclose(file);
-    if (!config)
-        return true;
-    bool keeps = config_for_app(config, app ? app : "")->report.session_events;
-    for (size_t i = 0; !app && i < config->app_count; i++)
-        keeps = keeps && config->apps[i].report.session_events;
-    config_free(config);
-    return keeps;
-}
-
-void summary_explain_none(const cJSON *status, const char *app, bool gl, bool skipped)
-{
-    if (!keeps_last_frames(status, app)) {
-        cli_note("no report was stored; with session_events = false, a game must play for a whole "
-                 "interval");
-        return;
-    }
-    cli_note("no frames were recorded%s%s", skipped ? " after the time of --skip" : "",
-             gl ? "" : "; an OpenGL game needs --gl");
-    if (json_get_bool(status, "system"))
-        cli_note("a game in a sandbox that hides the system service's socket needs --private");
+    if (summary.count)
+        return SUMMARY_PRINTED;
+    return summary.has_ended ? SUMMARY_EMPTY_SESSION : SUMMARY_NO_SESSION;
 }

@@ -2,12 +2,15 @@
 #ifndef CLI_LAUNCH_SUMMARY_H
 #define CLI_LAUNCH_SUMMARY_H
 
-#include "common/base/json.h"
+#include <stdint.h>
 
-/* Sums up that launch's stored reports from `since_ms` on. False if there are none. */
-bool summary_print(const char *launch_id, int64_t since_ms);
+enum summary_result {
+    SUMMARY_PRINTED,
+    SUMMARY_EMPTY_SESSION,
+    SUMMARY_NO_SESSION,
+};
 
-/* Says why a game under the layer may have no reports. `app` is NULL if the layer chose it. */
-void summary_explain_none(const cJSON *status, const char *app, bool gl, bool skipped);
+/* Sums up that launch's stored reports from `since_ms` on, if they have frames. */
+enum summary_result summary_print(const char *launch_id, int64_t since_ms);
 
 #endif

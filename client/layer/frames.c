@@ -9,6 +9,8 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+static _Atomic unsigned suspensions;
+
 /* Written under the lock. Any thread may read the atomic members without it. */
 static struct frames {
     bool tried_session;
@@ -92,7 +94,7 @@ struct call call_enter_display_wait(void)
 void call_leave_wait(const struct call *call, struct gpu_context *context)
 {
     threads_leave_wait(call);
-    if (call->by_presenter && context->collect_gpu_times)
+    if (call->by_presenter && context && context->collect_gpu_times)
         context->collect_gpu_times(context);
     call_leave(call);
 }
@@ -164,6 +166,8 @@ static void start_session(void)
 struct call call_enter_present(const struct window *window)
 {
     layer_lock();
+    if (suspensions)
+        window = NULL;
     /* The session starts at the first present, so that launchers and helpers never get one. */
     if (window && !frames.tried_session)
         start_session();
@@ -178,11 +182,41 @@ struct call call_enter_present(const struct window *window)
     return call;
 }
 
+void frames_suspend(void)
+{
+    layer_lock();
+    suspensions++;
+    /* A session that stayed open without frames would report a hang. */
+    if (frames.shm) {
+        frames.shm = NULL;
+        frames.tried_session = false;
+        frames_forget_context(frames.context);
+        threads_forget();
+        hiccup_shutdown();
+    }
+    layer_unlock();
+}
+
+void frames_resume(void)
+{
+    suspensions--;
+}
+
+bool frames_suspended(void)
+{
+    return suspensions;
+}
+
 /* GPU timing stops after a whole ring of frames without a daemon, since nobody would read it. */
 uint64_t frames_id_to_time(const struct gpu_context *context)
 {
     uint64_t id = hiccup_private_v1.last_frame() + 1;
     return context == frames.context && id <= frames.connected_frame + PROTO_RING_FRAMES ? id : 0;
+}
+
+const struct window *frames_primary_window(void)
+{
+    return frames.window;
 }
 
 void frames_forget_window(const struct window *window)

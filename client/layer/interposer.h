@@ -59,7 +59,7 @@ struct call {
 void layer_lock(void);
 void layer_unlock(void);
 
-/* These take no lock. Leave a wait or a present with call_leave_wait(). */
+/* These take no lock. Leave a wait or a present with call_leave_wait(); its context may be NULL. */
 struct call call_enter(void);
 struct call call_enter_wait(void);
 /* For a wait that lasts as long as the compositor likes, as when the window is hidden. */
@@ -78,9 +78,16 @@ uint32_t threads_own_tid(void);
 
 /* Returns the id of the frame to time on this context, or 0 for none. */
 uint64_t frames_id_to_time(const struct gpu_context *context);
+/* The caller holds the lock. NULL if there is none. */
+const struct window *frames_primary_window(void);
 /* The caller holds the lock, and is about to free the window or the context. */
 void frames_forget_window(const struct window *window);
 void frames_forget_context(const struct gpu_context *context);
+
+/* Ends the session. Once each suspension has had its resume, a present starts a new one. */
+void frames_suspend(void);
+void frames_resume(void);
+bool frames_suspended(void);
 
 #pragma GCC visibility pop
 #endif

@@ -27,6 +27,7 @@ static const char *present_mode_name(uint32_t mode)
         {1000111000, "shared_demand_refresh"},
         {1000111001, "shared_continuous_refresh"},
         {1000361000, "fifo_latest_ready"},
+        {PROTO_LAYER_PRESENT_OPENGL, "opengl"},
     };
     for (size_t i = 0; i < COUNT_OF(modes); i++)
         if (modes[i].mode == mode)

@@ -188,6 +188,8 @@ START_TEST(wrong_usage_starts_nothing)
         ARGV(HICCUP, "run", "--app", "", "touch", "ran"),
         ARGV(HICCUP, "run", "--app", test_printf("%0128d", 0), "touch", "ran"),
         ARGV(HICCUP, "run", "--no-layer", "--gl", "touch", "ran"),
+        ARGV(HICCUP, "run", "--no-layer", "--opengl", "touch", "ran"),
+        ARGV(HICCUP, "run", "--opengl", "--zink", "touch", "ran"),
     };
     for (size_t i = 0; i < COUNT_OF(mistakes); i++)
         ck_assert_int_eq(process_run(mistakes[i]).status, 2);
@@ -380,9 +382,6 @@ START_TEST(a_game_in_steams_container_reaches_the_system_service)
     assert_contains(outcome.out, "/mods:/run/hiccup.sock\n");
     assert_contains(outcome.err, "mock_game_64: 10 frames");
     ck_assert_int_ne(access("state/hiccup/store.db", F_OK), 0);
-
-    outcome = RUN(OUTER, "sh", "-c", script, HICCUPD, HICCUP, "run", "true");
-    assert_contains(outcome.err, "needs --private");
 }
 END_TEST
 
@@ -403,7 +402,7 @@ START_TEST(skip_leaves_out_the_start_of_an_unmodified_game)
     ck_assert_str_eq(RUN_OK(HICCUP, "run", "--skip", "1min 500ms", "printenv", "HICCUP_SKIP"),
                      "60.500000\n");
     assert_contains(RUN(HICCUP, "run", "--skip", "1h", MOCK_GAME, LAYER, "plain").err,
-                    "no frames were recorded after the time of --skip");
+                    "no frames were recorded: the game ended within the time of --skip");
 }
 END_TEST
 
@@ -518,9 +517,8 @@ START_TEST(gl_and_no_layer_set_the_games_environment)
 {
     const char *script = "echo \"$HICCUP/$GALLIUM_DRIVER\"";
     unsetenv("GALLIUM_DRIVER");
-    struct outcome outcome = RUN(HICCUP, "run", "--gl", "sh", "-c", script);
-    ck_assert_str_eq(outcome.out, "1/zink\n");
-    assert_lacks(outcome.err, "needs --gl");
+    ck_assert_str_eq(RUN_OK(HICCUP, "run", "--zink", "sh", "-c", script), "1/zink\n");
+    ck_assert_str_eq(RUN_OK(HICCUP, "run", "--gl", "sh", "-c", script), "1/zink\n");
     setenv("HICCUP", "1", 1);
     ck_assert_str_eq(RUN_OK(HICCUP, "run", "--no-layer", "sh", "-c", script), "/\n");
 }
@@ -533,9 +531,9 @@ START_TEST(a_short_game_without_session_events_is_not_taken_for_an_opengl_one)
     rig_configure(&rig, _i ? "[app:mock_game_64]\nsession_events = false" : "session_events = no");
     const char *err = RUN(HICCUP, "run", "--", MOCK_GAME, LAYER, "plain").err;
     assert_contains(err, "with session_events = false");
-    assert_lacks(err, "--gl");
+    assert_lacks(err, "OpenGL");
     if (_i)
-        assert_contains(RUN(HICCUP, "run", "--app", "other", "true").err, "needs --gl");
+        assert_lacks(RUN(HICCUP, "run", "--app", "other", "true").err, "session_events");
 }
 END_TEST
 

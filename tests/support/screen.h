@@ -11,4 +11,7 @@
  */
 void screen_open(void);
 
+/* The same for OpenGL, on Mesa's software drivers. */
+void screen_open_with_glx(void);
+
 #endif

@@ -90,7 +90,7 @@ void hook_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator)
         batch_timer_free_all(device, queue);
         free(queue->scratch);
     }
-    for (struct swapchain *swapchain; (swapchain = device->swapchains); free(swapchain))
+    for (struct swapchain *swapchain; (swapchain = device->swapchains); swapchain_free(swapchain))
         device->swapchains = swapchain->next;
     device->next.DestroyDevice(handle, allocator);
     free(device);

@@ -37,7 +37,9 @@ const char *hardware_query(struct device *device, const struct instance *instanc
         find_queues(device, instance, physical, info, properties.limits.timestampPeriod);
     const VkDeviceGroupDeviceCreateInfo *group =
         chain_find(info->pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
-    device->failed = !queue_count || (group && group->physicalDeviceCount > 1);
+    const char *unwanted = getenv(PROTO_LAYER_ENV_NO_GPU_TIMES);
+    device->failed = !queue_count || (group && group->physicalDeviceCount > 1) ||
+                     (unwanted && !strcmp(unwanted, "1"));
 
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
         device->shared_clock |=

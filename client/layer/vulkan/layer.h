@@ -153,6 +153,10 @@ const void *chain_find(const void *chain, VkStructureType type);
 
 struct queue *device_queue(const struct device *device, VkQueue handle);
 
+/* ---- present.c. `swapchain` is NULL, or has left its device's list. */
+
+void swapchain_free(struct swapchain *swapchain);
+
 /* ---- hardware.c */
 
 /* Fills in the device's properties. Returns an extension to enable for `shared_clock`, or NULL. */

@@ -1,7 +1,21 @@
 /* Swapchains, and presenting to them. */
 #include <stdlib.h>
 
+#include "client/layer/suspend.h"
 #include "client/layer/vulkan/layer.h"
+
+static void suspend_opengl(bool suspend)
+{
+    if (hiccup_opengl_suspend_v1)
+        hiccup_opengl_suspend_v1(suspend);
+}
+
+void swapchain_free(struct swapchain *swapchain)
+{
+    if (swapchain)
+        suspend_opengl(false);
+    free(swapchain);
+}
 
 VkResult hook_CreateSwapchainKHR(VkDevice handle, const VkSwapchainCreateInfoKHR *info,
                                  const VkAllocationCallbacks *allocator, VkSwapchainKHR *out)
@@ -18,6 +32,7 @@ VkResult hook_CreateSwapchainKHR(VkDevice handle, const VkSwapchainCreateInfoKHR
         *swapchain = (struct swapchain){*out, window, device->swapchains};
         device->swapchains = swapchain;
         layer_unlock();
+        suspend_opengl(true);
     }
     return result;
 }
@@ -42,7 +57,7 @@ void hook_DestroySwapchainKHR(VkDevice handle, VkSwapchainKHR swapchain,
         frames_forget_window(&ours->window);
     }
     layer_unlock();
-    free(ours);
+    swapchain_free(ours);
     struct call call = call_enter_display_wait();
     device->next.DestroySwapchainKHR(handle, swapchain, allocator);
     call_leave(&call);
