@@ -130,7 +130,8 @@ bool thread_read_times(struct thread *thread, struct thread_times *times)
         return false;
     text[length] = '\0';
     times->running_ns = strtoull(text, &rest, 10);
-    times->queued_ns = strtoull(rest, NULL, 10);
+    times->queued_ns = strtoull(rest, &rest, 10);
+    times->switches = strtoull(rest, NULL, 10);
     /* A kernel that keeps no such statistics prints zeros. */
     return times->running_ns > 0;
 }

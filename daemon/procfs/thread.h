@@ -11,6 +11,7 @@ struct thread_times {
     uint64_t total_ns;
     uint64_t running_ns;
     uint64_t queued_ns; /* runnable, without a core */
+    uint64_t switches;  /* how often it was given a core */
 };
 
 enum thread_state {
@@ -61,7 +62,7 @@ struct thread_status thread_read_status(pid_t pid, pid_t tid);
 /* An empty name if the thread has ended or is hidden. It need not be valid UTF-8. */
 void thread_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE]);
 
-/* Sets the running and queued time since the thread began. False if they cannot be read. */
+/* Sets all but `total_ns`, since the thread began. False if they cannot be read. */
 bool thread_read_times(struct thread *thread, struct thread_times *times);
 
 enum thread_state thread_read_state(const struct thread *thread);

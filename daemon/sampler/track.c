@@ -13,6 +13,10 @@
 /* A thread that reads a file in small pieces is asleep only in between. */
 #define SLEEP_ATTEMPTS 24
 #define ATTEMPT_PAUSE_NS 50000
+#define FREQUENT_SWITCHES 8
+
+/* The most that the kernel takes to start a read of the disk, and to finish it. */
+#define KERNEL_PER_SLEEP_NS UINT64_C(100000)
 
 /* A short copy is more likely to be done before the thread wakes. It grows if the stack is deep. */
 #define FIRST_COPY_BYTES ((size_t)16 * KIB)
@@ -35,6 +39,10 @@ static void read_times(struct track *track)
     if (thread_read_times(&track->thread, &now)) {
         track->spent.running_ns = now.running_ns - track->start.running_ns;
         track->spent.queued_ns = now.queued_ns - track->start.queued_ns;
+        track->spent.switches = now.switches - track->start.switches;
+    } else if (track->start.running_ns) {
+        /* The thread has ended. Its last wait for a core would count as time without a sample. */
+        return;
     }
     track->spent.total_ns = monotonic_ns() - track->start.total_ns;
 }
@@ -139,12 +147,16 @@ static bool repeats(const struct system_call *call, const struct system_call *ag
            call->sp == again->sp && call->pc == again->pc;
 }
 
-/*
- * Copies a sleeping thread's stack. Returns 0, -EAGAIN if the thread ran meanwhile, or -errno. If
- * it ran only to repeat its call on a file, that gives 0 with `*woke` set.
- */
+/* What the thread did while its stack was copied. */
+enum copy_quality {
+    COPY_SLEPT,
+    COPY_REPEATED, /* it ran, and is asleep in the same call on a file again */
+    COPY_LEFT,     /* its call on a file has ended */
+};
+
+/* Copies a sleeping thread's stack. Returns 0, -EAGAIN if the copy is of no use, or -errno. */
 static int copy_sleeping(struct track *track, struct snapshot *snapshot, struct wait *wait,
-                         bool *woke)
+                         enum copy_quality *quality)
 {
     static uint8_t stack[MAX_COPY_BYTES];
     struct game *game = track->game;
@@ -170,10 +182,15 @@ static int copy_sleeping(struct track *track, struct snapshot *snapshot, struct 
     /* A thread that has run and come back to the same call has a longer running time. */
     error = game_read_system_call(game, track->thread.tid, &again);
     read_times(track);
-    if (error)
+    if (error && error != -EAGAIN)
         return error;
-    *woke = memcmp(&call, &again, sizeof call) != 0 || track->spent.running_ns != running_ns;
-    return !*woke || (wait->kind == WAIT_FILE && repeats(&call, &again)) ? 0 : -EAGAIN;
+    if (error || !repeats(&call, &again))
+        *quality = COPY_LEFT;
+    else if (memcmp(&call, &again, sizeof call) != 0 || track->spent.running_ns != running_ns)
+        *quality = COPY_REPEATED;
+    else
+        *quality = COPY_SLEPT;
+    return *quality == COPY_SLEPT || wait->kind == WAIT_FILE ? 0 : -EAGAIN;
 }
 
 static uint64_t weigh_sleep(struct track *track, uint64_t frame_age_ns, bool first)
@@ -181,9 +198,8 @@ static uint64_t weigh_sleep(struct track *track, uint64_t frame_age_ns, bool fir
     uint64_t sleep_ns = uncounted_sleep_ns(track);
     track->sleep_counted_ns += sleep_ns;
     /* If we come late and the thread has run since, the earlier sleep may have been elsewhere. */
-    if (track->spent.running_ns != track->running_at_sleep_ns)
+    if (track->spent.running_ns != track->at_last_sleep.running_ns)
         sleep_ns = min_u64(sleep_ns, 3 * proto_stack_period_ns(frame_age_ns));
-    track->running_at_sleep_ns = track->spent.running_ns;
     return first ? sleep_ns + PERIOD_NS : sleep_ns;
 }
 
@@ -194,7 +210,8 @@ static bool is_same_stack(const struct stack *a, const struct stack *b)
 
 /*
  * A thread that reads a file in small pieces spends as long in the kernel as asleep. Its time there
- * counts for a call in which it was seen both before and after.
+ * counts for a call in which it was seen both before and after, or else as far as its sleeps
+ * explain.
  */
 static uint64_t weigh_kernel(struct track *track, const struct stack *stack,
                              const struct wait *wait)
@@ -203,21 +220,35 @@ static uint64_t weigh_kernel(struct track *track, const struct stack *stack,
         less(track->spent.running_ns, track->running_sampled_ns + track->kernel_counted_ns);
     track->kernel_counted_ns += kernel_ns;
     /* Without perf, time in the kernel cannot be told from other running time. */
-    bool same_call =
-        wait->kind == WAIT_FILE && !track->perf_error && is_same_stack(stack, &track->last_sleep);
-    track->last_sleep = *stack;
-    return same_call ? kernel_ns : 0;
+    if (wait->kind != WAIT_FILE || track->perf_error)
+        return 0;
+    if (is_same_stack(stack, &track->last_sleep))
+        return kernel_ns;
+    uint64_t sleeps = track->spent.switches - track->at_last_sleep.switches;
+    return min_u64(kernel_ns, sleeps * KERNEL_PER_SLEEP_NS);
 }
 
 /*
  * A fast disk answers before a stack is copied. The thread may have changed its stack during such a
- * copy, so the copy counts only if the one before it unwound alike.
+ * copy, so the copy counts only if it unwinds like the last sample, or like the copy before it. Of
+ * two such copies, one must lie between two sightings of the call.
  */
-static bool confirm(struct track *track, const struct stack *stack)
+static bool confirm(struct track *track, const struct stack *stack, enum copy_quality quality)
 {
-    bool same = is_same_stack(stack, &track->unconfirmed);
-    track->unconfirmed = *stack;
-    return same;
+    bool confirmed = quality == COPY_SLEPT || is_same_stack(stack, &track->last_sleep) ||
+                     (is_same_stack(stack, &track->last_copy) &&
+                      (quality == COPY_REPEATED || track->last_copy_repeated));
+    track->last_copy = *stack;
+    track->last_copy_repeated = quality == COPY_REPEATED;
+    return confirmed;
+}
+
+/* The running time lags by up to a tick, so a little time that is unaccounted for is no sleep. */
+static bool has_unsampled_sleep(const struct track *track)
+{
+    return uncounted_sleep_ns(track) >= PERIOD_NS ||
+           (uncounted_sleep_ns(track) >= PERIOD_NS / 4 &&
+            track->spent.switches - track->at_last_sleep.switches >= FREQUENT_SWITCHES);
 }
 
 struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct wait *wait)
@@ -231,10 +262,10 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
     struct sample *sample = next_sample(track);
     for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
         struct snapshot snapshot;
-        bool woke = false;
-        int error = copy_sleeping(track, &snapshot, wait, &woke);
+        enum copy_quality quality;
+        int error = copy_sleeping(track, &snapshot, wait, &quality);
         track->denied = error == -EACCES;
-        if (error == -EAGAIN && uncounted_sleep_ns(track) >= PERIOD_NS) {
+        if (error == -EAGAIN && has_unsampled_sleep(track)) {
             nanosleep(&(struct timespec){.tv_nsec = ATTEMPT_PAUSE_NS}, NULL);
             continue;
         }
@@ -246,11 +277,13 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
             track->copy_bytes *= COPY_GROWTH;
             continue;
         }
-        if (woke && !confirm(track, &sample->stack))
+        if (!confirm(track, &sample->stack, quality))
             continue;
         sample->time_ns = track->start.total_ns + track->spent.total_ns;
         sample->weight_ns =
             weigh_sleep(track, frame_age_ns, first) + weigh_kernel(track, &sample->stack, wait);
+        track->last_sleep = sample->stack;
+        track->at_last_sleep = track->spent;
         track->count++;
         return sample;
     }
@@ -277,8 +310,8 @@ static enum stack_missing explain_gap(const struct track *track, uint64_t sample
 /* The least that the samples must stand for. The wait for a core is taken to be evenly spread. */
 static uint64_t least_coverage_ns(const struct track *track, uint64_t frame_ns)
 {
-    double unqueued = (double)less(track->spent.total_ns, track->spent.queued_ns) /
-                      (double)max_u64(track->spent.total_ns, 1);
+    double unqueued = 1 - (double)min_u64(track->spent.queued_ns, track->spent.total_ns) /
+                              (double)max_u64(track->spent.total_ns, 1);
     return max_u64((uint64_t)((double)frame_ns * unqueued) / MIN_COVERAGE_DIVISOR, 2 * PERIOD_NS);
 }
 

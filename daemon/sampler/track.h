@@ -29,9 +29,10 @@ struct track {
     uint64_t sleep_counted_ns;
     uint64_t kernel_counted_ns;
     struct stack last_sleep;
-    struct stack unconfirmed;     /* the last that was copied while the thread woke */
-    uint64_t running_at_sleep_ns; /* `spent.running_ns` at the last sleeping sample */
-    size_t copy_bytes;            /* of a sleeping thread's stack */
+    struct thread_times at_last_sleep; /* `spent` at that sample */
+    struct stack last_copy;            /* it may be torn */
+    bool last_copy_repeated;           /* the thread was seen in its call after it too */
+    size_t copy_bytes;                 /* of a sleeping thread's stack */
 
     size_t count;
     struct sample *samples;

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <hiccup.h>
+#include <poll.h>
 
 #include "common/base/sort.h"
 #include "common/base/stack_access.h"
@@ -12,6 +13,7 @@
 #define WARM_UP_S 2
 #define MEASURED_S 20
 #define PAIRS 60
+#define WAKE_PERIOD_MS 28
 
 static const char *const kinds[] = {"spin", "library", "disk", "pieces", "sleep", "lock"};
 static const char *const lengths[] = {"52:6", "60:4", "80:4", "120:3", "250:2", "600", "2000"};
@@ -27,38 +29,30 @@ static void measure_accuracy(const char *name, const char *option)
     process_run_ok(argv);
 
     json_t *hiccups = stalling_game_hiccups(&rig, 0), *event;
-    size_t index, wrong = 0;
-    struct score {
-        size_t stalls, right;
-        const char *reasons;
-    } usual = {0}, pieces = {0};
+    size_t index, stalls = 0, right = 0, wrong = 0;
+    const char *reasons = NULL;
     json_array_foreach (hiccups, index, event) {
         const char *kind = json_string_value(json_object_get(event, "scene"));
         if (!kind || !strcmp(kind, "calm"))
             continue;
-        struct score *score = strcmp(kind, "pieces") != 0 ? &usual : &pieces;
-        score->stalls++;
+        stalls++;
         if (!json_object_get(event, "hiccup_stack"))
-            score->reasons =
-                table_beside(score->reasons, kind, get_text(event, "hiccup_stack_missing"));
+            reasons = table_beside(reasons, kind, get_text(event, "hiccup_stack_missing"));
         else if (!*stalling_game_culprit(event, "hiccup_stack"))
-            score->reasons = table_beside(score->reasons, kind, "too short");
+            reasons = table_beside(reasons, kind, "too short");
         else if (!strcmp(stalling_game_culprit(event, "hiccup_stack"),
                          test_printf("planted_%s", kind)))
-            score->right++;
+            right++;
         else
             wrong++;
     }
     rig_stop(&rig);
-    if (!usual.stalls)
+    if (!stalls)
         test_fail("no planted stall was reported %s", name);
     if (chdir(sandbox_path("")) != 0)
         test_fail("cannot leave the game's folder");
     table_add(test_printf("Stalls with the right function, %s", name),
-              test_printf("%zu of %zu", usual.right, usual.stalls), "95%",
-              usual.right * 100 >= usual.stalls * 95, usual.reasons);
-    table_add(test_printf("Loads in 4 KiB reads with the right function, %s", name),
-              test_printf("%zu of %zu", pieces.right, pieces.stalls), .beside = pieces.reasons);
+              test_printf("%zu of %zu", right, stalls), "95%", right * 100 >= stalls * 95, reasons);
     table_add(test_printf("Stalls with a wrong function, %s", name), test_printf("%zu", wrong), "0",
               !wrong);
 }
@@ -100,8 +94,17 @@ static void play_only_hiccups(void *context)
         spin_for(MS(60));
 }
 
+/* As often as the daemon must wake to see a frame that is overdue, with nothing else to do. */
+static void only_wake(void *context)
+{
+    (void)context;
+    for (;;)
+        poll(NULL, 0, WAKE_PERIOD_MS);
+}
+
 struct cost {
     double percent;
+    double waking_percent;
     double sampler_percent;
     double own_mib;
 };
@@ -109,12 +112,14 @@ struct cost {
 static struct cost measure_cost(void (*play)(void *context), void *context)
 {
     struct rig rig = rig_start("");
-    pid_t game = process_fork(play, context), sampler;
+    pid_t game = process_fork(play, context), waker = process_fork(only_wake, NULL), sampler;
     WAIT_UNTIL((sampler = sampler_of(rig.daemon)));
     sleep(WARM_UP_S);
     double daemon_s = process_cpu_s(rig.daemon), sampler_s = process_cpu_s(sampler);
+    double waker_s = process_cpu_s(waker);
     sleep(MEASURED_S);
     struct cost cost = {
+        .waking_percent = 100 * (process_cpu_s(waker) - waker_s) / MEASURED_S,
         .sampler_percent = 100 * (process_cpu_s(sampler) - sampler_s) / MEASURED_S,
         .own_mib =
             (double)(process_status(rig.daemon, "RssAnon") + process_status(sampler, "RssAnon")) /
@@ -122,7 +127,9 @@ static struct cost measure_cost(void (*play)(void *context), void *context)
     };
     cost.percent = cost.sampler_percent + 100 * (process_cpu_s(rig.daemon) - daemon_s) / MEASURED_S;
     kill(game, SIGKILL);
+    kill(waker, SIGKILL);
     process_wait(game);
+    process_wait(waker);
     rig_stop(&rig);
     return cost;
 }
@@ -132,9 +139,11 @@ static void measure_costs(void)
     glob_t found;
     if (glob("/usr/lib/*/libLLVM*.so*", 0, NULL, &found) == 0) {
         struct cost cost = measure_cost(play_with_large_library, found.gl_pathv[0]);
+        const char *parts =
+            table_beside(NULL, "the sampler", table_number(cost.sampler_percent, 3));
         table_add("% of a core with the sampler, a 100 MB library", table_number(cost.percent, 3),
                   "0.35", cost.percent <= 0.35,
-                  table_beside(NULL, "the sampler", table_number(cost.sampler_percent, 3)));
+                  table_beside(parts, "waking alone", table_number(cost.waking_percent, 3)));
         table_add("Anonymous MiB of both", table_number(cost.own_mib, 1), "12", cost.own_mib <= 12);
     } else {
         table_add("With a 100 MB library", "no libLLVM");

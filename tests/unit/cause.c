@@ -15,8 +15,10 @@ static struct evidence losing(double running_ms, double queued_ms)
     return (struct evidence){
         .interval_ns = MS(110),
         .cpu_ns = MS(106),
-        .usual = {.interval_ns = MS(10), .thread = {MS(10), MS(6), 0}},
-        .thread = {MS(150), MS(30 + running_ms), MS(queued_ms)},
+        .usual = {.interval_ns = MS(10), .thread = {.total_ns = MS(10), .running_ns = MS(6)}},
+        .thread = {.total_ns = MS(150),
+                   .running_ns = MS(30 + running_ms),
+                   .queued_ns = MS(queued_ms)},
         .frames = 5,
     };
 }
@@ -64,7 +66,7 @@ END_TEST
 START_TEST(ordinary_frames_in_the_counters_are_not_blamed)
 {
     struct evidence evidence = asleep();
-    evidence.thread = (struct thread_times){MS(500), MS(240), 0};
+    evidence.thread = (struct thread_times){.total_ns = MS(500), .running_ns = MS(240)};
     evidence.frames = 40;
     assert_cause(evidence, "blocked");
     evidence.thread.total_ns += MS(10);
@@ -84,7 +86,7 @@ START_TEST(counters_that_do_not_fit_the_frames_say_nothing)
     evidence = losing(100, 0);
     evidence.usual.thread = (struct thread_times){0};
     assert_cause(evidence, "unknown");
-    evidence.thread = (struct thread_times){MS(110), MS(106), 0};
+    evidence.thread = (struct thread_times){.total_ns = MS(110), .running_ns = MS(106)};
     evidence.frames = 1;
     assert_cause(evidence, "cpu");
     evidence.thread = (struct thread_times){0};

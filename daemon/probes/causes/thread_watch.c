@@ -43,8 +43,11 @@ static struct thread_times times_between(const struct thread_times *from,
 {
     if (!from->total_ns || !to->total_ns)
         return (struct thread_times){0};
-    return (struct thread_times){to->total_ns - from->total_ns, to->running_ns - from->running_ns,
-                                 to->queued_ns - from->queued_ns};
+    return (struct thread_times){
+        .total_ns = to->total_ns - from->total_ns,
+        .running_ns = to->running_ns - from->running_ns,
+        .queued_ns = to->queued_ns - from->queued_ns,
+    };
 }
 
 void thread_watch_renew_baseline(struct thread_watch *watch, bool ordinary)
