@@ -59,7 +59,8 @@ static bool read_value(const cJSON *member, struct remote_limits *limits, struct
 static bool read_limits(const cJSON *object, const cJSON *except, struct remote_limits *limits,
                         struct buffer *why)
 {
-    for (const cJSON *member = object->child; member; member = member->next)
+    const cJSON *member;
+    cJSON_ArrayForEach (member, object)
         if (!is_unique(object, member, why) ||
             (member != except && !read_value(member, limits, why)))
             return false;
