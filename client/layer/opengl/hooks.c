@@ -244,13 +244,14 @@ struct plugin_binding {
 static void *bind_export(const char *name, void *_Atomic *global, struct plugin_binding *last,
                          const void *caller)
 {
-    if (*global)
-        return *global;
+    void *function = *global;
+    if (function)
+        return function;
     if (last->function && last->caller == caller)
         return last->function;
-    void *function = driver_find_global(name);
+    *global = function = driver_find_global(name);
     if (function)
-        return *global = function;
+        return function;
     function = driver_find_from(name, caller);
     /* After a tail call, `caller` is not in the library that links the driver. */
     *last = (struct plugin_binding){caller, function ? function : driver_find_loaded(name)};

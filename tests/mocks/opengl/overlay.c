@@ -24,9 +24,9 @@ unsigned eglSwapBuffers(void *display, void *surface)
     return next(display, surface);
 }
 
-int puts(const char *text)
+int puts(const char *s)
 {
     int (*next)(const char *) = dlsym(RTLD_NEXT, "puts");
     printf("%d swaps under the overlay, ", swaps);
-    return next(text);
+    return next(s);
 }
