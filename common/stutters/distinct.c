@@ -27,7 +27,7 @@ static void start_estimating(struct distinct *distinct)
     hash_set_free(&distinct->exact);
 }
 
-static void add_key(struct distinct *distinct, uint64_t key)
+void distinct_add_key(struct distinct *distinct, uint64_t key)
 {
     if (distinct->registers)
         add_to_registers(distinct, key);
@@ -37,14 +37,14 @@ static void add_key(struct distinct *distinct, uint64_t key)
 
 void distinct_add(struct distinct *distinct, const char *text)
 {
-    add_key(distinct, hash_set_key(text));
+    distinct_add_key(distinct, hash_set_key(text));
 }
 
 void distinct_merge(struct distinct *distinct, const struct distinct *other)
 {
     for (size_t i = 0; i < other->exact.capacity; i++)
         if (other->exact.slots[i])
-            add_key(distinct, other->exact.slots[i]);
+            distinct_add_key(distinct, other->exact.slots[i]);
     if (other->registers && !distinct->registers)
         start_estimating(distinct);
     for (size_t i = 0; other->registers && i < REGISTERS; i++)

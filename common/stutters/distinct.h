@@ -13,6 +13,8 @@ struct distinct {
 };
 
 void distinct_add(struct distinct *distinct, const char *text);
+/* The same for the hash_set_key() of a text. */
+void distinct_add_key(struct distinct *distinct, uint64_t key);
 void distinct_merge(struct distinct *distinct, const struct distinct *other);
 uint64_t distinct_count(const struct distinct *distinct);
 void distinct_free(struct distinct *distinct);

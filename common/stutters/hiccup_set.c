@@ -103,6 +103,7 @@ static struct hiccup_sum amounts_of(const struct hiccup_sum *sum)
         .count = sum->count,
         .lost_ns = sum->lost_ns,
         .worst_ns = sum->worst_ns,
+        .sessions = sum->sessions,
         .version = sum->version,
         .session_id = sum->session_id,
     };

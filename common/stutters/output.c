@@ -93,7 +93,7 @@ static void add_amounts(cJSON *json, const struct stutter *stutter)
         return;
     }
     json_add_ms(json, "worst_ms", totals->worst_ns);
-    json_add_count(json, "sessions", distinct_count(&totals->sessions));
+    json_add_count(json, "sessions", distinct_count(&totals->sessions) + totals->counted_sessions);
     if (totals->sessions.registers)
         json_add_bool(json, "sessions_estimated", true);
 }

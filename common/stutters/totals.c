@@ -15,7 +15,7 @@ static bool comes_before(const struct label *a, const struct label *b)
     return a->lost_ns == b->lost_ns ? strcmp(a->text, b->text) < 0 : a->lost_ns > b->lost_ns;
 }
 
-static void labels_add(struct labels *labels, const char *text, uint64_t lost_ns)
+void labels_add(struct labels *labels, const char *text, uint64_t lost_ns)
 {
     if (!text || !*text)
         return;
@@ -65,6 +65,7 @@ void stutter_totals_add(struct stutter_totals *totals, const struct hiccup_sum *
     add_amounts(totals, sum->count, sum->lost_ns, sum->worst_ns);
     if (sum->session_id && *sum->session_id)
         distinct_add(&totals->sessions, sum->session_id);
+    totals->counted_sessions += sum->sessions;
     labels_add(&totals->versions, sum->version, sum->lost_ns);
     labels_add(&totals->scenes, sum->scene, sum->lost_ns);
     labels_add(&totals->files, sum->file, sum->lost_ns);
@@ -75,6 +76,7 @@ void stutter_totals_merge(struct stutter_totals *totals, const struct stutter_to
 {
     add_amounts(totals, other->count, other->lost_ns, other->worst_ns);
     distinct_merge(&totals->sessions, &other->sessions);
+    totals->counted_sessions += other->counted_sessions;
     labels_merge(&totals->versions, &other->versions);
     labels_merge(&totals->scenes, &other->scenes);
     labels_merge(&totals->files, &other->files);

@@ -9,6 +9,7 @@ struct hiccup_sum {
     uint64_t count;
     uint64_t lost_ns;
     uint64_t worst_ns;
+    uint64_t sessions; /* instead of `session_id`: so many, which no other sum has */
     const char *app;
     const char *version;
     const char *session_id;
@@ -35,6 +36,9 @@ struct labels {
     size_t count;
 };
 
+/* Ignores NULL and "". */
+void labels_add(struct labels *labels, const char *text, uint64_t lost_ns);
+
 /* The first label, or NULL. */
 const char *labels_top(const struct labels *labels);
 
@@ -44,6 +48,7 @@ struct stutter_totals {
     uint64_t lost_ns;
     uint64_t worst_ns;
     struct distinct sessions;
+    uint64_t counted_sessions; /* further ones, which a database has counted */
     struct labels versions;
     struct labels scenes;
     struct labels files;

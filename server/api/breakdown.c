@@ -1,80 +1,100 @@
 #include "server/api/breakdown.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/compare/comparison.h"
-#include "server/api/groups.h"
+#include "server/api/figures.h"
 #include "server/api/routes.h"
+#include "server/api/table.h"
 
-/* The group of the values that are not ranked. */
-#define OTHER_ID UINT64_MAX
-
-struct breakdown {
-    struct ranking keys[2];
-    size_t key_count;
-    struct groups rows; /* their parts are the cells */
-    struct groups columns;
+enum {
+    ROWS,
+    COLUMNS,
+    CELLS,
+    TABLES,
 };
 
-static struct name group_name(const struct ranking *key, const struct slice *slice)
+/* After the ranked values come the others together, and then the frames without a value. */
+#define UNRANKED_GROUPS 2
+
+static uint64_t id_at(const struct ranking *ranking, size_t place)
 {
-    struct name name = slice_name(slice, key->dimension);
-    return name.id == 0 || ranking_has(key, name.id) ? name : (struct name){OTHER_ID, ""};
+    return place < ranking->count    ? ranking->items[place]->names[0].id
+           : place == ranking->count ? ID_OTHER
+                                     : 0;
 }
 
-static void take_slice(void *context, const struct slice *slice)
+/* It is a cell of the row `*row`, unless that is NULL. Returns NULL if it has nothing to show. */
+static cJSON *add_group(cJSON *list, const struct table *table, const struct ranking *ranking,
+                        size_t place, const uint64_t *row)
 {
-    struct breakdown *breakdown = context;
-    struct group *row = groups_get(&breakdown->rows, group_name(&breakdown->keys[0], slice));
-    figures_add(&row->figures, slice);
-    if (breakdown->key_count == 1)
-        return;
-    struct name column = group_name(&breakdown->keys[1], slice);
-    figures_add(&groups_get(&breakdown->columns, column)->figures, slice);
-    figures_add(&groups_get(&row->parts, column)->figures, slice);
+    uint64_t id = id_at(ranking, place);
+    const struct total *total = row ? table_find(table, *row, id) : table_find(table, id, 0);
+    if (!total || !figures_have_activity(total))
+        return NULL;
+    cJSON *item = json_add_item(list);
+    if (place < ranking->count)
+        json_add_text(item, "value", ranking->items[place]->names[0].text);
+    else
+        json_add_text(item, "rest", section_names[id ? SECTION_OTHER : SECTION_NONE]);
+    figures_add_json(item, total);
+    return item;
 }
 
-/* Adds the groups in the order of `key`, and with `cell_key` the parts of each. */
-static void add_groups(cJSON *list, const struct groups *groups, const struct ranking *key,
-                       const struct ranking *cell_key)
+static void add_groups(cJSON *list, const struct table *table, const struct ranking *ranking,
+                       const uint64_t *row)
 {
-    for (size_t i = 0; i < key->count + 2; i++) {
-        uint64_t id = i < key->count ? key->items[i]->name.id : i == key->count ? OTHER_ID : 0;
-        const struct group *group = id_map_get(&groups->by_id, id);
-        if (!group || !figures_have_activity(&group->figures))
-            continue;
-        cJSON *item = json_add_item(list);
-        if (i < key->count)
-            json_add_text(item, "value", group->name.text);
-        else
-            json_add_text(item, "rest", section_names[id ? SECTION_OTHER : SECTION_NONE]);
-        figures_add_json(item, &group->figures);
-        if (cell_key)
-            add_groups(json_add_array(item, "cells"), &group->parts, cell_key, NULL);
+    for (size_t place = 0; place < ranking->count + UNRANKED_GROUPS; place++)
+        add_group(list, table, ranking, place, row);
+}
+
+static void add_cells(cJSON *list, const struct table tables[TABLES],
+                      const struct ranking rankings[2])
+{
+    for (size_t place = 0; place < rankings[ROWS].count + UNRANKED_GROUPS; place++) {
+        cJSON *row = add_group(list, &tables[ROWS], &rankings[ROWS], place, NULL);
+        uint64_t id = id_at(&rankings[ROWS], place);
+        if (row)
+            add_groups(json_add_array(row, "cells"), &tables[CELLS], &rankings[COLUMNS], &id);
     }
 }
 
 void breakdown_add_json(cJSON *json, const char *rows_key, const struct call *call,
                         const enum dimension *dimensions, size_t count)
 {
-    struct breakdown breakdown = {.key_count = count};
-    enum scan_flags flags = SCAN_HISTOGRAMS;
-    for (size_t i = 0; i < count; i++) {
-        breakdown.keys[i].dimension = dimensions[i];
-        if (dimensions[i] == DIMENSION_SCENE)
-            flags |= SCAN_SCENES;
-    }
-    rankings_read(call, &call->filter, breakdown.keys, count, MAX_GROUPS);
-    call->queries->each_slice(call->snapshot, &call->filter, flags, take_slice, &breakdown);
-
-    const struct ranking *column_key = count == 2 ? &breakdown.keys[1] : NULL;
-    add_groups(json_add_array(json, rows_key), &breakdown.rows, &breakdown.keys[0], column_key);
-    if (column_key)
-        add_groups(json_add_array(json, "columns"), &breakdown.columns, column_key, NULL);
-    groups_free(&breakdown.rows);
-    groups_free(&breakdown.columns);
+    /* A game may have very many values, so they are ranked before any gets a histogram. */
+    struct table played[2] = {0}, tables[TABLES] = {0};
     for (size_t i = 0; i < count; i++)
-        ranking_free(&breakdown.keys[i]);
+        played[i] = (struct table){GROUP_BY(key_of(dimensions[i]))};
+    tables_read(call, &call->filter, played, count);
+
+    struct ranking rankings[2] = {0};
+    struct mapping mappings[2] = {0};
+    struct group_key keys[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        rankings[i] = table_rank(&played[i], MAX_GROUPS);
+        mapping_add(&mappings[i], 0, 0);
+        for (size_t place = 0; place < rankings[i].count; place++)
+            mapping_add(&mappings[i], id_at(&rankings[i], place), id_at(&rankings[i], place));
+        keys[i] = mapping_key(&mappings[i], dimensions[i], ID_OTHER);
+        tables[i] = (struct table){.grouping.flags = TOTAL_FIGURES, GROUP_BY(keys[i])};
+    }
+    tables[CELLS] = (struct table){.grouping.flags = TOTAL_FIGURES, GROUP_BY(keys[0], keys[1])};
+    tables_read(call, &call->filter, tables, count == 2 ? TABLES : 1);
+
+    if (count == 2) {
+        add_cells(json_add_array(json, rows_key), tables, rankings);
+        add_groups(json_add_array(json, "columns"), &tables[COLUMNS], &rankings[COLUMNS], NULL);
+    } else {
+        add_groups(json_add_array(json, rows_key), &tables[ROWS], &rankings[ROWS], NULL);
+    }
+    for (size_t i = 0; i < count; i++) {
+        mapping_free(&mappings[i]);
+        free(rankings[i].items);
+    }
+    tables_free(tables, TABLES);
+    tables_free(played, count);
 }
 
 static const char *key_name(enum dimension dimension)

@@ -170,9 +170,9 @@ void json_add_known_text(cJSON *json, const char *key, const char *text)
     json_add_text(json, key, text && *text ? text : NULL);
 }
 
-void json_add_players(cJSON *json, const struct distinct *players)
+void json_add_players(cJSON *json, const struct total *total)
 {
-    json_add_count(json, "players", distinct_count(players));
-    if (players->registers)
+    json_add_count(json, "players", total->players);
+    if (total->players_estimated)
         json_add_bool(json, "players_estimated", true);
 }

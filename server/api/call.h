@@ -52,7 +52,7 @@ void json_add_rounded(cJSON *json, const char *key, double count);
 void json_add_known_text(cJSON *json, const char *key, const char *text);
 
 /* Adds `players`, and `players_estimated` if it is an estimate. */
-void json_add_players(cJSON *json, const struct distinct *players);
+void json_add_players(cJSON *json, const struct total *total);
 
 static inline cJSON *json_add_array(cJSON *json, const char *key)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/array.h"
+#include "server/api/figures.h"
 
 /* MAX_STACKS forged stacks could take far more memory than as many real ones. */
 #define MAX_STACK_TEXT_BYTES ((size_t)16 * MIB)
@@ -11,10 +12,10 @@
 
 const char *const status_names[STATUSES + 1] = {"new", "ongoing", "resolved", "regressed"};
 
-/* What a version's events can tell about its stutters. */
+/* What a version's events can tell about its stutters. Both count sessions, as sightings do. */
 struct version_traits {
-    bool has_hiccups;
-    bool has_kind[STUTTER_UNEXPLAINED];
+    uint64_t with_hiccups;
+    uint64_t with_kind[STUTTER_UNEXPLAINED];
 };
 
 static void take_stack(void *context, uint64_t id, const struct hiccup_sum *texts)
@@ -73,31 +74,46 @@ const struct stack_entry *catalog_stack(const struct catalog *catalog, uint64_t 
     return id_map_get(&catalog->stacks, stack_id);
 }
 
-static void add_version(struct history *history, const struct version *version)
+/* Where the version is among those that had the stutter, or would be. */
+static size_t place_of(const struct history *history, const struct version *version)
 {
     size_t at = history->version_count;
-    while (at > 0 && history->versions[at - 1] > version)
+    while (at > 0 && history->versions[at - 1].version >= version)
         at--;
-    if (at > 0 && history->versions[at - 1] == version)
-        return;
-    history->versions = array_grow(history->versions, history->version_count, sizeof(void *));
-    memmove(&history->versions[at + 1], &history->versions[at],
-            (history->version_count++ - at) * sizeof(void *));
-    history->versions[at] = version;
+    return at;
 }
 
-static void take_sighting(void *context, uint64_t stack_id, uint64_t version_id)
+static bool has_appeared(const struct history *history, const struct version *version)
+{
+    size_t at = place_of(history, version);
+    return at < history->version_count && history->versions[at].version == version;
+}
+
+static void add_appearance(struct history *history, const struct version *version,
+                           uint64_t sessions)
+{
+    size_t at = place_of(history, version), size = sizeof *history->versions;
+    if (!has_appeared(history, version)) {
+        history->versions = array_grow(history->versions, history->version_count, size);
+        memmove(&history->versions[at + 1], &history->versions[at],
+                (history->version_count++ - at) * size);
+        history->versions[at] = (struct appearance){.version = version};
+    }
+    history->versions[at].sessions += sessions;
+}
+
+static void take_sighting(void *context, const struct sighting *sighting)
 {
     struct catalog *catalog = context;
-    const struct version *version = versions_get(&catalog->versions, version_id);
+    const struct version *version = versions_get(&catalog->versions, sighting->version_id);
     if (!version)
         return;
     struct version_traits *traits = &catalog->traits[version - catalog->versions.items];
-    const struct stack_entry *stack = catalog_stack(catalog, stack_id);
-    traits->has_hiccups = true;
+    const struct stack_entry *stack = catalog_stack(catalog, sighting->stack_id);
+    traits->with_hiccups += sighting->sessions;
     if (stack) {
-        traits->has_kind[stack->history->kind] = true;
-        add_version(stack->history, version);
+        traits->with_kind[stack->history->kind] += sighting->sessions;
+        add_appearance(stack->history, version, sighting->sessions);
     }
 }
 
@@ -152,6 +168,19 @@ void catalog_free(struct catalog *catalog)
     symbol_cache_free(catalog->cache);
 }
 
+char *catalog_stack_title(const struct catalog *catalog, const struct stack_entry *stack)
+{
+    const struct variant *variant = stack->variant;
+    struct stutter alone = {
+        .kind = stack->history->kind,
+        .zone = variant->zone,
+        .path = call_path_make(catalog->cache, variant->modules, variant->stack),
+    };
+    char *title = stutter_describe(&alone);
+    call_path_free(&alone.path);
+    return title;
+}
+
 struct hiccup_sum catalog_stack_sum(const struct catalog *catalog, const struct stack_entry *stack)
 {
     const struct variant *variant = stack->variant;
@@ -168,36 +197,93 @@ struct hiccup_sum catalog_stack_sum(const struct catalog *catalog, const struct 
     };
 }
 
-struct hiccup_sum catalog_slice_sum(const struct catalog *catalog, const struct stack_entry *stack,
-                                    const struct hiccup_slice *slice)
+struct hiccup_sum catalog_total_sum(const struct catalog *catalog, const struct stack_entry *stack,
+                                    const struct total *total)
 {
     struct hiccup_sum sum = {.app = catalog->call->app.name, .stack_missing = "overflow"};
     if (stack)
         sum = catalog_stack_sum(catalog, stack);
-    sum.count = slice->count;
-    sum.lost_ns = slice->lost_ns;
-    sum.worst_ns = slice->worst_ns;
-    sum.version = slice->session->version.text;
-    sum.session_id = slice->session->id;
-    sum.scene = slice->names[DIMENSION_SCENE].text;
-    sum.file = slice->file.text;
+    struct hiccup_sum amounts = total_hiccups(total);
+    sum.count = amounts.count;
+    sum.lost_ns = amounts.lost_ns;
+    sum.worst_ns = amounts.worst_ns;
     return sum;
+}
+
+struct mapping catalog_map_stacks(const struct catalog *catalog, const struct history *history)
+{
+    struct mapping mapping = {0};
+    for (size_t i = 0; i < catalog->stacks.capacity; i++) {
+        const struct stack_entry *stack = catalog->stacks.slots[i].value;
+        if (stack && (!history || stack->history == history))
+            mapping_add(&mapping, stack->id, stack->id);
+    }
+    return mapping;
+}
+
+uint64_t *catalog_new_groups(const struct catalog *catalog)
+{
+    uint64_t *groups = xcalloc(catalog->histories.count, sizeof *groups);
+    for (size_t i = 0; i < catalog->histories.count; i++)
+        groups[i] = ID_DROPPED;
+    return groups;
+}
+
+struct mapping catalog_map_groups(const struct catalog *catalog, const uint64_t *groups)
+{
+    struct mapping mapping = {0};
+    for (size_t i = 0; i < catalog->stacks.capacity; i++) {
+        const struct stack_entry *stack = catalog->stacks.slots[i].value;
+        if (stack && groups[stack->history->index] != ID_DROPPED)
+            mapping_add(&mapping, stack->id, groups[stack->history->index]);
+    }
+    return mapping;
+}
+
+/* Once a game has real players, what only one session or player says may be forged. */
+static bool is_enough(const struct catalog *catalog, uint64_t witnesses)
+{
+    return witnesses >= (catalog->versions.has_enough_players ? 2 : 1);
+}
+
+/* Whether the version's events tell of stutters of that kind, under the ids of other versions. */
+static bool tells_of_kind(const struct catalog *catalog, const struct history *history,
+                          const struct version *version)
+{
+    if (history->kind == STUTTER_UNNAMED)
+        return false;
+    const struct version_traits *traits = &catalog->traits[version - catalog->versions.items];
+    const uint64_t *with = traits->with_kind;
+    if (!is_enough(catalog, traits->with_hiccups) || is_enough(catalog, with[STUTTER_NAMED]))
+        return true;
+    return history->kind == STUTTER_NO_STACK &&
+           is_enough(catalog, with[STUTTER_UNNAMED] + with[STUTTER_NO_STACK] + with[STUTTER_NAMED]);
 }
 
 bool catalog_could_show(const struct catalog *catalog, const struct history *history,
                         const struct version *version)
 {
-    if (history->kind == STUTTER_UNNAMED) {
-        for (size_t i = 0; i < history->version_count; i++)
-            if (history->versions[i] == version)
-                return true;
-        return false;
+    return has_appeared(history, version) || tells_of_kind(catalog, history, version);
+}
+
+/* The higher, the harder it is to forge. */
+static unsigned credit_of(const struct catalog *catalog, const struct appearance *appearance)
+{
+    return 2U * is_enough(catalog, appearance->sessions) + appearance->version->established;
+}
+
+/* The first and the last of the versions that had it most credibly. It must have one. */
+static void find_span(const struct catalog *catalog, const struct history *history,
+                      const struct appearance **first, const struct appearance **last)
+{
+    *first = *last = history->versions;
+    for (size_t i = 1; i < history->version_count; i++) {
+        const struct appearance *appearance = &history->versions[i];
+        if (credit_of(catalog, appearance) > credit_of(catalog, *first))
+            *first = appearance;
+        if (credit_of(catalog, appearance) == credit_of(catalog, *first))
+            *last = appearance;
     }
-    const struct version_traits *traits = &catalog->traits[version - catalog->versions.items];
-    const bool *has = traits->has_kind;
-    if (!traits->has_hiccups || has[STUTTER_NAMED])
-        return true;
-    return history->kind == STUTTER_NO_STACK && (has[STUTTER_UNNAMED] || has[STUTTER_NO_STACK]);
 }
 
 static bool is_new(const struct catalog *catalog, const struct history *history)
@@ -205,12 +291,14 @@ static bool is_new(const struct catalog *catalog, const struct history *history)
     const struct versions *versions = &catalog->versions;
     if (!history->version_count || !versions->established_count)
         return false;
-    const struct version *first = history->versions[0];
+    const struct appearance *earliest, *latest;
+    find_span(catalog, history, &earliest, &latest);
+    const struct version *first = earliest->version;
     size_t newest = versions->established_count - 1;
     if (!version_is_from(first, &versions->items[newest]) || (first->established && newest == 0))
         return false;
     const struct version *before = &versions->items[first->established ? newest - 1 : newest];
-    return catalog_could_show(catalog, history, before);
+    return tells_of_kind(catalog, history, before);
 }
 
 /* The first established version that has it despite its mark, or NULL. */
@@ -218,9 +306,14 @@ static const struct version *regressed_in(const struct catalog *catalog,
                                           const struct history *history)
 {
     const struct version *fixed = versions_find(&catalog->versions, history->resolved_in);
-    for (size_t i = 0; fixed && i < history->version_count; i++)
-        if (history->versions[i]->established && version_is_from(history->versions[i], fixed))
-            return history->versions[i];
+    if (!fixed || !is_enough(catalog, fixed->info.players))
+        return NULL;
+    for (size_t i = 0; i < history->version_count; i++) {
+        const struct version *version = history->versions[i].version;
+        if (version->established && is_enough(catalog, history->versions[i].sessions) &&
+            version_is_from(version, fixed))
+            return version;
+    }
     return NULL;
 }
 
@@ -243,13 +336,13 @@ void catalog_add_status_json(cJSON *json, const struct catalog *catalog,
         json_add_text(json, "regressed_in", regressed_in(catalog, history)->info.name.text);
 }
 
-void history_add_versions_json(cJSON *json, const struct history *history)
+void catalog_add_versions_json(cJSON *json, const struct catalog *catalog,
+                               const struct history *history)
 {
     if (history->version_count == 0)
         return;
-    size_t last = history->version_count - 1;
-    while (history->versions[0]->established && !history->versions[last]->established)
-        last--;
-    json_add_known_text(json, "first_version", history->versions[0]->info.name.text);
-    json_add_known_text(json, "last_version", history->versions[last]->info.name.text);
+    const struct appearance *first, *last;
+    find_span(catalog, history, &first, &last);
+    json_add_known_text(json, "first_version", first->version->info.name.text);
+    json_add_known_text(json, "last_version", last->version->info.name.text);
 }

@@ -33,7 +33,10 @@ struct history {
     const struct stack_entry *stack; /* one of its stacks */
 
     /* catalog_read_histories() sets the rest. */
-    const struct version **versions; /* that had it, in their order */
+    struct appearance {
+        const struct version *version;
+        uint64_t sessions; /* added up over its stacks */
+    } * versions;          /* that had it, in their order */
     size_t version_count;
     char *resolved_in; /* or NULL */
     char **mark_ids;   /* under which its marks are stored; several if stutters have merged */
@@ -69,10 +72,22 @@ void catalog_free(struct catalog *catalog);
 const struct stack_entry *catalog_stack(const struct catalog *catalog, uint64_t stack_id);
 struct history *catalog_find(const struct catalog *catalog, const char *stutter_id);
 
-/* What hiccup_set_add() takes, for the stack alone or with the hiccups of a slice. */
+/* Its culprit in a few words. The caller frees it. */
+ALLOCATES char *catalog_stack_title(const struct catalog *catalog, const struct stack_entry *stack);
+
+/* What hiccup_set_add() takes, for the stack alone or with a total's hiccups. There it may be NULL.
+ */
 struct hiccup_sum catalog_stack_sum(const struct catalog *catalog, const struct stack_entry *stack);
-struct hiccup_sum catalog_slice_sum(const struct catalog *catalog, const struct stack_entry *stack,
-                                    const struct hiccup_slice *slice);
+struct hiccup_sum catalog_total_sum(const struct catalog *catalog, const struct stack_entry *stack,
+                                    const struct total *total);
+
+/* Maps to itself each stack of that stutter, or with NULL of any. */
+struct mapping catalog_map_stacks(const struct catalog *catalog, const struct history *history);
+
+/* A group for each history's index, which at first is ID_DROPPED. The caller frees the array. */
+ALLOCATES uint64_t *catalog_new_groups(const struct catalog *catalog);
+/* Maps each stack to the group of its stutter, if that has one. */
+struct mapping catalog_map_groups(const struct catalog *catalog, const uint64_t *groups);
 
 /*
  * Whether that version's events would tell of the stutter if it had it. They would not without
@@ -89,6 +104,7 @@ void catalog_add_status_json(cJSON *json, const struct catalog *catalog,
                              const struct history *history);
 
 /* Adds `first_version` and `last_version`. */
-void history_add_versions_json(cJSON *json, const struct history *history);
+void catalog_add_versions_json(cJSON *json, const struct catalog *catalog,
+                               const struct history *history);
 
 #endif

@@ -1,43 +1,29 @@
 /*
  * Fills the two sides of `hiccup compare` from rollups. The comparison itself is common/compare's.
  */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/compare/stutter_changes.h"
 #include "server/api/catalog.h"
 #include "server/api/routes.h"
+#include "server/rollups/share.h"
 
 /* Stands for the values of `by` that get no group. No value can: it is not valid UTF-8. */
 #define OTHER_VALUE "\xff"
-#define OTHER_ID UINT64_MAX
-#define POOLS (1U << 4 * POOL_ID_LENGTH)
 
-static const struct {
-    enum facet facet;
-    enum dimension dimension;
-} facet_dimensions[] = {
-    {FACET_THRESHOLD, DIMENSION_THRESHOLD},
-    {FACET_SOURCE, DIMENSION_SOURCE},
-    {FACET_CPU_TIME_SOURCE, DIMENSION_CPU_TIME_SOURCE},
-    {FACET_PRESENT_TIME_SOURCE, DIMENSION_PRESENT_TIME_SOURCE},
-    {FACET_GPU, DIMENSION_GPU},
-    {FACET_CPU, DIMENSION_CPU},
-    {FACET_DEVICE, DIMENSION_DEVICE},
-};
+/* Stutters that the comparison does not examine differ only in their cause and in having a name. */
+#define MAX_CLASSES (3 * MAX_STUTTERS_COMPARED + 2)
 
-struct facet_value {
-    const char *text;
-    uint64_t sessions;
-    uint64_t last_session;
-    bool has_group;
-};
-
-/* A session, or a pool of them. The side owns the cells. */
-struct unit {
-    char *name;
-    struct id_map cells;         /* by the value of `by` */
-    struct id_map variant_cells; /* by stutter */
+static const enum dimension facet_dimensions[FACET_GROUP] = {
+    [FACET_THRESHOLD] = DIMENSION_THRESHOLD,
+    [FACET_SOURCE] = DIMENSION_SOURCE,
+    [FACET_CPU_TIME_SOURCE] = DIMENSION_CPU_TIME_SOURCE,
+    [FACET_PRESENT_TIME_SOURCE] = DIMENSION_PRESENT_TIME_SOURCE,
+    [FACET_GPU] = DIMENSION_GPU,
+    [FACET_CPU] = DIMENSION_CPU,
+    [FACET_DEVICE] = DIMENSION_DEVICE,
 };
 
 /* Counts one side. */
@@ -47,215 +33,237 @@ struct counter {
     struct filter filter;
     enum dimension by; /* or DIMENSIONS */
 
-    struct id_map facets[FACETS];
-    uint64_t sessions;
-    struct session_coverage {
-        uint64_t key;
-        uint64_t covered;
-        uint64_t total;
-        bool has_start;
-    } latest;
-
-    struct id_map units;
-    const struct variant **variants;    /* of each stack */
-    struct variant_name *variant_names; /* one of each stutter */
+    struct id_map group_ids; /* of the values of `by`, by the hash of their text */
+    struct side_stutter {
+        const struct history *history; /* NULL if the side lacks it */
+        uint64_t lost_ns;
+        size_t variant; /* the index of one of its variants in the side */
+    } * stutters;       /* of each history */
+    const struct value_counts *groups;
 };
 
-static void count_facet(struct counter *counter, enum facet facet, struct name name)
-{
-    if (name.id == 0)
-        return;
-    struct facet_value *value = id_map_get(&counter->facets[facet], name.id);
-    if (!value)
-        value = id_map_put(&counter->facets[facet], name.id, xcalloc(1, sizeof *value));
-    value->text = name.text;
-    value->sessions += value->last_session != counter->latest.key;
-    value->last_session = counter->latest.key;
-}
+/* What a grouping by one facet adds to. */
+struct facet_counter {
+    struct counter *counter;
+    enum facet facet;
+};
 
 /* Only a session that the filters keep whole can be held against the game's own count. */
-static void close_session(struct counter *counter)
+static void take_all(void *context, const struct total *total)
 {
-    const struct session_coverage *session = &counter->latest;
-    bool is_whole = session->has_start || counter->filter.first_day == 0;
+    struct counter *counter = context;
+    struct side *side = counter->side;
+    value_counts_add(&side->facets[FACET_APP], counter->catalog->call->app.name,
+                     total->sessions.all);
+    value_counts_add(&side->facets[FACET_VERSION], side->name, total->sessions.all);
+    side->uncovered_frames = counter->filter.first_day == 0
+                                 ? total->sessions.uncovered_frames
+                                 : total->sessions.uncovered_frames_if_started;
     for (size_t i = 0; i < HICCUP_DIMENSIONS; i++)
-        is_whole &= !counter->filter.names[i];
-    if (is_whole)
-        counter->side->uncovered_frames +=
-            session->total - min_u64(session->total, session->covered);
+        if (counter->filter.names[i])
+            side->uncovered_frames = 0;
 }
 
-static void count_session(void *context, const struct slice *slice)
+static void take_facet(void *context, const struct total *total)
 {
-    struct counter *counter = context;
-    if (counter->latest.key != slice->session->key) {
-        close_session(counter);
-        counter->latest = (struct session_coverage){.key = slice->session->key};
-        counter->sessions++;
-    }
-    counter->latest.covered += slice->amounts.cell.sums[MEASURE_FRAMES] / MEASURE_ONE;
-    counter->latest.total = max_u64(counter->latest.total, slice->amounts.frames_total);
-    counter->latest.has_start |= slice->amounts.has_start;
-    for (size_t i = 0; i < COUNT_OF(facet_dimensions); i++)
-        count_facet(counter, facet_dimensions[i].facet,
-                    slice->names[facet_dimensions[i].dimension]);
-    if (counter->by != DIMENSIONS)
-        count_facet(counter, FACET_GROUP, slice->names[counter->by]);
-}
-
-static void finish_facets(struct counter *counter)
-{
-    struct value_counts *counts = counter->side->facets;
-    close_session(counter);
-    value_counts_add(&counts[FACET_APP], counter->catalog->call->app.name, counter->sessions);
-    value_counts_add(&counts[FACET_VERSION], counter->side->name, counter->sessions);
-    for (size_t facet = 0; facet < FACETS; facet++) {
-        for (size_t i = 0; i < counter->facets[facet].capacity; i++) {
-            const struct facet_value *value = counter->facets[facet].slots[i].value;
-            if (value)
-                value_counts_add(&counts[facet], value->text, value->sessions);
-        }
-        value_counts_finish(&counts[facet]);
-    }
-}
-
-/* An id that is no UUID gets one of the same pools, so that forged ids cannot multiply them. */
-static uint64_t pool_of(const char *session_id)
-{
-    size_t length = strlen(session_id);
-    const char *end = session_id + length - min_u64(length, POOL_ID_LENGTH);
-    if (strspn(end, "0123456789abcdef") == POOL_ID_LENGTH)
-        return strtoul(end, NULL, 16);
-    return hash_set_key(end) % POOLS;
-}
-
-/*
- * Once the side is known to be pooled, its sessions go straight into their pools, which bounds the
- * cells. side_units() adds the earlier ones to those.
- */
-static struct unit *unit_of(struct counter *counter, const struct session_info *session)
-{
-    bool is_pooled = counter->sessions > MAX_SINGLE_SESSIONS;
-    uint64_t key = is_pooled ? pool_of(session->id) : POOLS + session->key;
-    struct unit *unit = id_map_get(&counter->units, key);
-    if (unit)
-        return unit;
-    unit = id_map_put(&counter->units, key, xcalloc(1, sizeof *unit));
-    unit->name = is_pooled ? xprintf("%02x", (unsigned)key) : xstrdup(session->id);
-    return unit;
-}
-
-static void count_cell(void *context, const struct slice *slice)
-{
-    struct counter *counter = context;
-    struct name value =
-        counter->by == DIMENSIONS ? (struct name){0, ""} : slice->names[counter->by];
-    const struct facet_value *counted = id_map_get(&counter->facets[FACET_GROUP], value.id);
-    if (counted && !counted->has_group)
-        value = (struct name){OTHER_ID, OTHER_VALUE};
-
-    struct unit *unit = unit_of(counter, slice->session);
-    struct cell *cell = id_map_get(&unit->cells, value.id);
-    if (!cell)
-        cell = id_map_put(&unit->cells, value.id,
-                          cell_list_add(&counter->side->cells, unit->name, value.text));
-    cell_add(cell, &slice->amounts.cell);
-}
-
-static void count_session_and_cell(void *context, const struct slice *slice)
-{
-    count_session(context, slice);
-    count_cell(context, slice);
-}
-
-/* The comparison asks only which stutter a cell is of, so all of a stutter's variants share one. */
-static void count_hiccups(void *context, const struct hiccup_slice *slice)
-{
-    struct counter *counter = context;
-    const struct stack_entry *stack = catalog_stack(counter->catalog, slice->stack_id);
-    struct hiccup_sum sum = catalog_slice_sum(counter->catalog, stack, slice);
-    struct hiccup_set *set = &counter->side->hiccups;
-    if (!stack) {
-        hiccup_set_add(set, &sum);
+    const struct facet_counter *of = context;
+    struct name name = total->names[0];
+    if (name.id == 0)
         return;
+    value_counts_add(&of->counter->side->facets[of->facet], name.text, total->sessions.all);
+    if (of->facet == FACET_GROUP && !id_map_get(&of->counter->group_ids, hash_set_key(name.text))) {
+        uint64_t *id = xcalloc(1, sizeof *id);
+        *id = name.id;
+        id_map_put(&of->counter->group_ids, hash_set_key(name.text), id);
     }
-    /* It shows no stutter's sessions, scenes or files. */
-    sum.session_id = sum.scene = sum.file = NULL;
-    size_t stutter = stack->history->index;
-    if (counter->variants[stack->index]) {
-        hiccup_set_add_to(set, counter->variants[stack->index], &sum);
-    } else {
-        counter->variant_names[stutter] = side_add_hiccups(counter->side, &sum);
-        counter->variants[stack->index] =
-            set->variants[strtoul(counter->variant_names[stutter].text, NULL, 10)];
-    }
-
-    struct unit *unit = unit_of(counter, slice->session);
-    struct cell *cell = id_map_get(&unit->variant_cells, stutter);
-    if (!cell)
-        cell = id_map_put(&unit->variant_cells, stutter,
-                          cell_list_add(&counter->side->variant_cells, unit->name,
-                                        counter->variant_names[stutter].text));
-    cell_add_hiccups(cell, &sum);
 }
 
-static void scan(struct counter *counter, enum scan_flags flags,
-                 void (*take)(void *, const struct slice *))
+static void take_stack(void *context, const struct total *total)
+{
+    struct counter *counter = context;
+    const struct stack_entry *stack = catalog_stack(counter->catalog, total->names[0].id);
+    struct hiccup_sum sum = catalog_total_sum(counter->catalog, stack, total);
+    sum.version = counter->side->name;
+    const struct variant *variant = hiccup_set_add(&counter->side->hiccups, &sum);
+    if (!stack || !variant)
+        return;
+    struct side_stutter *stutter = &counter->stutters[stack->history->index];
+    *stutter =
+        (struct side_stutter){stack->history, stutter->lost_ns + sum.lost_ns, variant->index};
+}
+
+static struct grouping facet_grouping(struct facet_counter *of, enum dimension dimension)
+{
+    return (struct grouping){.keys = {key_of(dimension)},
+                             .key_count = 1,
+                             .flags = TOTAL_SESSIONS,
+                             .limit = MAX_TABLE_VALUES,
+                             .take = take_facet,
+                             .context = of};
+}
+
+/* Counts what decides the units, the groups and the stutters to examine. */
+static void count_facets(struct counter *counter)
 {
     const struct call *call = counter->catalog->call;
-    if (counter->by == DIMENSION_SCENE)
-        flags |= SCAN_SCENES;
-    call->queries->each_slice(call->snapshot, &counter->filter, flags, take, counter);
-}
-
-static void choose_groups(struct counter *counter, const struct value_counts *groups)
-{
-    const struct id_map *values = &counter->facets[FACET_GROUP];
-    for (size_t i = 0; i < values->capacity; i++) {
-        struct facet_value *value = values->slots[i].value;
-        if (value)
-            value->has_group = value_counts_get(groups, value->text) > 0;
+    struct mapping stacks = catalog_map_stacks(counter->catalog, NULL);
+    struct grouping groupings[FACETS] = {
+        {.flags = TOTAL_SESSIONS, .limit = 1, .take = take_all, .context = counter},
+        {.of_hiccups = true,
+         .keys = {mapping_key(&stacks, DIMENSION_STACK, ID_OTHER)},
+         .key_count = 1,
+         .limit = MAX_STACKS + 1,
+         .take = take_stack,
+         .context = counter},
+    };
+    _Static_assert(FACET_THRESHOLD == 2, "the first two facets need no grouping of their own");
+    struct facet_counter facets[FACETS];
+    for (enum facet facet = FACET_THRESHOLD; facet < FACETS; facet++) {
+        facets[facet] = (struct facet_counter){counter, facet};
+        groupings[facet] = facet_grouping(
+            &facets[facet], facet == FACET_GROUP ? counter->by : facet_dimensions[facet]);
     }
+    call->queries->add_up(call->snapshot, &counter->filter, groupings,
+                          counter->by == DIMENSIONS ? FACET_GROUP : FACETS);
+    for (enum facet facet = 0; facet < FACETS; facet++)
+        value_counts_finish(&counter->side->facets[facet]);
+    mapping_free(&stacks);
 }
 
-/* With `by`, the cells need a second scan, since both sides' sessions decide the groups. */
+static int worst_first(const void *a, const void *b)
+{
+    const struct side_stutter *x = a, *y = b;
+    if (!x->history || !y->history)
+        return !x->history - !y->history;
+    return x->lost_ns == y->lost_ns  ? strcmp(x->history->id, y->history->id)
+           : x->lost_ns > y->lost_ns ? -1
+                                     : 1;
+}
+
+/* The stutters that the comparison will examine. The list ends with NULL. */
+static void find_subjects(const struct counter *b,
+                          const struct history *subjects[MAX_STUTTERS_COMPARED + 1])
+{
+    size_t count = b->catalog->histories.count;
+    struct side_stutter *sorted = xcalloc(count, sizeof *sorted);
+    memcpy(sorted, b->stutters, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, worst_first);
+    for (size_t i = 0; i <= MAX_STUTTERS_COMPARED; i++)
+        subjects[i] = i < count && i < MAX_STUTTERS_COMPARED ? sorted[i].history : NULL;
+    free(sorted);
+}
+
+/* Stutters of one class are alike to the comparison of every subject. It is below MAX_CLASSES. */
+static size_t class_of(const struct history *history, const struct history *const *subjects)
+{
+    size_t same_cause = MAX_STUTTERS_COMPARED;
+    for (size_t i = 0; subjects[i]; i++) {
+        if (subjects[i] == history)
+            return i;
+        if (!strcmp(subjects[i]->stack->variant->cause, history->stack->variant->cause))
+            same_cause = i;
+    }
+    return MAX_STUTTERS_COMPARED + 2 * same_cause + (history->kind == STUTTER_NAMED ? 1 : 0);
+}
+
+/* Maps each stack to one variant of its class, so that forged stutters cannot multiply cells. */
+static struct mapping map_classes(const struct counter *counter,
+                                  const struct history *const *subjects)
+{
+    const struct side_stutter *firsts[MAX_CLASSES] = {0};
+    uint64_t *variants = catalog_new_groups(counter->catalog);
+    for (size_t i = 0; i < counter->catalog->histories.count; i++) {
+        const struct side_stutter *stutter = &counter->stutters[i];
+        if (!stutter->history)
+            continue;
+        const struct side_stutter **first = &firsts[class_of(stutter->history, subjects)];
+        if (!*first)
+            *first = stutter;
+        variants[i] = (*first)->variant;
+    }
+    struct mapping mapping = catalog_map_groups(counter->catalog, variants);
+    free(variants);
+    return mapping;
+}
+
+/* Maps each value of `by` that has a group to its place among the groups, counted from 1. */
+static struct mapping map_groups(const struct counter *counter)
+{
+    struct mapping mapping = {0};
+    mapping_add(&mapping, 0, 0);
+    for (size_t i = 0; i < counter->groups->count; i++) {
+        const uint64_t *id =
+            id_map_get(&counter->group_ids, hash_set_key(counter->groups->entries[i].value));
+        if (id)
+            mapping_add(&mapping, *id, i + 1);
+    }
+    return mapping;
+}
+
+static void add_cell(const struct side *side, struct cell_list *cells, const struct total *total,
+                     const char *value)
+{
+    char pool[POOL_ID_LENGTH + 1];
+    snprintf(pool, sizeof pool, "%02x", (unsigned)(total->names[0].id % POOLS));
+    cell_add(cell_list_add(cells, side_is_pooled(side) ? pool : total->names[0].text, value),
+             &total->cell);
+}
+
+static void take_cell(void *context, const struct total *total)
+{
+    const struct counter *counter = context;
+    uint64_t group = total->names[1].id;
+    add_cell(counter->side, &counter->side->cells, total,
+             group == 0          ? ""
+             : group == ID_OTHER ? OTHER_VALUE
+                                 : counter->groups->entries[group - 1].value);
+}
+
+static void take_variant_cell(void *context, const struct total *total)
+{
+    const struct counter *counter = context;
+    struct variant_name name;
+    snprintf(name.text, sizeof name.text, "%ju", (uintmax_t)total->names[1].id);
+    add_cell(counter->side, &counter->side->variant_cells, total, name.text);
+}
+
+static void count_cells(struct counter *counter, const struct history *const *subjects)
+{
+    const struct call *call = counter->catalog->call;
+    struct group_key unit = key_of(side_is_pooled(counter->side) ? KEY_POOL : KEY_SESSION);
+    struct mapping groups = map_groups(counter), classes = map_classes(counter, subjects);
+    struct grouping groupings[] = {
+        {.keys = {unit, mapping_key(&groups, counter->by, ID_OTHER)},
+         .key_count = counter->by == DIMENSIONS ? 1 : 2,
+         .flags = TOTAL_HISTOGRAMS,
+         .limit = (size_t)MAX_SINGLE_SESSIONS * (MAX_GROUPS + 2),
+         .take = take_cell,
+         .context = counter},
+        {.of_hiccups = true,
+         .keys = {unit, mapping_key(&classes, DIMENSION_STACK, ID_DROPPED)},
+         .key_count = 2,
+         .limit = (size_t)MAX_SINGLE_SESSIONS * MAX_CLASSES,
+         .take = take_variant_cell,
+         .context = counter},
+    };
+    call->queries->add_up(call->snapshot, &counter->filter, groupings, COUNT_OF(groupings));
+    mapping_free(&classes);
+    mapping_free(&groups);
+}
+
 static void count_sides(struct counter counters[2], const struct side sides[2])
 {
-    const struct call *call = counters[0].catalog->call;
-    bool has_groups = counters[0].by != DIMENSIONS;
-    for (size_t i = 0; i < 2; i++) {
-        scan(&counters[i], SCAN_ALL_NAMES | (has_groups ? 0 : SCAN_HISTOGRAMS),
-             has_groups ? count_session : count_session_and_cell);
-        finish_facets(&counters[i]);
-    }
+    for (size_t i = 0; i < 2; i++)
+        count_facets(&counters[i]);
     struct value_counts groups = commonest_groups(sides);
+    const struct history *subjects[MAX_STUTTERS_COMPARED + 1];
+    find_subjects(&counters[1], subjects);
     for (size_t i = 0; i < 2; i++) {
-        if (has_groups) {
-            choose_groups(&counters[i], &groups);
-            scan(&counters[i], SCAN_HISTOGRAMS, count_cell);
-        }
-        call->queries->each_hiccup_slice(call->snapshot, &counters[i].filter, count_hiccups,
-                                         &counters[i]);
+        counters[i].groups = &groups;
+        count_cells(&counters[i], subjects);
+        counters[i].groups = NULL;
     }
     value_counts_free(&groups);
-}
-
-static void free_unit(void *item)
-{
-    struct unit *unit = item;
-    id_map_free(&unit->cells, NULL);
-    id_map_free(&unit->variant_cells, NULL);
-    free(unit->name);
-    free(unit);
-}
-
-static void counter_free(struct counter *counter)
-{
-    for (size_t i = 0; i < FACETS; i++)
-        id_map_free(&counter->facets[i], free);
-    id_map_free(&counter->units, free_unit);
-    free(counter->variants);
-    free(counter->variant_names);
 }
 
 static cJSON *compare(struct call *call, const struct catalog *catalog, enum dimension by,
@@ -297,15 +305,15 @@ static cJSON *answer(struct call *call)
             .side = &sides[i],
             .filter = call->filter,
             .by = by,
-            .variants = xcalloc(catalog.stacks.count, sizeof(void *)),
-            .variant_names = xcalloc(catalog.histories.count, sizeof(struct variant_name)),
+            .stutters = xcalloc(catalog.histories.count, sizeof(struct side_stutter)),
         };
         counters[i].filter.version = sides[i].name;
     }
     count_sides(counters, sides);
     cJSON *json = compare(call, &catalog, by, sides);
     for (size_t i = 0; i < 2; i++) {
-        counter_free(&counters[i]);
+        id_map_free(&counters[i].group_ids, free);
+        free(counters[i].stutters);
         side_free(&sides[i]);
     }
     catalog_free(&catalog);

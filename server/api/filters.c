@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/api/groups.h"
 #include "server/api/routes.h"
+#include "server/api/table.h"
 #include "server/api/versions.h"
 
 #define MAX_VALUES 1000
@@ -11,7 +11,8 @@
 
 static int by_text(const void *a, const void *b)
 {
-    return strcmp((*(struct ranked *const *)a)->name.text, (*(struct ranked *const *)b)->name.text);
+    return strcmp((*(struct total *const *)a)->names[0].text,
+                  (*(struct total *const *)b)->names[0].text);
 }
 
 static void add_values(cJSON *json, const struct call *call)
@@ -20,19 +21,20 @@ static void add_values(cJSON *json, const struct call *call)
     struct filter days = {.first_day = call->filter.first_day, .last_day = call->filter.last_day};
     if (!call_text(call, "since") && !call_text(call, "until"))
         days.first_day = call->app.last_day - DEFAULT_DAYS + 1;
-    struct ranking rankings[HICCUP_DIMENSIONS] = {0};
+    struct table played[HICCUP_DIMENSIONS];
     for (enum dimension i = 0; i < HICCUP_DIMENSIONS; i++)
-        rankings[i].dimension = i;
-    rankings_read(call, &days, rankings, HICCUP_DIMENSIONS, MAX_VALUES);
+        played[i] = (struct table){GROUP_BY(key_of(i))};
+    tables_read(call, &days, played, HICCUP_DIMENSIONS);
 
-    for (struct ranking *ranking = rankings; ranking < rankings + HICCUP_DIMENSIONS; ranking++) {
-        cJSON *list = json_add_array(json, keys[ranking->dimension]);
-        if (ranking->count > 0)
-            qsort(ranking->items, ranking->count, sizeof(void *), by_text);
-        for (size_t i = 0; i < ranking->count; i++)
-            json_add_text(list, NULL, ranking->items[i]->name.text);
-        ranking_free(ranking);
+    for (enum dimension i = 0; i < HICCUP_DIMENSIONS; i++) {
+        struct ranking ranking = table_rank(&played[i], MAX_VALUES);
+        qsort(ranking.items, ranking.count, sizeof(void *), by_text);
+        cJSON *list = json_add_array(json, keys[i]);
+        for (size_t k = 0; k < ranking.count; k++)
+            json_add_text(list, NULL, ranking.items[k]->names[0].text);
+        free(ranking.items);
     }
+    tables_free(played, HICCUP_DIMENSIONS);
 }
 
 /* Adds the newest MAX_VALUES of those from `first` to just before `end`. */

@@ -2,114 +2,96 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "server/api/groups.h"
+#include "server/api/figures.h"
 #include "server/api/routes.h"
+#include "server/api/table.h"
 #include "server/api/versions.h"
 
-#define MAX_VERSIONS 100
+#define MAX_LISTED_VERSIONS 100
 /* Of the days in all the versions' series. The dashboard draws four, so as many always have one. */
 #define MAX_VERSION_DAYS 5000
 #define MIN_SERIES 4
 
 /* A sample_rate that fewer sessions have may be forged. */
 #define ENOUGH_SESSIONS 5
-/* Rates are rounded to a step, which bounds their number and the estimates. */
-#define RATE_STEPS 100000
+/* A lower rate counts as this one, which bounds the estimates. */
+#define MIN_RATE 1e-5
 
-/* What came with one sample_rate. */
-struct sample {
-    double rate;
-    uint64_t sessions;
-    double sums[MEASURE_FIRST_FAMILY];
+enum {
+    ALL,
+    BY_DAY,
+    BY_RATE,
+    BY_VERSION,
+    BY_VERSION_AND_DAY,
+    TABLES,
 };
 
-struct overview {
-    struct figures all;
-    struct distinct players;
-    struct groups days;
-    struct groups versions;       /* their parts are days */
-    const struct ranking *chosen; /* of the versions; NULL keeps all */
-    struct id_map with_series;    /* those of the chosen that get their days */
-    struct id_map samples;        /* by their rate in steps */
-};
-
-static struct sample *sample_of(struct overview *overview, double rate)
+/* A game whose rate is 0 sends nothing, but what it has stored can be imported. */
+static double rate_of(const struct total *total)
 {
-    uint64_t steps = max_u64(1, (uint64_t)llround(rate * RATE_STEPS));
-    struct sample *sample = id_map_get(&overview->samples, steps);
-    if (sample)
-        return sample;
-    sample = id_map_put(&overview->samples, steps, xcalloc(1, sizeof *sample));
-    sample->rate = (double)steps / RATE_STEPS;
-    return sample;
-}
-
-static void take_slice(void *context, const struct slice *slice)
-{
-    struct overview *overview = context;
-    const struct session_info *session = slice->session;
-    struct sample *sample = sample_of(overview, session->sample_rate);
-    if (overview->all.latest.key != session->key) {
-        distinct_add(&overview->players, session->player);
-        sample->sessions++;
-    }
-    for (enum measure i = 0; i < MEASURE_FIRST_FAMILY; i++)
-        sample->sums[i] += measure_value(&slice->amounts.cell, i);
-
-    figures_add(&overview->all, slice);
-    figures_add(&groups_get_day(&overview->days, slice->day)->figures, slice);
-    uint64_t id = session->version.id;
-    if (overview->chosen && id != 0 && !ranking_has(overview->chosen, id))
-        return;
-    struct group *version = groups_get(&overview->versions, session->version);
-    figures_add(&version->figures, slice);
-    if (!overview->chosen || id_map_get(&overview->with_series, id))
-        figures_add(&groups_get_day(&version->parts, slice->day)->figures, slice);
+    double rate = strtod(total->names[0].text, NULL);
+    return rate > 0 ? fmax(rate, MIN_RATE) : 1;
 }
 
 /* Of two that are as common, the higher, which gives the more modest estimate. */
-static double commonest_rate(const struct id_map *samples)
+static double commonest_rate(const struct table *by_rate)
 {
-    struct sample best = {.rate = 1};
-    for (size_t i = 0; i < samples->capacity; i++) {
-        const struct sample *sample = samples->slots[i].value;
-        if (sample && (sample->sessions > best.sessions ||
-                       (sample->sessions == best.sessions && sample->rate > best.rate)))
-            best = *sample;
+    const struct total *best = NULL;
+    for (size_t i = 0; i < by_rate->count; i++) {
+        const struct total *row = &by_rate->rows[i];
+        if (!best || row->sessions.all > best->sessions.all ||
+            (row->sessions.all == best->sessions.all && rate_of(row) > rate_of(best)))
+            best = row;
     }
-    return best.rate;
+    return best ? rate_of(best) : 1;
 }
 
-static void add_estimates(cJSON *json, const struct id_map *samples)
+static void add_estimates(cJSON *json, const struct total *all, const struct table *by_rate)
 {
-    double commonest = commonest_rate(samples), sessions = 0, sums[MEASURES] = {0};
-    for (size_t i = 0; i < samples->capacity; i++) {
-        const struct sample *sample = samples->slots[i].value;
-        if (!sample)
-            continue;
-        double rate = sample->sessions >= ENOUGH_SESSIONS ? sample->rate : commonest;
-        sessions += (double)sample->sessions / rate;
-        for (size_t k = 0; k < MEASURE_FIRST_FAMILY; k++)
-            sums[k] += sample->sums[k] / rate;
+    double commonest = commonest_rate(by_rate), sums[MEASURES] = {0}, counted = 0, scaled = 0;
+    struct cell rest = all->cell;
+    for (size_t i = 0; i < by_rate->count; i++) {
+        const struct total *row = &by_rate->rows[i];
+        double rate = row->sessions.all >= ENOUGH_SESSIONS ? rate_of(row) : commonest;
+        counted += (double)row->sessions.all;
+        scaled += (double)row->sessions.all / rate;
+        for (enum measure k = 0; rate != commonest && k < MEASURE_FIRST_FAMILY; k++) {
+            sums[k] += measure_value(&row->cell, k) / rate;
+            rest.sums[k] -= min_u64(rest.sums[k], row->cell.sums[k]);
+        }
     }
+    for (enum measure k = 0; k < MEASURE_FIRST_FAMILY; k++)
+        sums[k] += measure_value(&rest, k) / commonest;
     cJSON *estimates = json_child(json, "estimates");
-    json_add_rounded(estimates, "sessions", sessions);
+    /* A session whose rate has changed is in several rows. */
+    json_add_rounded(estimates, "sessions", (double)all->sessions.all * scaled / fmax(counted, 1));
     sums_add_json(estimates, sums);
 }
 
-static void add_versions(cJSON *json, const struct versions *versions, const struct groups *groups)
+static void add_day(cJSON *list, const struct total *total, size_t key)
 {
-    cJSON *list = json_add_array(json, "versions");
+    cJSON *item = json_add_item(list);
+    json_add_day(item, "day", (int32_t)total->names[key].id);
+    figures_add_json(item, total);
+}
+
+static void add_versions(cJSON *list, const struct versions *versions, const struct table *tables)
+{
+    const struct table *series = &tables[BY_VERSION_AND_DAY];
     for (size_t i = 0; i < versions->count; i++) {
         const struct version *version = &versions->items[i];
-        struct group *group = id_map_get(&groups->by_id, version->info.name.id);
-        if (!group)
+        struct name name = version->info.name;
+        const struct total *total = table_find(&tables[BY_VERSION], name.id, 0);
+        if (!total)
             continue;
         cJSON *item = json_add_item(list);
-        json_add_text(item, "version", group->name.text);
+        json_add_text(item, "version", name.text);
         json_add_bool(item, "established", version->established);
-        figures_add_json(item, &group->figures);
-        groups_add_days_json(item, &group->parts);
+        figures_add_json(item, total);
+        cJSON *days = json_add_array(item, "days");
+        for (size_t at = table_seek(series, name.id);
+             at < series->count && series->rows[at].names[0].id == name.id; at++)
+            add_day(days, &series->rows[at], 1);
     }
 }
 
@@ -121,45 +103,68 @@ static size_t series_limit(const struct call *call)
     return (size_t)fmax(MIN_SERIES, MAX_VERSION_DAYS / fmax(days, 1));
 }
 
-/* Takes the newest of the established versions, and then of the others. */
-static void choose_series(struct overview *overview, const struct versions *versions, size_t limit)
+/*
+ * Lists the versions that were played longest. Of those, the newest established ones get a series
+ * first, and then the newest of the others.
+ */
+static void choose_versions(const struct call *call, const struct versions *versions,
+                            struct mapping *listed, struct mapping *with_series)
 {
-    for (size_t i = 1; i <= versions->count && overview->with_series.count < limit; i++) {
-        struct version *version =
-            &versions->items[(versions->count + versions->established_count - i) % versions->count];
-        if (ranking_has(overview->chosen, version->info.name.id))
-            id_map_put(&overview->with_series, version->info.name.id, version);
+    struct table played = {GROUP_BY(key_of(DIMENSION_VERSION))};
+    tables_read(call, &call->filter, &played, 1);
+    struct ranking ranking = table_rank(&played, MAX_LISTED_VERSIONS);
+    struct id_map chosen = {0};
+    mapping_add(listed, 0, 0);
+    for (size_t i = 0; i < ranking.count; i++) {
+        uint64_t id = ranking.items[i]->names[0].id;
+        mapping_add(listed, id, id);
+        id_map_put(&chosen, id, listed);
     }
+    for (size_t i = 1; i <= versions->count && with_series->count < series_limit(call); i++) {
+        size_t at = (versions->count + versions->established_count - i) % versions->count;
+        uint64_t id = versions->items[at].info.name.id;
+        if (id_map_get(&chosen, id))
+            mapping_add(with_series, id, id);
+    }
+    id_map_free(&chosen, NULL);
+    free(ranking.items);
+    tables_free(&played, 1);
 }
 
 static cJSON *answer(struct call *call)
 {
-    struct overview overview = {0};
+    struct table tables[TABLES] = {
+        [ALL] = {.grouping.flags = TOTAL_FIGURES | TOTAL_PLAYERS},
+        [BY_DAY] = {.grouping.flags = TOTAL_FIGURES, GROUP_BY(key_of(KEY_DAY))},
+        [BY_RATE] = {.grouping.flags = TOTAL_SESSIONS, GROUP_BY(key_of(DIMENSION_SAMPLE_RATE))},
+        [BY_VERSION] = {.grouping.flags = TOTAL_FIGURES, GROUP_BY(key_of(DIMENSION_VERSION))},
+        [BY_VERSION_AND_DAY] = {.grouping.flags = TOTAL_FIGURES,
+                                GROUP_BY(key_of(DIMENSION_VERSION), key_of(KEY_DAY))},
+    };
     struct versions versions = versions_read(call);
-    struct ranking ranking = {.dimension = DIMENSION_VERSION};
-    if (versions.count > min_u64(MAX_VERSIONS, series_limit(call))) {
-        rankings_read(call, &call->filter, &ranking, 1, MAX_VERSIONS);
-        overview.chosen = &ranking;
-        choose_series(&overview, &versions, series_limit(call));
+    struct mapping listed = {0}, with_series = {0};
+    if (versions.count > min_u64(MAX_LISTED_VERSIONS, series_limit(call))) {
+        choose_versions(call, &versions, &listed, &with_series);
+        tables[BY_VERSION].grouping.keys[0] = mapping_key(&listed, DIMENSION_VERSION, ID_DROPPED);
+        tables[BY_VERSION_AND_DAY].grouping.keys[0] =
+            mapping_key(&with_series, DIMENSION_VERSION, ID_DROPPED);
     }
-    call->queries->each_slice(call->snapshot, &call->filter, SCAN_HISTOGRAMS, take_slice,
-                              &overview);
+    tables_read(call, &call->filter, tables, TABLES);
 
+    const struct total *all = table_sum(&tables[ALL]);
     cJSON *json = cJSON_CreateObject();
-    figures_add_json(json, &overview.all);
-    json_add_players(json, &overview.players);
-    figures_add_causes(json, &overview.all);
-    add_estimates(json, &overview.samples);
-    groups_add_days_json(json, &overview.days);
-    add_versions(json, &versions, &overview.versions);
+    figures_add_json(json, all);
+    json_add_players(json, all);
+    figures_add_causes(json, all);
+    add_estimates(json, all, &tables[BY_RATE]);
+    cJSON *days = json_add_array(json, "days");
+    for (size_t i = 0; i < tables[BY_DAY].count; i++)
+        add_day(days, &tables[BY_DAY].rows[i], 0);
+    add_versions(json_add_array(json, "versions"), &versions, tables);
 
-    id_map_free(&overview.with_series, NULL);
-    id_map_free(&overview.samples, free);
-    groups_free(&overview.versions);
-    groups_free(&overview.days);
-    distinct_free(&overview.players);
-    figures_free(&overview.all);
-    ranking_free(&ranking);
+    tables_free(tables, TABLES);
+    mapping_free(&with_series);
+    mapping_free(&listed);
     versions_free(&versions);
     return json;
 }

@@ -13,9 +13,8 @@
 
 struct session {
     struct summary summary;
-    struct figures figures;
+    struct total total;
     double sample_rate;
-    uint64_t frames_total;
 
     struct placed_moment {
         struct moment moment;
@@ -30,9 +29,8 @@ static void take_slice(void *context, const struct slice *slice)
 {
     struct session *session = context;
     summary_add(&session->summary, slice);
-    figures_add(&session->figures, slice);
+    cell_add(&session->total.cell, &slice->amounts.cell);
     session->sample_rate = slice->session->sample_rate;
-    session->frames_total = max_u64(session->frames_total, slice->amounts.frames_total);
 }
 
 static void take_moment(void *context, const struct moment *moment)
@@ -86,17 +84,10 @@ static void add_window(cJSON *item, const struct moment *window)
 
 static void add_culprit(cJSON *item, const struct catalog *catalog, const struct stack_entry *stack)
 {
-    const struct variant *variant = stack->variant;
-    struct stutter alone = {
-        .kind = stack->history->kind,
-        .zone = variant->zone,
-        .path = call_path_make(catalog->cache, variant->modules, variant->stack),
-    };
-    char *title = stutter_describe(&alone);
+    char *title = catalog_stack_title(catalog, stack);
     json_add_text(item, "stutter", stack->history->id);
     json_add_text(item, "title", title);
     free(title);
-    call_path_free(&alone.path);
 }
 
 static void add_moment(cJSON *item, const struct catalog *catalog, const struct moment *moment)
@@ -136,16 +127,15 @@ static void add_timeline(cJSON *json, const struct call *call, struct session *s
 static cJSON *session_json(const struct call *call, struct session *session)
 {
     cJSON *json = cJSON_CreateObject();
+    session_counts_add_share(&session->total.sessions, &session->summary.share);
     summary_add_json(json, &session->summary);
-    figures_add_json(json, &session->figures);
-    figures_add_causes(json, &session->figures);
+    figures_add_json(json, &session->total);
+    figures_add_causes(json, &session->total);
     json_add_text(json, "cpu", session->summary.names[DIMENSION_CPU]);
     json_add_text(json, "source", session->summary.names[DIMENSION_SOURCE]);
     json_add_float(json, "sample_rate", session->sample_rate);
-    uint64_t covered = session->summary.sums[MEASURE_FRAMES] / MEASURE_ONE;
     if (*session->summary.end_reason)
-        json_add_count(json, "frames_not_covered",
-                       session->frames_total - min_u64(session->frames_total, covered));
+        json_add_count(json, "frames_not_covered", session->total.sessions.uncovered_frames);
     breakdown_add_json(json, "scenes", call, &(enum dimension){DIMENSION_SCENE}, 1);
     add_timeline(json, call, session);
     return json;
@@ -161,7 +151,7 @@ static cJSON *answer(struct call *call)
     cJSON *json = session.summary.key ? session_json(call, &session)
                                       : call_fail(call, 404, "there is no such session");
     free(session.moments);
-    figures_free(&session.figures);
+    free(session.total.cell.counts);
     summary_free(&session.summary);
     return json;
 }

@@ -2,34 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/api/examples.h"
+#include "server/api/figures.h"
 #include "server/api/routes.h"
 #include "server/api/stutter_scan.h"
 
 #define MAX_VALUES 30
-#define MAX_VERSIONS 100
-#define MAX_EXAMPLES 10
-
-/* The stutter's hiccups on one day or with one value, and the time that all played there. */
-struct share {
-    struct name name;
-    uint64_t count;
-    uint64_t lost_ns;
-    uint64_t sessions;
-    uint64_t last_session;
-    uint64_t played; /* a sum of a cell */
-};
-
-struct example {
-    uint64_t key; /* 0 in a free place */
-    char *id;
-    int64_t started_ms;
-    const char *version;
-    const char *device;
-    const char *gpu;
-    uint64_t count;
-    uint64_t lost_ns;
-    uint64_t worst_ns;
-};
+#define MAX_LISTED_VERSIONS 100
 
 enum {
     BY_VERSION = HICCUP_DIMENSIONS,
@@ -37,191 +16,134 @@ enum {
     SHARE_KEYS,
 };
 
-struct detail {
-    const struct catalog *catalog;
-    const struct history *history; /* NULL for the unexplained stutter */
-    struct id_map shares[SHARE_KEYS];
-    struct example examples[MAX_EXAMPLES + 1]; /* the worst first, and then the latest session */
+/* By each key: the stutter's hiccups, and the windows of the versions that could have shown it. */
+enum {
+    HICCUPS,
+    WINDOWS,
+    SHARE_TABLES,
 };
 
-static void find_shares(struct detail *detail, const struct session_info *session, int32_t day,
-                        const struct name *names, struct share *shares[SHARE_KEYS])
+struct shares {
+    struct table tables[SHARE_KEYS * SHARE_TABLES]; /* the second key of each has the id 0 */
+};
+
+static const struct table *shares_by(const struct shares *shares, size_t key)
 {
+    return &shares->tables[key * SHARE_TABLES];
+}
+
+static void read_shares(struct shares *shares, const struct catalog *catalog,
+                        const struct history *history)
+{
+    static const enum dimension dimensions[SHARE_KEYS] = {
+        DIMENSION_SCENE, DIMENSION_DEVICE, DIMENSION_GPU, DIMENSION_VERSION, KEY_DAY};
+    uint64_t *groups = catalog_new_groups(catalog);
+    groups[history->index] = 0;
+    struct mapping stacks = catalog_map_groups(catalog, groups), versions = {0};
+    for (size_t i = 0; i < catalog->versions.count; i++)
+        if (catalog_could_show(catalog, history, &catalog->versions.items[i]))
+            mapping_add(&versions, catalog->versions.items[i].info.name.id, 0);
     for (size_t i = 0; i < SHARE_KEYS; i++) {
-        struct name name = i == BY_DAY       ? (struct name){(uint64_t)day, ""}
-                           : i == BY_VERSION ? session->version
-                                             : names[i];
-        shares[i] = id_map_get(&detail->shares[i], name.id);
-        if (!shares[i]) {
-            shares[i] = id_map_put(&detail->shares[i], name.id, xcalloc(1, sizeof *shares[i]));
-            shares[i]->name = name;
-        }
+        struct group_key key = key_of(dimensions[i]);
+        shares->tables[i * SHARE_TABLES + HICCUPS] =
+            (struct table){.grouping.of_hiccups = true,
+                           .grouping.flags = TOTAL_SESSIONS,
+                           .grouping.limit = MAX_TABLE_VALUES,
+                           GROUP_BY(key, mapping_key(&stacks, DIMENSION_STACK, ID_DROPPED))};
+        shares->tables[i * SHARE_TABLES + WINDOWS] =
+            (struct table){.grouping.limit = MAX_TABLE_VALUES,
+                           GROUP_BY(key, mapping_key(&versions, DIMENSION_VERSION, ID_DROPPED))};
     }
+    tables_read(catalog->call, &catalog->call->filter, shares->tables, COUNT_OF(shares->tables));
+    mapping_free(&versions);
+    mapping_free(&stacks);
+    free(groups);
 }
 
-static void watch_slice(void *context, const struct slice *slice)
+static void add_share(cJSON *item, const struct table tables[SHARE_TABLES], struct name name)
 {
-    struct detail *detail = context;
-    const struct version *version =
-        versions_get(&detail->catalog->versions, slice->session->version.id);
-    if (!version || !catalog_could_show(detail->catalog, detail->history, version))
-        return;
-    struct share *shares[SHARE_KEYS];
-    find_shares(detail, slice->session, slice->day, slice->names, shares);
-    for (size_t i = 0; i < SHARE_KEYS; i++)
-        shares[i]->played += slice->amounts.cell.sums[MEASURE_PLAYED_S];
-}
-
-static int worst_example_first(const void *a, const void *b)
-{
-    const struct example *x = a, *y = b;
-    if (!x->key || !y->key)
-        return !x->key - !y->key;
-    return x->lost_ns == y->lost_ns ? strcmp(x->id, y->id) : x->lost_ns > y->lost_ns ? -1 : 1;
-}
-
-/* Gives the latest session its place, and frees the last one. */
-static void rank_examples(struct detail *detail)
-{
-    qsort(detail->examples, MAX_EXAMPLES + 1, sizeof *detail->examples, worst_example_first);
-    free(detail->examples[MAX_EXAMPLES].id);
-    detail->examples[MAX_EXAMPLES] = (struct example){0};
-}
-
-static void add_to_example(struct detail *detail, const struct hiccup_slice *slice)
-{
-    const struct session_info *session = slice->session;
-    struct example *example = &detail->examples[MAX_EXAMPLES];
-    if (example->key != session->key) {
-        rank_examples(detail);
-        *example = (struct example){
-            .key = session->key,
-            .id = xstrdup(session->id),
-            .started_ms = session->started_ms,
-            .version = session->version.text,
-        };
-    }
-    if (slice->names[DIMENSION_DEVICE].id)
-        example->device = slice->names[DIMENSION_DEVICE].text;
-    if (slice->names[DIMENSION_GPU].id)
-        example->gpu = slice->names[DIMENSION_GPU].text;
-    example->count += slice->count;
-    example->lost_ns += slice->lost_ns;
-    example->worst_ns = max_u64(example->worst_ns, slice->worst_ns);
-}
-
-static void watch_hiccups(void *context, const struct hiccup_slice *slice,
-                          const struct history *history)
-{
-    struct detail *detail = context;
-    if (history != detail->history)
-        return;
-    struct share *shares[SHARE_KEYS];
-    find_shares(detail, slice->session, slice->day, slice->names, shares);
-    for (size_t i = 0; i < SHARE_KEYS; i++) {
-        shares[i]->count += slice->count;
-        shares[i]->lost_ns = add_saturating(shares[i]->lost_ns, slice->lost_ns);
-        shares[i]->sessions += shares[i]->last_session != slice->session->key;
-        shares[i]->last_session = slice->session->key;
-    }
-    add_to_example(detail, slice);
-}
-
-static void add_share(cJSON *item, const struct share *share)
-{
-    json_add_known_text(item, "value", share->name.text);
-    json_add_count(item, "count", share->count);
-    json_add_ms(item, "lost_ms", share->lost_ns);
-    json_add_count(item, "sessions", share->sessions);
-    double played_s = (double)share->played / MEASURE_ONE;
+    const struct total *hiccups = table_find(&tables[HICCUPS], name.id, 0);
+    const struct total *windows = table_find(&tables[WINDOWS], name.id, 0);
+    struct hiccup_sum sum = hiccups ? total_hiccups(hiccups) : (struct hiccup_sum){0};
+    double played_s = windows ? measure_value(&windows->cell, MEASURE_PLAYED_S) : 0;
+    json_add_known_text(item, "value", name.text);
+    json_add_count(item, "count", sum.count);
+    json_add_ms(item, "lost_ms", sum.lost_ns);
+    json_add_count(item, "sessions", hiccups ? hiccups->sessions.all : 0);
     json_add_float(item, "played_s", played_s);
     if (played_s > 0)
         json_add_float(item, "time_lost_s_per_hour",
-                       (double)share->lost_ns / NS_PER_S / (played_s / 3600));
+                       (double)sum.lost_ns / NS_PER_S / (played_s / 3600));
 }
 
-static int oldest_first(const void *a, const void *b)
+/* The lowest id in either table that is `from` or higher, or ID_DROPPED. */
+static uint64_t next_id(const struct table tables[SHARE_TABLES], uint64_t from)
 {
-    const struct share *x = a, *y = b;
-    return (x->name.id > y->name.id) - (x->name.id < y->name.id);
+    uint64_t id = ID_DROPPED;
+    for (const struct table *table = tables; table < tables + SHARE_TABLES; table++) {
+        size_t at = table_seek(table, from);
+        if (at < table->count)
+            id = min_u64(id, table->rows[at].names[0].id);
+    }
+    return id;
+}
+
+static void add_days(cJSON *list, const struct table tables[SHARE_TABLES])
+{
+    for (uint64_t day = next_id(tables, 0); day != ID_DROPPED; day = next_id(tables, day + 1)) {
+        cJSON *item = json_add_item(list);
+        json_add_day(item, "day", (int32_t)day);
+        add_share(item, tables, (struct name){day, ""});
+    }
 }
 
 static int worst_first(const void *a, const void *b)
 {
-    const struct share *x = a, *y = b;
-    return x->lost_ns == y->lost_ns  ? strcmp(x->name.text, y->name.text)
-           : x->lost_ns > y->lost_ns ? -1
-                                     : 1;
+    const struct total *x = *(struct total *const *)a, *y = *(struct total *const *)b;
+    uint64_t x_ns = x->cell.sums[MEASURE_LOST_MS], y_ns = y->cell.sums[MEASURE_LOST_MS];
+    return x_ns == y_ns ? strcmp(x->names[0].text, y->names[0].text) : x_ns > y_ns ? -1 : 1;
 }
 
-/* The caller frees the array. */
-static struct share *sorted(const struct id_map *map, int (*order)(const void *, const void *))
+static void add_values(cJSON *list, const struct table tables[SHARE_TABLES])
 {
-    struct share *shares = xcalloc(map->count, sizeof *shares);
-    for (size_t i = 0, count = 0; i < map->capacity; i++)
-        if (map->slots[i].value)
-            shares[count++] = *(struct share *)map->slots[i].value;
-    qsort(shares, map->count, sizeof *shares, order);
-    return shares;
-}
-
-static void add_days(cJSON *list, const struct id_map *map)
-{
-    struct share *days = sorted(map, oldest_first);
-    for (size_t i = 0; i < map->count; i++) {
-        cJSON *item = json_add_item(list);
-        json_add_day(item, "day", (int32_t)days[i].name.id);
-        add_share(item, &days[i]);
-    }
-    free(days);
-}
-
-static void add_values(cJSON *list, const struct id_map *map)
-{
-    struct share *values = sorted(map, worst_first);
-    for (size_t i = 0; i < map->count && i < MAX_VALUES; i++)
-        if (values[i].count > 0)
-            add_share(json_add_item(list), &values[i]);
+    const struct table *hiccups = &tables[HICCUPS];
+    const struct total **values = xcalloc(hiccups->count, sizeof(void *));
+    for (size_t i = 0; i < hiccups->count; i++)
+        values[i] = &hiccups->rows[i];
+    qsort(values, hiccups->count, sizeof(void *), worst_first);
+    for (size_t i = 0; i < hiccups->count && i < MAX_VALUES; i++)
+        add_share(json_add_item(list), tables, values[i]->names[0]);
     free(values);
 }
 
 /* Among very many versions, those that are not established are left out. */
-static void add_versions(cJSON *list, const struct id_map *map, const struct versions *versions)
+static void add_versions(cJSON *list, const struct table tables[SHARE_TABLES],
+                         const struct versions *versions)
 {
-    size_t count = map->count > MAX_VERSIONS ? versions->established_count : versions->count;
-    for (size_t i = 0; i < count; i++) {
-        const struct share *share = id_map_get(map, versions->items[i].info.name.id);
-        if (share)
-            add_share(json_add_item(list), share);
+    bool are_many = max_u64(tables[HICCUPS].count, tables[WINDOWS].count) > MAX_LISTED_VERSIONS;
+    for (size_t i = 0; i < (are_many ? versions->established_count : versions->count); i++) {
+        struct name name = versions->items[i].info.name;
+        if (next_id(tables, name.id) == name.id)
+            add_share(json_add_item(list), tables, name);
     }
 }
 
-static void add_examples(cJSON *list, const struct example *examples)
-{
-    for (const struct example *example = examples; example->key; example++) {
-        cJSON *item = json_add_item(list);
-        json_add_text(item, "id", example->id);
-        json_add_time(item, "started", example->started_ms);
-        json_add_known_text(item, "version", example->version);
-        json_add_text(item, "device", example->device);
-        json_add_text(item, "gpu", example->gpu);
-        json_add_count(item, "count", example->count);
-        json_add_ms(item, "lost_ms", example->lost_ns);
-        json_add_ms(item, "worst_ms", example->worst_ns);
-    }
-}
-
+/* `history` is NULL for the unexplained stutter. */
 static cJSON *detail_json(const struct stutter_scan *scan, const struct stutter *stutter,
-                          const struct detail *detail)
+                          const struct history *history)
 {
     static const char *const keys[HICCUP_DIMENSIONS] = {"by_scene", "by_device", "by_gpu"};
+    struct shares shares = {0};
+    if (history)
+        read_shares(&shares, &scan->catalog, history);
     cJSON *json = stutter_scan_json(scan, stutter);
-    json_add_float(json, "played_s", (double)scan->played / MEASURE_ONE);
-    add_days(json_add_array(json, "days"), &detail->shares[BY_DAY]);
-    add_versions(json_add_array(json, "by_version"), &detail->shares[BY_VERSION],
+    json_add_float(json, "played_s", measure_value(&scan->all.cell, MEASURE_PLAYED_S));
+    add_days(json_add_array(json, "days"), shares_by(&shares, BY_DAY));
+    add_versions(json_add_array(json, "by_version"), shares_by(&shares, BY_VERSION),
                  &scan->catalog.versions);
     for (size_t i = 0; i < HICCUP_DIMENSIONS; i++)
-        add_values(json_add_array(json, keys[i]), &detail->shares[i]);
+        add_values(json_add_array(json, keys[i]), shares_by(&shares, i));
+    tables_free(shares.tables, COUNT_OF(shares.tables));
 
     cJSON *files = json_add_array(json, "files");
     for (size_t i = 0; i < stutter->totals.files.count && i < MAX_VALUES; i++) {
@@ -229,19 +151,21 @@ static cJSON *detail_json(const struct stutter_scan *scan, const struct stutter 
         json_add_text(item, "value", stutter->totals.files.items[i].text);
         json_add_ms(item, "lost_ms", stutter->totals.files.items[i].lost_ns);
     }
-    add_examples(json_add_array(json, "examples"), detail->examples);
+    cJSON *examples = json_add_array(json, "examples");
+    if (history)
+        examples_add_json(examples, &scan->catalog, history);
     return json;
 }
 
 /* For a stutter that the filters leave no hiccup of. */
-static cJSON *absent_json(const struct stutter_scan *scan, const struct detail *detail)
+static cJSON *absent_json(const struct stutter_scan *scan, const struct history *history)
 {
     struct hiccup_set set = {0};
-    struct hiccup_sum sum = catalog_stack_sum(&scan->catalog, detail->history->stack);
+    struct hiccup_sum sum = catalog_stack_sum(&scan->catalog, history->stack);
     hiccup_set_add(&set, &sum);
     struct stutters alone = stutters_group(&set, scan->catalog.cache);
     alone.items[0].totals.count = 0;
-    cJSON *json = detail_json(scan, &alone.items[0], detail);
+    cJSON *json = detail_json(scan, &alone.items[0], history);
     stutters_free(&alone);
     hiccup_set_free(&set);
     return json;
@@ -252,26 +176,18 @@ static cJSON *answer(struct call *call)
     const char *id = request_parameter(call->request, "id");
     struct stutter_scan scan;
     stutter_scan_begin(&scan, call);
-    struct detail detail = {.catalog = &scan.catalog, .history = catalog_find(&scan.catalog, id)};
-    if (detail.history) {
-        scan.watch_slice = watch_slice;
-        scan.watch_hiccups = watch_hiccups;
-        scan.context = &detail;
-    }
-    stutter_scan_run(&scan, detail.history ? SCAN_SCENES : 0);
-    rank_examples(&detail);
+    const struct history *history = catalog_find(&scan.catalog, id);
+    stutter_scan_run(&scan, history);
 
-    cJSON *json = NULL;
-    for (size_t i = 0; i < scan.stutters.count && !json; i++)
+    struct stutter *stutter = NULL;
+    for (size_t i = 0; i < scan.stutters.count; i++)
         if (!strcmp(scan.stutters.items[i].id, id))
-            json = detail_json(&scan, &scan.stutters.items[i], &detail);
-    if (!json)
-        json = detail.history ? absent_json(&scan, &detail) : call_fail(call, 404, NO_SUCH_STUTTER);
-
-    for (size_t i = 0; i < SHARE_KEYS; i++)
-        id_map_free(&detail.shares[i], free);
-    for (size_t i = 0; i < MAX_EXAMPLES; i++)
-        free(detail.examples[i].id);
+            stutter = &scan.stutters.items[i];
+    if (stutter)
+        stutter_scan_describe(&scan, &stutter, 1);
+    cJSON *json = stutter   ? detail_json(&scan, stutter, history)
+                  : history ? absent_json(&scan, history)
+                            : call_fail(call, 404, NO_SUCH_STUTTER);
     stutter_scan_free(&scan);
     return json;
 }

@@ -4,29 +4,35 @@
 
 #include "server/api/catalog.h"
 
+/* What stutter_scan_describe() reads. The first key of each is a history's index. */
+enum stutter_table {
+    STUTTER_REACH,
+    STUTTER_DAYS,
+    STUTTER_SCENES,
+    STUTTER_FILES,
+    STUTTER_TABLES,
+};
+
 struct stutter_scan {
     struct catalog catalog;
-    struct stutters stutters;
-    struct distinct players; /* of all sessions */
-    uint64_t played;         /* a sum of a cell */
-
-    /* Optional. They also see each slice, with its stutter if it has one. */
-    void (*watch_slice)(void *context, const struct slice *slice);
-    void (*watch_hiccups)(void *context, const struct hiccup_slice *slice,
-                          const struct history *history);
-    void *context;
+    struct stutters stutters; /* their scenes, files and sessions are missing until described */
+    struct total all;         /* of the windows, with their players */
 
     /* The rest belongs to stutter_scan.c. */
     struct hiccup_set set;
-    const struct variant **variants; /* in `set`, of each stack */
-    struct reach *reaches;           /* of each history */
-    uint64_t last_session;
+    struct table tables[STUTTER_TABLES];
 };
 
 /* Reads the catalog and its histories. */
 void stutter_scan_begin(struct stutter_scan *scan, const struct call *call);
-/* Reads the slices, and sets `stutters`. */
-void stutter_scan_run(struct stutter_scan *scan, enum scan_flags flags);
+
+/* Sets `all` and `stutters`. Unless `only` is NULL, no other stutter is found. */
+void stutter_scan_run(struct stutter_scan *scan, const struct history *only);
+
+/* Completes some of `stutters`. Call it once. */
+void stutter_scan_describe(struct stutter_scan *scan, struct stutter *const *stutters,
+                           size_t count);
+
 void stutter_scan_free(struct stutter_scan *scan);
 
 /* What docs/server-api.md calls a STUTTER. The caller deletes it. */

@@ -1,4 +1,5 @@
 /* The list of stutters. */
+#include "server/api/figures.h"
 #include "server/api/routes.h"
 #include "server/api/stutter_scan.h"
 
@@ -29,27 +30,35 @@ static cJSON *answer(struct call *call)
         return NULL;
     struct stutter_scan scan;
     stutter_scan_begin(&scan, call);
-    stutter_scan_run(&scan, 0);
+    stutter_scan_run(&scan, NULL);
 
-    cJSON *json = cJSON_CreateObject(), *list = json_add_array(json, "stutters");
-    cJSON *missing = json_add_array(json, "missing_symbols");
-    struct id_map listed_modules = {0};
-    uint64_t total = 0, lost_ns = 0;
+    struct stutter *listed[MAX_LIMIT];
+    size_t total = 0;
+    uint64_t lost_ns = 0;
     for (size_t i = 0; i < scan.stutters.count; i++) {
-        const struct stutter *stutter = &scan.stutters.items[i];
+        struct stutter *stutter = &scan.stutters.items[i];
         lost_ns = add_saturating(lost_ns, stutter->totals.lost_ns);
         const struct history *history = catalog_find(&scan.catalog, stutter->id);
         if (wanted != STATUSES && catalog_status(&scan.catalog, history) != wanted)
             continue;
-        if (total++ >= limit)
-            continue;
-        json_add(list, NULL, stutter_scan_json(&scan, stutter));
-        add_missing_symbols(missing, &listed_modules, stutter);
+        if (total < limit)
+            listed[total] = stutter;
+        total++;
+    }
+    size_t count = (size_t)min_u64(total, limit);
+    stutter_scan_describe(&scan, listed, count);
+
+    cJSON *json = cJSON_CreateObject(), *list = json_add_array(json, "stutters");
+    cJSON *missing = json_add_array(json, "missing_symbols");
+    struct id_map listed_modules = {0};
+    for (size_t i = 0; i < count; i++) {
+        json_add(list, NULL, stutter_scan_json(&scan, listed[i]));
+        add_missing_symbols(missing, &listed_modules, listed[i]);
     }
     json_add_count(json, "total", total);
     json_add_ms(json, "lost_ms", lost_ns);
-    json_add_float(json, "played_s", (double)scan.played / MEASURE_ONE);
-    json_add_players(json, &scan.players);
+    json_add_float(json, "played_s", measure_value(&scan.all.cell, MEASURE_PLAYED_S));
+    json_add_players(json, &scan.all);
     id_map_free(&listed_modules, NULL);
     stutter_scan_free(&scan);
     return json;

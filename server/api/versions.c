@@ -22,26 +22,22 @@ static int in_order(const void *a, const void *b)
     return strverscmp(x->info.name.text, y->info.name.text);
 }
 
-/* The rest of a day's versions together are no release. */
-static size_t players_of(const struct version *version)
-{
-    return strcmp(version->info.name.text, NAME_OTHER) != 0 ? version->info.players : 0;
-}
-
 struct versions versions_read(const struct call *call)
 {
     struct versions versions = {0};
-    call->queries->each_version(call->snapshot, take_version, &versions);
+    call->queries->each_version(call->snapshot, &call->filter, MAX_VERSIONS, take_version,
+                                &versions);
     if (versions.count == 0)
         return versions;
 
     /* A game that is still being tested has fewer than ENOUGH_PLAYERS in all. */
     size_t enough = 1;
     for (size_t i = 0; i < versions.count; i++)
-        enough = (size_t)max_u64(enough, players_of(&versions.items[i]));
+        enough = (size_t)max_u64(enough, versions.items[i].info.players);
+    versions.has_enough_players = enough == ENOUGH_PLAYERS;
     for (size_t i = 0; i < versions.count; i++) {
         struct version *version = &versions.items[i];
-        version->established = players_of(version) == enough;
+        version->established = version->info.players == enough;
         version->order_ms = version->info.first_run_ms[version->established ? enough - 1 : 0];
         versions.established_count += version->established;
     }
@@ -70,9 +66,24 @@ const struct version *versions_find(const struct versions *versions, const char 
     return NULL;
 }
 
+struct group_key versions_key(const struct versions *versions, struct mapping *mapping)
+{
+    if (versions->count < MAX_VERSIONS)
+        return key_of(DIMENSION_VERSION);
+    for (size_t i = 0; i < versions->count; i++)
+        mapping_add(mapping, versions->items[i].info.name.id, versions->items[i].info.name.id);
+    return mapping_key(mapping, DIMENSION_VERSION, ID_OTHER);
+}
+
+/* When its second player ran it, if it has one: a single forged event may claim any time. */
+static int64_t first_run_ms(const struct version *version)
+{
+    return version->info.first_run_ms[version->info.players > 1 ? 1 : 0];
+}
+
 bool version_is_from(const struct version *version, const struct version *other)
 {
     if (version->established && other->established)
         return version >= other;
-    return version->info.first_run_ms[0] >= other->info.first_run_ms[0];
+    return first_run_ms(version) >= first_run_ms(other);
 }

@@ -31,10 +31,8 @@ struct settings {
     uint64_t request_timeout_ns;
     uint64_t requests_per_second; /* of one write key */
     uint64_t bytes_per_second;    /* of one write key, unpacked */
-    uint64_t new_versions_per_day;
-    uint64_t new_names_per_day; /* of scenes, and likewise of devices and of GPUs */
-    uint64_t new_stacks_per_day;
-    uint64_t max_hiccup_time_ns; /* of all the hiccups in one event */
+    uint64_t max_game_bytes;      /* of one game's events and figures; 0 for no fixed limit */
+    uint64_t max_hiccup_time_ns;  /* of all the hiccups in one event */
     double min_sample_rate;
     uint64_t max_symbol_file_bytes;
     uint64_t max_symbol_bytes;         /* of one game */

@@ -19,9 +19,9 @@
 #include "server/symbols/files.h"
 #include "server/symbols/upload.h"
 
-#define EXPIRY_INTERVAL_MS 60000
-/* Between two steps of deleting, so that events get the store. */
-#define EXPIRY_PAUSE_MS 20
+#define UPKEEP_INTERVAL_MS 60000
+/* Between two steps, so that events get the store. */
+#define UPKEEP_PAUSE_MS 20
 /* For the store, uploads and child processes. */
 #define SPARE_DESCRIPTORS 128
 
@@ -57,13 +57,15 @@ static void raise_descriptor_limit(const struct settings *settings)
                     (uintmax_t)limit.rlim_max);
 }
 
-static void *expire_old_data(void *context)
+static void *maintain_store(void *context)
 {
     struct server *server = context;
     struct pollfd stop = {.fd = server->stop_fd, .events = POLLIN};
     for (int wait_ms = 0; poll(&stop, 1, wait_ms) <= 0;) {
-        bool more = server->store->ops->expire(server->store, unix_ms()) > 0;
-        wait_ms = more ? EXPIRY_PAUSE_MS : EXPIRY_INTERVAL_MS;
+        const struct store_ops *ops = server->store->ops;
+        bool more = ops->expire(server->store, unix_ms()) > 0 ||
+                    (ops->roll_up && ops->roll_up(server->store, unix_ms()) > 0);
+        wait_ms = more ? UPKEEP_PAUSE_MS : UPKEEP_INTERVAL_MS;
     }
     return NULL;
 }
@@ -74,8 +76,8 @@ static bool serve(struct server *server, const struct request *shared)
     struct http *http = listen_fd < 0 ? NULL : http_start(shared, routes, listen_fd);
     if (!http)
         return false;
-    pthread_t expiry;
-    int error = pthread_create(&expiry, NULL, expire_old_data, server);
+    pthread_t upkeep;
+    int error = pthread_create(&upkeep, NULL, maintain_store, server);
     if (error) {
         log_error("cannot start a thread: %s", strerror(error));
     } else {
@@ -84,7 +86,7 @@ static bool serve(struct server *server, const struct request *shared)
                  address);
         free(address);
         http_serve_until(http, server->stop_fd);
-        pthread_join(expiry, NULL);
+        pthread_join(upkeep, NULL);
     }
     http_stop(http);
     return !error;

@@ -4,70 +4,44 @@
  */
 #include "server/rollups/amounts.h"
 
-_Static_assert(MEASURES == 29, "stores keep these sums, so a change needs a migration");
+#include "server/rollups/varint.h"
 
-static uint8_t *put(uint8_t *out, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        *out++ = (uint8_t)(number | 0x80);
-    *out++ = (uint8_t)number;
-    return out;
-}
+_Static_assert(MEASURES == 29, "stores keep these sums, so a change needs a migration");
 
 size_t amounts_pack(const struct amounts *amounts, uint8_t out[PACKED_MAX_SIZE])
 {
     const struct cell *cell = &amounts->cell;
     uint8_t *at = out;
     for (size_t i = 0; i < MEASURES; i++)
-        at = put(at, cell->sums[i]);
-    at = put(at, amounts->worst_ns);
-    at = put(at, amounts->frames_total);
-    at = put(at, amounts->has_start);
-    at = put(at, cell->first_slot);
-    at = put(at, cell->slot_count);
+        at = varint_put(at, cell->sums[i]);
+    at = varint_put(at, amounts->worst_ns);
+    at = varint_put(at, amounts->frames_total);
+    at = varint_put(at, amounts->has_start);
+    at = varint_put(at, cell->first_slot);
+    at = varint_put(at, cell->slot_count);
     for (size_t i = 0; i < cell->slot_count; i++)
-        at = put(at, cell->counts[i]);
+        at = varint_put(at, cell->counts[i]);
     return (size_t)(at - out);
-}
-
-struct reader {
-    const uint8_t *bytes;
-    size_t left;
-    bool damaged;
-};
-
-static inline uint64_t get(struct reader *reader)
-{
-    uint64_t number = 0;
-    for (unsigned shift = 0; reader->left > 0 && shift < 64; shift += 7) {
-        uint8_t byte = *reader->bytes++;
-        reader->left--;
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return number;
-    }
-    reader->damaged = true;
-    return 0;
 }
 
 bool amounts_unpack(struct amounts *amounts, uint64_t *counts, const uint8_t *bytes, size_t size)
 {
-    struct reader reader = {.bytes = bytes, .left = size};
+    struct varints reader = {.bytes = bytes, .left = size};
     struct cell *cell = &amounts->cell;
     *cell = (struct cell){.counts = counts};
     for (size_t i = 0; i < MEASURES; i++)
-        cell->sums[i] = get(&reader);
-    amounts->worst_ns = get(&reader);
-    amounts->frames_total = get(&reader);
-    amounts->has_start = get(&reader) != 0;
-    uint64_t first_slot = get(&reader), slot_count = get(&reader);
+        cell->sums[i] = varint_get(&reader);
+    amounts->worst_ns = varint_get(&reader);
+    amounts->frames_total = varint_get(&reader);
+    amounts->has_start = varint_get(&reader) != 0;
+    uint64_t first_slot = varint_get(&reader), slot_count = varint_get(&reader);
     if (first_slot >= HISTOGRAM_SLOTS || slot_count > HISTOGRAM_SLOTS - first_slot)
         return false;
     if (counts) {
         cell->first_slot = (size_t)first_slot;
         cell->slot_count = (size_t)slot_count;
         for (size_t i = 0; i < slot_count; i++)
-            counts[i] = get(&reader);
+            counts[i] = varint_get(&reader);
     }
     return !reader.damaged;
 }

@@ -1,5 +1,7 @@
 #include "server/rollups/digest.h"
 
+#include <endian.h>
+#include <gnutls/crypto.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +22,7 @@ static const char *const name_columns[DIMENSIONS] = {
     [DIMENSION_SOURCE] = FIELD(source),
     [DIMENSION_CPU_TIME_SOURCE] = FIELD(cpu_time_source),
     [DIMENSION_PRESENT_TIME_SOURCE] = FIELD(present_time_source),
+    [DIMENSION_SAMPLE_RATE] = FIELD(sample_rate),
     [DIMENSION_VERSION] = "context_app_version",
     [DIMENSION_FILE] = FIELD(hiccup_file),
 };
@@ -44,6 +47,19 @@ cJSON *stack_name_decode(const char *name, struct hiccup_sum *texts)
     for (size_t i = 0; i < COUNT_OF(stack_texts); i++)
         *stack_text(texts, i) = cJSON_GetStringValue(cJSON_GetArrayItem(list, (int)i));
     return list;
+}
+
+bool message_hash(const char *app, const char *message_id, uint64_t hash[2])
+{
+    struct buffer name = {0};
+    buffer_add(&name, app, strlen(app) + 1);
+    buffer_add_text(&name, message_id);
+    uint64_t whole[4] = {0};
+    int error = gnutls_hash_fast(GNUTLS_DIG_SHA256, name.data, name.size, whole);
+    buffer_free(&name);
+    hash[0] = le64toh(whole[0]);
+    hash[1] = le64toh(whole[1]);
+    return !error;
 }
 
 static char *label_of(const cJSON *value)

@@ -26,6 +26,9 @@ struct digest {
 void digest_make(struct digest *digest, const struct event *event);
 void digest_free(struct digest *digest);
 
+/* What a store knows a game's messageId by. Returns false if SHA-256 is not available. */
+bool message_hash(const char *app, const char *message_id, uint64_t hash[2]);
+
 /* Sets the texts of a stack from its name. They point into the result, which the caller deletes. */
 cJSON *stack_name_decode(const char *name, struct hiccup_sum *texts);
 

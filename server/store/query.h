@@ -1,7 +1,11 @@
 /*
- * What the API asks of a store. It reads no events, but rollups: each session's sums, by day, scene
+ * What the API asks of a store. It reads no events, but slices: each session's sums, by day, scene
  * and hardware. They are integers, so any selection of them adds up to exactly what the tools count
- * from the events. The rules of store.h hold here too.
+ * from the events. A store adds them up across sessions in its own way. The rules of store.h hold
+ * here too.
+ *
+ * A store keeps every name that it is sent, and has no rule about forgery. The API bounds each of
+ * its questions, and judges the answers.
  */
 #ifndef SERVER_STORE_QUERY_H
 #define SERVER_STORE_QUERY_H
@@ -21,15 +25,19 @@ enum dimension {
     DIMENSION_SOURCE,
     DIMENSION_CPU_TIME_SOURCE,
     DIMENSION_PRESENT_TIME_SOURCE,
+    DIMENSION_SAMPLE_RATE,
     SLICE_DIMENSIONS,
     DIMENSION_VERSION = SLICE_DIMENSIONS,
     DIMENSION_FILE,
     DIMENSION_STACK,
     DIMENSIONS,
-};
 
-/* Stands for all the values that came past a day's limit. */
-#define NAME_OTHER "(other)"
+    /* Totals can be grouped by these too. They have an id and no text, unless they say so. */
+    KEY_DAY = DIMENSIONS,
+    KEY_POOL,    /* session_pool() of the session's id */
+    KEY_SESSION, /* the session's `key`, with its id as the text */
+    KEYS,
+};
 
 /* A value of a dimension. The id 0 and the text "" mean that the event had none. */
 struct name {
@@ -44,6 +52,8 @@ struct filter {
     const char *version;
     const char *names[HICCUP_DIMENSIONS];
     const char *session_id;
+    /* Only for each_slice() and each_hiccup_slice(). Unless 0, keeps the pools below it. */
+    unsigned pools;
 };
 
 struct session_info {
@@ -92,6 +102,91 @@ enum scan_flags {
     SCAN_ALL_NAMES = 1 << 2,
 };
 
+/* One of the keys that totals are grouped by. */
+struct group_key {
+    enum dimension dimension;
+
+    /*
+     * With `is_mapped`, each id in `from` becomes the id at the same place in `to`, and any other
+     * becomes `otherwise`. The result has no text. Slices that map to ID_DROPPED are left out.
+     */
+    bool is_mapped;
+    const uint64_t *from; /* each id at most once */
+    const uint64_t *to;
+    size_t count;
+    uint64_t otherwise;
+};
+
+#define ID_DROPPED UINT64_MAX
+#define MAX_GROUP_KEYS 2
+
+/* Counts of distinct sessions. Each is judged by the sum of its slices within one total. */
+struct session_counts {
+    uint64_t all;
+
+    /* The rest are 0 in totals of `hiccup` events. rollups/share.h defines them. */
+    uint64_t with_frames;
+    uint64_t with_hiccups;
+    uint64_t slow;
+    uint64_t uncovered_frames;
+    uint64_t uncovered_frames_if_started; /* of those sessions whose session_start is among them */
+};
+
+/* The sum of the slices that agree in some keys. */
+struct total {
+    struct name names[MAX_GROUP_KEYS];
+    struct cell cell; /* of `hiccup` events it has only what cell_add_hiccups() adds */
+    uint64_t worst_ns;
+    struct session_counts sessions;
+    uint64_t players;
+    bool players_estimated; /* it must then be within 2% */
+};
+
+/* A store may leave the parts of a total that were not asked for at 0. */
+enum total_flags {
+    TOTAL_HISTOGRAMS = 1 << 0,
+    TOTAL_SESSIONS = 1 << 1,
+    TOTAL_PLAYERS = 1 << 2,
+};
+
+/*
+ * A GROUP BY over the slices that a filter keeps. Windows are split by scene if that is a key or in
+ * the filter. Without keys there is one total, unless there is no slice.
+ */
+struct grouping {
+    bool of_hiccups; /* hiccup slices, which lack the dimensions from CPU to sample rate */
+    struct group_key keys[MAX_GROUP_KEYS];
+    size_t key_count;
+    enum total_flags flags;
+
+    /*
+     * Of more totals than this, those come that have the most played time, or for `hiccup` events
+     * the most lost time. To bound its memory, a store may then also have missed some slices.
+     */
+    size_t limit;
+
+    /* The totals come in any order, and on the caller's thread. */
+    void (*take)(void *context, const struct total *total);
+    void *context;
+};
+
+/* Which sessions a list wants. The sums are of the slices that the filter keeps. */
+struct session_order {
+    enum session_sort {
+        SORT_STARTED,
+        SORT_LOST,
+        SORT_HICCUPS,
+        SORT_PLAYED,
+    } sort; /* the highest first; of equals the one that started last, and then the lowest id */
+    enum session_kind {
+        ONLY_SLOW,
+        ONLY_HANGS,
+        ONLY_ABNORMAL,
+        ONLY_ANY,
+    } only;
+    size_t limit;
+};
+
 enum moment_value {
     MOMENT_AT_S,
     MOMENT_PLAYED_S,
@@ -124,8 +219,15 @@ struct moment {
 
 struct version_info {
     struct name name;
-    size_t players;                       /* at least 1 */
+    size_t players;                       /* from 1 to ENOUGH_PLAYERS */
     int64_t first_run_ms[ENOUGH_PLAYERS]; /* by each of its first players, ascending */
+};
+
+/* A version had a stack. The stack 0 says that its windows had hiccups. */
+struct sighting {
+    uint64_t stack_id;
+    uint64_t version_id;
+    uint64_t sessions; /* that had it */
 };
 
 /* An admin's note that a stutter was fixed. */
@@ -145,8 +247,8 @@ struct app_info {
 
 /*
  * One game's rollups at one instant, for one thread. After an error every read finds nothing, and
- * end() returns it. The text of a name or of a moment's scene lasts until end(). Whatever else a
- * callback is given lasts only until it returns.
+ * end() returns it. The text of a version_info or of a moment's scene lasts until end(). Whatever
+ * else a callback is given lasts only until it returns.
  */
 struct snapshot;
 
@@ -168,26 +270,53 @@ struct query_ops {
                               void (*take)(void *context, const struct hiccup_slice *slice),
                               void *context);
 
+    /* Answers each grouping. They come together so that a store can share or overlap their work. */
+    void (*add_up)(struct snapshot *snapshot, const struct filter *filter,
+                   const struct grouping *groupings, size_t count);
+
+    /*
+     * As each_slice() without flags, but it need only give the first sessions in that order. The
+     * caller sorts them, so more may come. Returns how many sessions pass `only`.
+     */
+    uint64_t (*each_top_slice)(struct snapshot *snapshot, const struct filter *filter,
+                               const struct session_order *order,
+                               void (*take)(void *context, const struct slice *slice),
+                               void *context);
+
+    /*
+     * Likewise as each_hiccup_slice(), for the `limit` sessions that lost the most time to those
+     * stacks. Equals rank as in a session_order. Slices of other stacks may come too.
+     */
+    void (*each_top_hiccup_slice)(struct snapshot *snapshot, const struct filter *filter,
+                                  const uint64_t *stack_ids, size_t stack_count, size_t limit,
+                                  void (*take)(void *context, const struct hiccup_slice *slice),
+                                  void *context);
+
     /* A session's first `limit`, in the order of their events. */
     void (*each_moment)(struct snapshot *snapshot, const char *session_id, size_t limit,
                         void (*take)(void *context, const struct moment *moment), void *context);
 
-    void (*each_version)(struct snapshot *snapshot,
+    /*
+     * The game's versions on all days. At most `limit` come: first the filter's own and those of
+     * marks, and then those with the most sessions.
+     */
+    void (*each_version)(struct snapshot *snapshot, const struct filter *filter, size_t limit,
                          void (*take)(void *context, const struct version_info *version),
                          void *context);
 
     /*
      * The game's stacks, as sums that have only the texts of a cause, a stack and its holder. At
      * most `limit` come: first those of marks, next those seen on the filter's days, and otherwise
-     * those that lost the most time. With a session in the filter, only that session's.
+     * those of the most sessions and then the most lost time. With a session in the filter, only
+     * that session's.
      */
     void (*each_stack)(struct snapshot *snapshot, const struct filter *filter, size_t limit,
                        void (*take)(void *context, uint64_t id, const struct hiccup_sum *texts),
                        void *context);
 
-    /* Which versions had which stacks. The stack 0 says that a version's windows had hiccups. */
+    /* On all days. */
     void (*each_sighting)(struct snapshot *snapshot,
-                          void (*take)(void *context, uint64_t stack_id, uint64_t version_id),
+                          void (*take)(void *context, const struct sighting *sighting),
                           void *context);
 
     /* The oldest first. */

@@ -46,6 +46,17 @@ struct batch {
     size_t added; /* set by the store: the events that it did not have already */
 };
 
+/* What a store has of one player. */
+struct player_data {
+    uint64_t sessions;
+    uint64_t events; /* those that are still kept whole */
+};
+
+struct store_usage {
+    uint64_t game_bytes; /* roughly what the game's events and figures take */
+    uint64_t free_bytes; /* on the disk that they go to */
+};
+
 struct store;
 struct query_ops;    /* see query.h */
 struct document_ops; /* see documents.h */
@@ -59,6 +70,16 @@ struct store_ops {
     int (*list_refusals)(struct store *store, const char *app, struct refusal **list,
                          size_t *count);
 
+    /*
+     * Deletes each session of the game in which an event has that anonymousId or userId, with its
+     * events and its part in every sum. Their messageIds stay known, so a copy counts as a
+     * duplicate. `id` is not "". With `dry_run` it only counts. After an error, call it again.
+     */
+    int (*delete_player)(struct store *store, const char *app, const char *id, bool dry_run,
+                         struct player_data *found);
+    /* The collector asks about once a second for each game, and decides whether it is full. */
+    int (*measure)(struct store *store, const char *app, struct store_usage *usage);
+
     int (*add_key)(struct store *store, const struct key *key);
     /* These two return -ENOENT if there is no such key. */
     int (*find_key)(struct store *store, const char *hash, struct key *key);
@@ -68,6 +89,11 @@ struct store_ops {
 
     /* Deletes a little of what is past its retention. Returns 1 if more is left, or 0. */
     int (*expire)(struct store *store, int64_t now_ms);
+    /*
+     * Does a little of the work that makes queries faster, and changes no answer. Returns as
+     * expire() does. It is NULL if the store needs none.
+     */
+    int (*roll_up)(struct store *store, int64_t now_ms);
     /* Writes a consistent copy into that empty folder, while others go on writing. */
     int (*back_up)(struct store *store, const char *folder);
 };

@@ -309,7 +309,7 @@ START_TEST(a_stutter_tells_when_where_and_for_whom)
     ck_assert_str_eq(column(stutter, "by_scene", "value"), "boss menu");
     ck_assert_str_eq(column(stutter, "by_scene", "time_lost_s_per_hour"), "18.0 24.0");
     ck_assert_str_eq(column(stutter, "by_gpu", "value"), "-");
-    ck_assert_str_eq(column(stutter, "examples", "id"), "s18 s10 s11 s12 s13 s14 s15 s16 s17 s6");
+    ck_assert_str_eq(column(stutter, "examples", "id"), "s18 s17 s16 s15 s14 s13 s12 s11 s10 s9");
     ck_assert_int_eq(get_int(GET("stutters/%s?scene=menu", id), "players"), 1);
     ck_assert_int_eq(get_int(GET("stutters/%s?until=%s", id, day_text(2)), "count"), 12);
     ck_assert_int_eq(get_int(GET("stutters?device=Unheard"), "total"), 0);
@@ -368,24 +368,19 @@ START_TEST(only_large_counts_of_players_are_estimates)
 }
 END_TEST
 
-START_TEST(names_past_a_limit_are_pooled_and_still_counted)
+START_TEST(values_past_the_thirtieth_share_a_row)
 {
-    server = server_start("game", "[limits]\nnew_names_per_day = 35\nnew_stacks_per_day = 2\n"
-                                  "new_versions_per_day = 1");
+    server = server_start("game", NULL);
     for (unsigned i = 0; i < 40; i++)
-        PLAY(test_printf("v%u", i), .scene = test_printf("s%02u", i),
-             .zone = test_printf("z%u", i));
-    ck_assert_str_eq(column(GET("filters"), "versions", "name"), "v0 (other)");
-    ck_assert_uint_eq(json_array_size(get_member(GET("filters"), "scenes")), 36);
-    ck_assert_str_eq(column(GET("stutters"), "stutters", "count"), "38 1 1");
-    ck_assert_str_eq(column(GET("stutters"), "stutters", "kind"), "unexplained no_stack no_stack");
+        PLAY("1", .scene = test_printf("s%02u", i), .players = i == 39 ? 5 : 1);
+    ck_assert_uint_eq(json_array_size(get_member(GET("filters"), "scenes")), 40);
 
     const json_t *rows = get_member(GET("breakdown?by=scene"), "rows");
     ck_assert_uint_eq(json_array_size(rows), 31);
-    ck_assert_str_eq(get_text(json_array_get(rows, 0), "value"), "(other)");
+    ck_assert_str_eq(get_text(json_array_get(rows, 0), "value"), "s39");
     ck_assert_int_eq(get_int(json_array_get(rows, 0), "sessions"), 5);
     ck_assert_str_eq(get_text(json_array_get(rows, 30), "rest"), "other");
-    ck_assert_int_eq(get_int(json_array_get(rows, 30), "sessions"), 6);
+    ck_assert_int_eq(get_int(json_array_get(rows, 30), "sessions"), 10);
     server_stop(&server);
 }
 END_TEST
@@ -462,7 +457,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_version_without_hiccup_events_says_nothing_of_a_stutter);
     tcase_add_test(quick, a_forged_sample_rate_does_not_scale_the_estimates);
     tcase_add_test(quick, only_large_counts_of_players_are_estimates);
-    tcase_add_test(quick, names_past_a_limit_are_pooled_and_still_counted);
+    tcase_add_test(quick, values_past_the_thirtieth_share_a_row);
     tcase_add_test(quick, over_years_only_the_newest_versions_have_a_series);
     tcase_add_test(quick, figures_expire_by_whole_days);
     tcase_add_test(quick, damaged_sums_give_an_error_and_no_figures);

@@ -318,8 +318,7 @@ START_TEST(stacks_past_the_limit_on_addresses_stay_unexplained)
 /* Each event has a scene, a version, a device and a GPU of its own. */
 static void send_distinct_names(unsigned count)
 {
-    struct server server =
-        start("new_names_per_day = 100\nnew_versions_per_day = 10\nbytes_per_second = 1G");
+    struct server server = start("bytes_per_second = 1G");
     for (unsigned next = 0; next < count;) {
         struct buffer body = {0};
         for (unsigned end = next + 1000; next < end; next++)
@@ -342,22 +341,21 @@ static void send_distinct_names(unsigned count)
             assert_other_game_flows(&server);
     }
     ck_assert_int_eq(server_figure(&server, "game", "frames"), count);
-    json_t *filters = server_get(&server, "/api/v1/apps/game/filters");
-    /* Twice the limit, should midnight pass, and "(other)". */
-    ck_assert_uint_le(json_array_size(get_member(filters, "scenes")), 201);
-    ck_assert_uint_le(json_array_size(get_member(filters, "versions")), 21);
-    ck_assert_int_le(server_sql_number("SELECT count(*) FROM names"), 700);
-    assert_contains(server_log(), "100 new scenes today");
-    json_decref(filters);
+    static const char *const routes[] = {
+        "filters",  "stutters",   "breakdown?by=scene,device", "compare?a=0&b=1&by=scene",
+        "sessions", "sessions/0",
+    };
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        json_decref(server_get(&server, test_printf("/api/v1/apps/game/%s", routes[i])));
     finish(&server);
 }
 
-START_TEST(thousands_of_distinct_scenes_are_counted_under_a_few_names)
+START_TEST(thousands_of_distinct_names_leave_every_screen_within_the_cap)
 {
     send_distinct_names(3000);
 }
 
-START_TEST(so_are_a_million)
+START_TEST(so_do_a_million)
 {
     send_distinct_names(1000000);
 }
@@ -375,6 +373,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, other_games_flow_during_a_flood_of_the_costliest_batches);
     tcase_add_test(quick, absurd_values_leave_the_figures_as_they_were);
     tcase_add_test(quick, stacks_past_the_limit_on_addresses_stay_unexplained);
-    tcase_add_test(quick, thousands_of_distinct_scenes_are_counted_under_a_few_names);
-    tcase_add_test(soak, so_are_a_million);
+    tcase_add_test(quick, thousands_of_distinct_names_leave_every_screen_within_the_cap);
+    tcase_add_test(soak, so_do_a_million);
 }

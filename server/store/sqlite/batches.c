@@ -1,9 +1,8 @@
 /* Storing batches. Those that wait while another is synced share the next commit. */
-#include <gnutls/crypto.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/array.h"
+#include "server/rollups/digest.h"
 #include "server/store/sqlite/rollup.h"
 
 struct waiting_batch {
@@ -16,22 +15,18 @@ struct waiting_batch {
 /* Returns whether the game has not sent that messageId before. */
 static bool remember_id(struct db *db, const char *app, const struct event *event)
 {
-    struct buffer name = {0};
-    buffer_add(&name, app, strlen(app) + 1);
-    buffer_add_text(&name, event->message_id);
-    uint64_t hash[4];
-    if (gnutls_hash_fast(GNUTLS_DIG_SHA256, name.data, name.size, hash) != 0)
+    uint64_t hash[2];
+    if (!message_hash(app, event->message_id, hash))
         db_fail(db, -ENOSYS, "SHA-256 is not available");
-    buffer_free(&name);
-    return db_change(db, "INSERT OR IGNORE INTO message_ids VALUES (?1, ?2, ?3)",
-                     DB_INT(le64toh(hash[0])), DB_INT(le64toh(hash[1])),
-                     DB_INT(event->time_ms / MS_PER_DAY));
+    return db_change(db, "INSERT OR IGNORE INTO message_ids VALUES (?1, ?2, ?3)", DB_INT(hash[0]),
+                     DB_INT(hash[1]), DB_INT(event->time_ms / MS_PER_DAY));
 }
 
-static void insert_batch(struct store *store, struct db *db, struct batch *batch)
+static void insert_batch(struct db *db, struct batch *batch)
 {
     int64_t app = sqlite_add_app(db, batch->app), now_ms = unix_ms();
-    const struct event **added = xcalloc(batch->event_count, sizeof(const struct event *));
+    int64_t pages = db_used_pages(db);
+    struct new_event *added = xcalloc(batch->event_count, sizeof *added);
     batch->added = 0;
     for (size_t i = 0; i < batch->event_count; i++) {
         const struct event *event = &batch->events[i];
@@ -40,11 +35,14 @@ static void insert_batch(struct store *store, struct db *db, struct batch *batch
         db_change(db, "INSERT INTO events VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6)", DB_INT(app),
                   DB_TEXT(event->session_id), DB_TEXT(EVENT_NAME(event->type)),
                   DB_INT(event->time_ms), DB_INT(now_ms), DB_TEXT(event->text));
-        added[batch->added++] = event;
+        if (!db->error)
+            added[batch->added++] =
+                (struct new_event){event, sqlite3_last_insert_rowid(db->connection)};
     }
     if (batch->added && !db->error)
-        rollup_add(db, store->settings, app, added, batch->added);
+        rollup_add(db, app, added, batch->added);
     free(added);
+    sqlite_charge(db, app, pages);
 
     for (size_t i = 0; i < batch->refusal_count; i++)
         db_change(db,
@@ -57,7 +55,7 @@ static void insert_batch(struct store *store, struct db *db, struct batch *batch
 static int commit_alone(struct store *store, struct batch *batch)
 {
     struct db *db = sqlite_begin_write(store);
-    insert_batch(store, db, batch);
+    insert_batch(db, batch);
     return sqlite_end_write(store, db);
 }
 
@@ -74,7 +72,7 @@ static void commit_waiting(struct sqlite_store *self)
 
     struct db *db = sqlite_begin_write(&self->store);
     LIST_EACH (struct waiting_batch, waiting, &group)
-        insert_batch(&self->store, db, waiting->batch);
+        insert_batch(db, waiting->batch);
     int error = sqlite_end_write(&self->store, db);
 
     /* If SQLite refused one batch, that must not fail the others. */

@@ -45,6 +45,12 @@ int sqlite_end_write(struct store *store, struct db *db);
 int64_t sqlite_find_app(struct db *db, const char *name);
 int64_t sqlite_add_app(struct db *db, const char *name);
 
+/* Counts for a game what the store has grown or shrunk by since db_used_pages() gave `pages`. */
+void sqlite_charge(struct db *db, int64_t app, int64_t pages);
+
+/* Moves the WAL into the file and empties it, unless a reader is in the way. */
+void sqlite_empty_log(struct store *store);
+
 /* Creates the tables or migrates them, within a write transaction. */
 void sqlite_update_schema(struct db *db);
 
@@ -58,6 +64,9 @@ int sqlite_add_key(struct store *store, const struct key *key);
 int sqlite_find_key(struct store *store, const char *hash, struct key *key);
 int sqlite_remove_key(struct store *store, const char *hash);
 int sqlite_list_keys(struct store *store, struct key **list, size_t *count);
+int sqlite_delete_player(struct store *store, const char *app, const char *id, bool dry_run,
+                         struct player_data *found);
 int sqlite_expire(struct store *store, int64_t now_ms);
+int sqlite_roll_up(struct store *store, int64_t now_ms);
 
 #endif

@@ -1,18 +1,16 @@
-/* The operations of query.h, on the tables of rollup.c. */
+/* The operations of query.h, on the tables of schema.c. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "server/rollups/digest.h"
-#include "server/rollups/id_map.h"
+#include "server/store/sqlite/across.h"
 #include "server/store/sqlite/names.h"
-#include "server/store/sqlite/rollup.h"
 
 struct snapshot {
     struct store *store;
     struct db *db;
     int64_t app;
-    struct id_map texts; /* of the names that were read */
+    struct id_map texts; /* of the names that last until end() */
 };
 
 #define SELECT_APPS                                                               \
@@ -69,135 +67,64 @@ static struct name name_at(struct snapshot *snapshot, sqlite3_stmt *row, int col
 {
     uint64_t id = number_at(row, column);
     const char *text = id ? id_map_get(&snapshot->texts, id) : "";
-    if (!text) {
-        struct db *db = snapshot->db;
-        sqlite3_stmt *name = db_query(db, "SELECT text FROM names WHERE id = ?1", DB_INT(id));
-        text = id_map_put(&snapshot->texts, id, xstrdup(db_next(db, name) ? db_text(name, 0) : ""));
-    }
+    if (!text)
+        text = id_map_put(&snapshot->texts, id, xstrdup(names_text(snapshot->db, id)));
     return (struct name){id, text};
 }
 
-/* 0 keeps everything, and -1 stands for a name that no event has. */
-static int64_t wanted_id(struct snapshot *snapshot, enum dimension dimension, const char *text)
+static void give_slices(struct snapshot *snapshot, const struct filter *filter,
+                        struct slice_taker taker)
 {
-    if (!text)
-        return 0;
-    int64_t id = names_find(snapshot->db, snapshot->app, dimension, text);
-    return id ? id : -1;
-}
-
-#define SELECT_SESSIONS \
-    "SELECT id, uuid, player, end_reason, version, sample_rate, started_ms FROM sessions"
-
-static sqlite3_stmt *select_sessions(struct snapshot *snapshot, const struct filter *filter)
-{
-    if (filter->session_id)
-        return db_query(snapshot->db, SELECT_SESSIONS " WHERE app = ?1 AND uuid = ?2",
-                        DB_INT(snapshot->app), DB_TEXT(filter->session_id));
-    int64_t version = wanted_id(snapshot, DIMENSION_VERSION, filter->version);
-    return db_query(snapshot->db,
-                    SELECT_SESSIONS
-                    " INDEXED BY sessions_by_last_day WHERE app = ?1"
-                    " AND last_day >= ?2 AND first_day <= ?3 AND ?4 IN (0, version)",
-                    DB_INT(snapshot->app), DB_INT(filter->first_day), DB_INT(filter->last_day),
-                    DB_INT(version));
-}
-
-static bool next_session(struct snapshot *snapshot, sqlite3_stmt *rows,
-                         struct session_info *session)
-{
-    if (!db_next(snapshot->db, rows))
-        return false;
-    *session = (struct session_info){
-        .key = number_at(rows, 0),
-        .id = db_text(rows, 1),
-        .player = db_text(rows, 2),
-        .end_reason = db_text(rows, 3),
-        .version = name_at(snapshot, rows, 4),
-        .sample_rate = sqlite3_column_double(rows, 5),
-        .started_ms = sqlite3_column_int64(rows, 6),
-    };
-    return true;
-}
-
-/* Both kinds of slice are selected alike. ?1 is the session, which changes from query to query. */
-#define WHERE_SLICES                                                           \
-    " WHERE session = ?1 AND day BETWEEN ?2 AND ?3 AND (?4 = 0 OR scene = ?4)" \
-    " AND (?5 = 0 OR device = ?5) AND (?6 = 0 OR gpu = ?6)"
-
-static sqlite3_stmt *select_slices(struct snapshot *snapshot, const char *sql,
-                                   const struct filter *filter, bool split)
-{
-    int64_t ids[HICCUP_DIMENSIONS];
-    for (enum dimension i = 0; i < HICCUP_DIMENSIONS; i++)
-        ids[i] = wanted_id(snapshot, i, filter->names[i]);
-    return db_query(snapshot->db, sql, DB_INT(0), DB_INT(filter->first_day),
-                    DB_INT(filter->last_day), DB_INT(ids[DIMENSION_SCENE]),
-                    DB_INT(ids[DIMENSION_DEVICE]), DB_INT(ids[DIMENSION_GPU]), DB_INT(split));
-}
-
-static void move_to_session(sqlite3_stmt *slices, const struct session_info *session)
-{
-    sqlite3_reset(slices);
-    sqlite3_bind_int64(slices, 1, (int64_t)session->key);
+    struct scan scan = scan_begin(snapshot->db, snapshot->app, filter, true);
+    scan_sessions(&scan, scan_visitor(&taker));
+    scan_end(&scan);
 }
 
 static void each_slice(struct snapshot *snapshot, const struct filter *filter,
                        enum scan_flags flags, void (*take)(void *, const struct slice *),
                        void *context)
 {
-    struct db *db = snapshot->db;
-    static const char few_names[] =
-        "SELECT amounts, day, scene, device, gpu FROM slices" WHERE_SLICES " AND split = ?7";
-    static const char all_names[] =
-        "SELECT amounts, day, scene, device, gpu, cpu, threshold, source, cpu_time_source,"
-        " present_time_source FROM slices" WHERE_SLICES " AND split = ?7";
-    int name_count = flags & SCAN_ALL_NAMES ? SLICE_DIMENSIONS : HICCUP_DIMENSIONS;
-    sqlite3_stmt *rows =
-        select_slices(snapshot, flags & SCAN_ALL_NAMES ? all_names : few_names, filter,
-                      (flags & SCAN_SCENES) || filter->names[DIMENSION_SCENE]);
-    sqlite3_stmt *sessions = select_sessions(snapshot, filter);
-    struct session_info session;
-    struct slice slice = {.session = &session};
-    uint64_t histogram[HISTOGRAM_SLOTS], *counts = flags & SCAN_HISTOGRAMS ? histogram : NULL;
-    while (next_session(snapshot, sessions, &session)) {
-        move_to_session(rows, &session);
-        while (db_next(db, rows) && rollup_read_amounts(db, rows, 0, &slice.amounts, counts)) {
-            slice.day = sqlite3_column_int(rows, 1);
-            for (int i = 0; i < name_count; i++)
-                slice.names[i] = name_at(snapshot, rows, 2 + i);
-            take(context, &slice);
-        }
-    }
+    give_slices(snapshot, filter,
+                (struct slice_taker){.flags = flags, .take_slice = take, .context = context});
 }
 
 static void each_hiccup_slice(struct snapshot *snapshot, const struct filter *filter,
                               void (*take)(void *, const struct hiccup_slice *), void *context)
 {
-    sqlite3_stmt *rows =
-        select_slices(snapshot,
-                      "SELECT scene, device, gpu, file, day, stack, count, lost_ns, worst_ns"
-                      " FROM hiccup_slices" WHERE_SLICES,
-                      filter, true);
-    sqlite3_stmt *sessions = select_sessions(snapshot, filter);
-    struct session_info session;
-    while (next_session(snapshot, sessions, &session)) {
-        move_to_session(rows, &session);
-        while (db_next(snapshot->db, rows)) {
-            struct hiccup_slice slice = {
-                .session = &session,
-                .file = name_at(snapshot, rows, 3),
-                .day = sqlite3_column_int(rows, 4),
-                .stack_id = number_at(rows, 5),
-                .count = number_at(rows, 6),
-                .lost_ns = number_at(rows, 7),
-                .worst_ns = number_at(rows, 8),
-            };
-            for (int i = 0; i < HICCUP_DIMENSIONS; i++)
-                slice.names[i] = name_at(snapshot, rows, i);
-            take(context, &slice);
-        }
-    }
+    give_slices(snapshot, filter, (struct slice_taker){.take_hiccups = take, .context = context});
+}
+
+static void add_up(struct snapshot *snapshot, const struct filter *filter,
+                   const struct grouping *groupings, size_t count)
+{
+    struct scan scan = scan_begin(snapshot->db, snapshot->app, filter, false);
+    across_add_up(&scan, groupings, count);
+    scan_end(&scan);
+}
+
+static uint64_t each_top_slice(struct snapshot *snapshot, const struct filter *filter,
+                               const struct session_order *order,
+                               void (*take)(void *, const struct slice *), void *context)
+{
+    struct scan scan = scan_begin(snapshot->db, snapshot->app, filter, false);
+    uint64_t total = across_give_top(&scan, order, NULL,
+                                     &(struct slice_taker){.take_slice = take, .context = context});
+    scan_end(&scan);
+    return total;
+}
+
+static void each_top_hiccup_slice(struct snapshot *snapshot, const struct filter *filter,
+                                  const uint64_t *stack_ids, size_t stack_count, size_t limit,
+                                  void (*take)(void *, const struct hiccup_slice *), void *context)
+{
+    struct id_map stacks = {0};
+    for (size_t i = 0; i < stack_count; i++)
+        id_map_put(&stacks, stack_ids[i], &stacks);
+    struct scan scan = scan_begin(snapshot->db, snapshot->app, filter, false);
+    across_give_top(&scan, &(struct session_order){SORT_LOST, ONLY_ANY, limit}, &stacks,
+                    &(struct slice_taker){.take_hiccups = take, .context = context});
+    scan_end(&scan);
+    id_map_free(&stacks, NULL);
 }
 
 #define THE_SESSION "(SELECT id FROM sessions WHERE app = ?1 AND uuid = ?2)"
@@ -209,7 +136,7 @@ static void each_moment(struct snapshot *snapshot, const char *session_id, size_
         snapshot->db,
         "SELECT at_s, played_s, frames, hiccups, lost_ms, p50_ms, p99_ms, max_ms, threshold_ms,"
         " memory_mib, type, cause, scene, stack FROM moments WHERE session = " THE_SESSION
-        " ORDER BY time_ms, report_index LIMIT ?3",
+        " AND type NOT NULL ORDER BY time_ms, report_index LIMIT ?3",
         DB_INT(snapshot->app), DB_TEXT(session_id), DB_INT(limit));
     while (db_next(snapshot->db, rows)) {
         struct moment moment = {
@@ -225,13 +152,16 @@ static void each_moment(struct snapshot *snapshot, const char *session_id, size_
     }
 }
 
-static void each_version(struct snapshot *snapshot,
+static void each_version(struct snapshot *snapshot, const struct filter *filter, size_t limit,
                          void (*take)(void *, const struct version_info *), void *context)
 {
     sqlite3_stmt *rows = db_query(
         snapshot->db,
-        "SELECT version, time_ms FROM first_players WHERE app = ?1 ORDER BY version, time_ms",
-        DB_INT(snapshot->app));
+        "SELECT version, time_ms FROM first_players WHERE app = ?1 AND version IN"
+        " (SELECT id FROM versions WHERE app = ?1 ORDER BY id IN (SELECT id FROM names"
+        " WHERE app = ?1 AND kind = ?2 AND text IN (SELECT version FROM marks WHERE app = ?1"
+        " UNION SELECT ?3)) DESC, sessions DESC LIMIT ?4) ORDER BY version, time_ms",
+        DB_INT(snapshot->app), DB_INT(DIMENSION_VERSION), DB_TEXT(filter->version), DB_INT(limit));
     struct version_info version = {0};
     while (db_next(snapshot->db, rows)) {
         if (version.players && version.name.id != number_at(rows, 0)) {
@@ -256,10 +186,11 @@ static sqlite3_stmt *select_stacks(struct snapshot *snapshot, const struct filte
                         DB_INT(snapshot->app), DB_TEXT(filter->session_id), DB_INT(limit));
     return db_query(
         snapshot->db,
-        "SELECT stack FROM (SELECT stack, last_day >= ?2 AND first_day <= ?3 AS priority, lost_ms"
-        " FROM sightings WHERE app = ?1 AND stack != 0"
-        " UNION ALL SELECT stack, 2, 0 FROM marks WHERE app = ?1)"
-        " GROUP BY stack ORDER BY max(priority) DESC, sum(lost_ms) DESC LIMIT ?4",
+        "SELECT stack FROM (SELECT stack, last_day >= ?2 AND first_day <= ?3 AS priority, sessions,"
+        " lost_ms FROM sightings WHERE app = ?1 AND stack != 0"
+        " UNION ALL SELECT stack, 2, 0, 0 FROM marks WHERE app = ?1)"
+        " GROUP BY stack ORDER BY max(priority) DESC, sum(sessions) DESC, sum(lost_ms) DESC LIMIT "
+        "?4",
         DB_INT(snapshot->app), DB_INT(filter->first_day), DB_INT(filter->last_day), DB_INT(limit));
 }
 
@@ -268,25 +199,23 @@ static void each_stack(struct snapshot *snapshot, const struct filter *filter, s
 {
     sqlite3_stmt *rows = select_stacks(snapshot, filter, limit);
     while (db_next(snapshot->db, rows)) {
-        sqlite3_stmt *name = db_query(snapshot->db, "SELECT text FROM names WHERE id = ?1",
-                                      DB_INT(number_at(rows, 0)));
         struct hiccup_sum texts;
-        cJSON *owner =
-            stack_name_decode(db_next(snapshot->db, name) ? db_text(name, 0) : "", &texts);
-        /* NAME_OTHER is no stack, and its hiccups stay unexplained. */
+        cJSON *owner = stack_name_decode(names_text(snapshot->db, number_at(rows, 0)), &texts);
         if (owner)
             take(context, number_at(rows, 0), &texts);
         cJSON_Delete(owner);
     }
 }
 
-static void each_sighting(struct snapshot *snapshot, void (*take)(void *, uint64_t, uint64_t),
+static void each_sighting(struct snapshot *snapshot, void (*take)(void *, const struct sighting *),
                           void *context)
 {
-    sqlite3_stmt *rows = db_query(
-        snapshot->db, "SELECT stack, version FROM sightings WHERE app = ?1", DB_INT(snapshot->app));
+    sqlite3_stmt *rows =
+        db_query(snapshot->db, "SELECT stack, version, sessions FROM sightings WHERE app = ?1",
+                 DB_INT(snapshot->app));
     while (db_next(snapshot->db, rows))
-        take(context, number_at(rows, 0), number_at(rows, 1));
+        take(context,
+             &(struct sighting){number_at(rows, 0), number_at(rows, 1), number_at(rows, 2)});
 }
 
 static void each_mark(struct snapshot *snapshot, void (*take)(void *, const struct mark *),
@@ -319,6 +248,9 @@ const struct query_ops sqlite_queries = {
     .end = end,
     .each_slice = each_slice,
     .each_hiccup_slice = each_hiccup_slice,
+    .add_up = add_up,
+    .each_top_slice = each_top_slice,
+    .each_top_hiccup_slice = each_top_hiccup_slice,
     .each_moment = each_moment,
     .each_version = each_version,
     .each_stack = each_stack,

@@ -1,16 +1,77 @@
 /* Deleting old data, in steps so short that the collector never waits long. */
 #include "server/store/sqlite/rollup.h"
+#include "server/store/sqlite/sessions.h"
 
 #define EVENTS_PER_STEP 500
 #define IDS_PER_STEP 5000
+#define SESSIONS_PER_STEP 20
 
 /* Events go by their arrival, so the oldest are the table's first. */
+#define OLDEST_EVENTS \
+    " FROM events WHERE received_ms < ?1 AND id IN (SELECT id FROM events ORDER BY id LIMIT ?2)"
+
+/* Deletes them game by game, so that each gets its room back. */
 static bool expire_events(struct db *db, int64_t before_ms)
 {
-    return db_change(db,
-                     "DELETE FROM events WHERE received_ms < ?1"
-                     " AND id IN (SELECT id FROM events ORDER BY id LIMIT ?2)",
-                     DB_INT(before_ms), DB_INT(EVENTS_PER_STEP)) > 0;
+    int64_t deleted = 0;
+    while (deleted < EVENTS_PER_STEP) {
+        int64_t app = db_number(db, "SELECT app" OLDEST_EVENTS, DB_INT(before_ms),
+                                DB_INT(EVENTS_PER_STEP - deleted));
+        if (!app)
+            break;
+        int64_t pages = db_used_pages(db);
+        deleted += db_change(db, "DELETE" OLDEST_EVENTS " AND app = ?3", DB_INT(before_ms),
+                             DB_INT(EVENTS_PER_STEP - deleted), DB_INT(app));
+        sqlite_charge(db, app, pages);
+    }
+    return deleted > 0;
+}
+
+/* Keeps the stack and the version of each mark, which decide whether its stutter has regressed. */
+static void expire_names(struct db *db, int64_t app, int64_t day)
+{
+    db_change(db, "DELETE FROM sightings WHERE app = ?1 AND last_day < ?2", DB_INT(app),
+              DB_INT(day));
+    db_change(db,
+              "DELETE FROM versions WHERE app = ?1 AND sessions <= 0 AND id NOT IN"
+              " (SELECT names.id FROM marks JOIN names"
+              " ON (names.app, kind, text) = (?1, ?2, version) WHERE marks.app = ?1)",
+              DB_INT(app), DB_INT(DIMENSION_VERSION));
+    db_change(db,
+              "DELETE FROM first_players WHERE app = ?1"
+              " AND version NOT IN (SELECT id FROM versions WHERE app = ?1)",
+              DB_INT(app));
+    db_change(
+        db,
+        "DELETE FROM names WHERE app = ?1 AND last_day < ?2 AND id NOT IN"
+        " (SELECT id FROM versions WHERE app = ?1 UNION SELECT stack FROM marks WHERE app = ?1)",
+        DB_INT(app), DB_INT(day));
+}
+
+static int64_t session_to_expire(struct db *db, int64_t app, int64_t day)
+{
+    return db_number(db, "SELECT id FROM sessions WHERE app = ?1 AND first_day < ?2 LIMIT 1",
+                     DB_INT(app), DB_INT(day));
+}
+
+/* Deletes some of one game's sums of the days before `day`. Returns whether there were any. */
+static bool expire_figures(struct db *db, int64_t day)
+{
+    int64_t app = db_number(db,
+                            "SELECT app FROM apps CROSS JOIN sessions"
+                            " ON app = apps.id AND first_day < ?1 LIMIT 1",
+                            DB_INT(day));
+    if (!app)
+        return false;
+    int64_t pages = db_used_pages(db), session = session_to_expire(db, app, day);
+    for (size_t i = 0; i < SESSIONS_PER_STEP && session; i++) {
+        sessions_delete_before(db, session, day);
+        session = session_to_expire(db, app, day);
+    }
+    if (!session)
+        expire_names(db, app, day);
+    sqlite_charge(db, app, pages);
+    return true;
 }
 
 /* An index by day would double the table, so this walks through all of it once a day. */
@@ -45,7 +106,7 @@ int sqlite_expire(struct store *store, int64_t now_ms)
     }
     if (settings->keep_figures_days) {
         int64_t day = now_ms / MS_PER_DAY - (int64_t)settings->keep_figures_days;
-        more |= rollup_expire(db, day);
+        more |= expire_figures(db, day);
         /* A day longer: the corrected time of a copy may fall on the other side of midnight. */
         more |= expire_ids(sqlite_store_of(store), db, day - 1);
     }

@@ -5,7 +5,9 @@
 #define APPLICATION_ID 0x68636373 /* "hccs" */
 
 static const char tables[] =
-    "CREATE TABLE apps (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);"
+    /* `pages` is how many of the file's pages the game's writes have taken. */
+    "CREATE TABLE apps (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,"
+    " pages INTEGER NOT NULL DEFAULT 0);"
     /* `app` is NULL for all games. */
     "CREATE TABLE keys (hash TEXT PRIMARY KEY, role INTEGER NOT NULL, app INTEGER,"
     " created_ms INTEGER NOT NULL);"
@@ -23,18 +25,75 @@ static const char tables[] =
     " last_ms INTEGER NOT NULL, PRIMARY KEY (app, reason)) WITHOUT ROWID;"
 
     "CREATE TABLE documents (kind TEXT, app TEXT, name TEXT, text TEXT NOT NULL,"
-    " updated_ms INTEGER NOT NULL, PRIMARY KEY (kind, app, name)) WITHOUT ROWID;"
+    " updated_ms INTEGER NOT NULL, PRIMARY KEY (kind, app, name)) WITHOUT ROWID;";
 
-    /* See names.h. */
+/* query.h explains these. Their versions, scenes, stacks and the like are ids in `names`. */
+static const char rollup_tables[] =
     "CREATE TABLE names (id INTEGER PRIMARY KEY, app INTEGER NOT NULL, kind INTEGER NOT NULL,"
-    " text TEXT NOT NULL, UNIQUE (app, kind, text));"
-    "CREATE TABLE new_names (app INTEGER, kind INTEGER, day INTEGER NOT NULL,"
-    " count INTEGER NOT NULL, PRIMARY KEY (app, kind)) WITHOUT ROWID;";
+    " last_day INTEGER NOT NULL, text TEXT NOT NULL, UNIQUE (app, kind, text));"
+
+    /* `user` is its latest userId. `block` is 0 while it is loose, and -1 if too large for one. */
+    "CREATE TABLE sessions (id INTEGER PRIMARY KEY, app INTEGER NOT NULL, uuid TEXT NOT NULL,"
+    " player TEXT NOT NULL, user TEXT NOT NULL, end_reason TEXT NOT NULL, version INTEGER NOT NULL,"
+    " sample_rate REAL NOT NULL, started_ms INTEGER NOT NULL, first_day INTEGER NOT NULL,"
+    " last_day INTEGER NOT NULL, has_hiccups INTEGER NOT NULL DEFAULT 0,"
+    " block INTEGER NOT NULL DEFAULT 0, UNIQUE (app, uuid));"
+    "CREATE INDEX sessions_by_first_day ON sessions (app, first_day);"
+    "CREATE INDEX sessions_by_last_day ON sessions (app, last_day);"
+    "CREATE INDEX loose_sessions ON sessions (app, last_day, first_day, version) WHERE block <= 0;"
+
+    /* Each anonymousId and userId that an event of the session has. */
+    "CREATE TABLE identities (session INTEGER, id TEXT, app INTEGER NOT NULL,"
+    " PRIMARY KEY (session, id)) WITHOUT ROWID;"
+    "CREATE INDEX identities_by_id ON identities (app, id);"
+
+    /* Each event is in here twice: whole, and split by scene. amounts.c has the blob's format. */
+    "CREATE TABLE slices (session INTEGER, split INTEGER, day INTEGER, scene INTEGER,"
+    " device INTEGER, gpu INTEGER, cpu INTEGER, threshold INTEGER, source INTEGER,"
+    " cpu_time_source INTEGER, present_time_source INTEGER, sample_rate INTEGER,"
+    " amounts BLOB NOT NULL, PRIMARY KEY (session, split, day, " SLICE_NAMES ")) WITHOUT ROWID;"
+
+    "CREATE TABLE hiccup_slices (session INTEGER, stack INTEGER, day INTEGER, scene INTEGER,"
+    " device INTEGER, gpu INTEGER, file INTEGER, count INTEGER NOT NULL, lost_ns INTEGER NOT NULL,"
+    " worst_ns INTEGER NOT NULL, PRIMARY KEY (session, stack, day, scene, device, gpu, file))"
+    " WITHOUT ROWID;"
+
+    /*
+     * One for each event, which is `event` in `events`. `hash` is of its messageId, and `type` is
+     * NULL if it has no place on the timeline.
+     */
+    "CREATE TABLE moments (session INTEGER, time_ms INTEGER, report_index INTEGER, hash INTEGER,"
+    " event INTEGER NOT NULL, type INTEGER, cause INTEGER NOT NULL, scene INTEGER NOT NULL,"
+    " stack INTEGER NOT NULL, at_s REAL, played_s REAL, frames REAL, hiccups REAL, lost_ms REAL,"
+    " p50_ms REAL, p99_ms REAL, max_ms REAL, threshold_ms REAL, memory_mib REAL,"
+    " PRIMARY KEY (session, time_ms, report_index, hash)) WITHOUT ROWID;"
+
+    "CREATE TABLE sightings (app INTEGER, stack INTEGER, version INTEGER,"
+    " first_day INTEGER NOT NULL, last_day INTEGER NOT NULL, sessions INTEGER NOT NULL,"
+    " lost_ms REAL NOT NULL, PRIMARY KEY (app, stack, version)) WITHOUT ROWID;"
+
+    "CREATE TABLE versions (app INTEGER, id INTEGER, sessions INTEGER NOT NULL,"
+    " PRIMARY KEY (app, id)) WITHOUT ROWID;"
+    /* Each version's first few players, by a hash of their id. */
+    "CREATE TABLE first_players (app INTEGER, version INTEGER, player INTEGER,"
+    " time_ms INTEGER NOT NULL, PRIMARY KEY (app, version, player)) WITHOUT ROWID;"
+
+    "CREATE TABLE marks (id INTEGER PRIMARY KEY, app INTEGER NOT NULL, stutter TEXT NOT NULL,"
+    " version TEXT NOT NULL, stack INTEGER NOT NULL, UNIQUE (app, stutter));"
+
+    /* See blocks.h. `revision` counts the changes of a block's sessions. */
+    "CREATE TABLE blocks (id INTEGER PRIMARY KEY AUTOINCREMENT, app INTEGER NOT NULL,"
+    " last_day INTEGER NOT NULL, first_day INTEGER NOT NULL, version INTEGER NOT NULL,"
+    " sessions INTEGER NOT NULL, bytes INTEGER NOT NULL, revision INTEGER NOT NULL DEFAULT 0,"
+    " stale INTEGER NOT NULL DEFAULT 1);"
+    "CREATE INDEX blocks_by_days ON blocks (app, last_day, first_day, version);"
+    "CREATE INDEX stale_blocks ON blocks (id) WHERE stale;"
+    "CREATE TABLE block_parts (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);";
 
 static void make_format_1(struct db *db)
 {
     db_script(db, tables);
-    db_script(db, rollup_schema);
+    db_script(db, rollup_tables);
 }
 
 /* Step N turns format N into format N + 1. A step that was released never changes. */

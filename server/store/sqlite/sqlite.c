@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "server/base/log.h"
@@ -11,6 +12,8 @@
 
 /* `import` and `key` write from processes of their own. */
 #define BUSY_TIMEOUT_MS 10000
+/* Events wait meanwhile. */
+#define CHECKPOINT_TIMEOUT_MS 1000
 
 struct reader {
     struct list link;
@@ -74,7 +77,8 @@ struct db *sqlite_begin_write(struct store *store)
     pthread_mutex_lock(&self->write_lock);
     connect_to(&self->writer, self->path,
                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
-               "PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 67108864");
+               "PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 67108864;"
+               "PRAGMA secure_delete = ON");
     db_change(&self->writer, "BEGIN IMMEDIATE");
     return &self->writer;
 }
@@ -98,6 +102,42 @@ int64_t sqlite_add_app(struct db *db, const char *name)
     int64_t id = sqlite_find_app(db, name);
     return id ? id
               : db_number(db, "INSERT INTO apps (name) VALUES (?1) RETURNING id", DB_TEXT(name));
+}
+
+void sqlite_charge(struct db *db, int64_t app, int64_t pages)
+{
+    int64_t grown = db_used_pages(db) - pages;
+    if (grown)
+        db_change(db, "UPDATE apps SET pages = max(0, pages + ?2) WHERE id = ?1", DB_INT(app),
+                  DB_INT(grown));
+}
+
+static int measure(struct store *store, const char *app, struct store_usage *usage)
+{
+    struct db *db = sqlite_begin_read(store);
+    int64_t page_bytes = db_number(db, "PRAGMA page_size");
+    int64_t pages = db_number(db, "SELECT pages FROM apps WHERE name = ?1", DB_TEXT(app));
+    *usage = (struct store_usage){
+        .game_bytes = (uint64_t)(pages * page_bytes),
+        .free_bytes = (uint64_t)(db_number(db, "PRAGMA freelist_count") * page_bytes),
+    };
+    struct statvfs disk;
+    if (statvfs(sqlite_store_of(store)->path, &disk) == 0)
+        usage->free_bytes += (uint64_t)disk.f_bavail * disk.f_frsize;
+    else
+        db_fail(db, -errno, "%s", strerror(errno));
+    return sqlite_end_read(store, db);
+}
+
+void sqlite_empty_log(struct store *store)
+{
+    struct sqlite_store *self = sqlite_store_of(store);
+    pthread_mutex_lock(&self->write_lock);
+    sqlite3_busy_timeout(self->writer.connection, CHECKPOINT_TIMEOUT_MS);
+    sqlite3_wal_checkpoint_v2(self->writer.connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                              NULL);
+    sqlite3_busy_timeout(self->writer.connection, BUSY_TIMEOUT_MS);
+    pthread_mutex_unlock(&self->write_lock);
 }
 
 static int back_up(struct store *store, const char *folder)
@@ -131,11 +171,14 @@ static const struct store_ops ops = {
     .close = close_store,
     .add_batch = sqlite_add_batch,
     .list_refusals = sqlite_list_refusals,
+    .delete_player = sqlite_delete_player,
+    .measure = measure,
     .add_key = sqlite_add_key,
     .find_key = sqlite_find_key,
     .remove_key = sqlite_remove_key,
     .list_keys = sqlite_list_keys,
     .expire = sqlite_expire,
+    .roll_up = sqlite_roll_up,
     .back_up = back_up,
 };
 

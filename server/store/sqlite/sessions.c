@@ -1,0 +1,133 @@
+#include "server/store/sqlite/sessions.h"
+
+#include <stdlib.h>
+
+#include "common/base/array.h"
+#include "common/base/hash_set.h"
+#include "server/store/sqlite/blocks.h"
+#include "server/store/sqlite/rollup.h"
+
+/* To replace a version's first players, so many of its first sessions are looked at. */
+#define EARLY_SESSIONS 1000
+
+/* The id of an event that has expired may have gone to another, so the session is checked too. */
+#define EVENTS_OF_SESSION                                                    \
+    " FROM events WHERE id IN (SELECT event FROM moments WHERE session = ?1" \
+    " AND time_ms < ?2) AND (app, session) = (SELECT app, uuid FROM sessions WHERE id = ?1)"
+
+#define GAME_AND_VERSION "(SELECT app, version FROM sessions WHERE id = ?1)"
+
+void sessions_delete_before(struct db *db, int64_t session, int64_t day)
+{
+    blocks_release_session(db, session);
+    db_change(db, "DELETE" EVENTS_OF_SESSION, DB_INT(session), DB_INT(day * MS_PER_DAY));
+    db_change(db, "DELETE FROM moments WHERE session = ?1 AND time_ms < ?2", DB_INT(session),
+              DB_INT(day * MS_PER_DAY));
+    db_change(db, "DELETE FROM slices WHERE session = ?1 AND day < ?2", DB_INT(session),
+              DB_INT(day));
+    db_change(db, "DELETE FROM hiccup_slices WHERE session = ?1 AND day < ?2", DB_INT(session),
+              DB_INT(day));
+    if (db_change(db, "UPDATE sessions SET first_day = ?2 WHERE id = ?1 AND last_day >= ?2",
+                  DB_INT(session), DB_INT(day)))
+        return;
+    db_change(db, "UPDATE versions SET sessions = sessions - 1 WHERE (app, id) = " GAME_AND_VERSION,
+              DB_INT(session));
+    db_change(db, "DELETE FROM identities WHERE session = ?1", DB_INT(session));
+    db_change(db, "DELETE FROM sessions WHERE id = ?1", DB_INT(session));
+}
+
+static void take_back_sightings(struct db *db, int64_t session)
+{
+    db_change(db,
+              "UPDATE sightings SET sessions = sessions - 1, lost_ms = lost_ms - own.lost_ns / 1e6"
+              " FROM (SELECT stack, total(lost_ns) AS lost_ns FROM hiccup_slices WHERE session = ?1"
+              " GROUP BY stack UNION ALL SELECT 0, 0 FROM sessions WHERE id = ?1 AND has_hiccups)"
+              " AS own WHERE sightings.stack = own.stack AND (app, version) = " GAME_AND_VERSION,
+              DB_INT(session));
+}
+
+struct versions {
+    int64_t *ids;
+    size_t count;
+};
+
+/* Adds the versions that the player was among the first of. */
+static void remove_first_player(struct db *db, int64_t app, const char *player,
+                                struct versions *versions)
+{
+    sqlite3_stmt *rows =
+        db_query(db, "DELETE FROM first_players WHERE app = ?1 AND player = ?2 RETURNING version",
+                 DB_INT(app), DB_INT(hash_set_key(player)));
+    while (db_next(db, rows)) {
+        versions->ids = array_grow(versions->ids, versions->count, sizeof *versions->ids);
+        versions->ids[versions->count++] = sqlite3_column_int64(rows, 0);
+    }
+}
+
+static void refill_first_players(struct db *db, int64_t app, int64_t version)
+{
+    sqlite3_stmt *rows = db_query(db,
+                                  "SELECT player, started_ms FROM sessions WHERE app = ?1"
+                                  " AND version = ?2 ORDER BY started_ms LIMIT ?3",
+                                  DB_INT(app), DB_INT(version), DB_INT(EARLY_SESSIONS));
+    while (db_next(db, rows))
+        rollup_add_first_player(db, app, version, db_text(rows, 0), sqlite3_column_int64(rows, 1));
+}
+
+#define NEVER (INT64_MAX / MS_PER_DAY)
+
+static sqlite3_stmt *select_sessions_of(struct db *db, int64_t app, const char *id)
+{
+    return db_query(db,
+                    "SELECT session, player FROM identities JOIN sessions ON sessions.id = session"
+                    " WHERE identities.app = ?1 AND identities.id = ?2",
+                    DB_INT(app), DB_TEXT(id));
+}
+
+static void count_player(struct db *db, int64_t app, const char *id, struct player_data *found)
+{
+    sqlite3_stmt *rows = select_sessions_of(db, app, id);
+    for (; db_next(db, rows); found->sessions++)
+        found->events +=
+            (uint64_t)db_number(db, "SELECT count(*)" EVENTS_OF_SESSION,
+                                DB_INT(sqlite3_column_int64(rows, 0)), DB_INT(INT64_MAX));
+}
+
+static void delete_player(struct db *db, int64_t app, const char *id)
+{
+    struct versions versions = {0};
+    /* A version remembers its first players after their sessions have expired. */
+    remove_first_player(db, app, id, &versions);
+    for (sqlite3_stmt *row; db_next(db, row = select_sessions_of(db, app, id));) {
+        int64_t session = sqlite3_column_int64(row, 0);
+        char *player = xstrdup(db_text(row, 1));
+        sqlite3_reset(row);
+        remove_first_player(db, app, player, &versions);
+        free(player);
+        take_back_sightings(db, session);
+        sessions_delete_before(db, session, NEVER);
+    }
+    for (size_t i = 0; i < versions.count; i++)
+        refill_first_players(db, app, versions.ids[i]);
+    free(versions.ids);
+    db_change(db, "DELETE FROM sightings WHERE app = ?1 AND sessions <= 0", DB_INT(app));
+}
+
+int sqlite_delete_player(struct store *store, const char *app_name, const char *id, bool dry_run,
+                         struct player_data *found)
+{
+    *found = (struct player_data){0};
+    struct db *db = dry_run ? sqlite_begin_read(store) : sqlite_begin_write(store);
+    int64_t app = sqlite_find_app(db, app_name);
+    count_player(db, app, id, found);
+    if (dry_run)
+        return sqlite_end_read(store, db);
+
+    int64_t pages = db_used_pages(db);
+    delete_player(db, app, id);
+    sqlite_charge(db, app, pages);
+    int error = sqlite_end_write(store, db);
+    if (!error && found->sessions)
+        sqlite_empty_log(store);
+    return error;
+}
