@@ -5,8 +5,9 @@
  *
  *     game:elf:8f2c…41:doom;system:elf:93ac…d0:libc.so.6
  *
- * OWNER is "game" or "system". ID_KIND is "elf" for a GNU build id, or "pdb" for a PDB's GUID and
- * age. ID is lowercase hexadecimal, and empty if the module has none. NAME is a file name.
+ * OWNER is "game" or "system". ID_KIND is "elf" for a GNU build id, or "pdb" for the GUID and age
+ * in a Windows module, where MinGW also puts its build id. ID is lowercase hexadecimal, and empty
+ * if the module has none. NAME is a file name.
  *
  * `hiccup_stack` and `hiccup_holder_stack` list frames, innermost first, as MODULE:FUNCTION+OFFSET:
  *
@@ -14,9 +15,9 @@
  *
  * MODULE counts from 0 in `hiccup_modules`. FUNCTION is where the function starts according to the
  * module's unwind tables, and FUNCTION+OFFSET is the frame's address. Both are hexadecimal virtual
- * addresses of the file, as addr2line takes them. A caller's address is its return address less
- * one, so it lies within the call. Where the tables do not cover an address, FUNCTION is the
- * address.
+ * addresses of the file, as addr2line takes them; in a Windows module they count from its base. A
+ * caller's address is its return address less one, so it lies within the call. Where the tables do
+ * not cover an address, FUNCTION is the address.
  * "?" stands for one or more frames that are in no module, such as JIT code, or that were left out.
  * A stack may stop short of the thread's first function.
  */

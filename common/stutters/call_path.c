@@ -34,17 +34,35 @@ static bool is_in_namespace(const char *function, const char *name)
 /* Templates, inline functions and start-up code put system libraries into the game's modules. */
 static bool is_library_code(const struct code_location *location)
 {
-    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
-                                          "/lib/clang/",   "/rustc/",       "/rustlib/src/"};
+    static const char *const folders[] = {
+        "/usr/include/",
+        "/include/c++/",
+        "/lib/gcc/",
+        "/lib/clang/",
+        "/rustc/",
+        "/rustlib/src/",
+        /* MinGW's and Microsoft's */
+        "/mingw-w64-crt/",
+        "/mingw-w64/include/",
+        "-w64-mingw32/include/",
+        "/VC/Tools/MSVC/",
+        "/Windows Kits/",
+        "/vctools/crt/",
+        "minkernel/crts/",
+    };
+    static const char *const start_up[] = {"_start", "mainCRTStartup", "WinMainCRTStartup",
+                                           "__tmainCRTStartup"};
     const char *name = location->function + (*location->function == '<');
-    if (is_in_namespace(name, "std") || is_in_namespace(name, "__gnu_cxx") ||
-        !strcmp(name, "_start"))
+    if (is_in_namespace(name, "std") || is_in_namespace(name, "__gnu_cxx"))
         return true;
+    for (size_t i = 0; i < COUNT_OF(start_up); i++)
+        if (!strcmp(name, start_up[i]))
+            return true;
     /* A game may have these two of Rust's as well, so they count only where there is no file. */
     if (!location->file)
         return is_in_namespace(name, "core") || is_in_namespace(name, "alloc");
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (strstr(location->file, folders[i]))
+        if (strcasestr(location->file, folders[i]))
             return true;
     return false;
 }

@@ -144,7 +144,7 @@ static void add_location(struct symbol *symbol, const char *function, struct pos
 }
 
 static int describe(struct die_names *names, struct scopes *scopes, uint64_t address,
-                    const struct elf_function *function, struct symbol *symbol)
+                    const struct table_function *function, struct symbol *symbol)
 {
     if (function->name && dwarf_haspc(&scopes->dies[0], function->start) != 1)
         return -EBADMSG;
@@ -165,7 +165,7 @@ static int describe(struct die_names *names, struct scopes *scopes, uint64_t add
     return 0;
 }
 
-int dwarf_find_symbols(Dwarf *dwarf, uint64_t code_start, const struct elf_function *functions,
+int dwarf_find_symbols(Dwarf *dwarf, uint64_t code_start, const struct table_function *functions,
                        const struct symbol_request *request)
 {
     struct walk walk = {

@@ -2,14 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "common/symbols/demangle.h"
 
 void elf_format_id(const void *bytes, size_t size, char id[STACK_MODULE_ID_SIZE])
 {
@@ -45,64 +39,30 @@ static int read_sections(struct elf_file *file, uint64_t file_size)
     return 0;
 }
 
-static int read_headers(struct elf_file *file)
+int elf_file_open(struct elf_file *file, int fd, uint64_t size)
 {
-    struct stat status;
-    char magic[SELFMAG];
-    if (fstat(file->fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-        pread(file->fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
-        return -ENOEXEC;
-
     /* Not mapped: a build that rewrites the file meanwhile would raise SIGBUS. */
     elf_version(EV_CURRENT);
-    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-    if (!file->elf || read_sections(file, (uint64_t)status.st_size) != 0)
-        return -EBADMSG;
-    const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
-    if (size > 0)
-        elf_format_id(id, (size_t)size, file->summary.id);
-    return 0;
-}
-
-int elf_file_open(struct elf_file *file, const char *path)
-{
-    /* O_NONBLOCK keeps a FIFO from blocking the call. */
-    *file = (struct elf_file){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
-    if (file->fd < 0)
-        return -errno;
-    int error = read_headers(file);
-    if (error)
+    *file = (struct elf_file){.elf = elf_begin(fd, ELF_C_READ, NULL)};
+    if (!file->elf || read_sections(file, size) != 0) {
         elf_file_close(file);
-    return error;
+        return -EBADMSG;
+    }
+    const void *id;
+    ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+    if (id_size > 0)
+        elf_format_id(id, (size_t)id_size, file->summary.id);
+    return 0;
 }
 
 void elf_file_close(struct elf_file *file)
 {
     elf_end(file->elf);
-    if (file->fd >= 0)
-        close(file->fd);
-    *file = (struct elf_file){.fd = -1};
-}
-
-int elf_summarize(const char *path, struct elf_summary *summary)
-{
-    struct elf_file file;
-    int error = elf_file_open(&file, path);
-    *summary = file.summary;
-    elf_file_close(&file);
-    return error;
-}
-
-/* Of two names for the same code, prefer "read" to "__libc_read". */
-static bool is_better_name(const char *name, const char *other)
-{
-    size_t underscores = strspn(name, "_"), others = strspn(other, "_");
-    return underscores == others ? strcmp(name, other) < 0 : underscores < others;
+    *file = (struct elf_file){0};
 }
 
 static int read_table(Elf *elf, Elf_Scn *section, size_t names,
-                      const struct symbol_request *request, struct elf_function *functions)
+                      const struct symbol_request *request, struct table_function *functions)
 {
     Elf_Data *data = elf_getdata(section, NULL);
     if (!data)
@@ -114,20 +74,17 @@ static int read_table(Elf *elf, Elf_Scn *section, size_t names,
         /* Never the nearest symbol: in a stripped file, that is another function's. */
         for (size_t i = symbol_request_find(request, symbol.st_value);
              i < request->count && request->addresses[i] - symbol.st_value < symbol.st_size; i++) {
-            struct elf_function *best = &functions[i];
             const char *name = elf_strptr(elf, names, symbol.st_name);
             if (!name || !*name)
                 return -EBADMSG;
-            if (!best->name || symbol.st_value > best->start ||
-                (symbol.st_value == best->start && is_better_name(name, best->name)))
-                *best = (struct elf_function){name, symbol.st_value};
+            table_function_offer(&functions[i], (struct table_function){name, symbol.st_value});
         }
     }
     return 0;
 }
 
 int elf_file_find_functions(const struct elf_file *file, const struct symbol_request *request,
-                            struct elf_function *functions)
+                            struct table_function *functions)
 {
     memset(functions, 0, request->count * sizeof *functions);
     GElf_Word type = file->summary.has[SYMBOLS_NAMES] ? SHT_SYMTAB : SHT_DYNSYM;
@@ -137,23 +94,4 @@ int elf_file_find_functions(const struct elf_file *file, const struct symbol_req
             return read_table(file->elf, section, info.sh_link, request, functions);
     }
     return 0;
-}
-
-char *function_of_symbol(const char *name)
-{
-    char *bare = xprintf("%.*s", (int)strcspn(name, "@"), name);
-    char *plain = demangle(bare);
-    if (plain) {
-        free(bare);
-        return plain;
-    }
-    /* Compilers name their copies and parts of a function this way. Go has dots in its names. */
-    static const char *const suffixes[] = {".cold", ".constprop", ".isra",      ".llvm.",
-                                           ".part", ".lto_priv",  ".localalias"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        char *suffix = strstr(bare, suffixes[i]);
-        if (suffix && suffix != bare && strchr(".0123456789", suffix[strlen(suffixes[i])]))
-            *suffix = '\0';
-    }
-    return bare;
 }

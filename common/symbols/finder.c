@@ -8,15 +8,14 @@
 
 #include "common/base/array.h"
 #include "common/symbols/debuginfod.h"
-#include "common/symbols/elf_file.h"
-#include "common/symbols/elf_symbols.h"
+#include "common/symbols/symbol_file.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug/.build-id"
 #define PROGRAM_FOLDERS "/usr/{lib/*-linux-*,lib64,lib32,lib,games,bin}"
 
 struct found_file {
     char *path;
-    struct elf_summary summary;
+    struct symbol_summary summary;
 };
 
 static void add_path(struct path_list *paths, const char *path)
@@ -64,6 +63,8 @@ static const char *describe_error(int error)
         return "it has another build id";
     case -ENOLINK:
         return "the file that dwz split from it is missing";
+    case -ENOPKG:
+        return "reading a PDB needs llvm-symbolizer; install llvm";
     case -ETIMEDOUT:
         return "reading it takes too long";
     default:
@@ -72,10 +73,14 @@ static const char *describe_error(int error)
 }
 
 static void add_found(struct found_files *files, const char *path,
-                      const struct elf_summary *summary)
+                      const struct symbol_summary *summary)
 {
     files->items = array_grow(files->items, files->count, sizeof *files->items);
-    files->items[files->count++] = (struct found_file){xstrdup(path), *summary};
+    /* A PDB goes first. The executable beside it may have DWARF too, but only for MinGW's part. */
+    size_t index = summary->format == SYMBOL_FORMAT_PDB ? 0 : files->count;
+    memmove(&files->items[index + 1], &files->items[index],
+            (files->count++ - index) * sizeof *files->items);
+    files->items[index] = (struct found_file){xstrdup(path), *summary};
 }
 
 static void free_found(struct found_files *files)
@@ -95,8 +100,8 @@ static void index_folder(struct symbol_finder *finder, const char *folder)
 {
     FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     for (FTSENT *entry; tree && (entry = fts_read(tree));) {
-        struct elf_summary summary = {0};
-        int error = entry->fts_info == FTS_F     ? elf_summarize(entry->fts_path, &summary)
+        struct symbol_summary summary = {0};
+        int error = entry->fts_info == FTS_F     ? symbol_file_summarize(entry->fts_path, &summary)
                     : entry->fts_info == FTS_DNR ? -entry->fts_errno
                                                  : -ENOEXEC;
         if (!error && *summary.id)
@@ -111,8 +116,8 @@ static void index_folder(struct symbol_finder *finder, const char *folder)
 /* Adds the file if it has that build id. Takes over `path`. */
 static void consider(struct found_files *files, const char *id, char *path)
 {
-    struct elf_summary summary;
-    if (elf_summarize(path, &summary) == 0 && !strcmp(summary.id, id))
+    struct symbol_summary summary;
+    if (symbol_file_summarize(path, &summary) == 0 && !strcmp(summary.id, id))
         add_found(files, path, &summary);
     free(path);
 }
@@ -128,6 +133,13 @@ static void find_debug_files(struct symbol_finder *finder, const char *id,
     consider(files, id, xprintf(DEBUG_FOLDER "/%.2s/%s.debug", id, id + strnlen(id, 2)));
 }
 
+/* With its dot, or "". */
+static const char *extension_of(const char *path)
+{
+    const char *dot = strrchr(basename(path), '.');
+    return dot ? dot : "";
+}
+
 static void find_binaries(const struct symbol_finder *finder, const struct stack_module *module,
                           struct found_files *files)
 {
@@ -136,6 +148,8 @@ static void find_binaries(const struct symbol_finder *finder, const struct stack
         char *binary = realpath(link, NULL);
         free(link);
         if (binary) {
+            int stem = (int)(strlen(binary) - strlen(extension_of(binary)));
+            consider(files, module->id, xprintf("%.*s.pdb", stem, binary));
             consider(files, module->id, xprintf("%s.debug", binary));
             consider(files, module->id, binary);
         }
@@ -178,13 +192,13 @@ static bool try_files(struct symbol_finder *finder, struct found_files *files,
         struct found_file *file = &files->items[i];
         if (!file->summary.has[level])
             continue;
-        struct elf_lookup lookup = {file->path, level == SYMBOLS_LINES, find_supplement, finder};
-        int error = elf_symbols_resolve(&lookup, request);
+        struct symbol_lookup lookup = {file->path, level == SYMBOLS_LINES, find_supplement, finder};
+        int error = symbol_file_resolve(&lookup, request);
         if (!error)
             return true;
         file->summary.has[level] = false;
         note(finder, xprintf("cannot use the %s of %s: %s",
-                             lookup.with_dwarf ? "debug information" : "symbol table", file->path,
+                             lookup.with_lines ? "debug information" : "symbol table", file->path,
                              describe_error(error)));
     }
     return false;
@@ -193,7 +207,7 @@ static bool try_files(struct symbol_finder *finder, struct found_files *files,
 static enum symbol_level resolve(void *finder, const struct symbol_request *request)
 {
     const struct stack_module *module = request->module;
-    if (module->id_kind != STACK_ID_ELF || !*module->id)
+    if (!*module->id)
         return SYMBOLS_NONE;
     struct found_files files = {0};
     find_debug_files(finder, module->id, &files);
@@ -201,7 +215,8 @@ static enum symbol_level resolve(void *finder, const struct symbol_request *requ
 
     enum symbol_level level = SYMBOLS_LINES;
     if (!try_files(finder, &files, level, request)) {
-        find_on_server(finder, module->id, &files);
+        if (module->id_kind == STACK_ID_ELF)
+            find_on_server(finder, module->id, &files);
         while (level > SYMBOLS_NONE && !try_files(finder, &files, level, request))
             level--;
     }

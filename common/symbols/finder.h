@@ -21,7 +21,7 @@ struct symbol_finder {
     struct found_files {
         struct found_file *items;
         size_t count;
-    } index; /* the ELF files under `folders` */
+    } index; /* the files with an id under `folders` */
 };
 
 /* Searches every file under that folder, following links, or that file itself. */

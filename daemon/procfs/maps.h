@@ -14,10 +14,19 @@ struct region {
     char *path; /* NULL unless it is executable; then a file, a name such as "[vdso]", or "" */
 };
 
+struct regions {
+    struct region *items; /* ascending */
+    size_t count;
+};
+
 /* All zero is empty. */
 struct maps {
-    struct region *regions; /* ascending */
-    size_t count;
+    struct regions regions;
+    /*
+     * What may be Windows modules. Each starts with a file's first page, at a multiple of 64 KiB,
+     * and ends with the last code that follows without a gap. All have a path.
+     */
+    struct regions images;
 };
 
 /* Returns 0 or -errno. */
@@ -27,5 +36,6 @@ void maps_parse(struct maps *maps, char *text);
 void maps_free(struct maps *maps);
 
 const struct region *maps_find(const struct maps *maps, uint64_t address);
+const struct region *maps_find_image(const struct maps *maps, uint64_t address);
 
 #endif

@@ -7,10 +7,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/unwind/wine.h"
 #include "proto/runtimes.h"
 
 /* Each of these is a home folder, or holds some. */
 static const char *const home_folders[] = {"/home", "/home/*", "/root", "/var/home", "/var/home/*"};
+
+/* The same in a Wine prefix, from its drive on. */
+#define WINDOWS_DRIVE "/drive_c"
+static const char *const windows_home_folders[] = {WINDOWS_DRIVE, WINDOWS_DRIVE "/users",
+                                                   WINDOWS_DRIVE "/users/*"};
 
 /* Of the system, and of the runtimes of Steam, Flatpak, Snap and Nix. */
 static const char *const system_paths[] = {
@@ -36,6 +42,28 @@ static const char *const system_names[] = {
     "libstdc++.so*", "libc++.so*", "libhiccup*", "libVkLayer_*",
 };
 
+/* Under Wine, where case does not count: Wine's and Proton's own DLLs. */
+static const char *const wine_paths[] = {
+    "*/x86_64-windows/*", "*/lib/wine/*",    "*/lib64/wine/*",
+    "*/lib/vkd3d/*",      "*/lib64/vkd3d/*", "*/drive_c/windows/*",
+};
+
+/* Every Linux library. Even in the game's folder: hiccup, the C and C++ runtimes, and Direct3D. */
+static const char *const wine_names[] = {
+    "*.so",
+    "*.so.[0-9]*",
+    "hiccup.dll",
+    "ucrtbase.dll",
+    "vcruntime[0-9]*",
+    "msvc[pr][0-9]*",
+    "libstdc++-6.dll",
+    "libgcc_s_seh-1.dll",
+    "libwinpthread-1.dll",
+    "libc++.dll",
+    "d3d[0-9]*",
+    "dxgi.dll",
+};
+
 static bool matches(const char *text, const char *const *patterns, size_t count, int flags)
 {
     for (size_t i = 0; i < count; i++)
@@ -55,8 +83,11 @@ void game_folder_set(struct game_folder *folder, const char *file, const char *h
 {
     const char *slash = strrchr(file, '/');
     snprintf(folder->path, sizeof folder->path, "%.*s", slash ? (int)(slash - file) : 0, file);
+    const char *drive = strstr(folder->path, WINDOWS_DRIVE);
     if (!strcmp(folder->path, home) || within(folder->path, home) ||
-        matches(folder->path, home_folders, COUNT_OF(home_folders), FNM_PATHNAME))
+        matches(folder->path, home_folders, COUNT_OF(home_folders), FNM_PATHNAME) ||
+        (drive &&
+         matches(drive, windows_home_folders, COUNT_OF(windows_home_folders), FNM_PATHNAME)))
         folder->path[0] = '\0';
 }
 
@@ -98,6 +129,23 @@ static void resolve(pid_t pid, const char *argument, char out[PATH_MAX])
         close(fd);
 }
 
+/*
+ * Wine replaces its arguments with the game's, so `program` is a Windows path or a bare name. This
+ * takes the mapped executable of that name, or else the first.
+ */
+static void find_windows_executable(const struct maps *maps, const char *program,
+                                    char out[PATH_MAX])
+{
+    for (const char *separator; (separator = strpbrk(program, "/\\"));)
+        program = separator + 1;
+    *out = '\0';
+    for (size_t i = 0; i < maps->images.count; i++) {
+        const char *path = maps->images.items[i].path, *name = basename(path);
+        if (fnmatch("*.exe", name, FNM_CASEFOLD) == 0 && (!*out || !strcasecmp(name, program)))
+            snprintf(out, PATH_MAX, "%s", path);
+    }
+}
+
 void game_folder_read(struct game_folder *folder, pid_t pid, const char *home)
 {
     char path[32], arguments[8 * KIB], hosted[PATH_MAX];
@@ -110,7 +158,15 @@ void game_folder_read(struct game_folder *folder, pid_t pid, const char *home)
     if (fd >= 0)
         close(fd);
     arguments[size > 0 ? size : 0] = '\0';
-    const char *argument = size > 0 ? hosted_file(arguments, (size_t)size) : NULL;
+
+    struct maps maps;
+    maps_read(&maps, pid);
+    folder->under_wine = wine_is_loaded(&maps);
+    if (folder->under_wine)
+        find_windows_executable(&maps, arguments, folder->executable);
+    maps_free(&maps);
+    const char *argument =
+        size > 0 && !folder->under_wine ? hosted_file(arguments, (size_t)size) : NULL;
     if (argument)
         resolve(pid, argument, hosted);
     game_folder_set(folder, argument ? hosted : folder->executable, home);
@@ -123,10 +179,13 @@ const char *game_folder_relative(const struct game_folder *folder, const char *p
 
 bool game_folder_owns_module(const struct game_folder *folder, const char *path)
 {
-    const char *slash = strrchr(path, '/');
+    const char *name = basename(path);
     if (!strcmp(path, folder->executable))
         return true;
-    if (matches(slash ? slash + 1 : path, system_names, COUNT_OF(system_names), 0))
+    if (folder->under_wine && (matches(path, wine_paths, COUNT_OF(wine_paths), FNM_CASEFOLD) ||
+                               matches(name, wine_names, COUNT_OF(wine_names), FNM_CASEFOLD)))
+        return false;
+    if (matches(name, system_names, COUNT_OF(system_names), 0))
         return false;
     return game_folder_relative(folder, path) ||
            !matches(path, system_paths, COUNT_OF(system_paths), 0);

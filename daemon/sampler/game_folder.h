@@ -8,7 +8,8 @@
 #include "common/base/base.h"
 
 struct game_folder {
-    char executable[PATH_MAX];
+    char executable[PATH_MAX]; /* under Wine, the Windows one */
+    bool under_wine;
     /* Holds the executable, or the file that its runtime runs. "" if it is / or a home folder. */
     char path[PATH_MAX];
 };

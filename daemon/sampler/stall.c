@@ -136,7 +136,7 @@ void stall_blame(struct stall *stall, uint64_t end_ns, uint64_t frame_ns,
             game_folder_owns_module(stall->folder, space->modules[i].path);
     memcpy(reply->thread, waiter->name, sizeof reply->thread);
     reply->missing = track_blame(waiter, end_ns, frame_ns, &blame);
-    if (!space->maps.count && space->maps_error)
+    if (!space->maps.regions.count && space->maps_error)
         reply->missing = STACK_MISSING_DENIED;
     if (reply->missing)
         return;

@@ -22,6 +22,7 @@
 enum call_kind {
     CALL_OTHER,
     CALL_SLEEP,
+    CALL_SELECT,
     CALL_ON_DESCRIPTOR,
     CALL_ON_PATH,
     CALL_FUTEX
@@ -32,32 +33,35 @@ static const struct {
     enum call_kind kind;
     short x86_64, i386, aarch64;
 } calls[] = {
-    {CALL_SLEEP, 35, 162, 101},          /* nanosleep */
-    {CALL_SLEEP, 230, 267, 115},         /* clock_nanosleep */
-    {CALL_SLEEP, NO_CALL, 407, NO_CALL}, /* clock_nanosleep_time64 */
-    {CALL_FUTEX, 202, 240, 98},          /* futex */
-    {CALL_FUTEX, NO_CALL, 422, NO_CALL}, /* futex_time64 */
-    {CALL_ON_DESCRIPTOR, 0, 3, 63},      /* read */
-    {CALL_ON_DESCRIPTOR, 1, 4, 64},      /* write */
-    {CALL_ON_DESCRIPTOR, 17, 180, 67},   /* pread64 */
-    {CALL_ON_DESCRIPTOR, 18, 181, 68},   /* pwrite64 */
-    {CALL_ON_DESCRIPTOR, 19, 145, 65},   /* readv */
-    {CALL_ON_DESCRIPTOR, 20, 146, 66},   /* writev */
-    {CALL_ON_DESCRIPTOR, 295, 333, 69},  /* preadv */
-    {CALL_ON_DESCRIPTOR, 296, 334, 70},  /* pwritev */
-    {CALL_ON_DESCRIPTOR, 327, 378, 286}, /* preadv2 */
-    {CALL_ON_DESCRIPTOR, 328, 379, 287}, /* pwritev2 */
-    {CALL_ON_DESCRIPTOR, 73, 143, 32},   /* flock */
-    {CALL_ON_DESCRIPTOR, 74, 118, 82},   /* fsync */
-    {CALL_ON_DESCRIPTOR, 75, 148, 83},   /* fdatasync */
-    {CALL_ON_DESCRIPTOR, 277, 314, 84},  /* sync_file_range */
-    {CALL_ON_DESCRIPTOR, 77, 194, 46},   /* ftruncate */
-    {CALL_ON_DESCRIPTOR, 285, 324, 47},  /* fallocate */
-    {CALL_ON_DESCRIPTOR, 187, 225, 213}, /* readahead */
-    {CALL_ON_DESCRIPTOR, 217, 220, 61},  /* getdents64 */
-    {CALL_ON_PATH, 257, 295, 56},        /* openat */
-    {CALL_ON_PATH, 262, 300, 79},        /* fstatat */
-    {CALL_ON_PATH, 332, 383, 291},       /* statx */
+    {CALL_SLEEP, 35, 162, 101},           /* nanosleep */
+    {CALL_SLEEP, 230, 267, 115},          /* clock_nanosleep */
+    {CALL_SLEEP, NO_CALL, 407, NO_CALL},  /* clock_nanosleep_time64 */
+    {CALL_SELECT, 23, 142, NO_CALL},      /* select */
+    {CALL_SELECT, 270, 308, 72},          /* pselect6 */
+    {CALL_SELECT, NO_CALL, 413, NO_CALL}, /* pselect6_time64 */
+    {CALL_FUTEX, 202, 240, 98},           /* futex */
+    {CALL_FUTEX, NO_CALL, 422, NO_CALL},  /* futex_time64 */
+    {CALL_ON_DESCRIPTOR, 0, 3, 63},       /* read */
+    {CALL_ON_DESCRIPTOR, 1, 4, 64},       /* write */
+    {CALL_ON_DESCRIPTOR, 17, 180, 67},    /* pread64 */
+    {CALL_ON_DESCRIPTOR, 18, 181, 68},    /* pwrite64 */
+    {CALL_ON_DESCRIPTOR, 19, 145, 65},    /* readv */
+    {CALL_ON_DESCRIPTOR, 20, 146, 66},    /* writev */
+    {CALL_ON_DESCRIPTOR, 295, 333, 69},   /* preadv */
+    {CALL_ON_DESCRIPTOR, 296, 334, 70},   /* pwritev */
+    {CALL_ON_DESCRIPTOR, 327, 378, 286},  /* preadv2 */
+    {CALL_ON_DESCRIPTOR, 328, 379, 287},  /* pwritev2 */
+    {CALL_ON_DESCRIPTOR, 73, 143, 32},    /* flock */
+    {CALL_ON_DESCRIPTOR, 74, 118, 82},    /* fsync */
+    {CALL_ON_DESCRIPTOR, 75, 148, 83},    /* fdatasync */
+    {CALL_ON_DESCRIPTOR, 277, 314, 84},   /* sync_file_range */
+    {CALL_ON_DESCRIPTOR, 77, 194, 46},    /* ftruncate */
+    {CALL_ON_DESCRIPTOR, 285, 324, 47},   /* fallocate */
+    {CALL_ON_DESCRIPTOR, 187, 225, 213},  /* readahead */
+    {CALL_ON_DESCRIPTOR, 217, 220, 61},   /* getdents64 */
+    {CALL_ON_PATH, 257, 295, 56},         /* openat */
+    {CALL_ON_PATH, 262, 300, 79},         /* fstatat */
+    {CALL_ON_PATH, 332, 383, 291},        /* statx */
 };
 
 static enum call_kind kind_of(const struct architecture *architecture, long number)
@@ -110,6 +114,11 @@ void wait_identify(const struct game *game, const struct system_call *call, stru
     switch (call->number < 0 ? CALL_SLEEP : kind_of(game->space.architecture, call->number)) {
     case CALL_SLEEP:
         out->kind = WAIT_TIME;
+        break;
+    case CALL_SELECT:
+        /* Without descriptors it is a sleep, as in Wine's Sleep(). */
+        if (!(int)call->arguments[0])
+            out->kind = WAIT_TIME;
         break;
     case CALL_ON_PATH:
         out->kind = WAIT_FILE;

@@ -10,13 +10,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/unwind/wine.h"
+
 /* A library that is loaded during a stall is found this much later at most. */
 #define FRESH_MAPS_NS (10 * NS_PER_MS)
 
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
 
-static const struct module_format *const formats[] = {&elf_format};
+static const struct module_format *const formats[] = {&elf_format, &pe_format};
 
 const struct architecture *architecture_of_process(pid_t pid)
 {
@@ -32,13 +34,27 @@ const struct architecture *architecture_of_process(pid_t pid)
     return whole ? architecture_find(header.e_machine) : NULL;
 }
 
-static bool holds_other_code(const struct maps *maps, const struct region *old)
+static bool holds_other_code(const struct regions *regions, const struct region *old)
 {
-    for (size_t i = 0; i < maps->count; i++) {
-        const struct region *now = &maps->regions[i];
+    for (size_t i = 0; i < regions->count; i++) {
+        const struct region *now = &regions->items[i];
         if (now->path && now->start < old->end && old->start < now->end &&
             (now->inode != old->inode || now->start - now->offset != old->start - old->offset))
             return true;
+    }
+    return false;
+}
+
+/* Whether an open module of that format has lost any of its addresses to other code. */
+static bool is_replaced(const struct address_space *space, const struct module_format *format,
+                        const struct regions *before, const struct regions *now)
+{
+    for (size_t i = 0; i < before->count; i++) {
+        const struct region *old = &before->items[i];
+        for (size_t m = 0; old->inode && m < space->module_count; m++)
+            if (space->modules[m].inode == old->inode && space->modules[m].format == format &&
+                holds_other_code(now, old))
+                return true;
     }
     return false;
 }
@@ -50,12 +66,9 @@ void address_space_refresh(struct address_space *space)
     space->maps_read_ns = monotonic_ns();
     if (space->maps_error)
         return;
-    for (size_t i = 0; i < space->maps.count; i++) {
-        const struct region *old = &space->maps.regions[i];
-        for (size_t m = 0; old->inode && m < space->module_count; m++)
-            space->replaced |=
-                space->modules[m].inode == old->inode && holds_other_code(&maps, old);
-    }
+    space->replaced |= is_replaced(space, &elf_format, &space->maps.regions, &maps.regions) ||
+                       is_replaced(space, &pe_format, &space->maps.images, &maps.images);
+    space->under_wine = wine_is_loaded(&maps);
     maps_free(&space->maps);
     space->maps = maps;
 }
@@ -157,7 +170,6 @@ static void open_module(struct module *module, const struct address_space *space
     }
 }
 
-/* NULL for code in no file, and in a file that cannot be read. */
 static struct module *find_module(struct address_space *space, const struct region *region)
 {
     if (!region->inode && strcmp(region->path, VDSO) != 0)
@@ -174,24 +186,22 @@ static struct module *find_module(struct address_space *space, const struct regi
     return module->format ? module : NULL;
 }
 
-void address_space_unwind(struct address_space *space, struct snapshot *snapshot, struct stack *out)
+const struct module *address_space_find_module(struct address_space *space, uint64_t address,
+                                               uint64_t *offset)
 {
-    struct cursor cursor = {snapshot->registers, .interrupted = true};
-    for (out->count = 0; out->count < STACK_MAX_FRAMES;) {
-        /* A return address may lie past the end of its function, but the call does not. */
-        uint64_t pc = cursor.registers.values[snapshot->architecture->pc] - !cursor.interrupted;
-        const struct region *region = address_space_find(space, pc);
-        if (!region || !region->path)
-            return;
+    const struct region *region = maps_find(&space->maps, address);
+    if (!region || !region->path)
+        return NULL;
+    const struct module *module = find_module(space, region);
+    *offset = address - region->start + region->offset;
+    if (module && module->format != &pe_format)
+        return module;
 
-        struct stack_frame *frame = &out->frames[out->count++];
-        const struct module *module = find_module(space, region);
-        uint64_t offset = pc - region->start + region->offset, address;
-        *frame = (struct stack_frame){0};
-        if (!module || !module->format->address_of(module->tables, offset, &address))
-            return;
-        *frame = (struct stack_frame){&module->identity, address, address};
-        if (!module->format->step(module->tables, frame, snapshot, &cursor))
-            return;
-    }
+    /* Wine copies each section that is not aligned in its file, but always maps the headers. */
+    const struct region *image = space->under_wine ? maps_find_image(&space->maps, address) : NULL;
+    if (!image || (region->inode && region->inode != image->inode))
+        return NULL;
+    module = find_module(space, image);
+    *offset = address - image->start;
+    return module && module->format == &pe_format ? module : NULL;
 }

@@ -28,6 +28,7 @@ struct address_space {
     struct maps maps;
     uint64_t maps_read_ns;
     int maps_error;
+    bool under_wine;
     bool replaced; /* other code has taken some code's address, so earlier walks may be wrong */
     size_t module_count;
     struct module modules[ADDRESS_SPACE_MAX_MODULES];
@@ -44,6 +45,13 @@ void address_space_close(struct address_space *space);
 
 /* The region of an address. A miss reads the regions again, unless they are fresh. */
 const struct region *address_space_find(struct address_space *space, uint64_t address);
+
+/*
+ * The module of an address, and the address's offset as its format takes it. NULL for code in no
+ * file, and in a file that cannot be read.
+ */
+const struct module *address_space_find_module(struct address_space *space, uint64_t address,
+                                               uint64_t *offset);
 
 /* Walks as far as the unwind tables and the snapshot reach. It never guesses a caller. */
 void address_space_unwind(struct address_space *space, struct snapshot *snapshot,

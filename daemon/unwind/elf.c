@@ -24,6 +24,8 @@ struct index_entry {
 
 struct elf_tables {
     Elf *elf;
+    const char *image;
+    size_t image_bytes;
     Dwarf_CFI *cfi; /* NULL if the file has none */
     unsigned machine;
     const char *index; /* NULL if the file has none */
@@ -88,7 +90,7 @@ static void *open_elf(char *image, size_t size, struct stack_module *module)
         return NULL;
     }
     struct elf_tables *tables = xcalloc(1, sizeof *tables);
-    *tables = (struct elf_tables){elf, .machine = header.e_machine};
+    *tables = (struct elf_tables){elf, image, size, .machine = header.e_machine};
     find_index(tables, image, size);
     if (tables->index)
         tables->elf = reopen_without_sections(elf, image, size);
@@ -118,6 +120,15 @@ static bool address_of(void *state, uint64_t offset, uint64_t *address)
         }
     }
     return false;
+}
+
+static bool read_code(void *state, uint64_t offset, void *out, size_t size)
+{
+    const struct elf_tables *tables = state;
+    if (offset >= tables->image_bytes)
+        return false;
+    memcpy(out, tables->image + offset, min_u64(size, tables->image_bytes - offset));
+    return true;
 }
 
 /* libdw tells where a row of rules starts, but not where its function does. */
@@ -188,4 +199,4 @@ static bool step(void *state, struct stack_frame *frame, struct snapshot *snapsh
     return has_caller;
 }
 
-const struct module_format elf_format = {open_elf, close_elf, address_of, step};
+const struct module_format elf_format = {open_elf, close_elf, address_of, read_code, step};

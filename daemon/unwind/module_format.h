@@ -11,7 +11,10 @@ struct cursor {
     bool interrupted; /* pc is the next instruction to run, rather than a return address */
 };
 
-/* Addresses are virtual addresses of the file. The file's bytes are the game's to choose. */
+/*
+ * The file's bytes are the game's to choose. Addresses are as in common/events/stack.h. An offset
+ * counts from the start of an ELF file, and from the start of a PE file's loaded image.
+ */
 struct module_format {
     /*
      * Returns the file's tables and sets its id, or NULL. `image` must outlive the tables. Its
@@ -20,8 +23,11 @@ struct module_format {
     void *(*open)(char *image, size_t size, struct stack_module *module);
     void (*close)(void *tables);
 
-    /* The address of the code at that offset in the file. */
+    /* The address of the code at that offset. */
     bool (*address_of)(void *tables, uint64_t offset, uint64_t *address);
+
+    /* Reads as many of the bytes as there are. False if there are none. */
+    bool (*read_code)(void *tables, uint64_t offset, void *out, size_t size);
 
     /*
      * Sets `frame->function` if the tables cover `frame->address`, and moves the cursor to the
@@ -31,6 +37,6 @@ struct module_format {
                  struct cursor *cursor);
 };
 
-extern const struct module_format elf_format;
+extern const struct module_format elf_format, pe_format;
 
 #endif

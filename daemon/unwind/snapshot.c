@@ -19,18 +19,34 @@ const struct architecture *architecture_find(unsigned elf_machine)
     return NULL;
 }
 
-bool snapshot_read(struct snapshot *snapshot, uint64_t address, uint64_t *word)
+bool snapshot_read_bytes(struct snapshot *snapshot, uint64_t address, void *out, size_t size)
 {
     uint64_t start = snapshot->registers.values[snapshot->architecture->sp];
-    size_t size = snapshot->architecture->word_bytes;
     if (address < start)
         return false;
     if (snapshot->stack_bytes < size || address - start > snapshot->stack_bytes - size) {
         snapshot->overrun = true;
         return false;
     }
+    memcpy(out, snapshot->stack + (address - start), size);
+    return true;
+}
+
+bool snapshot_read(struct snapshot *snapshot, uint64_t address, uint64_t *word)
+{
     /* All three architectures are little-endian. */
     *word = 0;
-    memcpy(word, snapshot->stack + (address - start), size);
-    return true;
+    return snapshot_read_bytes(snapshot, address, word, snapshot->architecture->word_bytes);
+}
+
+bool register_load(struct registers *registers, unsigned number, struct snapshot *snapshot,
+                   uint64_t address)
+{
+    uint64_t word;
+    bool found = snapshot_read(snapshot, address, &word);
+    if (found)
+        register_set(registers, number, word);
+    else
+        registers->known &= ~(UINT64_C(1) << number);
+    return found;
 }

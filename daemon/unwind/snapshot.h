@@ -38,15 +38,33 @@ static inline bool register_get(const struct registers *registers, uint64_t numb
     return true;
 }
 
+/* `read` fails where there is no code, and fills in zeros past the end of it. */
+struct code_reader {
+    bool (*read)(void *context, uint64_t address, void *out, size_t size);
+    void *context;
+};
+
 struct snapshot {
     const struct architecture *architecture;
     struct registers registers; /* sp and pc at least */
     const uint8_t *stack;       /* from sp upwards */
     size_t stack_bytes;
-    bool overrun; /* set by a read above the copy: a longer one would give more frames */
+    bool overrun;            /* set by a read above the copy: a longer one would give more frames */
+    struct code_reader code; /* set by address_space_unwind() */
 };
 
-/* Reads one word. False if the address is outside the copy. */
+/* These read the stack, and return false for an address outside the copy. */
 bool snapshot_read(struct snapshot *snapshot, uint64_t address, uint64_t *word);
+bool snapshot_read_bytes(struct snapshot *snapshot, uint64_t address, void *out, size_t size);
+
+/* Sets a register to the word at that address. If that fails, the register becomes unknown. */
+bool register_load(struct registers *registers, unsigned number, struct snapshot *snapshot,
+                   uint64_t address);
+
+static inline bool snapshot_read_code(const struct snapshot *snapshot, uint64_t address, void *out,
+                                      size_t size)
+{
+    return snapshot->code.read(snapshot->code.context, address, out, size);
+}
 
 #endif

@@ -1,7 +1,7 @@
 /*
  * Reads uploaded debug files in a process of its own, which is this program started anew. It has
  * none of the server's memory or descriptors, a limit on memory and time, and where the kernel has
- * Landlock it can read only the folder that the file is in.
+ * Landlock it can read only the folder that the file is in, and for a PDB the system's programs.
  */
 #ifndef SERVER_SYMBOLS_READER_H
 #define SERVER_SYMBOLS_READER_H
@@ -19,7 +19,8 @@ struct debug_file {
 
 /*
  * Fills in `file`, and the symbols of `request`, whose count may be 0. Returns 0, -ENOEXEC for what
- * is not an ELF file, -EBADMSG for one that is damaged or needs too much, or another -errno.
+ * is no ELF, PE or PDB file, -ENOPKG for a PDB without llvm-symbolizer, -EBADMSG for one that is
+ * damaged or needs too much, or another -errno.
  */
 int reader_run(const struct settings *settings, const char *path,
                const struct symbol_request *request, struct debug_file *file);

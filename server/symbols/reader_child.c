@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "common/symbols/elf_file.h"
-#include "common/symbols/elf_symbols.h"
+#include "common/symbols/llvm_symbolizer.h"
+#include "common/symbols/symbol_file.h"
 #include "server/symbols/reader.h"
 
 #define MAX_NAME_BYTES 600
@@ -21,27 +21,39 @@
 /* All that Landlock's first version can restrict. */
 #define ALL_FILE_ACCESS ((LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1)
 
+/* Where llvm-symbolizer and its libraries may be. */
+static const char *const program_paths[] = {
+    "/usr/bin",       "/usr/lib", "/usr/lib64", "/usr/local/bin",
+    "/usr/local/lib", "/lib",     "/lib64",     "/etc/ld.so.cache",
+};
+
+static void allow(int ruleset, const char *path, uint64_t access)
+{
+    struct landlock_path_beneath_attr beneath = {access, open(path, O_PATH | O_CLOEXEC)};
+    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &beneath, 0);
+}
+
 /* A debug file can name other files for libdw to open, such as another game's. */
-static void allow_only_reading(const char *folder)
+static void allow_only_reading(const char *folder, bool with_programs)
 {
     struct landlock_ruleset_attr rules = {.handled_access_fs = ALL_FILE_ACCESS};
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &rules, sizeof rules, 0);
     if (ruleset < 0)
         return;
-    struct landlock_path_beneath_attr beneath = {LANDLOCK_ACCESS_FS_READ_FILE,
-                                                 open(folder, O_PATH | O_CLOEXEC)};
-    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &beneath, 0);
+    allow(ruleset, folder, LANDLOCK_ACCESS_FS_READ_FILE);
+    for (size_t i = 0; with_programs && i < COUNT_OF(program_paths); i++)
+        allow(ruleset, program_paths[i], LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_EXECUTE);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
 
-static void confine(const char *folder, rlim_t memory_bytes)
+static void confine(rlim_t memory_bytes)
 {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     /* Time for two tries. */
-    alarm(2 * ELF_SYMBOLS_TIMEOUT_S);
+    alarm(2 * SYMBOL_FILE_TIMEOUT_S);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     (void)memory_bytes; /* their shadow memory would count */
@@ -54,7 +66,6 @@ static void confine(const char *folder, rlim_t memory_bytes)
         fputs("1000", score);
         fclose(score);
     }
-    allow_only_reading(folder);
 }
 
 static char *find_supplement(void *folder, const char *id)
@@ -84,8 +95,8 @@ static void print_symbols(const struct symbol_request *request)
 
 static int answer(const char *path, char *folder, const struct buffer *addresses)
 {
-    struct elf_summary summary;
-    int error = elf_summarize(path, &summary);
+    struct symbol_summary summary;
+    int error = symbol_file_summarize(path, &summary);
     if (error)
         return error;
     struct stack_module module = {0};
@@ -97,8 +108,8 @@ static int answer(const char *path, char *folder, const struct buffer *addresses
     /* If the DWARF is damaged, the symbol table may still do. */
     enum symbol_level level = SYMBOL_LEVELS;
     while (--level > SYMBOLS_NONE) {
-        struct elf_lookup lookup = {path, level == SYMBOLS_LINES, find_supplement, folder};
-        if (summary.has[level] && (!count || elf_symbols_resolve(&lookup, &request) == 0))
+        struct symbol_lookup lookup = {path, level == SYMBOLS_LINES, find_supplement, folder};
+        if (summary.has[level] && (!count || symbol_file_resolve(&lookup, &request) == 0))
             break;
     }
     printf("%d\t%s\n", level, summary.id);
@@ -114,7 +125,13 @@ int reader_main(int argc, char **argv)
     if (argc != 4)
         return EINVAL;
     char *folder = dirname(xstrdup(argv[2]));
-    confine(folder, strtoull(argv[3], NULL, 10));
+    bool is_pdb = symbol_file_format(argv[2]) == SYMBOL_FORMAT_PDB;
+    char *symbolizer = is_pdb ? llvm_symbolizer_find() : NULL;
+    if (is_pdb && !symbolizer)
+        return ENOPKG;
+    free(symbolizer);
+    confine(strtoull(argv[3], NULL, 10));
+    allow_only_reading(folder, is_pdb);
     struct buffer addresses = {0};
     int error = buffer_read(&addresses, STDIN_FILENO, (size_t)64 * MIB);
     /* Exit handlers, such as a sanitizer's, could no longer open their files. */

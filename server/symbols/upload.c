@@ -12,7 +12,11 @@ static const char *const level_names[SYMBOL_LEVELS] = {"none", "exports", "names
 static void refuse(struct request *request, int error)
 {
     if (error == -ENOEXEC) {
-        respond_error(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "it is not an ELF file");
+        respond_error(request, MHD_HTTP_UNPROCESSABLE_CONTENT,
+                      "it is not an ELF file, a 64-bit Windows binary or a PDB");
+    } else if (error == -ENOPKG) {
+        respond_error(request, MHD_HTTP_UNPROCESSABLE_CONTENT,
+                      "the server needs llvm-symbolizer to read a PDB; install llvm there");
     } else if (error == -EBADMSG) {
         respond_error(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "it is damaged or cut short");
     } else if (error == -ENODATA) {

@@ -4,8 +4,9 @@
 
 #include "common/stutters/call_path.h"
 #include "common/symbols/demangle.h"
-#include "common/symbols/elf_file.h"
 #include "common/symbols/finder.h"
+#include "common/symbols/symbol_file.h"
+#include "common/symbols/symbol_table.h"
 #include "tests/support/process.h"
 #include "tests/support/responder.h"
 #include "tests/support/sampled.h"
@@ -142,8 +143,8 @@ START_TEST(a_system_library_is_found_by_itself)
     Dl_info libc;
     char *function = dlsym(RTLD_NEXT, "qsort_r");
     ck_assert(dladdr(function, &libc));
-    struct elf_summary summary;
-    ck_assert_int_eq(elf_summarize(libc.dli_fname, &summary), 0);
+    struct symbol_summary summary;
+    ck_assert_int_eq(symbol_file_summarize(libc.dli_fname, &summary), 0);
     const char *modules = test_printf("system:elf:%s:%s", summary.id, basename(libc.dli_fname));
     const char *stack = test_printf("0:%tx+1", function - (char *)libc.dli_fbase);
     assert_contains(find_with(&(struct symbol_finder){0}, modules, stack).culprit, "qsort_r");

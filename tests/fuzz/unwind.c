@@ -36,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         image[(size_t)(bytes[3 * i] << 8 | bytes[3 * i + 1]) % image_bytes] =
             (char)bytes[3 * i + 2];
 
-    struct snapshot snapshot = {architecture_find(vdso->e_machine), {0}, bytes, size, false};
+    struct snapshot snapshot = {architecture_find(vdso->e_machine), .stack = bytes,
+                                .stack_bytes = size};
     for (unsigned number = 0; number <= snapshot.architecture->pc; number++)
         register_set(&snapshot.registers, number, 0);
     struct stack_module module = {0};
