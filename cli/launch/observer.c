@@ -1,6 +1,7 @@
 #include "cli/launch/observer.h"
 
 #include <glob.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #define MIN_PERIOD_NS (20 * NS_PER_MS)
 #define MAX_PERIOD_NS (2 * NS_PER_S)
 
+#define HELPER_LIFETIME_NS NS_PER_S
 #define MAX_PROCESSES 256
 
 /* A vendor's library shows that OpenGL is in use. Many programs link libGL and never call it. */
@@ -49,6 +51,24 @@ static bool read_maps(pid_t pid, unsigned *maps)
     return alive;
 }
 
+/* A game comes after its launcher. A brief process after it, such as glxinfo, is only a helper. */
+static bool replaces_game(struct observer *observer, const struct observed_process *found)
+{
+    const struct observed_process *game = &observer->game;
+    if ((game->maps | found->maps) & MAPS_SESSION)
+        return !(game->maps & MAPS_SESSION);
+    if (!(found->maps & (MAPS_VULKAN | MAPS_OPENGL)) || found->pid < game->pid)
+        return false;
+    if (!game->pid || kill(game->pid, 0) != 0)
+        return true;
+    if (found->pid > observer->newest_pid) {
+        observer->newest_pid = found->pid;
+        observer->newest_since_ns = monotonic_ns();
+    }
+    return found->pid == observer->newest_pid &&
+           monotonic_ns() - observer->newest_since_ns >= HELPER_LIFETIME_NS;
+}
+
 static void observe(struct observer *observer, pid_t pid)
 {
     struct observed_process *game = &observer->game, found = {.pid = pid};
@@ -57,11 +77,9 @@ static void observe(struct observer *observer, pid_t pid)
     file_peek(found.arguments, sizeof found.arguments - 1, "/proc/%d/cmdline", pid);
     if (!read_maps(pid, &found.maps))
         return;
-    bool draws = found.maps & (MAPS_VULKAN | MAPS_OPENGL);
     if (pid == game->pid)
         game->maps |= found.maps;
-    else if (!(game->maps & MAPS_SESSION) &&
-             (found.maps & MAPS_SESSION || (draws && pid > game->pid)))
+    else if (replaces_game(observer, &found))
         *game = found;
     if (pid == game->pid || !game->pid)
         observer->running_pid = pid;

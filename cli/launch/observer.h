@@ -27,6 +27,8 @@ struct observed_process {
 struct observer {
     struct observed_process game; /* the one with a session, or else the newest that draws */
     pid_t running_pid;            /* at the last look: `game`, or any process before it is found */
+    pid_t newest_pid;             /* a newer process that draws, and may become `game` */
+    uint64_t newest_since_ns;
     uint64_t first_look_ns;
     uint64_t next_look_ns;
 };

@@ -12,10 +12,16 @@ $(BUILD)/obj/client/layer/%: PART_CFLAGS += $(LAYER_CFLAGS)
 TARGET_MACROS := $(shell $(CC) $(CFLAGS) -dM -E -x c /dev/null | grep -owE '__(x86_64|i386|aarch64|LP64)__')
 NATIVE_BITS := $(if $(filter __LP64__,$(TARGET_MACROS)),64,32)
 
-# For 32-bit games too, where the compiler can; LAYER_32=no leaves that out. Debian keeps the
-# kernel's headers for both sizes in the 64-bit folder.
-PACKAGES += $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 \
-	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev)
+# For 32-bit games too, where the compiler can; LAYER_32=no leaves that out. gcc-multilib would
+# remove every cross compiler, so `make deps` installs its parts, once gcc can tell its version.
+ifeq ($(shell uname -m),x86_64)
+.PHONY: deps-32
+deps deps-ci deps-deb: deps-32
+deps-32:
+	@.ci/install-packages gcc libc6-dev-i386
+	@.ci/install-packages lib32gcc-$$(gcc -dumpversion)-dev
+endif
+# Debian keeps the kernel's headers for both sizes in the 64-bit folder.
 M32 := -m32 -Wno-psabi -idirafter /usr/include/x86_64-linux-gnu
 LAYER_32 ?= $(if $(SAN)$(filter 32,$(NATIVE_BITS)),no,$(shell echo 'int main(void) { return errno; }' | \
 	$(CC) $(M32) -include errno.h -x c -o /dev/null - 2>/dev/null && echo yes))

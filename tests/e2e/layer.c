@@ -62,6 +62,7 @@ START_TEST(what_broke_other_layers_passes_validation_above_and_below_it)
         {"overlapping_instances", 12, 160, "fifo"},
         {"recreated_swapchain", 12, 100, "immediate"},
         {"bursts", 4, 160, "fifo"},
+        {"many_batches", 12, 160, "fifo"},
     };
     struct rig rig = start("interval = 1h");
     stack_layers(_i);

@@ -24,6 +24,12 @@ static void assert_is_ready_for_developers(void)
     container_run("zcat /usr/share/man/man3/hiccup_init.3.gz | grep -q hiccup_shutdown");
     container_run("cd /usr/share/vulkan/implicit_layer.d; for manifest in hiccup_*.json; do "
                   "test -f \"$(awk -F '\"' '/library_path/ { print $4 }' $manifest)\"; done");
+    assert_contains(container_run("hiccup run --opengl cat /proc/self/maps"),
+                    "libhiccup-opengl.so");
+#ifdef __x86_64__
+    container_run(
+        "cd /usr/lib/*/hiccup; test -f libVkLayer_hiccup_32.so -a -f i686/libhiccup-opengl.so");
+#endif
 }
 
 /* Within its sandbox, with a key that root has added. */

@@ -1,9 +1,18 @@
-/* Times one batch. The GPU copies its timestamps to a readback buffer, which the layer polls. */
+/*
+ * Times one batch. The GPU copies its timestamps to a readback buffer, which the layer polls.
+ *
+ * A timer's command buffers may still be pending when its result is in. SIMULTANEOUS_USE would
+ * allow submitting them again, but RADV and ANV do not chain such buffers to the game's. So
+ * finished timers are collected, and reused once a fence of our own has signalled behind them.
+ */
 #include <stdlib.h>
 
 #include "client/layer/vulkan/layer.h"
 
-#define MAX_TIMERS 512 /* of one queue */
+/* Of one queue. */
+#define MAX_RUNNING 512
+#define MAX_TIMERS (4 * MAX_RUNNING)
+#define MIN_TIMERS_PER_FENCE 32
 
 struct timer_result {
     uint64_t ticks[2];
@@ -38,6 +47,12 @@ static bool create_objects(struct device *device, struct queue *queue)
     if (device->next.CreateQueryPool(device->handle, &query_info, NULL, &queries) != VK_SUCCESS)
         return false;
     queue->queries = queries;
+
+    VkFenceCreateInfo fence_info = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    VkFence fence;
+    if (device->next.CreateFence(device->handle, &fence_info, NULL, &fence) != VK_SUCCESS)
+        return false;
+    queue->fence = fence;
     return readback_create(&queue->results, &device->readback_device,
                            MAX_TIMERS * sizeof(struct timer_result)) == VK_SUCCESS;
 }
@@ -49,11 +64,7 @@ static bool start_recording(struct device *device, const struct queue *queue, Vk
         .commandPool = queue->commands,
         .commandBufferCount = 1,
     };
-    /* The buffer is resubmitted once its result is in, when its last batch may still be pending. */
-    VkCommandBufferBeginInfo begin_info = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-        .flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
-    };
+    VkCommandBufferBeginInfo begin_info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
     /* Layers below us find their state through the loader's data in the handle. */
     return device->next.AllocateCommandBuffers(device->handle, &allocate_info, out) == VK_SUCCESS &&
            device->set_loader_data(device->handle, *out) == VK_SUCCESS &&
@@ -113,18 +124,31 @@ static bool add_timer(struct device *device, struct queue *queue)
     if (!timer)
         return false;
     *timer = (struct batch_timer){.queue = queue, .index = queue->timer_count++};
-    batch_timer_recycle(timer);
+    queue->idle = timer;
     return record(device, timer);
+}
+
+/* Returns false on failure. The list may stay empty. */
+static bool refill_idle_list(struct device *device, struct queue *queue)
+{
+    if (queue->fenced && device->next.GetFenceStatus(device->handle, queue->fence) == VK_SUCCESS) {
+        queue->idle = queue->fenced;
+        queue->fenced = NULL;
+        return device->next.ResetFences(device->handle, 1, &queue->fence) == VK_SUCCESS;
+    }
+    return queue->timer_count == MAX_TIMERS || add_timer(device, queue);
 }
 
 struct batch_timer *batch_timer_take(struct device *device, struct queue *queue)
 {
-    if (!device->failed && !queue->idle && queue->timer_count < MAX_TIMERS &&
-        !add_timer(device, queue))
+    if (queue->running_count == MAX_RUNNING)
+        return NULL;
+    if (!device->failed && !queue->idle && !refill_idle_list(device, queue))
         device->failed = true;
     struct batch_timer *timer = device->failed ? NULL : queue->idle;
     if (timer) {
         queue->idle = timer->next;
+        queue->running_count++;
         timer->next = NULL;
         proto_publish(&result_of(timer)->done, 0);
     }
@@ -142,17 +166,49 @@ bool batch_timer_read(const struct batch_timer *timer, uint64_t ticks[2])
 
 void batch_timer_recycle(struct batch_timer *timer)
 {
-    timer->next = timer->queue->idle;
-    timer->queue->idle = timer;
+    struct queue *queue = timer->queue;
+    timer->next = queue->finished;
+    queue->finished = timer;
+    queue->finished_count++;
+    queue->running_count--;
+}
+
+bool batch_timer_needs_fence(struct queue *queue)
+{
+    if (queue->fenced || queue->finished_count < MIN_TIMERS_PER_FENCE)
+        return false;
+    queue->fenced = queue->finished;
+    queue->finished = NULL;
+    queue->finished_count = 0;
+    return true;
+}
+
+static void free_list(struct batch_timer **list)
+{
+    for (struct batch_timer *timer; (timer = *list); free(timer))
+        *list = timer->next;
+}
+
+void batch_timer_submit_fence(struct device *device, struct queue *queue)
+{
+    if (device->next.QueueSubmit(queue->handle, 0, NULL, queue->fence) == VK_SUCCESS)
+        return;
+    device->failed = true;
+    free_list(&queue->fenced); /* so that nothing waits for the fence */
 }
 
 void batch_timer_free_all(struct device *device, struct queue *queue)
 {
-    for (struct batch_timer *timer; (timer = queue->idle); free(timer))
-        queue->idle = timer->next;
+    /* The game has waited for all that came before the fence, so this is brief. */
+    if (queue->fenced)
+        device->next.WaitForFences(device->handle, 1, &queue->fence, VK_TRUE, NS_PER_S);
+    free_list(&queue->idle);
+    free_list(&queue->finished);
+    free_list(&queue->fenced);
     if (!queue->commands)
         return;
     device->next.DestroyCommandPool(device->handle, queue->commands, NULL);
     device->next.DestroyQueryPool(device->handle, queue->queries, NULL);
+    device->next.DestroyFence(device->handle, queue->fence, NULL);
     readback_destroy(&queue->results, &device->readback_device);
 }

@@ -8,6 +8,13 @@
 #include "client/vulkan/readback.h"
 #include "client/vulkan/ticks.h"
 
+/* For headers that are older than this extension. The layer only passes the structure on. */
+#ifndef VK_KHR_present_wait2
+typedef struct VkPresentWait2InfoKHR VkPresentWait2InfoKHR;
+VkResult vkWaitForPresent2KHR(VkDevice, VkSwapchainKHR, const VkPresentWait2InfoKHR *);
+typedef __typeof__(vkWaitForPresent2KHR) *PFN_vkWaitForPresent2KHR;
+#endif
+
 #pragma GCC visibility push(hidden)
 
 /* The device functions that we intercept. vkNAME goes to hook_NAME. */
@@ -31,6 +38,7 @@
     X(QueueSubmit2KHR)              \
     X(QueueWaitIdle)                \
     X(WaitForFences)                \
+    X(WaitForPresent2KHR)           \
     X(WaitForPresentKHR)            \
     X(WaitSemaphores)               \
     X(WaitSemaphoresKHR)
@@ -44,10 +52,14 @@
     X(CmdResetQueryPool)       \
     X(CmdWriteTimestamp)       \
     X(CreateCommandPool)       \
+    X(CreateFence)             \
     X(CreateQueryPool)         \
     X(DestroyCommandPool)      \
+    X(DestroyFence)            \
     X(DestroyQueryPool)        \
-    X(EndCommandBuffer)
+    X(EndCommandBuffer)        \
+    X(GetFenceStatus)          \
+    X(ResetFences)
 
 #define INSTANCE_CALLS(X)                           \
     X(CreateDevice)                                 \
@@ -81,7 +93,7 @@ struct batch_timer {
     struct queue *queue;
     uint32_t index;
     uint64_t frame;           /* 0 if its time is not wanted */
-    struct batch_timer *next; /* in the queue's idle list or the device's running list */
+    struct batch_timer *next; /* in the device's running list, or one of the queue's lists */
 };
 
 /* A queue whose batches can be timed. */
@@ -94,7 +106,14 @@ struct queue {
     VkQueryPool queries;
     struct readback results;
     uint32_t timer_count;
+    uint32_t running_count;
+
+    /* A timer goes from idle to running, to finished, to fenced, and to idle again. */
     struct batch_timer *idle;
+    struct batch_timer *finished;
+    uint32_t finished_count;
+    struct batch_timer *fenced;
+    VkFence fence;
 
     /* Holds our copy of a submission. Vulkan lets only one thread at a time use a queue. */
     void *scratch;
@@ -170,7 +189,10 @@ struct batch_timer *batch_timer_take(struct device *device, struct queue *queue)
 /* False until the GPU has finished the batch. */
 bool batch_timer_read(const struct batch_timer *timer, uint64_t ticks[2]);
 void batch_timer_recycle(struct batch_timer *timer);
-/* Frees the queue's idle timers and the Vulkan objects behind them. */
+/* If it returns true, the caller must call batch_timer_submit_fence(), after releasing the lock. */
+bool batch_timer_needs_fence(struct queue *queue);
+void batch_timer_submit_fence(struct device *device, struct queue *queue);
+/* Frees the queue's recycled timers and the Vulkan objects behind them. */
 void batch_timer_free_all(struct device *device, struct queue *queue);
 
 /* ---- gpu_time.c */

@@ -39,6 +39,15 @@ static struct timing prepare(struct device *device, VkQueue handle, size_t size)
     return timing;
 }
 
+/* Vulkan lets us use the queue only within the game's own call on it. */
+static void unlock_and_fence(const struct timing *timing)
+{
+    bool needs_fence = !timing->device->failed && batch_timer_needs_fence(timing->queue);
+    gpu_time_unlock(timing->device);
+    if (needs_fence)
+        batch_timer_submit_fence(timing->device, timing->queue);
+}
+
 /*
  * Whether to resubmit without timers: they may have caused an out-of-memory error, which has no
  * side effects. Any error ends GPU timing, because the timers taken may never finish.
@@ -90,7 +99,7 @@ VkResult hook_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *bat
     struct timing timing = prepare(device, queue, size);
     if (timing.copy) {
         copy_timed(&timing, count, batches);
-        gpu_time_unlock(device);
+        unlock_and_fence(&timing);
     }
 
     PFN_vkQueueSubmit submit = device->next.QueueSubmit;
@@ -139,7 +148,7 @@ static VkResult submit2(struct device *device, PFN_vkQueueSubmit2 submit, VkQueu
     struct timing timing = prepare(device, queue, size);
     if (timing.copy) {
         copy_timed2(&timing, count, batches);
-        gpu_time_unlock(device);
+        unlock_and_fence(&timing);
     }
 
     VkResult result = submit(queue, count, timing.copy ? timing.copy : batches, fence);

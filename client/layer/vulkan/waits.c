@@ -53,6 +53,12 @@ VkResult hook_WaitForPresentKHR(VkDevice handle, VkSwapchainKHR swapchain, uint6
     WAIT_FOR_DISPLAY(WaitForPresentKHR, handle, swapchain, id, timeout_ns);
 }
 
+VkResult hook_WaitForPresent2KHR(VkDevice handle, VkSwapchainKHR swapchain,
+                                 const VkPresentWait2InfoKHR *info)
+{
+    WAIT_FOR_DISPLAY(WaitForPresent2KHR, handle, swapchain, info);
+}
+
 VkResult hook_QueueWaitIdle(VkQueue queue)
 {
     WAIT(QueueWaitIdle, queue);

@@ -1,5 +1,6 @@
 /* Scenes about the GPU: its queues and clocks, kinds of batches, and failures. */
 #include <stddef.h>
+#include <stdlib.h>
 
 #include "tests/mocks/layer/mock_game.h"
 
@@ -122,10 +123,11 @@ static void device_lost(void)
     play(FRAMES - 4, 3 * MS);
 }
 
-/* Each of the layer's 15 calls that can fail does so in turn. The last device has no fault. */
+/* Each of the 16 calls that can fail in a first frame does so in turn. The last device has no
+ * fault. */
 static void failures(void)
 {
-    for (unsigned call = 1; call <= 15; call++) {
+    for (unsigned call = 1; call <= 16; call++) {
         mock.calls_to_failure = call;
         start(NULL);
         play(2, 3 * MS);
@@ -133,6 +135,41 @@ static void failures(void)
         mock_close();
     }
     plain();
+}
+
+/* The mock checks that no command buffer is submitted while it may be pending. */
+static void reused_timers(void)
+{
+    start(NULL);
+    for (int i = 0; i < 100; i++) {
+        mock.stalled = i % 4 != 3;
+        for (int batch = 0; batch < 30; batch++)
+            submit(MOCK_GRAPHICS, MS / 10);
+        present();
+    }
+    EXPECT(mock.fences_run > 0 && mock.fences_run <= 3000 / 32);
+}
+
+/* After 32 frames, the layer submits its fence, resets it a frame later, and either fails. */
+static void fence_failures(void)
+{
+    for (unsigned frames = 32; frames <= 33; frames++) {
+        start(NULL);
+        play(frames, 3 * MS);
+        /* A new timer takes 8 calls, and comes before the fence. */
+        mock.calls_to_failure = frames == 32 ? 9 : 1;
+        play(2, 3 * MS);
+        EXPECT(mock.calls_to_failure == 0);
+        mock_close();
+    }
+    plain();
+}
+
+static void no_gpu_times(void)
+{
+    setenv("HICCUP_NO_GPU_TIMES", "1", 1);
+    plain();
+    EXPECT(!mock.layer_buffers_run && !mock.live_objects);
 }
 
 static void unheard(void)
@@ -158,6 +195,9 @@ const struct scene batch_scenes[] = {
     SCENE(too_many_batches),
     SCENE(device_lost),
     SCENE(failures),
+    SCENE(reused_timers),
+    SCENE(fence_failures),
+    SCENE(no_gpu_times),
     SCENE(unheard),
     {0},
 };

@@ -22,7 +22,8 @@ struct command {
         TIMESTAMP,
         BARRIER,
         COPY,
-        FILL
+        FILL,
+        SIGNAL
     } kind;
     uint32_t family;
     uint64_t value;
@@ -45,11 +46,18 @@ struct VkCommandBuffer_T {
     uint32_t family;
     struct command commands[8];
     size_t count;
+    uint64_t submitted_at; /* a value of `submissions` */
+};
+
+struct fence {
+    uint32_t family;
+    uint64_t submitted_at;
+    bool signalled;
 };
 
 struct pool {
     uint32_t family;
-    struct VkCommandBuffer_T buffers[1024];
+    struct VkCommandBuffer_T buffers[4096];
     size_t count;
 };
 
@@ -61,6 +69,8 @@ static const void *queues[] = {&device_key, &device_key, &device_key};
 static struct VkCommandBuffer_T work;
 static struct command pending[16384];
 static size_t pending_count;
+static uint64_t submissions;
+static uint64_t known_complete[MOCK_FAMILIES]; /* what a fence has told the layer */
 
 void mock_expect(bool condition, const char *text)
 {
@@ -98,6 +108,8 @@ static void run_gpu(void)
         } else if (next->kind == FILL) {
             EXPECT(next[-1].kind == BARRIER);
             *(_Atomic uint32_t *)next->target = (uint32_t)next->value;
+        } else if (next->kind == SIGNAL) {
+            ((struct fence *)next->target)->signalled = true;
         }
     }
     pending_count = 0;
@@ -108,6 +120,8 @@ static void enqueue(VkQueue queue, VkCommandBuffer buffer, bool ours_only)
     uint32_t family = (uint32_t)((const void **)queue - queues);
     EXPECT(buffer->key == &device_key);
     EXPECT(buffer == &work || (!ours_only && buffer->family == family));
+    EXPECT(buffer == &work || buffer->submitted_at <= known_complete[family]);
+    buffer->submitted_at = ++submissions;
     EXPECT(pending_count + buffer->count < COUNT_OF(pending));
     for (size_t i = 0; i < buffer->count; i++) {
         pending[pending_count] = buffer->commands[i];
@@ -128,8 +142,15 @@ static VkResult submitted(void)
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *batches,
                             VkFence fence)
 {
-    if (count && batches->commandBufferCount > 1)
+    if (fence || (count && batches->commandBufferCount > 1))
         MAY_FAIL();
+    if (fence) {
+        struct fence *ours = OBJECT(fence);
+        EXPECT(!count && !ours->submitted_at);
+        *ours = (struct fence){(uint32_t)((const void **)queue - queues), ++submissions, false};
+        pending[pending_count++] = (struct command){.kind = SIGNAL, .target = (char *)ours};
+        mock.fences_run++;
+    }
     for (const VkSubmitInfo *batch = batches; batch < batches + count; batch++) {
         if (batch->waitSemaphoreCount)
             pending[pending_count++] =
@@ -151,7 +172,7 @@ static VkResult QueueSubmit2KHR(VkQueue queue, uint32_t count, const VkSubmitInf
 
 VkCommandBuffer mock_work(uint64_t ticks)
 {
-    work = (struct VkCommandBuffer_T){&device_key, 0, {{.kind = WORK, .value = ticks}}, 1};
+    work = (struct VkCommandBuffer_T){&device_key, 0, {{.kind = WORK, .value = ticks}}, 1, 0};
     return &work;
 }
 
@@ -277,8 +298,9 @@ static VkResult succeed_or_not(void)
     return VK_SUCCESS;
 }
 
-static VkResult begin_recording(void)
+static VkResult begin_recording(VkCommandBuffer buffer, const VkCommandBufferBeginInfo *info)
 {
+    EXPECT(!info || !(info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
     if (mock.while_recording)
         mock.while_recording();
     return succeed_or_not();
@@ -288,6 +310,30 @@ static VkResult wait(void)
 {
     EXPECT(mock.while_waiting);
     mock.while_waiting();
+    return VK_SUCCESS;
+}
+
+/* Only the layer has fences. */
+static VkResult GetFenceStatus(VkDevice handle, VkFence fence)
+{
+    const struct fence *ours = OBJECT(fence);
+    if (ours->signalled)
+        known_complete[ours->family] = ours->submitted_at;
+    return ours->signalled ? VK_SUCCESS : VK_NOT_READY;
+}
+
+static VkResult ResetFences(VkDevice handle, uint32_t count, const VkFence *fences)
+{
+    MAY_FAIL();
+    *(struct fence *)OBJECT(*fences) = (struct fence){0};
+    return VK_SUCCESS;
+}
+
+static VkResult WaitForFences(VkDevice handle, uint32_t count, const VkFence *fences)
+{
+    if (!count)
+        return wait();
+    EXPECT(((struct fence *)OBJECT(*fences))->submitted_at);
     return VK_SUCCESS;
 }
 
@@ -381,12 +427,14 @@ PFN_vkVoidFunction mock_find(void *handle, const char *name)
         OWN(CreateCommandPool),
         AS(CreateComputePipelines, wait),
         OWN(CreateDevice),
+        AS(CreateFence, create),
         OWN(CreateInstance),
         AS(CreateQueryPool, create),
         OWN(CreateSwapchainKHR),
         AS(DestroyBuffer, destroy),
         AS(DestroyCommandPool, destroy),
         AS(DestroyDevice, succeed),
+        AS(DestroyFence, destroy),
         AS(DestroyInstance, succeed),
         AS(DestroyQueryPool, destroy),
         AS(DestroySwapchainKHR, succeed),
@@ -396,6 +444,7 @@ PFN_vkVoidFunction mock_find(void *handle, const char *name)
         AS(FreeMemory, destroy),
         OWN(GetBufferMemoryRequirements),
         OWN(GetDeviceQueue2),
+        OWN(GetFenceStatus),
         OWN(GetPhysicalDeviceCalibrateableTimeDomainsEXT),
         OWN(GetPhysicalDeviceMemoryProperties),
         OWN(GetPhysicalDeviceProperties),
@@ -407,7 +456,9 @@ PFN_vkVoidFunction mock_find(void *handle, const char *name)
         OWN(QueueSubmit),
         OWN(QueueSubmit2KHR),
         AS(QueueWaitIdle, wait),
-        AS(WaitForFences, wait),
+        OWN(ResetFences),
+        OWN(WaitForFences),
+        AS(WaitForPresent2KHR, wait),
         AS(WaitForPresentKHR, wait),
         AS(WaitSemaphores, wait),
         AS(WaitSemaphoresKHR, wait),

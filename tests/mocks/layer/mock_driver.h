@@ -33,6 +33,7 @@ extern struct mock {
 
     unsigned game_buffers_run;
     unsigned layer_buffers_run;
+    unsigned fences_run;
     int live_objects;
 
     VkDevice device;

@@ -113,6 +113,9 @@ static void spinning_driver(void)
 {
     start(NULL);
     mock.while_waiting = spin_20_ms;
+    /* Older headers lack it. */
+    VkResult (*wait_for_present_2)(VkDevice, VkSwapchainKHR, const void *) =
+        (void *)mock.get(mock.device, "vkWaitForPresent2KHR");
     for (int i = 0; i < 3; i++) {
         VK(AcquireNextImageKHR)(mock.device, window, UINT64_MAX, 0, 0, NULL);
         VK(AcquireNextImage2KHR)(mock.device, NULL, NULL);
@@ -120,6 +123,7 @@ static void spinning_driver(void)
         VK(WaitSemaphores)(mock.device, NULL, UINT64_MAX);
         VK(WaitSemaphoresKHR)(mock.device, NULL, UINT64_MAX);
         VK(WaitForPresentKHR)(mock.device, window, 1, UINT64_MAX);
+        wait_for_present_2(mock.device, window, NULL);
         VK(QueueWaitIdle)(queues[MOCK_GRAPHICS]);
         VK(DeviceWaitIdle)(mock.device);
         VK(GetQueryPoolResults)(mock.device, 0, 0, 1, 0, NULL, 0, VK_QUERY_RESULT_WAIT_BIT);

@@ -23,6 +23,7 @@ int main(int argc, char **argv)
         glfwSwapBuffers(window);
     }
     glfwTerminate();
-    printf("swaps: %d\n", SCRIPT_FRAMES);
+    /* glfwCreateWindow() swaps once too. */
+    printf("swaps: %d\n", SCRIPT_FRAMES + 1);
     return 0;
 }

@@ -6,7 +6,8 @@
 int XPending(void *display)
 {
     static int frame;
-    int (*next)(void *) = dlsym(RTLD_NEXT, "XPending");
+    /* Not RTLD_NEXT, which behind MangoHud's dlsym() would find this function. */
+    int (*next)(void *) = dlsym(dlopen("libX11.so.6", RTLD_LAZY), "XPending");
     script_play(frame++);
     return next(display);
 }

@@ -292,6 +292,25 @@ static void bursts(struct view *view)
     }
 }
 
+/* Enough batches for the layer to reuse its command buffers, and none that the game waits for. */
+static void many_batches(struct view *view)
+{
+    VkCommandBuffer empty;
+    VkCommandBufferAllocateInfo allocation =
+        INFO(COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = view->pool, .commandBufferCount = 1);
+    VkCommandBufferBeginInfo begin =
+        INFO(COMMAND_BUFFER_BEGIN_INFO, .flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+    OK(vkAllocateCommandBuffers(view->device, &allocation, &empty));
+    OK(vkBeginCommandBuffer(empty, &begin));
+    OK(vkEndCommandBuffer(empty));
+    VkSubmitInfo batch = INFO(SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &empty);
+    for (int i = 0; i < FRAMES + 1; i++) {
+        for (int j = 0; j < 16; j++)
+            OK(vkQueueSubmit(view->queue, 1, &batch, VK_NULL_HANDLE));
+        play(view, 1);
+    }
+}
+
 static void burn_ms(long ms)
 {
     struct timespec start, now;
@@ -379,6 +398,7 @@ int main(int argc, char **argv)
         {"recreated_swapchain", recreated_swapchain, 0},
         {"never_presents", never_presents, 0},
         {"bursts", bursts, 0},
+        {"many_batches", many_batches, 0},
         {"known_work", known_work, 0},
         {"linked", play_linked, 0},
         {"linked_late", linked_late, 0},
