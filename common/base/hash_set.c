@@ -32,9 +32,14 @@ static void grow(struct hash_set *set)
     free(old.slots);
 }
 
+bool hash_set_has(const struct hash_set *set, uint64_t key)
+{
+    return set->count > 0 && *slot_for(set, key);
+}
+
 bool hash_set_add(struct hash_set *set, uint64_t key)
 {
-    if (set->count > 0 && *slot_for(set, key))
+    if (hash_set_has(set, key))
         return false;
     if (2 * set->count >= set->capacity)
         grow(set);

@@ -17,6 +17,7 @@ uint64_t hash_set_key(const char *text);
 
 /* Returns false if the key was there already. */
 bool hash_set_add(struct hash_set *set, uint64_t key);
+bool hash_set_has(const struct hash_set *set, uint64_t key);
 void hash_set_free(struct hash_set *set);
 
 #endif

@@ -1,5 +1,5 @@
 -- Upgrades the tables of hiccup 0.1.0 to schema 2, and keeps their rows. Stop all exports, run this
--- once on every server, and then schema.sql on every server.
+-- once on every server, and then schema.sql and scene_parts.sql on every server.
 
 -- These hold no rows. schema.sql makes them again, with the new columns.
 DROP TABLE IF EXISTS hiccup_inbox.forward;

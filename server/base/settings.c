@@ -12,10 +12,12 @@ enum {
     RETENTION,
     LIMITS,
     ALERTS,
+    CLICKHOUSE,
     SECTIONS,
 };
 
-static const char *const section_names[SECTIONS] = {"server", "retention", "limits", "alerts"};
+static const char *const section_names[SECTIONS] = {"server", "retention", "limits", "alerts",
+                                                    "clickhouse"};
 
 static bool parse_url(const struct config_key *key, const char *text, void *field,
                       struct buffer *why)
@@ -65,6 +67,10 @@ static const struct config_key keys[] = {
     {KEY(ALERTS, "stutter_share", share, alerts.stutter_share), "0.05", "0.001", "1"},
     {KEY(ALERTS, "delay", duration, alert_delay_ns), "2h", "0s", "24h"},
     {KEY(ALERTS, "interval", duration, alert_interval_ns), "15min", "10ms", "24h"},
+
+    {KEY(CLICKHOUSE, "shards", text, clickhouse_shards), "", NULL, NULL},
+    {KEY(CLICKHOUSE, "ca_file", path, clickhouse_ca_file), "", NULL, NULL},
+    {KEY(CLICKHOUSE, "max_lag", duration, clickhouse_max_lag_ns), "0s", "0s", "24h"},
 };
 
 static bool is_app_key(const struct config_key *key)

@@ -23,6 +23,10 @@ struct settings {
     char *tls_certificate_file;
     char *tls_key_file;
 
+    char *clickhouse_shards; /* URLs with spaces between them; "" chooses SQLite */
+    char *clickhouse_ca_file;
+    uint64_t clickhouse_max_lag_ns;
+
     /* 0 keeps them for ever. */
     uint64_t keep_events_days;
     uint64_t keep_figures_days;

@@ -26,7 +26,7 @@ enum lane {
     LANES,
 };
 
-static const size_t lane_threads[LANES] = {4, 1, 4};
+#define MAX_GATHERING_THREADS 1024
 
 struct http {
     struct request shared;
@@ -218,6 +218,14 @@ static bool start_daemon(struct http *http, int listen_fd)
     return http->daemon;
 }
 
+static size_t threads_of(enum lane lane, const struct request *shared)
+{
+    static const size_t usual[LANES] = {4, 1, 4};
+    if (lane == LANE_EVENTS && shared->store->gathers_batches)
+        return min_u64(shared->settings->max_connections / 2, MAX_GATHERING_THREADS);
+    return usual[lane];
+}
+
 struct http *http_start(const struct request *shared, const struct route *const routes[],
                         int listen_fd)
 {
@@ -228,7 +236,7 @@ struct http *http_start(const struct request *shared, const struct route *const 
     http->done_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     bool started = http->done_fd >= 0;
     for (enum lane lane = 0; started && lane < LANES; lane++) {
-        http->lanes[lane] = workers_start(lane_threads[lane], run_handler, http->done_fd);
+        http->lanes[lane] = workers_start(threads_of(lane, shared), run_handler, http->done_fd);
         started = http->lanes[lane];
     }
     if (!started)

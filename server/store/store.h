@@ -1,7 +1,7 @@
 /*
  * Where the server keeps everything but debug files. `struct store_ops` is all that a kind of store
- * implements; sqlite/ is one. Every operation is safe from any thread, and from other processes
- * on the same data. One that fails returns -errno and has logged the cause.
+ * implements; sqlite/ and clickhouse/ do. Every operation is safe from any thread, and from other
+ * processes on the same data. One that fails returns -errno and has logged the cause.
  */
 #ifndef SERVER_STORE_STORE_H
 #define SERVER_STORE_STORE_H
@@ -43,7 +43,9 @@ struct batch {
     struct refusal *refusals;
     size_t refusal_count;
 
-    size_t added; /* set by the store: the events that it did not have already */
+    /* Set by the store: the events that it did not have already. See `needs_count`. */
+    size_t added;
+    bool needs_count; /* without it, a store may save the time and count copies as added */
 };
 
 /* What a store has of one player. */
@@ -64,7 +66,7 @@ struct document_ops; /* see documents.h */
 struct store_ops {
     void (*close)(struct store *store);
 
-    /* Returns 0 once all of it is durable, and otherwise has stored none of it. */
+    /* Returns 0 once all of it is stored. After an error it can be added again, and counts once. */
     int (*add_batch)(struct store *store, struct batch *batch);
     /* Most recent first. The caller frees the list. */
     int (*list_refusals)(struct store *store, const char *app, struct refusal **list,
@@ -103,6 +105,7 @@ struct store {
     const struct query_ops *queries;
     const struct document_ops *documents;
     const struct settings *settings;
+    bool gathers_batches; /* it keeps up only if hundreds of threads can wait in add_batch() */
 };
 
 #endif

@@ -76,27 +76,6 @@ static int keep(const struct settings *settings, const char *folder, const char 
     return error;
 }
 
-int symbols_add(const struct settings *settings, const char *app, int fd, struct debug_file *file)
-{
-    char name[PROTO_UUID_SIZE];
-    uuid_random(name);
-    char *folder = symbols_folder(settings, app), *source = xprintf("/proc/self/fd/%d", fd);
-    char *upload = xprintf("%s/" NEW_PREFIX "%s", folder, name);
-    int error = make_folders(folder);
-    if (!error &&
-        (linkat(AT_FDCWD, source, AT_FDCWD, upload, AT_SYMLINK_FOLLOW) != 0 || fsync(fd) != 0))
-        error = -errno;
-    if (!error)
-        error = reader_run(settings, upload, &(struct symbol_request){0}, file);
-    if (!error)
-        error = *file->id ? keep(settings, folder, upload, file) : -ENODATA;
-    unlink(upload);
-    free(upload);
-    free(source);
-    free(folder);
-    return error;
-}
-
 static int copy_file(const char *from, const char *to)
 {
     int source = open(from, O_RDONLY | O_CLOEXEC);
@@ -106,10 +85,40 @@ static int copy_file(const char *from, const char *to)
     ssize_t sent = -1;
     while (target >= 0 && (sent = sendfile(target, source, NULL, (size_t)64 * MIB)) > 0)
         continue;
-    int error = sent < 0 ? -errno : 0;
+    int error = sent < 0 || fsync(target) != 0 ? -errno : 0;
     if (target >= 0)
         close(target);
     close(source);
+    return error;
+}
+
+/* The folder of debug files is on another file system if several servers share it. */
+static int link_or_copy(int fd, const char *path)
+{
+    char *source = xprintf("/proc/self/fd/%d", fd);
+    int error = 0;
+    if (linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) != 0 || fsync(fd) != 0)
+        error = errno == EXDEV ? copy_file(source, path) : -errno;
+    free(source);
+    return error;
+}
+
+int symbols_add(const struct settings *settings, const char *app, int fd, struct debug_file *file)
+{
+    char name[PROTO_UUID_SIZE];
+    uuid_random(name);
+    char *folder = symbols_folder(settings, app);
+    char *upload = xprintf("%s/" NEW_PREFIX "%s", folder, name);
+    int error = make_folders(folder);
+    if (!error)
+        error = link_or_copy(fd, upload);
+    if (!error)
+        error = reader_run(settings, upload, &(struct symbol_request){0}, file);
+    if (!error)
+        error = *file->id ? keep(settings, folder, upload, file) : -ENODATA;
+    unlink(upload);
+    free(upload);
+    free(folder);
     return error;
 }
 

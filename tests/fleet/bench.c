@@ -1,18 +1,23 @@
 /*
- * `hiccup compare --clickhouse` over so many millions of reports, on two shards. A pool of sessions
- * goes through the report code and `hiccup export`, which gives the bytes of a report. The servers
- * then copy it under new ids: only the columns that a comparison reads, as it opens no others.
+ * hiccup-server on two shards: its screens over so many millions of reports, beside the `compare`
+ * of hiccup 0.1.0 over the raw rows, and then how many events it takes in.
+ *
+ * A pool of sessions goes through `import`. The shards then copy its entries and its raw rows under
+ * new ids, and the server makes slices of the copies as it does of any entries.
  */
-#include <sys/resource.h>
+#include "tests/fleet/bench.h"
 
-#include "tests/fleet/checks.h"
+#include "common/base/buffer.h"
+#include "tests/support/generated_game.h"
 #include "tests/support/playtest.h"
-#include "tests/support/rig.h"
 
 #define POOL_SESSIONS 100
-#define POOL_REPORTS 20000
-#define COPIES_PER_INSERT 50
+#define SESSION_REPORTS 200
+#define POOL_REPORTS (POOL_SESSIONS * SESSION_REPORTS)
+#define COPIES_PER_INSERT 25
+#define RUNS 5
 
+/* The columns that 0.1.0 reads. It opens no others, so the copies go without. */
 #define COPIED                                                                              \
     "event, timestamp, context_app_name, context_app_version, context_gpu_name, "           \
     "context_device_model, system_cpu_model, source, scene, end_reason, total_time, "       \
@@ -23,110 +28,227 @@
     "hiccups_cause_gpu, hiccups_cause_shader, hiccups_cause_unknown, "                      \
     "samples_amount, mean_frame_time, hiccups_in_thousand_frames, gpu_samples_amount, "     \
     "gpu_mean_frame_time, gpu_hiccups_in_thousand_frames, present_mean_frame_time, "        \
-    "cpu_time_source, frames_total, frame_parts"
+    "cpu_time_source, frames_total"
 
-static struct server shards[SHARDS];
+#define COPY_ID(column) "UUIDNumToString(sipHash128(" column " || toString(Copy)))"
+#define COPY_KEY(column) "1 + bitShiftRight(sipHash64(" column " + Copy), 1)"
 
-struct cost {
-    double wall_s;
-    double servers_s;
-    double tool_s;
-};
-
-static struct cost cost_since(struct cost start)
+struct cost cost_since(const struct server *server, struct cost start)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_CHILDREN, &usage);
-    double tool_s = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                    (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+    const struct db_server *shards = server_shards();
     return (struct cost){
         (double)monotonic_ns() / 1e9 - start.wall_s,
-        process_cpu_s(shards[0].pid) + process_cpu_s(shards[1].pid) - start.servers_s,
-        tool_s - start.tool_s,
+        process_cpu_s(shards[0].pid) + process_cpu_s(shards[1].pid) - start.shards_s,
+        process_cpu_s(server->pid) - start.server_s,
     };
 }
 
-static void print_cost(const char *label, struct cost start)
+void print_cost(const char *label, struct cost cost, const char *remark)
 {
-    struct cost cost = cost_since(start);
-    printf("%-44s %7.1f %12.1f %9.1f\n", label, cost.wall_s, cost.servers_s, cost.tool_s);
+    printf("%-52s %8.2f %11.2f %8.2f  %s\n", label, cost.wall_s, cost.shards_s, cost.server_s,
+           remark);
     fflush(stdout);
 }
 
-static double make_pool(void)
+double sum_of_shards(const char *query)
 {
-    for (unsigned version = 1; version <= 2; version++)
-        playtest_store("pool", (struct playtest){
-                                   .version = test_printf("%u", version),
-                                   .sessions = POOL_SESSIONS / 2,
-                                   .reports = POOL_REPORTS / POOL_SESSIONS,
-                                   .frames = 900,
-                                   .hiccups = version,
-                                   .crashes = version,
-                                   .gpus = 10,
-                                   .scattered = true,
-                               });
-    struct cost start = cost_since((struct cost){0});
-    export_store(&shards[0], "pool");
-    print_cost(test_printf("export of %d reports", POOL_REPORTS), start);
-
-    double bytes = 0;
-    for (int i = 0; i < SHARDS; i++) {
-        sql(&shards[i], "OPTIMIZE TABLE hiccup.events_shard FINAL");
-        bytes += strtod(sql(&shards[i], "SELECT sum(bytes_on_disk) FROM system.parts WHERE active"),
-                        NULL);
-        sql(&shards[i], "CREATE TABLE hiccup.pool ENGINE = Memory AS SELECT id, session_id, " COPIED
-                        " FROM hiccup.events_shard");
-        sql(&shards[i], "TRUNCATE TABLE hiccup.events_shard");
-        /* So that the servers' CPU time is the comparison's alone. */
-        sql(&shards[i], "SYSTEM STOP MERGES");
-    }
-    return bytes / POOL_REPORTS;
+    double sum = 0;
+    for (int i = 0; i < SHARDS; i++)
+        sum += strtod(sql(&server_shards()[i], query), NULL);
+    return sum;
 }
 
-static void add_copies(unsigned first)
+void catch_up(const struct server *server)
+{
+    long status;
+    while ((status =
+                SERVER_CALL(server, .path = "/api/v1/apps", .key = server->admin_key).status) == 0)
+        process_cpu_s(server->pid); /* fails if it has ended */
+    if (status != 200)
+        test_fail("the server could not catch up: %s", server_log());
+}
+
+/* ClickHouse looks for more to merge every ten seconds. */
+void await_merges(void)
+{
+    for (int idle_s = 0; idle_s < 12; sleep(1))
+        idle_s = sum_of_shards("SELECT count() FROM system.merges") > 0 ? 0 : idle_s + 1;
+}
+
+static void append_line(void *lines, const char *json)
+{
+    buffer_printf(lines, "%s\n", json);
+}
+
+/* Sessions of the two versions that are compared, so that every question reads all of them. */
+static void import_pool(void)
+{
+    struct generated_game game = {
+        .sessions = 4 * POOL_SESSIONS, .reports = SESSION_REPORTS, .even_sessions = true};
+    struct buffer lines = {0};
+    for (unsigned index = game.sessions, kept = 0; kept < POOL_SESSIONS; index -= 2) {
+        if (index == 0)
+            test_fail("too few sessions have the last two versions");
+        size_t start = lines.size;
+        generated_session(&game, index - 1, append_line, &lines);
+        if (strstr(lines.data + start, "\"1.2\"") || strstr(lines.data + start, "\"1.3\""))
+            kept++;
+        else
+            buffer_truncate(&lines, start);
+    }
+    test_write_file("pool", lines.data);
+    buffer_free(&lines);
+    RUN_OK(HICCUP_SERVER, "import", "--data", SERVER_DATA, "pool");
+}
+
+static double bytes_in(const char *table)
+{
+    return sum_of_shards(test_printf(
+        "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table = '%s'", table));
+}
+
+static void make_pool(const struct server *server)
+{
+    import_pool();
+    for (int i = 0; i < SHARDS; i++) {
+        const struct db_server *shard = &server_shards()[i];
+        sql(shard, "OPTIMIZE TABLE hiccup.events_shard FINAL");
+        sql(shard, "OPTIMIZE TABLE hiccup_server.entries FINAL");
+        sql(shard, "CREATE TABLE hiccup.pool ENGINE = Memory AS SELECT id, session_id, " COPIED
+                   " FROM hiccup.events_shard WHERE event != 'hiccup'");
+        sql(shard, "CREATE TABLE hiccup_server.pool ENGINE = Memory"
+                   " AS SELECT * FROM hiccup_server.entries");
+    }
+    catch_up(server);
+    printf("With its %.2f other events, a report takes %zu bytes as JSON. On disk it takes %.0f in"
+           " events, %.0f in entries and %.0f in slices.\n",
+           (double)server_event_count() / POOL_REPORTS - 1,
+           strlen(test_read_file("pool")) / POOL_REPORTS, bytes_in("events_shard") / POOL_REPORTS,
+           bytes_in("entries") / POOL_REPORTS, bytes_in("slices") / POOL_REPORTS);
+}
+
+static void add_copies(unsigned first, unsigned end)
+{
+    const char *copies =
+        test_printf("ARRAY JOIN arrayMap(n -> n + %u, range(%u)) AS Copy", first, end - first);
+    for (int i = 0; i < SHARDS; i++) {
+        const struct db_server *shard = &server_shards()[i];
+        sql(shard,
+            test_printf("INSERT INTO hiccup.events_shard (id, session_id, " COPIED
+                        ") SELECT " COPY_ID("id") ", " COPY_ID(
+                            "session_id") ", " COPIED
+                                          " FROM hiccup.pool %s SETTINGS max_block_size = 2000",
+                        copies));
+        const char *columns = sql(
+            shard, "SELECT arrayStringConcat(groupArray(name), ', ') FROM system.columns"
+                   " WHERE database = 'hiccup_server' AND table = 'entries'"
+                   " AND name NOT IN ('session', 'session_id', 'pool', 'player', 'anonymous_id')");
+        sql(shard, test_printf("INSERT INTO hiccup_server.entries"
+                               " (session, session_id, pool, player, anonymous_id, %s) "
+                               "SELECT " COPY_KEY("session") ", " COPY_ID(
+                                   "session_id") " AS Id,"
+                                                 " reinterpretAsUInt8(unhex(substring(Id, "
+                                                 "35))), " COPY_KEY("player") ", " COPY_ID(
+                                                     "anonymous_id") ", %s"
+                                                                     " FROM hiccup_server.pool %s",
+                               columns, columns, copies));
+    }
+}
+
+static void note_copies(unsigned first, unsigned end)
 {
     for (int i = 0; i < SHARDS; i++)
-        sql(&shards[i],
-            test_printf("INSERT INTO hiccup.events_shard (id, session_id, " COPIED ") SELECT "
-                        "UUIDNumToString(sipHash128(id || toString(Copy + %u))), "
-                        "UUIDNumToString(sipHash128(session_id || toString(Copy + %u))), " COPIED
-                        " FROM hiccup.pool ARRAY JOIN range(%d) AS Copy",
-                        first, first, COPIES_PER_INSERT));
+        sql(&server_shards()[i],
+            test_printf(
+                "INSERT INTO hiccup_server.commits (id, sessions) SELECT Copy,"
+                " groupArray(" COPY_KEY(
+                    "session") ") FROM (SELECT DISTINCT session FROM hiccup_server.pool)"
+                               " ARRAY JOIN arrayMap(n -> n + %u, range(%u)) AS Copy GROUP BY Copy",
+                first, end - first));
 }
 
-static void compare(unsigned copies, const char *by)
+static void grow(const struct server *server, unsigned first, unsigned end)
 {
-    log_in_as("hiccup_reader");
-    struct cost start = cost_since((struct cost){0});
-    json_t *json = parse_output(RUN_OK(HICCUP, "compare", "1", "2", "--json", "--clickhouse",
-                                       shards[0].url, by ? "--by" : NULL, by));
-    print_cost(test_printf("compare over %u reports%s%s", copies * POOL_REPORTS, by ? ", by " : "",
-                           by ? by : ""),
-               start);
-    json_int_t windows = (json_int_t)copies * (POOL_REPORTS + POOL_SESSIONS) / 2;
-    if (get_int(get_member(json, "b"), "frames") != windows * 902 ||
-        strcmp(get_text(json, "verdict"), "regression") != 0)
-        test_fail("a wrong answer: %s", json_dumps(json, 0));
+    for (unsigned at = first; at < end; at += COPIES_PER_INSERT)
+        add_copies(at, (unsigned)min_u64(at + COPIES_PER_INSERT, end));
+    await_merges();
+    struct cost start = cost_since(server, (struct cost){0});
+    note_copies(first, end);
+    catch_up(server);
+    print_cost(test_printf("Making the slices of %u reports", (end - first) * POOL_REPORTS),
+               cost_since(server, start), "");
+    await_merges();
+}
+
+static int quickest_first(const void *a, const void *b)
+{
+    const struct cost *x = a, *y = b;
+    return (x->wall_s > y->wall_s) - (x->wall_s < y->wall_s);
+}
+
+static json_t *time_route(const struct server *server, const char *route, double baseline_s)
+{
+    struct cost costs[RUNS];
+    json_t *answer = NULL;
+    for (size_t i = 0; i < RUNS; i++) {
+        struct cost start = cost_since(server, (struct cost){0});
+        answer = test_keep(server_get(server, test_printf("/api/v1/apps/game/%s", route)));
+        costs[i] = cost_since(server, start);
+    }
+    qsort(costs, RUNS, sizeof *costs, quickest_first);
+    print_cost(route, costs[RUNS / 2],
+               test_printf("%.1f times as fast", baseline_s / costs[RUNS / 2].wall_s));
+    return answer;
+}
+
+static json_int_t frames_of(const json_t *comparison)
+{
+    return get_int(get_member(comparison, "a"), "frames") +
+           get_int(get_member(comparison, "b"), "frames");
+}
+
+static void time_screens(const struct server *server, const char *old_tool, unsigned copies)
+{
+    struct cost start = cost_since(server, (struct cost){0});
+    json_t *raw = parse_output(
+        RUN_OK(old_tool, "compare", "1.2", "1.3", "--json", "--clickhouse", server_shards()->url));
+    struct cost baseline = cost_since(server, start);
+    print_cost(test_printf("0.1.0's compare over %u reports", copies * POOL_REPORTS), baseline, "");
+
+    json_t *overview = time_route(server, "overview", baseline.wall_s);
+    time_route(server, "stutters", baseline.wall_s);
+    json_t *comparison = time_route(server, "compare?a=1.2&b=1.3", baseline.wall_s);
+    time_route(server, "breakdown?by=scene,device", baseline.wall_s);
+    time_route(server, "sessions", baseline.wall_s);
+    if (get_int(overview, "sessions") != copies * POOL_SESSIONS ||
+        get_int(overview, "frames") != frames_of(raw) || frames_of(comparison) != frames_of(raw))
+        test_fail("the server counts %lld frames in %lld sessions, and the raw rows have %lld",
+                  get_int(overview, "frames"), get_int(overview, "sessions"), frames_of(raw));
 }
 
 int main(int argc, char **argv)
 {
+    if (argc < 2)
+        test_fail("usage: bench HICCUP_0_1_0 [MILLIONS]...");
     sandbox_enter();
-    shards_start(shards);
-    printf("ClickHouse %-33s %7s %12s %9s\n", sql(&shards[0], "SELECT version()"), "wall, s",
-           "servers' CPU", "tool's");
-    double bytes = make_pool();
-    unsigned copies = 0;
-    for (int i = 1; i < argc; i++) {
-        for (; copies * POOL_REPORTS < strtoul(argv[i], NULL, 10) * 1000000;
-             copies += COPIES_PER_INSERT)
-            add_copies(copies);
-        compare(copies, NULL);
-        compare(copies, "gpu");
+    setenv("HICCUP_TEST_STORE", "shards", 1);
+    struct server server =
+        server_start("game", "[limits]\nmax_connections = 4000\n"
+                             "requests_per_second = 100k\nbytes_per_second = 1G");
+    if (argc > 2)
+        make_pool(&server);
+    printf("ClickHouse %-41s %8s %11s %8s\n", sql(server_shards(), "SELECT version()"), "wall, s",
+           "shards' CPU", "server's");
+    unsigned copies = 1;
+    for (int i = 2; i < argc; i++) {
+        unsigned wanted = (unsigned)(strtod(argv[i], NULL) * 1e6 / POOL_REPORTS);
+        if (wanted > copies)
+            grow(&server, copies, wanted);
+        copies = (unsigned)max_u64(copies, wanted);
+        time_screens(&server, argv[1], copies);
     }
-    printf("A report without samples takes %.0f bytes on disk, and %zu as JSON.\n", bytes,
-           strlen(RUN_OK(HICCUP, "events", "--json", "--state-dir", "pool")) / POOL_REPORTS);
-    shards_stop(shards);
+    bench_ingest(&server);
+    server_stop(&server);
+    shards_stop(server_shards());
     return EXIT_SUCCESS;
 }

@@ -10,7 +10,7 @@
 
 #define AWKWARD "it's \"\\\" ; -- ü\t%"
 
-void export_store(const struct server *server, const char *state_dir)
+void export_store(const struct db_server *server, const char *state_dir)
 {
     log_in_as("hiccup_writer");
     RUN_OK(HICCUP, "export", "--clickhouse", server->url, "--state-dir", state_dir);
@@ -24,7 +24,7 @@ static const char *compare_at(const char *option, const char *place, const char 
     return process_run_ok(argv);
 }
 
-void assert_same_answer_to(const struct server *server, const char *state_dir,
+void assert_same_answer_to(const struct db_server *server, const char *state_dir,
                            const char *const arguments[])
 {
     log_in_as("hiccup_reader");
@@ -40,7 +40,7 @@ void assert_same_answer_to(const struct server *server, const char *state_dir,
                   fleet + from);
 }
 
-void check_awkward_events(const struct server *server)
+void check_awkward_events(const struct db_server *server)
 {
     struct playtest playtest = {.app = AWKWARD, .sessions = 7, .reports = 3, .scattered = true};
     playtest.version = "1";
@@ -79,7 +79,7 @@ void check_awkward_events(const struct server *server)
     assert_contains(outcome.err, "pick one with --app");
 }
 
-void check_a_pooled_fleet(const struct server *server)
+void check_a_pooled_fleet(const struct db_server *server)
 {
     struct playtest playtest = {.sessions = 520, .frames = 20, .scattered = true, .gpus = 40};
     playtest.version = "1";
@@ -93,7 +93,7 @@ void check_a_pooled_fleet(const struct server *server)
     assert_same_answer(server, "store", "1", "2", "--by", "cpu");
 }
 
-void check_changed_stutters(const struct server *server)
+void check_changed_stutters(const struct db_server *server)
 {
     made_regression_write(6);
     made_hiccup_write("a", (struct made_hiccup){.session = "0-1",
@@ -114,7 +114,7 @@ void check_changed_stutters(const struct server *server)
 }
 
 /* With zeros, a negative start, counts of one to four letters, long skips and a lower scale. */
-void check_decoding_in_sql(const struct server *server)
+void check_decoding_in_sql(const struct db_server *server)
 {
     static const char *const histograms[] = {
         "5:30000:-638A400aaaA9zzZzZ123aaA",
@@ -144,14 +144,15 @@ void check_decoding_in_sql(const struct server *server)
 }
 
 /* Rounds the last column of each line, and drops the one before it. */
-static const char *query_rounded(const struct server *server, const char *name)
+static const char *query_rounded(const struct db_server *server, const char *name)
 {
     test_write_file("answer", sql_file(server, test_printf("queries/%s.sql", name)));
     return RUN_OK("awk", "-F\t", "{ $(NF - 1) = sprintf(\"%.0f\", $NF); NF--; print }", "answer");
 }
 
-void check_ready_queries(const struct server *server)
+void check_ready_queries(const struct db_server *server)
 {
+    sql_file(server, "scene_parts.sql");
     /* A window is 1.102 s with one hiccup, or 1.202 s with two. */
     playtest_store("store", (struct playtest){.version = "1", .sessions = 4, .hiccups = 1});
     playtest_store(
@@ -276,21 +277,23 @@ static const char *run_on_server(const void *server, const char *file)
     return sql_file(server, file);
 }
 
-static void assert_same_answers_of_levels(const struct server *server)
+static void assert_same_answers_of_levels(const struct db_server *server)
 {
     assert_same_answer(server, "store", "1", "2");
     assert_same_answer(server, "store", "1", "2", "--by", "scene");
     assert_same_answer(server, "store", "1", "2", "--by", "mode", "--family", "cpu");
 }
 
-void check_levels(const struct server *server)
+void check_levels(const struct db_server *server)
 {
+    sql_file(server, "scene_parts.sql");
     assert_same_answers_of_levels(server);
     check_queries_of_levels(run_on_server, server);
 }
 
-void check_a_rate_of_zero(const struct server *server)
+void check_a_rate_of_zero(const struct db_server *server)
 {
+    sql_file(server, "scene_parts.sql");
     sql(server, "INSERT INTO hiccup.events_shard (id, event, session_id, sample_rate, total_time, "
                 "present_hiccups_in_thousand_frames) VALUES ('a', 'cut_report', 's', 1, 10, 1), "
                 "('b', 'cut_report', 's', 0, 10, 1)");
@@ -300,7 +303,7 @@ void check_a_rate_of_zero(const struct server *server)
                         "\t1\t\\N\t360");
 }
 
-void check_the_upgrade(const struct server *servers, size_t count)
+void check_the_upgrade(const struct db_server *servers, size_t count)
 {
     static const char columns[] = "SELECT table, name, type FROM system.columns WHERE database "
                                   "LIKE 'hiccup%' ORDER BY database, table, name";
@@ -329,7 +332,7 @@ void check_the_upgrade(const struct server *servers, size_t count)
     check_levels(servers);
 }
 
-void export_old_and_new(const struct server *server)
+void export_old_and_new(const struct db_server *server)
 {
     playtest_store("store", (struct playtest){.version = "old", .sessions = 6, .days_ago = 92});
     playtest_store("store", (struct playtest){.version = "new", .sessions = 6, .days_ago = 88});

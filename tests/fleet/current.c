@@ -1,80 +1,18 @@
 /* A current ClickHouse: chDB's library, behind just enough HTTP for the tool. Nobody logs in. */
-#include <dlfcn.h>
-
 #include "tests/fleet/checks.h"
 #include "tests/support/playtest.h"
-#include "tests/support/responder.h"
 
-static struct server server;
-
-/* The npm package has no header. */
-struct chdb {
-    void *connection;
-    void **(*connect)(int argc, const char *const *argv);
-    void *(*query)(void *connection, const char *sql, const char *format);
-    const char *(*result_error)(void *result);
-    const char *(*result_buffer)(void *result);
-    size_t (*result_length)(void *result);
-    void (*destroy_query_result)(void *result);
-};
-
-static unsigned respond(void *context, const char *authorization, const char *body,
-                        struct buffer *answer)
-{
-    (void)authorization;
-    const struct chdb *chdb = context;
-    void *result = chdb->query(chdb->connection, body, "TabSeparated");
-    const char *error = chdb->result_error(result);
-    if (error)
-        buffer_add_text(answer, error);
-    else
-        buffer_add(answer, chdb->result_buffer(result), chdb->result_length(result));
-    chdb->destroy_query_result(result);
-    return error ? 500 : 200;
-}
-
-static void serve(void *path)
-{
-    void *library = dlopen(path, RTLD_NOW);
-    if (!library)
-        test_fail("%s", dlerror());
-    struct chdb chdb;
-#define LOAD(name) (*(void **)&chdb.name = dlsym(library, "chdb_" #name))
-    if (!LOAD(connect) || !LOAD(query) || !LOAD(result_error) || !LOAD(result_buffer) ||
-        !LOAD(result_length) || !LOAD(destroy_query_result))
-        test_fail("%s", dlerror());
-
-    /* One shard, which it knows by the port to be itself. */
-    test_write_file("chdb.xml",
-                    test_printf("<clickhouse><tcp_port>%u</tcp_port><remote_servers><hiccup><shard>"
-                                "<replica><host>127.0.0.1</host><port>%u</port></replica></shard>"
-                                "</hiccup></remote_servers></clickhouse>",
-                                server.tcp_port, server.tcp_port));
-    void **connection = chdb.connect(
-        3, ARGV("chdb", test_printf("--path=%s", server.folder), "--config-file=chdb.xml"));
-    if (!connection)
-        test_fail("chDB did not start");
-    chdb.connection = *connection;
-
-    struct responder responder = {respond, &chdb, server.http_port, NULL};
-    responder_start(&responder);
-    pause();
-}
+static struct db_server server;
 
 static void start(void)
 {
-    char *library = getenv("CHDB_LIBRARY");
-    if (!library || !*library)
-        test_skip("needs chDB, from `make fleet-deps`");
-    server = server_prepare("chdb");
-    server.pid = process_fork(serve, library);
-    server_await(&server);
+    chdb_start(&server);
     sql_file(&server, "schema.sql");
 }
 
 static void stop(void)
 {
-    server_stop(&server);
+    db_server_stop(&server);
 }
 
 START_TEST(awkward_names_and_types_give_the_local_answer)

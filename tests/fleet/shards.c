@@ -10,7 +10,7 @@
 #define MACHINES 3
 #define SESSIONS 6
 
-static struct server shards[SHARDS];
+static struct db_server shards[SHARDS];
 
 static void start(void)
 {
@@ -84,7 +84,7 @@ START_TEST(real_stores_exported_twice_and_with_a_shard_down_count_once)
     for (int i = 0; i < SHARDS; i++)
         sql(&shards[i], "SYSTEM STOP MERGES");
     export_store(&shards[0], "machine0");
-    server_stop(&shards[1]);
+    db_server_stop(&shards[1]);
     struct outcome outcome =
         RUN(HICCUP, "export", "--clickhouse", shards[0].url, "--state-dir", STOCK_DIR);
     ck_assert_int_eq(outcome.status, 1);

@@ -36,11 +36,15 @@ struct server_reply server_post(const struct server *server, const char *key, co
 
 int64_t server_event_count(void)
 {
+    if (server_shards())
+        return strtol(sql(server_shards(), "SELECT count() FROM hiccup.events FINAL"), NULL, 10);
     return server_sql_number("SELECT count(*) FROM events");
 }
 
 bool server_has_text(const char *text)
 {
+    if (server_shards())
+        return strstr(sql(server_shards(), "SELECT * FROM hiccup.events FORMAT JSONEachRow"), text);
     return server_sql_number(
         test_printf("SELECT count(*) FROM events WHERE instr(json, '%s')", text));
 }

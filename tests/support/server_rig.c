@@ -157,6 +157,7 @@ void server_send(const struct server *server, const json_t *events)
 
 int64_t server_sql_number(const char *sql)
 {
+    server_needs_sqlite();
     sqlite3 *db;
     sqlite3_stmt *row = NULL;
     sqlite3_open_v2(sandbox_path(SERVER_DATA "/server.db"), &db, SQLITE_OPEN_READWRITE, NULL);

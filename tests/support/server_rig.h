@@ -3,8 +3,8 @@
 #define TESTS_SUPPORT_SERVER_RIG_H
 
 #include "tests/support/rig.h"
+#include "tests/support/server_store.h"
 
-#define HICCUP_SERVER BUILD_DIR "/bin/hiccup-server"
 #define SERVER_DATA "server-data"
 
 struct server {
@@ -55,7 +55,7 @@ json_t *server_get(const struct server *server, const char *path);
 /* Posts an array of whole events with the write key, in as many batches as it takes. */
 void server_send(const struct server *server, const json_t *events);
 
-/* The first value that the query gives on the server's SQLite file. */
+/* The first value that the query gives on the server's SQLite file. See server_needs_sqlite(). */
 int64_t server_sql_number(const char *sql);
 
 #endif

@@ -1,4 +1,4 @@
-#include "tests/fleet/servers.h"
+#include "tests/support/clickhouse.h"
 
 #include <curl/curl.h>
 #include <netinet/in.h>
@@ -19,9 +19,9 @@ static unsigned free_port(void)
     return ntohs(address.sin_port);
 }
 
-struct server server_prepare(const char *name)
+struct db_server db_server_prepare(const char *name)
 {
-    struct server server = {sandbox_path(name), NULL, free_port(), free_port(), 0};
+    struct db_server server = {sandbox_path(name), NULL, free_port(), free_port(), 0};
     server.url = test_printf("http://127.0.0.1:%u", server.http_port);
     mkdir(server.folder, 0700);
     return server;
@@ -33,7 +33,8 @@ static size_t keep(const char *bytes, size_t one, size_t size, void *answer)
     return size;
 }
 
-const char *sql_as(const char *user, const struct server *server, const char *statement, bool *ok)
+const char *sql_as(const char *user, const struct db_server *server, const char *statement,
+                   bool *ok)
 {
     struct buffer answer = {0};
     buffer_add_text(&answer, "");
@@ -54,7 +55,7 @@ const char *sql_as(const char *user, const struct server *server, const char *st
     return test_keep(answer.data);
 }
 
-const char *sql(const struct server *server, const char *statement)
+const char *sql(const struct db_server *server, const char *statement)
 {
     bool ok;
     const char *answer = sql_as(NULL, server, statement, &ok);
@@ -63,7 +64,7 @@ const char *sql(const struct server *server, const char *statement)
     return answer;
 }
 
-const char *sql_file(const struct server *server, const char *name)
+const char *sql_file(const struct db_server *server, const char *name)
 {
     const char *text = test_read_file(test_printf(FLEET_DIR "/%s", name)), *answer = NULL;
     for (const char *end; (end = strstr(text, ";\n")); text = end + 2)
@@ -73,7 +74,7 @@ const char *sql_file(const struct server *server, const char *name)
     return answer;
 }
 
-static bool answers(const struct server *server)
+static bool answers(const struct db_server *server)
 {
     if (waitpid(server->pid, NULL, WNOHANG) != 0)
         test_fail("ClickHouse did not start:\n%s",
@@ -83,29 +84,34 @@ static bool answers(const struct server *server)
     return ok;
 }
 
-void server_await(const struct server *server)
+void db_server_await(const struct db_server *server)
 {
     WAIT_UNTIL(answers(server));
 }
 
-void server_stop(struct server *server)
+void db_server_stop(struct db_server *server)
 {
     kill(server->pid, SIGKILL);
     process_wait(server->pid);
 }
 
-void shard_start(struct server *shard)
+static void launch(struct db_server *shard)
 {
     const char *program = getenv("CLICKHOUSE_SERVER"), *log = test_printf("%s/log", shard->folder);
     if (!program)
         test_fail("run this through make, or set CLICKHOUSE_SERVER");
     shard->pid = process_start(
         ARGV(program, test_printf("--config-file=%s/config.xml", shard->folder)), log, log);
-    server_await(shard);
+}
+
+void shard_start(struct db_server *shard)
+{
+    launch(shard);
+    db_server_await(shard);
 }
 
 /* Copies a file of config/fleet into one of the shard's folders, editing it as its user would. */
-static void install(const struct server *shard, const char *name, const char *folder,
+static void install(const struct db_server *shard, const char *name, const char *folder,
                     const char *edit)
 {
     mkdir(test_printf("%s/%s", shard->folder, folder), 0700);
@@ -113,7 +119,7 @@ static void install(const struct server *shard, const char *name, const char *fo
                     RUN_OK("sed", "-E", edit, test_printf(FLEET_DIR "/%s", name)));
 }
 
-static void configure(const struct server *shard, const struct server shards[SHARDS])
+static void configure(const struct db_server *shard, const struct db_server shards[SHARDS])
 {
     test_write_file(
         test_printf("%s/config.xml", shard->folder),
@@ -124,7 +130,9 @@ static void configure(const struct server *shard, const struct server shards[SHA
                     "<mark_cache_size>268435456</mark_cache_size></yandex>",
                     shard->http_port, shard->tcp_port, shard->folder, shard->folder));
     test_write_file(test_printf("%s/users.xml", shard->folder),
-                    "<yandex><profiles><default/></profiles><quotas><default/></quotas><users>"
+                    "<yandex><profiles><default><background_pool_size>4</background_pool_size>"
+                    "<background_schedule_pool_size>2</background_schedule_pool_size></default></"
+                    "profiles><quotas><default/></quotas><users>"
                     "<default><password/><networks><ip>127.0.0.1</ip></networks><profile>default"
                     "</profile><quota>default</quota></default></users></yandex>");
     install(
@@ -135,21 +143,29 @@ static void configure(const struct server *shard, const struct server shards[SHA
             test_printf("s/0{64}/%.64s/", RUN_OK("sha256sum", "password")));
 }
 
-void shards_start(struct server shards[SHARDS])
+void shards_start_empty(struct db_server shards[SHARDS])
 {
     for (int i = 0; i < SHARDS; i++)
-        shards[i] = server_prepare(test_printf("shard%d", i));
+        shards[i] = db_server_prepare(test_printf("shard%d", i));
     for (int i = 0; i < SHARDS; i++) {
         configure(&shards[i], shards);
-        shard_start(&shards[i]);
-        sql_file(&shards[i], "schema.sql");
+        launch(&shards[i]);
     }
+    for (int i = 0; i < SHARDS; i++)
+        db_server_await(&shards[i]);
 }
 
-void shards_stop(struct server shards[SHARDS])
+void shards_start(struct db_server shards[SHARDS])
+{
+    shards_start_empty(shards);
+    for (int i = 0; i < SHARDS; i++)
+        sql_file(&shards[i], "schema.sql");
+}
+
+void shards_stop(struct db_server shards[SHARDS])
 {
     for (int i = 0; i < SHARDS; i++)
-        server_stop(&shards[i]);
+        db_server_stop(&shards[i]);
 }
 
 void log_in_as(const char *user)
