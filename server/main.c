@@ -19,8 +19,10 @@ static const char help[] =
     "       hiccup-server key remove ID|KEY\n"
     "       hiccup-server import FILE...\n"
     "       hiccup-server backup NEW_FOLDER\n"
+    "       hiccup-server forget --app NAME [--dry-run] [--json] ID\n"
     "Receives games' events, and shows in a browser which stutters to fix first.\n"
     "'import' reads the output of 'hiccup events --json', gzipped or not.\n"
+    "'forget' deletes a player's sessions, by their anonymous id or user id.\n"
     "Every command works while the server runs.\n"
     "\n"
     "  --data DIR          the folder of all the data, instead of /var/lib/hiccup-server\n"
@@ -31,15 +33,22 @@ static const char help[] =
     "  --role ROLE         write, which ships in the game; symbols, to upload debug files;\n"
     "                      read, for one game or without --app all; or admin\n"
     "  --app NAME          the game, by the name that it gives hiccup_init\n"
-    "  --json              print a line of JSON for each key\n"
+    "  --dry-run           count what 'forget' would delete, and delete nothing\n"
+    "  --json              print a line of JSON for each key, or for what 'forget' found\n"
     "  --help, --version\n";
 
 static const struct option options[] = {
-    {"data", required_argument, NULL, 'd'},   {"config", required_argument, NULL, 'c'},
-    {"check-config", no_argument, NULL, 'k'}, {"listen", required_argument, NULL, 'l'},
-    {"role", required_argument, NULL, 'r'},   {"app", required_argument, NULL, 'a'},
-    {"json", no_argument, NULL, 'j'},         {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'v'},      {0},
+    {"data", required_argument, NULL, 'd'},
+    {"config", required_argument, NULL, 'c'},
+    {"check-config", no_argument, NULL, 'k'},
+    {"listen", required_argument, NULL, 'l'},
+    {"role", required_argument, NULL, 'r'},
+    {"app", required_argument, NULL, 'a'},
+    {"json", no_argument, NULL, 'j'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'v'},
+    {"dry-run", no_argument, NULL, 'n'},
+    {0},
 };
 
 static const struct command {
@@ -54,6 +63,7 @@ static const struct command {
     {{"key", "remove"}, command_key_remove, "", "a key or its id", false},
     {{"import"}, command_import, "", "a file of events", true},
     {{"backup"}, command_backup, "", "the name of a new folder", false},
+    {{"forget"}, command_forget, "anj", "a player's id", false},
     {{NULL}, command_serve, "lk", NULL, false},
 };
 
@@ -147,8 +157,15 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     option_values values = {0};
     read_options(argc, argv, values);
-    struct arguments arguments = {values['r'], values['a'],   values['j'],
-                                  values['k'], argv + optind, argc - optind};
+    struct arguments arguments = {
+        .role = values['r'],
+        .app = values['a'],
+        .json = values['j'],
+        .check_config = values['k'],
+        .dry_run = values['n'],
+        .operands = argv + optind,
+        .operand_count = argc - optind,
+    };
     const struct command *command = find_command(&arguments);
 
     int status = EXIT_SUCCESS;

@@ -49,7 +49,7 @@ static bool read_value(const cJSON *member, struct remote_limits *limits, struct
     char *text = cJSON_IsString(member) ? xstrdup(member->valuestring) : json_print(member);
     bool valid = key->type->parse(key, text, (char *)limits + key->offset, &cause);
     if (!valid)
-        buffer_printf(why, "%s %s", key->name, buffer_text(&cause));
+        buffer_printf(why, "\"%s\" %s", key->name, buffer_text(&cause));
     free(text);
     buffer_free(&cause);
     return valid;

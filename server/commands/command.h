@@ -12,6 +12,7 @@ struct arguments {
     const char *app;
     bool json;
     bool check_config;
+    bool dry_run;
     char **operands;
     int operand_count;
 };
@@ -19,6 +20,7 @@ struct arguments {
 int command_serve(const struct settings *settings, const struct arguments *arguments);
 int command_import(const struct settings *settings, const struct arguments *arguments);
 int command_backup(const struct settings *settings, const struct arguments *arguments);
+int command_forget(const struct settings *settings, const struct arguments *arguments);
 int command_key_add(const struct settings *settings, const struct arguments *arguments);
 int command_key_list(const struct settings *settings, const struct arguments *arguments);
 int command_key_remove(const struct settings *settings, const struct arguments *arguments);

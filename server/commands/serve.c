@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "server/admin/admin.h"
 #include "server/api/api.h"
 #include "server/base/log.h"
 #include "server/collect/collector.h"
@@ -25,8 +26,8 @@
 /* For the store, uploads and child processes. */
 #define SPARE_DESCRIPTORS 128
 
-static const struct route *const routes[] = {collector_routes, upload_routes, login_routes,
-                                             api_routes,       file_routes,   NULL};
+static const struct route *const routes[] = {
+    collector_routes, upload_routes, login_routes, api_routes, admin_routes, file_routes, NULL};
 
 struct server {
     struct store *store;

@@ -3,7 +3,7 @@
 
 #include "tests/support/browser.h"
 #include "tests/support/generated_game.h"
-#include "tests/support/server_rig.h"
+#include "tests/support/server_events.h"
 #include "tests/support/stalls.h"
 
 #define PHONE_PX 360
@@ -193,8 +193,12 @@ START_TEST(an_empty_server_takes_only_a_good_key_and_shows_the_lines_to_paste)
     wait_for_text("h1", "No events from my game yet");
     assert_lacks(evaluate("location.href + document.cookie"), server.admin_key);
     assert_contains(texts("pre"), test_printf("[segment] endpoint = %s/v1/batch", server.url));
+    assert_contains(texts("pre"),
+                    test_printf("settings_url = %s/v1/settings/my%%20game", server.url));
     assert_contains(texts("pre"), "--role write --app 'my game'");
     assert_usable();
+    activate("header a", "Admin");
+    assert_contains(texts("h2"), "Remote settings");
 
     activate("header button", "Log out");
     wait_for_text("label", "Read or admin key");
@@ -244,6 +248,7 @@ START_TEST(markup_quotes_and_right_to_left_names_from_a_game_stay_text)
     open_logged_in(&server, server.read_key);
     ck_assert_str_eq(evaluate("document.title"), "Overview · " MARKUP " · hiccup");
     assert_names_are_text(QUOTES);
+    assert_lacks(texts("header a"), "Admin");
     open_screen("Releases");
     assert_names_are_text(MARKUP);
     open_screen("Sessions");
@@ -347,6 +352,87 @@ START_TEST(weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_mark
 }
 END_TEST
 
+static void press_tab(unsigned times)
+{
+    while (times--)
+        browser_press(browser, "Tab");
+}
+
+/* Tab selects a text field's contents, so this replaces them. */
+static void type_after_tabs(unsigned tabs, const char *text)
+{
+    press_tab(tabs);
+    browser_type(browser, text);
+}
+
+static void edit_settings_by_keyboard(const struct server *server)
+{
+    type_after_tabs(2, "0.1");
+    activate("button", "Add a version");
+    browser_type(browser, MARKUP);
+    type_after_tabs(2, "200%");
+    browser_expect_error(browser, "400");
+    browser_press(browser, "Enter");
+    wait_for_text("[role=alert]", "must be from 0 to 1 (in version \"" MARKUP "\")");
+    assert_usable();
+
+    evaluate("document.activeElement.select()");
+    browser_type(browser, "100%");
+    activate("button", "Add a version");
+    browser_type(browser, MARKUP);
+    browser_press(browser, "Enter");
+    wait_for_text("[role=alert]", "is listed twice");
+    press_tab(5);
+    browser_press(browser, "Enter");
+    ck_assert_str_eq(evaluate("text(document.activeElement)"), "Add a version");
+    activate("button", "Save");
+    wait_for_text("[role=status]", "Saved.");
+    ck_assert_str_eq(SERVER_CALL(server, .path = "/v1/settings/game").body,
+                     "{\"sample_rate\":0.1,\"stacks\":false,\"versions\":{\"" MARKUP
+                     "\":{\"sample_rate\":\"100%\"}}}");
+
+    browser_go_to(browser, evaluate("location.href"));
+    wait_for_text("h1", "Admin");
+    ck_assert_str_eq(evaluate("all('#settings :is(input, select)').map(e => e.value).join('|')"),
+                     "|0.1||false|" MARKUP "||100%||");
+}
+
+static void find_player(const char *id, const char *expected)
+{
+    evaluate("all('#player')[0].focus(), all('#player')[0].select()");
+    browser_type(browser, id);
+    browser_press(browser, "Enter");
+    wait_for_text("[role=status]", expected);
+}
+
+START_TEST(an_admin_turns_settings_down_and_deletes_a_player_after_seeing_what_goes)
+{
+    prepare();
+    struct server server = server_start("game", NULL);
+    server_post(&server, server.write_key, event_text("1", "{\"userId\": \"" MARKUP "\"}"));
+    server_post(
+        &server, server.write_key,
+        event_text("2", "{\"anonymousId\": \"bob\", \"properties\": {\"session_id\": \"b\"}}"));
+    SERVER_CALL(&server, .method = "PUT", .path = "/api/v1/apps/game/settings",
+                .key = server.admin_key, .body = "{\"stacks\": false}");
+    open_logged_in(&server, server.admin_key);
+    activate("header a", "Admin");
+    edit_settings_by_keyboard(&server);
+
+    find_player("nobody", "Nothing is stored under nobody.");
+    find_player(MARKUP, "has 1 session and 1 event.");
+    assert_names_are_text(MARKUP);
+    assert_usable();
+    ck_assert_int_eq(server_figure(&server, "game", "sessions"), 2);
+    press_tab(2);
+    browser_press(browser, "Enter");
+    wait_for_text("[role=status]", "Deleted 1 session and 1 event.");
+    ck_assert_int_eq(server_figure(&server, "game", "sessions"), 1);
+    browser_close(browser);
+    server_stop(&server);
+}
+END_TEST
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -354,4 +440,5 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, an_empty_server_takes_only_a_good_key_and_shows_the_lines_to_paste);
     tcase_add_test(quick, markup_quotes_and_right_to_left_names_from_a_game_stay_text);
     tcase_add_test(quick, weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_marked);
+    tcase_add_test(quick, an_admin_turns_settings_down_and_deletes_a_player_after_seeing_what_goes);
 }

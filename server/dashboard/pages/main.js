@@ -3,6 +3,7 @@ import { current, go, query, refresh } from './address.js';
 import { ApiError, call, gamePath } from './api.js';
 import { drawCharts } from './charts.js';
 import { button, el, named } from './dom.js';
+import { adminScreen } from './screens/admin.js';
 import { logInFromLink, loginScreen } from './screens/login.js';
 import { overviewScreen } from './screens/overview.js';
 import { releasesScreen } from './screens/releases.js';
@@ -30,6 +31,7 @@ const SCREENS = [
   { name: 'scenes', filters: ALL_FILTERS, load: scenesScreen },
   { name: 'sessions', filters: ALL_FILTERS, load: sessionsScreen },
   { name: 'session', section: 'sessions', load: sessionScreen },
+  { name: 'admin', load: adminScreen },
 ];
 
 const REMEMBER_MS = 60000;
@@ -75,11 +77,13 @@ async function load() {
   if (!parameters.app) history.replaceState(null, '', query({ app, ...parameters }));
 
   const screen = SCREENS.find(({ name }) => name === parameters.screen) ?? SCREENS[0];
-  const top = header(names, app, screen.section ?? screen.name);
+  const admin = role === 'admin';
+  const top = header(names, app, screen.section ?? screen.name, admin);
   /** @type {import('./types.js').Choices} */
   const choices = await recall(gamePath(app, 'filters'));
-  const admin = role === 'admin';
-  if (!choices.last_day) return { header: header(names, app, ''), ...(await setupScreen(server, app, admin)) };
+  if (!choices.last_day && screen.name !== 'admin') {
+    return { header: header(names, app, '', admin), ...(await setupScreen(server, app, admin)) };
+  }
 
   const view = { server, app, admin, choices, parameters, filter: filterOf(parameters, choices) };
   const page = await screen.load(view).catch(errorScreen);

@@ -35,8 +35,9 @@ export function filterOf(parameters, choices) {
  * @param {string[]} apps
  * @param {string} app
  * @param {string} section "" hides the links to the screens
+ * @param {boolean} admin
  */
-export function header(apps, app, section) {
+export function header(apps, app, section, admin = false) {
   return el('header', {},
     el('a', { class: 'skip', href: '#content' }, 'Skip to the content'),
     el('a', { class: 'brand', href: query({ app }) }, el('img', { src: 'icon.svg', alt: '' }), 'hiccup'),
@@ -45,7 +46,9 @@ export function header(apps, app, section) {
       const screen = title.toLowerCase();
       return el('a', { href: linkTo(screen), 'aria-current': screen === section && 'page' }, title);
     })),
-    button('Log out', logOut, { class: 'quiet' }));
+    el('div', { class: 'account' },
+      admin && el('a', { href: linkTo('admin'), 'aria-current': section === 'admin' && 'page' }, 'Admin'),
+      button('Log out', logOut, { class: 'quiet' })));
 }
 
 /** @param {View} view */

@@ -102,3 +102,9 @@ export {};
  *   truncated: boolean}} WholeSession
  * @typedef {{total: number, reasons: {reason: string, count: number, last_seen: string}[]}} Invalid
  */
+
+/**
+ * @typedef {Record<string, unknown>} Limits
+ * @typedef {Limits & {versions?: Record<string, Limits>}} RemoteSettings
+ * @typedef {{sessions: number, events: number}} PlayerData
+ */

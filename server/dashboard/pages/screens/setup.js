@@ -4,6 +4,7 @@ import { call, gamePath } from '../api.js';
 import { button, el, named } from '../dom.js';
 import * as format from '../format.js';
 import { card, heading, note, snippet, table } from '../widgets.js';
+import { settingsLine } from './admin.js';
 
 /**
  * For admins, since a game whose events are all refused looks like one that sends none.
@@ -37,7 +38,8 @@ export async function setupScreen(server, app, admin) {
         snippet(`hiccup-server key add --data DIR --role write --app ${word}`),
         note('The key can only send this game’s events, so it may ship inside the game.')),
       card('2. Paste these lines', 'into the game’s hiccupd.conf, with that key',
-        snippet(`[segment]\nendpoint = ${server}/v1/batch\nwrite_key = KEY`)),
+        snippet(`[segment]\nendpoint = ${server}/v1/batch\nwrite_key = KEY\n${settingsLine(server, app ?? 'mygame')}`),
+        note('The last line lets an admin turn settings down after the game has shipped.')),
       card('3. Play', 'the first events arrive within a minute',
         snippet(`hiccup run --private --app ${word} --config hiccupd.conf -- ./game`),
         note('A game that links the client must give hiccup_init the key’s name. ',

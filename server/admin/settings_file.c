@@ -1,0 +1,97 @@
+/* Each game's remote settings, which its players' daemons fetch. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/remote/settings.h"
+#include "server/access/keys.h"
+#include "server/admin/routes.h"
+#include "server/base/log.h"
+#include "server/store/documents.h"
+
+static struct document_id document_of(const struct request *request)
+{
+    return (struct document_id){request->app, "settings", ""};
+}
+
+/* Returns the file, which the caller frees, or NULL after answering with the store's error. */
+static char *load(struct request *request)
+{
+    char *text = NULL;
+    int error = request->store->documents->get(request->store, document_of(request), &text);
+    if (error == -ENOENT)
+        return xstrdup("{}");
+    if (error)
+        respond_store_error(request, error);
+    return error ? NULL : text;
+}
+
+/* An unknown game gets the empty file too, so that nobody can test names for an unreleased game. */
+void get_public_settings(struct request *request)
+{
+    char *text = load(request);
+    if (!text)
+        return;
+    respond_bytes(request, 200, "application/json", text, strlen(text));
+    respond_header(request, "Cache-Control", "public, max-age=60");
+    free(text);
+}
+
+/* Printed anew, because cJSON accepts some spellings that a browser's parser does not. */
+static void respond_settings(struct request *request, const char *text)
+{
+    respond_json(request, 200, json_parse(text, strlen(text)));
+}
+
+void get_settings(struct request *request)
+{
+    char *text = admin_require_game(request) ? load(request) : NULL;
+    if (text)
+        respond_settings(request, text);
+    free(text);
+}
+
+/* Such a rate would make the collector refuse every event of those players. */
+static bool has_rate_below(const struct remote_settings *settings, double min_sample_rate)
+{
+    for (size_t i = 0; i <= settings->version_count; i++) {
+        double rate = (i ? settings->versions[i - 1].limits : settings->limits).sample_rate;
+        if (rate > 0 && rate < min_sample_rate)
+            return true;
+    }
+    return false;
+}
+
+/* Returns false after answering. */
+static bool check_body(struct request *request)
+{
+    struct buffer why = {0};
+    double min_sample_rate = request->settings->min_sample_rate;
+    struct remote_settings *settings =
+        remote_settings_parse(buffer_text(&request->body), request->body.size, &why);
+    if (settings && has_rate_below(settings, min_sample_rate))
+        buffer_printf(&why,
+                      "\"sample_rate\" must be 0, or at least the server's min_sample_rate of %g",
+                      min_sample_rate);
+    bool valid = !why.size;
+    if (!valid)
+        respond_error(request, 400, "%s", buffer_text(&why));
+    free(settings);
+    buffer_free(&why);
+    return valid;
+}
+
+void put_settings(struct request *request)
+{
+    if (!admin_require_game(request) || !check_body(request))
+        return;
+    const char *text = buffer_text(&request->body);
+    int error = request->store->documents->put(request->store, document_of(request), text);
+    if (error) {
+        respond_store_error(request, error);
+        return;
+    }
+    log_info("%s: the admin key %.*s changed the remote settings", request->app, KEY_ID_LENGTH,
+             request->key->hash);
+    respond_settings(request, text);
+}
