@@ -14,7 +14,8 @@
 static const char help[] =
     "Usage: hiccup symbols upload --server URL [OPTION]... FILE...\n"
     "Send a game's debug files to hiccup-server, which then names the functions and lines in\n"
-    "that build's stacks. A FILE is an unstripped executable or library, or its debug file.\n"
+    "that build's stacks. A FILE is an unstripped executable or library, its debug file, or\n"
+    "the PDB of a Windows build.\n"
     "\n"
     "      --server URL           as in https://hiccup.example.com\n"
     "      --ca-file FILE         trust these authorities instead of the system's\n"
@@ -43,7 +44,9 @@ static int report(struct upload *upload, const char *path, long status, cJSON *a
                  json_get_text(answer, "app", ""));
     }
     if (!json_has_text(answer, "symbols", "lines"))
-        cli_note("%s has no line numbers; build it with -g, and upload it before stripping", path);
+        cli_note("%s has no line numbers; build it with -g and upload it before stripping, or "
+                 "upload its PDB",
+                 path);
     return EXIT_DONE;
 }
 

@@ -50,8 +50,12 @@ static char *describe_missing(const struct cached_module *cached)
     const struct stack_module *module = &cached->module;
     if (!*module->id)
         return xprintf(
-            "%s has no build id, so no symbols can match it: link it with -Wl,--build-id",
-            module->name);
+            "%s has no build id, so no symbols can match it: link it with -Wl,--build-id%s",
+            module->name, module->id_kind == STACK_ID_PDB ? ", or with /DEBUG for MSVC" : "");
+    if (module->id_kind == STACK_ID_PDB)
+        return xprintf("no lines for %s, build id %s: give its PDB, or its debug file from MinGW, "
+                       "with --symbols",
+                       module->name, module->id);
     if (cached->level == SYMBOLS_NAMES)
         return xprintf("no lines for %s, build id %s: compile it with -g, and give its debug file "
                        "with --symbols",

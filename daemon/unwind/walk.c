@@ -1,4 +1,5 @@
 /* The walk up a stack, from module to module, and under Wine from stack to stack. */
+#include <elf.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -87,6 +88,16 @@ static bool walk_windows_stack(struct address_space *space, const struct wine_ca
     return out->count > first;
 }
 
+static bool find_wine_call(const struct address_space *space, struct snapshot *snapshot,
+                           const struct cursor *cursor, bool in_dispatcher, struct wine_call *out)
+{
+    return space->under_wine && snapshot->architecture->elf_machine == EM_X86_64 &&
+           (wine_find_call(&space->maps, snapshot, cursor->registers.values[X86_RSP], in_dispatcher,
+                           out) ||
+            (in_dispatcher && cursor->interrupted &&
+             wine_find_entering_call(&space->maps, space->memory_fd, &cursor->registers, out)));
+}
+
 void address_space_unwind(struct address_space *space, struct snapshot *snapshot, struct stack *out)
 {
     struct cursor cursor = {snapshot->registers, .interrupted = true};
@@ -94,10 +105,8 @@ void address_space_unwind(struct address_space *space, struct snapshot *snapshot
     enum ending ending = walk(space, snapshot, &cursor, out);
     bool in_dispatcher = ending == ENDS_IN_DISPATCHER;
     struct wine_call call;
-    if (!space->under_wine || ending == ENDS_IN_WINDOWS_CODE || !out->count ||
-        out->count == STACK_MAX_FRAMES ||
-        !wine_find_call(&space->maps, snapshot, cursor.registers.values[snapshot->architecture->sp],
-                        in_dispatcher, &call))
+    if (ending == ENDS_IN_WINDOWS_CODE || !out->count || out->count == STACK_MAX_FRAMES ||
+        !find_wine_call(space, snapshot, &cursor, in_dispatcher, &call))
         return;
 
     /* Unix code that keeps a frame pointer can end the walk before the dispatcher. */

@@ -100,7 +100,7 @@ bool wine_find_call(const struct maps *maps, struct snapshot *unix_side, uint64_
                     bool in_dispatcher, struct wine_call *out)
 {
     uint64_t start = unix_side->registers.values[X86_RSP];
-    if (unix_side->architecture->elf_machine != EM_X86_64 || sp - start > MAX_SEARCH_BYTES)
+    if (sp - start > MAX_SEARCH_BYTES)
         return false;
     struct syscall_frame frame;
     uint64_t last =
@@ -120,6 +120,19 @@ bool wine_find_call(const struct maps *maps, struct snapshot *unix_side, uint64_
         return !passed_callback || !may_call_back(maps, unix_side, &frame);
     }
     return false;
+}
+
+bool wine_find_entering_call(const struct maps *maps, int memory_fd,
+                             const struct registers *registers, struct wine_call *out)
+{
+    uint64_t address;
+    struct syscall_frame frame;
+    if (!register_get(registers, X86_RCX, &address) || address % FRAME_ALIGNMENT != 0 ||
+        pread(memory_fd, &frame, sizeof frame, (off_t)address) != sizeof frame ||
+        !is_frame(maps, &frame, address) || frame.rsp != registers->values[X86_RSP])
+        return false;
+    take_frame(&frame, address, out);
+    return true;
 }
 
 static bool reread_frame(int memory_fd, const struct wine_call *call, struct syscall_frame *frame)

@@ -30,6 +30,13 @@ bool wine_find_call(const struct maps *maps, struct snapshot *unix_side, uint64_
                     bool in_dispatcher, struct wine_call *out);
 
 /*
+ * The same for a thread that was interrupted in the dispatcher while on its Windows stack. Saving
+ * the registers there takes much of the time of a short call. It reads /proc/PID/mem.
+ */
+bool wine_find_entering_call(const struct maps *maps, int memory_fd,
+                             const struct registers *registers, struct wine_call *out);
+
+/*
  * Copies up to `size` bytes of the Windows stack from /proc/PID/mem. That is later than the Unix
  * stack was copied, so this fails unless the thread's last call is still from the same place.
  */

@@ -21,7 +21,8 @@ enum {
 
 unsigned x86_dwarf_register(unsigned number)
 {
-    static const uint8_t first_eight[] = {0, 2, 1, X86_RBX, X86_RSP, X86_RBP, X86_RSI, X86_RDI};
+    static const uint8_t first_eight[] = {0,       X86_RCX, X86_RDX, X86_RBX,
+                                          X86_RSP, X86_RBP, X86_RSI, X86_RDI};
     return number < COUNT_OF(first_eight) ? first_eight[number] : number;
 }
 

@@ -6,7 +6,9 @@
 
 /* DWARF's numbers. */
 enum {
-    X86_RBX = 3,
+    X86_RDX = 1,
+    X86_RCX,
+    X86_RBX,
     X86_RSI,
     X86_RDI,
     X86_RBP,

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "daemon/sampler/game_folder.h"
 #include "daemon/unwind/wine.h"
 #include "daemon/unwind/x86_64.h"
 #include "tests/support/pe_program.h"
@@ -171,7 +172,7 @@ START_TEST(unix_code_leads_to_its_windows_caller_even_past_a_frame_pointer)
 {
     struct trace trace;
     struct stack stack;
-    unsigned whole = 0, gaps = 0;
+    unsigned whole = 0, gaps = 0, entering = 0;
     pe_build("build", PE_MINGW, "-O2" SHAPES);
     start(&trace, _i ? "-fno-omit-frame-pointer" : "-fomit-frame-pointer");
     uint64_t windows_sp = value(&trace, X86_RSP);
@@ -180,12 +181,14 @@ START_TEST(unix_code_leads_to_its_windows_caller_even_past_a_frame_pointer)
     for (; !in_windows_code(&trace); step(&trace)) {
         struct snapshot snapshot = pe_process_snapshot(&trace.process);
         bool on_unix_stack = windows_sp - value(&trace, X86_RSP) > MIB;
+        entering += check_stack(&trace, snapshot, &stack) && !on_unix_stack;
         ck_assert(check_stack(&trace, snapshot, &stack) || !on_unix_stack);
         ck_assert(check_stack(&trace, with_sp_and_pc(snapshot), &stack) || !on_unix_stack);
         whole += on_unix_stack;
         gaps += on_unix_stack && !stack.frames[1].module;
     }
     ck_assert_uint_gt(whole, 10);
+    ck_assert_uint_gt(entering, 0);
     ck_assert_int_eq(gaps > 0, _i);
     pe_process_end(&trace.process);
 }
@@ -209,6 +212,18 @@ START_TEST(a_windows_stack_is_not_read_once_the_thread_has_made_another_call)
     close(memory_fd);
     address_space_unwind(&trace.process.space, &snapshot, &stack);
     ck_assert_uint_eq(stack.count, 1);
+    pe_process_end(&trace.process);
+}
+
+START_TEST(the_games_folder_holds_its_windows_executable)
+{
+    struct trace trace;
+    struct game_folder folder;
+    pe_build("build", PE_MINGW, "-O2" SHAPES);
+    start(&trace, "");
+    game_folder_read(&folder, trace.process.space.pid, "");
+    ck_assert_str_eq(folder.executable, test_keep(realpath("build/game.exe", NULL)));
+    ck_assert_str_eq(game_folder_relative(&folder, folder.executable), "game.exe");
     pe_process_end(&trace.process);
 }
 
@@ -269,5 +284,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, unix_code_leads_to_its_windows_caller_even_past_a_frame_pointer, 0,
                         2);
     tcase_add_test(quick, a_windows_stack_is_not_read_once_the_thread_has_made_another_call);
+    tcase_add_test(quick, the_games_folder_holds_its_windows_executable);
     tcase_add_test(quick, a_callbacks_frame_is_never_confused_with_the_remains_of_one);
 }

@@ -208,7 +208,7 @@ void pe_game_sample(const char *path, struct pe_sample samples[PE_GAME_SAMPLES])
         stack_encode(&stack, NULL, &texts);
         samples[i] =
             (struct pe_sample){test_printf("%s", texts.modules), test_printf("%s", texts.stack),
-                               (unsigned)process.registers.values[x86_dwarf_register(1)]};
+                               (unsigned)process.registers.values[X86_RCX]};
     }
     pe_process_end(&process);
 }

@@ -115,6 +115,41 @@ START_TEST(a_reply_that_a_sound_sampler_would_not_give_is_refused)
         ck_assert_msg(!reply_is_valid(&replies[i]), "reply %zu", i);
 }
 
+START_TEST(under_wine_only_the_games_own_windows_modules_are_its)
+{
+    static const char *const others[] = {
+        "/home/a/Steam/Proton 9.0/files/lib64/wine/x86_64-windows/kernelbase.dll",
+        "/home/a/Steam/Proton 9.0/files/lib64/wine/x86_64-unix/ntdll.so",
+        "/home/a/Steam/Proton 9.0/files/lib64/vkd3d/libvkd3d-1.dll",
+        "/home/a/Steam/Proton 9.0/files/lib64/libgstreamer-1.0.so.0",
+        "/home/a/pfx/drive_c/windows/system32/xaudio2_9.dll",
+        "/home/a/Doom/VCRUNTIME140.dll",
+        "/home/a/Doom/d3d11.dll",
+        "/home/a/Doom/hiccup.dll",
+        "/home/a/Doom/hiccup_wine.dll.so",
+    };
+    struct game_folder folder = {.executable = "/home/a/Doom/doom.exe", .under_wine = true};
+    game_folder_set(&folder, folder.executable, "/home/a");
+    ck_assert(game_folder_owns_module(&folder, folder.executable));
+    ck_assert(game_folder_owns_module(&folder, "/home/a/Doom/engine.dll"));
+    ck_assert(game_folder_owns_module(&folder, "/home/a/pfx/drive_c/Engine/physics.dll"));
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        ck_assert_msg(!game_folder_owns_module(&folder, others[i]), "%s", others[i]);
+}
+
+START_TEST(a_windows_drive_and_its_home_folders_are_never_the_games)
+{
+    static const char *const programs[] = {"/pfx/drive_c/game.exe", "/pfx/drive_c/users/game.exe",
+                                           "/pfx/drive_c/users/alice/game.exe"};
+    struct game_folder folder;
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        game_folder_set(&folder, programs[i], "");
+        ck_assert_ptr_null(game_folder_relative(&folder, programs[i]));
+    }
+    game_folder_set(&folder, "/pfx/drive_c/Doom/doom.exe", "");
+    ck_assert_str_eq(game_folder_relative(&folder, "/pfx/drive_c/Doom/a.wad"), "a.wad");
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -123,6 +158,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, paths_compare_by_function_and_keep_the_most_sampled_address);
     tcase_add_test(quick, a_short_stack_counts_for_what_it_shows_and_gains_no_caller);
     tcase_add_test(quick, a_short_stack_in_a_library_does_not_hide_the_games_function);
+    tcase_add_test(quick, under_wine_only_the_games_own_windows_modules_are_its);
+    tcase_add_test(quick, a_windows_drive_and_its_home_folders_are_never_the_games);
     tcase_add_test(quick, the_root_and_home_folders_are_never_the_games);
     tcase_add_test(quick, a_module_is_the_games_unless_it_is_the_systems_or_hiccups);
     tcase_add_test(quick, a_reply_that_a_sound_sampler_would_not_give_is_refused);
