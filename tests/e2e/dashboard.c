@@ -120,7 +120,7 @@ START_TEST(make_dashboard_leads_from_the_worse_version_to_the_line_and_a_session
     prepare();
     RUN_OK("mkdir", "tmp");
     pid_t demo = process_start(ARGV("env", test_printf("TMPDIR=%s", sandbox_path("tmp")),
-                                    SOURCE_DIR "/server/dashboard/demo", BUILD_DIR),
+                                    SOURCE_DIR "/server/dashboard/demo", server_build_dir()),
                                "demo.log", "demo.log");
     WAIT_UNTIL(strstr(test_read_file("demo.log"), "Ctrl-C"));
     char url[64], key[128];
