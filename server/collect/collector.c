@@ -8,6 +8,7 @@
 #include <microhttpd.h>
 #include <string.h>
 
+#include "server/base/counters.h"
 #include "server/base/log.h"
 #include "server/collect/body.h"
 #include "server/collect/intake.h"
@@ -68,6 +69,20 @@ static bool admit_key_in_body(struct request *request, const char *text, struct 
     return true;
 }
 
+/* Each outcome is counted even if it has no event, so that Prometheus sees its first rise. */
+static void count_events(struct counters *counters, const struct intake *intake, bool stored)
+{
+    const char *app = intake->batch.app;
+    double valid = (double)intake->batch.event_count;
+    counters_add(counters, COUNTER_EVENTS, LABELS(app, "accepted"), stored ? valid : 0);
+    counters_add(counters, COUNTER_EVENTS, LABELS(app, "failed"), stored ? 0 : valid);
+    counters_add(counters, COUNTER_EVENTS, LABELS(app, "invalid"), (double)intake->invalid);
+    counters_add(counters, COUNTER_EVENTS, LABELS(app, "ignored"), (double)intake->ignored);
+    if (!stored || valid > 0)
+        counters_set(counters, GAUGE_WRITE_FAILURE_TIME, NULL,
+                     stored ? 0 : (double)unix_ms() / 1e3);
+}
+
 static void store_calls(struct request *request, const struct envelope *envelope)
 {
     struct intake intake = {.settings = request->settings,
@@ -80,6 +95,7 @@ static void store_calls(struct request *request, const struct envelope *envelope
     struct batch *batch = &intake.batch;
     bool empty = !batch->event_count && !batch->refusal_count;
     int error = empty ? 0 : request->store->ops->add_batch(request->store, batch);
+    count_events(request->counters, &intake, !error);
     if (error) {
         respond_store_error(request, error);
     } else {

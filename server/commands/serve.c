@@ -1,3 +1,4 @@
+#include <curl/curl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -8,6 +9,9 @@
 #include <unistd.h>
 
 #include "server/admin/admin.h"
+#include "server/alerts/routes.h"
+#include "server/alerts/watcher.h"
+#include "server/alerts/webhook.h"
 #include "server/api/api.h"
 #include "server/base/log.h"
 #include "server/collect/collector.h"
@@ -17,6 +21,9 @@
 #include "server/http/files.h"
 #include "server/http/http.h"
 #include "server/http/listen.h"
+#include "server/metrics/games.h"
+#include "server/metrics/process.h"
+#include "server/metrics/routes.h"
 #include "server/symbols/files.h"
 #include "server/symbols/upload.h"
 
@@ -26,8 +33,9 @@
 /* For the store, uploads and child processes. */
 #define SPARE_DESCRIPTORS 128
 
-static const struct route *const routes[] = {
-    collector_routes, upload_routes, login_routes, api_routes, admin_routes, file_routes, NULL};
+static const struct route *const routes[] = {collector_routes, upload_routes, login_routes,
+                                             api_routes,       admin_routes,  alert_routes,
+                                             metrics_routes,   file_routes,   NULL};
 
 struct server {
     struct store *store;
@@ -71,26 +79,36 @@ static void *maintain_store(void *context)
     return NULL;
 }
 
+/* Nothing has been served yet, so ending the process loses nothing. */
+static void start_thread(pthread_t *thread, void *(*run)(void *), void *context)
+{
+    int error = pthread_create(thread, NULL, run, context);
+    if (error) {
+        log_error("cannot start a thread: %s", strerror(error));
+        _exit(EXIT_FAILURE);
+    }
+}
+
 static bool serve(struct server *server, const struct request *shared)
 {
     int listen_fd = listen_on(shared->settings->listen);
     struct http *http = listen_fd < 0 ? NULL : http_start(shared, routes, listen_fd);
     if (!http)
         return false;
-    pthread_t upkeep;
-    int error = pthread_create(&upkeep, NULL, maintain_store, server);
-    if (error) {
-        log_error("cannot start a thread: %s", strerror(error));
-    } else {
-        char *address = listen_address(listen_fd);
-        log_info("listening on http%s://%s", *shared->settings->tls_certificate_file ? "s" : "",
-                 address);
-        free(address);
-        http_serve_until(http, server->stop_fd);
-        pthread_join(upkeep, NULL);
-    }
+    char *address = listen_address(listen_fd);
+    struct watcher *watcher = watcher_new(shared, address, server->stop_fd);
+    pthread_t upkeep, alerts;
+    start_thread(&upkeep, maintain_store, server);
+    start_thread(&alerts, watcher_run, watcher);
+    log_info("listening on http%s://%s", *shared->settings->tls_certificate_file ? "s" : "",
+             address);
+    http_serve_until(http, server->stop_fd);
     http_stop(http);
-    return !error;
+    pthread_join(upkeep, NULL);
+    pthread_join(alerts, NULL);
+    watcher_free(watcher);
+    free(address);
+    return true;
 }
 
 int command_serve(const struct settings *settings, const struct arguments *arguments)
@@ -99,6 +117,9 @@ int command_serve(const struct settings *settings, const struct arguments *argum
         settings_print(settings, stdout);
         return EXIT_SUCCESS;
     }
+    if (!webhooks_are_usable(settings))
+        return EXIT_FAILURE;
+    curl_global_init(CURL_GLOBAL_DEFAULT); /* before any thread starts */
     raise_descriptor_limit(settings);
     struct server server = {.stop_fd = watch_signals(),
                             .store = command_open_store(settings, true)};
@@ -109,8 +130,13 @@ int command_serve(const struct settings *settings, const struct arguments *argum
         .settings = settings,
         .rate_limits = rate_limits_new(settings),
         .symbols = symbol_files_new(settings),
+        .counters = counters_new(),
+        .game_gauges = game_gauges_new(),
     };
+    process_mark_start(shared.counters);
     bool served = serve(&server, &shared);
+    game_gauges_free(shared.game_gauges);
+    counters_free(shared.counters);
     symbol_files_free(shared.symbols);
     rate_limits_free(shared.rate_limits);
     server.store->ops->close(server.store);

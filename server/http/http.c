@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/hash.h"
+#include "server/base/counters.h"
 #include "server/base/log.h"
 #include "server/http/auth.h"
 #include "server/http/bodies.h"
@@ -53,6 +54,8 @@ static void on_connection(void *context, struct MHD_Connection *handle, void **s
             MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     else
         connection_remove(*state);
+    counters_add(http->shared.counters, GAUGE_CONNECTIONS, NULL,
+                 change == MHD_CONNECTION_NOTIFY_STARTED ? 1 : -1);
 }
 
 /* Only this callback sees the path before libmicrohttpd has decoded it. */
@@ -132,6 +135,18 @@ static void resume_finished(struct http *http)
     }
 }
 
+/* By the route's pattern, since anyone can make up paths. */
+static void count_answer(const struct exchange *exchange)
+{
+    const struct request *request = &exchange->request;
+    const char *route = request->route ? request->route->path : "none";
+    char status[16];
+    snprintf(status, sizeof status, "%u", request->status);
+    counters_add(request->counters, COUNTER_REQUESTS, LABELS(route, status), 1);
+    counters_add(request->counters, HISTOGRAM_REQUEST_TIME, LABELS(route),
+                 (double)(monotonic_ns() - exchange->begun_ns) / NS_PER_S);
+}
+
 /* Called for the headers, for each piece of the body, after the body, and after each resume. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, const char *path,
                                   const char *method, const char *version, const char *bytes,
@@ -157,6 +172,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, 
         submit(http, exchange);
         return MHD_YES;
     }
+    count_answer(exchange);
     return MHD_queue_response(handle, exchange->request.status, exchange->request.response);
 }
 

@@ -39,6 +39,8 @@ struct request {
     const struct settings *settings;
     struct rate_limits *rate_limits;
     struct symbol_files *symbols;
+    struct counters *counters;
+    struct game_gauges *game_gauges;
 
     const struct key *key; /* NULL if none was given or needed */
     const char *app;       /* the path's {app}, or NULL */

@@ -1,0 +1,204 @@
+#include "server/alerts/watcher.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "server/alerts/alert.h"
+#include "server/alerts/lease.h"
+#include "server/alerts/outbox.h"
+#include "server/alerts/webhook.h"
+#include "server/base/counters.h"
+#include "server/base/log.h"
+
+/* The longest time between two looks at the lease and the outbox, and the first wait to retry. */
+#define MAX_TURN_MS 10000
+#define MAX_BACKOFF_MS (15 * UINT64_C(60000))
+#define MAX_RETRY_AFTER_S (6 * UINT64_C(3600))
+
+struct watcher {
+    struct request shared;
+    char *name;
+    int stop_fd;
+    uint64_t turn_ms;
+    uint64_t next_check_ns;
+    uint64_t started_ms;
+};
+
+static bool stops_within(const struct watcher *watcher, uint64_t wait_ms)
+{
+    return poll(&(struct pollfd){.fd = watcher->stop_fd, .events = POLLIN}, 1, (int)wait_ms) > 0;
+}
+
+static bool may_act(const struct watcher *watcher)
+{
+    return !stops_within(watcher, 0) && lease_hold(watcher->shared.store, watcher->name, unix_ms());
+}
+
+static void check_game(struct watcher *watcher, const char *app)
+{
+    struct store *store = watcher->shared.store;
+    struct call call = {.request = &watcher->shared, .queries = store->queries};
+    if (call.queries->begin(store, app, &call.snapshot, &call.app) != 0)
+        return;
+    int64_t now_ms = unix_ms();
+    struct reading reading;
+    reading_make(&reading, &call, now_ms);
+    struct symptoms symptoms = rules_apply(&reading.recent, settings_alerts(store->settings, app));
+    cJSON *alerts = cJSON_CreateArray();
+    for (size_t i = 0; i < symptoms.count; i++)
+        json_add(alerts, NULL, alert_make(&reading, &symptoms.items[i], now_ms));
+    free(symptoms.items);
+    reading_free(&reading);
+
+    /* After an error, the reading may lack a part of the sessions. */
+    if (call.queries->end(call.snapshot) == 0 && outbox_raise(store, app, alerts, now_ms) >= 0)
+        counters_set(watcher->shared.counters, GAUGE_ALERT_CHECK_TIME, LABELS(app),
+                     (double)now_ms / 1e3);
+    cJSON_Delete(alerts);
+}
+
+static void take_app(void *names, const struct app_info *app)
+{
+    if (app->has_events)
+        json_add_text(names, NULL, app->name);
+}
+
+static void check_games(struct watcher *watcher)
+{
+    struct store *store = watcher->shared.store;
+    watcher->next_check_ns = monotonic_ns() + store->settings->alert_interval_ns;
+    cJSON *names = cJSON_CreateArray();
+    store->queries->each_app(store, take_app, names);
+    for (const cJSON *name = names->child; name; name = name->next)
+        if (has_webhook(settings_alerts(store->settings, name->valuestring)) && may_act(watcher))
+            check_game(watcher, name->valuestring);
+    cJSON_Delete(names);
+}
+
+static const char *app_of(const cJSON *record)
+{
+    return json_get_text(json_get(record, "alert"), "app", "");
+}
+
+static void set_retry(cJSON *record, uint64_t wait_ms)
+{
+    json_add_int(record, "attempted_ms", unix_ms());
+    json_add_count(record, "wait_ms", wait_ms);
+}
+
+/* A restart ends the wait, since it may have brought another URL. So does a clock that went back.
+ */
+static bool must_wait(const struct watcher *watcher, const cJSON *record)
+{
+    uint64_t attempted_ms = json_get_count(record, "attempted_ms");
+    return attempted_ms >= watcher->started_ms &&
+           (uint64_t)unix_ms() - attempted_ms < json_get_count(record, "wait_ms");
+}
+
+/* The attempt is stored first, or a store that cannot write would have it repeated at every turn.
+ */
+static bool post(struct watcher *watcher, cJSON *record)
+{
+    struct store *store = watcher->shared.store;
+    const cJSON *alert = json_get(record, "alert");
+    const char *app = app_of(record), *id = json_get_text(alert, "id", "");
+    uint64_t attempts = json_get_count(record, "attempts");
+    uint64_t backoff_ms = min_u64(watcher->turn_ms << min_u64(attempts, 32), MAX_BACKOFF_MS);
+    json_add_count(record, "attempts", attempts + 1);
+    set_retry(record, backoff_ms);
+    if (outbox_update(store, record) != 0)
+        return false;
+
+    struct attempt attempt =
+        webhook_post(settings_alerts(store->settings, app), alert, watcher->stop_fd);
+    bool failed = *attempt.failure;
+    counters_add(watcher->shared.counters, COUNTER_ALERT_POSTS,
+                 LABELS(app, failed ? "failed" : "sent"), 1);
+    if (failed) {
+        log_warning("cannot post the alert %s of %s: %s", id, app, attempt.failure);
+        uint64_t asked_ms = min_u64((uint64_t)attempt.retry_after_s, MAX_RETRY_AFTER_S) * 1000;
+        set_retry(record, max_u64(backoff_ms, asked_ms));
+        json_add_text(record, "failure", attempt.failure);
+    } else {
+        log_info("posted the alert %s of %s: %s", id, app, json_get_text(alert, "kind", ""));
+        json_add_time(record, "sent", unix_ms());
+    }
+    return outbox_update(store, record) == 0 && !failed;
+}
+
+/*
+ * The game's record to post next, or NULL. All of them wait while one does, since they share the
+ * webhook. The least tried comes first, so that one which the webhook refuses blocks no other.
+ */
+static cJSON *next_record(const struct watcher *watcher, const cJSON *records, const char *app)
+{
+    cJSON *next = NULL;
+    for (cJSON *record = records->child; record; record = record->next) {
+        if (strcmp(app_of(record), app) != 0 || json_get(record, "sent"))
+            continue;
+        if (must_wait(watcher, record))
+            return NULL;
+        if (!next || json_get_count(record, "attempts") < json_get_count(next, "attempts"))
+            next = record;
+    }
+    return next;
+}
+
+static void post_waiting(struct watcher *watcher)
+{
+    struct store *store = watcher->shared.store;
+    cJSON *records = cJSON_CreateArray();
+    outbox_read_waiting(store, NULL, records);
+    const char *app = "";
+    for (const cJSON *first = records->child; first; first = first->next) {
+        if (!strcmp(app, app_of(first)))
+            continue;
+        app = app_of(first);
+        cJSON *record;
+        while (has_webhook(settings_alerts(store->settings, app)) &&
+               (record = next_record(watcher, records, app)) && may_act(watcher) &&
+               post(watcher, record))
+            continue;
+    }
+    cJSON_Delete(records);
+}
+
+void *watcher_run(void *context)
+{
+    struct watcher *watcher = context;
+    if (!settings_have_any_webhook(watcher->shared.settings))
+        return NULL;
+    do {
+        if (!may_act(watcher))
+            continue;
+        if (monotonic_ns() >= watcher->next_check_ns)
+            check_games(watcher);
+        post_waiting(watcher);
+    } while (!stops_within(watcher, watcher->turn_ms));
+    lease_release(watcher->shared.store, watcher->name);
+    return NULL;
+}
+
+struct watcher *watcher_new(const struct request *shared, const char *address, int stop_fd)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    struct watcher *watcher = xcalloc(1, sizeof *watcher);
+    *watcher = (struct watcher){
+        .shared = *shared,
+        .name = xprintf("%s %s", host, address),
+        .stop_fd = stop_fd,
+        .turn_ms = min_u64(shared->settings->alert_interval_ns / NS_PER_MS, MAX_TURN_MS),
+        .started_ms = (uint64_t)unix_ms(),
+    };
+    return watcher;
+}
+
+void watcher_free(struct watcher *watcher)
+{
+    free(watcher->name);
+    free(watcher);
+}

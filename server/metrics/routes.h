@@ -1,0 +1,10 @@
+/* /metrics for Prometheus, and /healthz for a load balancer. docs/server-monitoring.md describes
+ * both. */
+#ifndef SERVER_METRICS_ROUTES_H
+#define SERVER_METRICS_ROUTES_H
+
+#include "server/http/request.h"
+
+extern const struct route metrics_routes[];
+
+#endif
