@@ -20,10 +20,13 @@ static const char help[] =
     "       hiccup-server import FILE...\n"
     "       hiccup-server backup NEW_FOLDER\n"
     "       hiccup-server forget --app NAME [--dry-run] [--json] ID\n"
+    "       hiccup-server setup|move|sync\n"
     "Receives games' events, and shows in a browser which stutters to fix first.\n"
     "'import' reads the output of 'hiccup events --json', gzipped or not.\n"
     "'forget' deletes a player's sessions, by their anonymous id or user id.\n"
-    "Every command works while the server runs.\n"
+    "On ClickHouse, 'setup' makes or upgrades the tables, 'move' copies the data folder's\n"
+    "SQLite store there, and 'sync' counts the events that 'hiccup export' has put there.\n"
+    "Every command but 'move' works while the server runs.\n"
     "\n"
     "  --data DIR          the folder of all the data, instead of /var/lib/hiccup-server\n"
     "  --config FILE       the settings; without this and --data,\n"
@@ -64,6 +67,9 @@ static const struct command {
     {{"import"}, command_import, "", "a file of events", true},
     {{"backup"}, command_backup, "", "the name of a new folder", false},
     {{"forget"}, command_forget, "anj", "a player's id", false},
+    {{"setup"}, command_setup, "", NULL, false},
+    {{"move"}, command_move, "", NULL, false},
+    {{"sync"}, command_sync, "", NULL, false},
     {{NULL}, command_serve, "lk", NULL, false},
 };
 
