@@ -6,6 +6,9 @@
 #include "common/base/sort.h"
 
 #define RESAMPLES 2000
+/* So many units are added up at once. */
+#define LANES 16
+#define DIGIT_BITS 15
 #define BISECTION_STEPS 50
 #define MIN_FREE_SHARE 0.01
 #define HOUR_S 3600
@@ -93,23 +96,30 @@ double metric_value(const struct metric *metric, const struct metric_totals *tot
     return ratio_value(metric, totals->sums[metric->sum], totals->sums[metric->per]);
 }
 
-static uint8_t *draw(size_t units, size_t size, unsigned short seed[3])
+/* What erand48() gives, without its three calls into libc for each of millions of numbers. */
+static double next_random(uint64_t *state)
 {
-    uint8_t *times = xcalloc(RESAMPLES, units);
+    *state = (*state * UINT64_C(0x5deece66d) + 11) % (UINT64_C(1) << 48);
+    return (double)(int64_t)*state * 0x1p-48;
+}
+
+static uint8_t *draw(size_t units, size_t size, uint64_t *seed)
+{
+    uint8_t *times = xcalloc(RESAMPLES * units + LANES, 1);
     for (size_t round = 0; round < RESAMPLES; round++)
         for (size_t i = 0; i < size; i++)
-            times[round * units + (size_t)(erand48(seed) * (double)units)]++;
+            times[round * units + (size_t)(int)(next_random(seed) * (double)units)]++;
     return times;
 }
 
 struct draws *draws_new(size_t a_units, size_t b_units)
 {
-    unsigned short seed[3] = {0x6869, 0x6363, 0x7570};
+    uint64_t seed = UINT64_C(0x757063636869);
     struct draws *draws = xcalloc(1, sizeof *draws);
-    draws->times[0] = draw(a_units, a_units, seed);
-    draws->times[1] = draw(b_units, b_units, seed);
+    draws->times[0] = draw(a_units, a_units, &seed);
+    draws->times[1] = draw(b_units, b_units, &seed);
     if (a_units != b_units)
-        draws->times[2] = draw(max_u64(a_units, b_units), min_u64(a_units, b_units), seed);
+        draws->times[2] = draw(max_u64(a_units, b_units), min_u64(a_units, b_units), &seed);
     return draws;
 }
 
@@ -120,12 +130,43 @@ void draws_free(struct draws *draws)
     free(draws);
 }
 
-/* The sum of one value of each unit, in one resample. */
-static uint64_t drawn_sum(const uint8_t *times, const uint64_t *values, size_t units)
+/*
+ * One value of each unit, split into digits of DIGIT_BITS. Resampling spends its time multiplying
+ * these, and compilers vectorize products of 16 bits but not those of 64.
+ */
+struct digits {
+    size_t steps;   /* of LANES units each; the last one is padded with zeros */
+    size_t places;  /* of the largest value */
+    int16_t *items; /* the units of one place lie together */
+};
+
+static struct digits digits_of(const uint64_t *values, size_t units)
+{
+    struct digits digits = {.steps = (units + LANES - 1) / LANES};
+    uint64_t bits = 0;
+    for (size_t i = 0; i < units; i++)
+        bits |= values[i];
+    for (; bits; bits >>= DIGIT_BITS)
+        digits.places++;
+    digits.items = xcalloc(digits.places * digits.steps * LANES, sizeof *digits.items);
+    for (size_t place = 0; place < digits.places; place++)
+        for (size_t i = 0; i < units; i++)
+            digits.items[place * digits.steps * LANES + i] =
+                (int16_t)((values[i] >> place * DIGIT_BITS) % (1U << DIGIT_BITS));
+    return digits;
+}
+
+/* The sum of the values in one resample. The padding cancels what lies past the round's `times`. */
+static uint64_t drawn_sum(const uint8_t *times, const struct digits *digits)
 {
     uint64_t sum = 0;
-    for (size_t i = 0; i < units; i++)
-        sum += times[i] * values[i];
+    for (size_t place = 0; place < digits->places; place++) {
+        const int16_t *items = digits->items + place * digits->steps * LANES;
+        int32_t part = 0; /* It fits, since a round draws only some hundreds of units. */
+        for (size_t i = 0; i < digits->steps * LANES; i++)
+            part += times[i] * items[i];
+        sum += (uint64_t)part << place * DIGIT_BITS;
+    }
     return sum;
 }
 
@@ -135,8 +176,10 @@ static void resample_measure(const struct cell_list *units, const uint8_t *times
     uint64_t *values = xcalloc(units->count, sizeof *values);
     for (size_t i = 0; i < units->count; i++)
         values[i] = units->items[i]->sums[measure];
+    struct digits digits = digits_of(values, units->count);
     for (size_t round = 0; round < RESAMPLES; round++, times += units->count)
-        sums[round] = (double)drawn_sum(times, values, units->count) / MEASURE_ONE;
+        sums[round] = (double)drawn_sum(times, &digits) / MEASURE_ONE;
+    free(digits.items);
     free(values);
 }
 
@@ -166,37 +209,32 @@ struct cumulative {
     size_t units;
     size_t count;
     size_t slots[HISTOGRAM_SLOTS];
-    uint64_t frames[]; /* the units of one slot lie together */
+    struct digits frames[HISTOGRAM_SLOTS];
 };
 
 static struct cumulative *accumulate(const struct sample *sample)
 {
-    const uint64_t *all = sample->totals.frames.counts;
-    size_t units = sample->units->count, filled = 0;
-    for (size_t slot = 0; slot < HISTOGRAM_SLOTS; slot++)
-        filled += all[slot] > 0;
-    struct cumulative *table = xcalloc(1, sizeof *table + filled * units * sizeof *table->frames);
-    table->units = units;
-    for (size_t slot = 0; slot < HISTOGRAM_SLOTS; slot++)
-        if (all[slot] > 0)
-            table->slots[table->count++] = slot;
-
-    for (size_t i = 0; i < units; i++) {
-        const struct cell *unit = sample->units->items[i];
-        uint64_t frames = 0;
-        for (size_t row = 0; row < filled; row++) {
-            size_t slot = table->slots[row];
+    struct cumulative *table = xcalloc(1, sizeof *table);
+    table->units = sample->units->count;
+    uint64_t *frames = xcalloc(table->units, sizeof *frames);
+    for (size_t slot = 0; slot < HISTOGRAM_SLOTS; slot++) {
+        if (sample->totals.frames.counts[slot] == 0)
+            continue;
+        for (size_t i = 0; i < table->units; i++) {
+            const struct cell *unit = sample->units->items[i];
             if (slot >= unit->first_slot && slot < unit->first_slot + unit->slot_count)
-                frames += unit->counts[slot - unit->first_slot];
-            table->frames[row * units + i] = frames;
+                frames[i] += unit->counts[slot - unit->first_slot];
         }
+        table->slots[table->count] = slot;
+        table->frames[table->count++] = digits_of(frames, table->units);
     }
+    free(frames);
     return table;
 }
 
 static uint64_t frames_up_to(const struct cumulative *table, size_t row, const uint8_t *times)
 {
-    return drawn_sum(times, table->frames + row * table->units, table->units);
+    return drawn_sum(times, &table->frames[row]);
 }
 
 /*
@@ -233,6 +271,8 @@ static void resample_percentiles(struct sample *sample, const uint8_t *times)
             sample->resampled[i][round] = histogram_slot_ms(table->slots[rows[i]]);
         }
     }
+    for (size_t row = 0; row < table->count; row++)
+        free(table->frames[row].items);
     free(table);
 }
 
