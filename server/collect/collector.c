@@ -18,12 +18,15 @@
 /* This and the next three return false after answering. */
 static bool admit(struct request *request)
 {
-    if (rate_limits_admit(request->rate_limits, request->key, monotonic_ns()))
-        return true;
-    log_warning("a write key of %s is over requests_per_second or bytes_per_second",
-                request->key->app);
-    respond_error(request, MHD_HTTP_TOO_MANY_REQUESTS, "this key is sending too fast");
-    return false;
+    uint64_t now_ns = monotonic_ns();
+    if (!rate_limits_admit(request->rate_limits, request->key, now_ns)) {
+        log_warning("a write key of %s is over requests_per_second or bytes_per_second",
+                    request->key->app);
+        respond_error(request, MHD_HTTP_TOO_MANY_REQUESTS, "this key is sending too fast");
+    } else if (!rate_limits_have_room(request->rate_limits, request->key, request->store, now_ns)) {
+        respond_error(request, MHD_HTTP_TOO_MANY_REQUESTS, "the server has no room for this game");
+    }
+    return !request->response;
 }
 
 static bool unpack(struct request *request)

@@ -6,9 +6,14 @@
 #include <string.h>
 
 #include "common/base/array.h"
+#include "server/collect/quota.h"
 
 /* An idle key saves up this much of its rate. */
 #define BURST_S 2.0
+
+/* A game's quota is checked again after either of these. */
+#define RECHECK_NS NS_PER_S
+#define RECHECK_BYTES ((size_t)4 * MIB)
 
 /* A token bucket. Only keys that the store knows get one. */
 struct allowance {
@@ -16,6 +21,10 @@ struct allowance {
     double requests;
     double bytes;
     uint64_t filled_ns;
+
+    bool is_full;
+    uint64_t recheck_ns;
+    size_t unchecked_bytes;
 };
 
 struct rate_limits {
@@ -76,6 +85,30 @@ bool rate_limits_admit(struct rate_limits *limits, const struct key *key, uint64
 void rate_limits_charge(struct rate_limits *limits, const struct key *key, size_t bytes)
 {
     pthread_mutex_lock(&limits->lock);
-    allowance_of(limits, key)->bytes -= (double)bytes;
+    struct allowance *allowance = allowance_of(limits, key);
+    allowance->bytes -= (double)bytes;
+    allowance->unchecked_bytes += bytes;
     pthread_mutex_unlock(&limits->lock);
+}
+
+bool rate_limits_have_room(struct rate_limits *limits, const struct key *key, struct store *store,
+                           uint64_t now_ns)
+{
+    pthread_mutex_lock(&limits->lock);
+    struct allowance *allowance = allowance_of(limits, key);
+    bool is_full = allowance->is_full;
+    bool is_due = now_ns >= allowance->recheck_ns || allowance->unchecked_bytes >= RECHECK_BYTES;
+    if (is_due) {
+        allowance->recheck_ns = now_ns + RECHECK_NS;
+        allowance->unchecked_bytes = 0;
+    }
+    pthread_mutex_unlock(&limits->lock);
+    if (!is_due)
+        return !is_full;
+
+    is_full = quota_is_used_up(store, key->app);
+    pthread_mutex_lock(&limits->lock);
+    allowance_of(limits, key)->is_full = is_full;
+    pthread_mutex_unlock(&limits->lock);
+    return !is_full;
 }

@@ -85,6 +85,8 @@ static void begin(struct http *http, struct exchange *exchange, const char *meth
                                                    : "this path does not take that method");
     } else if (auth_check(request, &exchange->key)) {
         exchange->job.owner = request->key ? hash_text(request->key->hash) : 0;
+        /* A game's screens may all wait for one slow debug file. */
+        exchange->job.group = request->key && request->app ? hash_text(request->app) : 0;
         body_begin(&http->bodies, exchange);
     }
 }

@@ -7,10 +7,12 @@
 struct workers {
     void (*run)(struct job *job);
     int done_fd;
+    size_t per_group;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct list waiting;
+    struct list running;
     struct list finished;
     bool stopping;
 
@@ -18,11 +20,30 @@ struct workers {
     pthread_t threads[];
 };
 
-/* Takes the first job, and moves its owner's other jobs behind everybody else's. */
+static bool may_run(struct workers *workers, const struct job *job)
+{
+    size_t running = 0;
+    LIST_EACH (struct job, other, &workers->running)
+        running += other->group == job->group;
+    return !job->group || running < workers->per_group;
+}
+
+static struct job *first_runnable(struct workers *workers)
+{
+    LIST_EACH (struct job, job, &workers->waiting)
+        if (may_run(workers, job))
+            return job;
+    return NULL;
+}
+
+/* Takes the first job that may run, and moves its owner's other jobs behind everybody else's. */
 static struct job *take_turn(struct workers *workers)
 {
-    struct job *first = CONTAINER_OF(workers->waiting.next, struct job, link);
+    struct job *first = first_runnable(workers);
+    if (!first)
+        return NULL;
     list_remove(&first->link);
+    list_append(&workers->running, &first->link);
     struct list later;
     list_init(&later);
     LIST_EACH (struct job, job, &workers->waiting) {
@@ -41,14 +62,15 @@ static void *work(void *context)
     struct workers *workers = context;
     pthread_mutex_lock(&workers->lock);
     while (!workers->stopping) {
-        if (list_empty(&workers->waiting)) {
+        struct job *job = take_turn(workers);
+        if (!job) {
             pthread_cond_wait(&workers->changed, &workers->lock);
             continue;
         }
-        struct job *job = take_turn(workers);
         pthread_mutex_unlock(&workers->lock);
         workers->run(job);
         pthread_mutex_lock(&workers->lock);
+        list_remove(&job->link);
         list_append(&workers->finished, &job->link);
         eventfd_write(workers->done_fd, 1);
     }
@@ -60,10 +82,12 @@ struct workers *workers_start(size_t count, void (*run)(struct job *job), int do
 {
     struct workers *workers = xcalloc(1, sizeof *workers + count * sizeof(pthread_t));
     workers->run = run;
+    workers->per_group = (count + 1) / 2;
     workers->done_fd = done_fd;
     pthread_mutex_init(&workers->lock, NULL);
     pthread_cond_init(&workers->changed, NULL);
     list_init(&workers->waiting);
+    list_init(&workers->running);
     list_init(&workers->finished);
     for (; workers->count < count; workers->count++) {
         if (pthread_create(&workers->threads[workers->count], NULL, work, workers) != 0) {

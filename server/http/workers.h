@@ -7,6 +7,7 @@
 struct job {
     struct list link;
     uint64_t owner; /* owners take turns, so that one cannot keep the others waiting */
+    uint64_t group; /* unless it is 0, its jobs get at most half of the threads, however slow */
 };
 
 /* Each finished job adds to the eventfd `done_fd`. Returns NULL if a thread cannot start. */

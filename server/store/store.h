@@ -79,7 +79,8 @@ struct store_ops {
      */
     int (*delete_player)(struct store *store, const char *app, const char *id, bool dry_run,
                          struct player_data *found);
-    /* The collector asks about once a second for each game, and decides whether it is full. */
+    /* The collector asks after each second and each few MiB of a key, and decides whether it is
+     * full. */
     int (*measure)(struct store *store, const char *app, struct store_usage *usage);
 
     int (*add_key)(struct store *store, const struct key *key);

@@ -32,11 +32,18 @@ struct cached_file {
     size_t bytes;
 };
 
+/* A game whose files are being read. Each has one reader at a time, which bounds their memory. */
+struct reading {
+    struct list link;
+    const char *app;
+};
+
 struct symbol_files {
     const struct settings *settings;
-    pthread_mutex_t reader_lock; /* one reader at a time bounds their memory */
-    pthread_mutex_t lock;        /* guards the rest */
-    struct list cached;          /* the least recently used first */
+    pthread_mutex_t lock; /* guards the rest */
+    struct list readings;
+    pthread_cond_t reading_ended;
+    struct list cached; /* the least recently used first */
     size_t bytes;
 };
 
@@ -152,13 +159,39 @@ static void remember(struct symbol_files *files, const struct version *version,
     pthread_mutex_unlock(&files->lock);
 }
 
+static bool is_being_read(struct symbol_files *files, const char *app)
+{
+    LIST_EACH (struct reading, reading, &files->readings)
+        if (!strcmp(reading->app, app))
+            return true;
+    return false;
+}
+
+static void begin_reading(struct symbol_files *files, struct reading *reading)
+{
+    pthread_mutex_lock(&files->lock);
+    while (is_being_read(files, reading->app))
+        pthread_cond_wait(&files->reading_ended, &files->lock);
+    list_append(&files->readings, &reading->link);
+    pthread_mutex_unlock(&files->lock);
+}
+
+static void end_reading(struct symbol_files *files, struct reading *reading)
+{
+    pthread_mutex_lock(&files->lock);
+    list_remove(&reading->link);
+    pthread_cond_broadcast(&files->reading_ended);
+    pthread_mutex_unlock(&files->lock);
+}
+
 static enum symbol_level read_symbols(const struct game_symbols *game,
                                       const struct version *version,
                                       const struct symbol_request *request)
 {
     struct symbol_files *files = game->files;
     struct debug_file file = {0};
-    pthread_mutex_lock(&files->reader_lock);
+    struct reading reading = {.app = game->app};
+    begin_reading(files, &reading);
     /* Another thread may have asked the same meanwhile. */
     if (!recall(files, version, request, &file.level)) {
         int error = reader_run(files->settings, version->path, request, &file);
@@ -170,7 +203,7 @@ static enum symbol_level read_symbols(const struct game_symbols *game,
         if (!error || error == -EBADMSG)
             remember(files, version, request, file.level);
     }
-    pthread_mutex_unlock(&files->reader_lock);
+    end_reading(files, &reading);
     return file.level;
 }
 
@@ -201,8 +234,9 @@ struct symbol_files *symbol_files_new(const struct settings *settings)
 {
     struct symbol_files *files = xcalloc(1, sizeof *files);
     files->settings = settings;
-    pthread_mutex_init(&files->reader_lock, NULL);
     pthread_mutex_init(&files->lock, NULL);
+    list_init(&files->readings);
+    pthread_cond_init(&files->reading_ended, NULL);
     list_init(&files->cached);
     return files;
 }
