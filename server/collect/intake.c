@@ -104,8 +104,23 @@ static const char *rebuild(const struct intake *intake, cJSON *call, int64_t tim
     return why;
 }
 
+static bool is_ascii(const char *text)
+{
+    uint64_t bits = 0, word;
+    size_t size = strlen(text), at = 0;
+    for (; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < size; at++)
+        bits |= (unsigned char)text[at];
+    return !(bits & UINT64_C(0x8080808080808080));
+}
+
 static bool is_utf8(const char *text)
 {
+    if (is_ascii(text))
+        return true;
     char *valid = text_valid(text);
     bool same = !strcmp(text, valid);
     free(valid);

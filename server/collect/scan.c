@@ -1,5 +1,7 @@
 #include "server/collect/scan.h"
 
+#include <string.h>
+
 /* As for cJSON, which counts every control character. */
 static bool is_space(char letter)
 {
@@ -27,12 +29,21 @@ static bool take(struct span *rest, char letter)
     return true;
 }
 
-/* Returns the index of the quote that closes the one at `at`, or at least the size. */
+/* Returns the index of the quote that closes the one at `at`, or the size. */
 static size_t find_closing_quote(const struct span *rest, size_t at)
 {
-    for (at++; at < rest->size && rest->text[at] != '"'; at++)
-        at += rest->text[at] == '\\';
-    return at;
+    for (;;) {
+        const char *quote = memchr(rest->text + at + 1, '"', rest->size - at - 1);
+        if (!quote)
+            return rest->size;
+        /* An odd number of backslashes escapes it. The opening quote ends any run of them. */
+        size_t backslashes = 0;
+        while (*(quote - 1 - backslashes) == '\\')
+            backslashes++;
+        at = (size_t)(quote - rest->text);
+        if (backslashes % 2 == 0)
+            return at;
+    }
 }
 
 bool scan_value(struct span *rest, struct span *value)

@@ -15,6 +15,12 @@
 /* Events wait meanwhile. */
 #define CHECKPOINT_TIMEOUT_MS 1000
 
+/*
+ * The game whose write takes the file past a multiple of this is charged for as many pages. That
+ * is fair on average, and saves most commits a page.
+ */
+#define CHARGE_PAGES 16
+
 struct reader {
     struct list link;
     struct db db;
@@ -106,7 +112,7 @@ int64_t sqlite_add_app(struct db *db, const char *name)
 
 void sqlite_charge(struct db *db, int64_t app, int64_t pages)
 {
-    int64_t grown = db_used_pages(db) - pages;
+    int64_t grown = (db_used_pages(db) / CHARGE_PAGES - pages / CHARGE_PAGES) * CHARGE_PAGES;
     if (grown)
         db_change(db, "UPDATE apps SET pages = max(0, pages + ?2) WHERE id = ?1", DB_INT(app),
                   DB_INT(grown));
