@@ -1,4 +1,5 @@
 /* What the API adds to the tools' figures: versions' order, stutters' status, limits and errors. */
+#include "common/base/buffer.h"
 #include "tests/support/generated_game.h"
 #include "tests/support/server_rig.h"
 
@@ -259,6 +260,65 @@ START_TEST(a_stutter_is_new_then_resolved_then_regressed)
 }
 END_TEST
 
+static void assert_statuses(const char *statuses, const char *first_versions)
+{
+    ck_assert_str_eq(column(GET("stutters"), "stutters", "status"), statuses);
+    ck_assert_str_eq(column(GET("stutters"), "stutters", "first_version"), first_versions);
+}
+
+START_TEST(one_forged_event_changes_no_status)
+{
+    server = server_start("game", NULL);
+    PLAY("1", .days_ago = 9, .players = 5, .zone = "fixed", .lost_ms = 900);
+    ck_assert_int_eq(mark(worst_id(), "2", server.admin_key).status, 200);
+    PLAY("2", .days_ago = 8, .players = 5, .zone = "physics");
+    assert_statuses("resolved new", "1 2");
+
+    PLAY("2", .days_ago = 7, .zone = "fixed");
+    PLAY("1", .days_ago = 7, .zone = "physics");
+    assert_statuses("resolved new", "1 2");
+
+    /* Nor does it make a version that has not been released yet the oldest. */
+    mark(worst_id(), "3", server.admin_key);
+    PLAY("3", .days_ago = 30);
+    assert_statuses("resolved new", "1 2");
+
+    mark(worst_id(), "2", server.admin_key);
+    PLAY("2", .days_ago = 6, .zone = "fixed");
+    assert_statuses("regressed new", "1 2");
+    server_stop(&server);
+}
+END_TEST
+
+START_TEST(a_release_keeps_its_name_among_thousands_of_forged_ones)
+{
+    server = server_start("game", NULL);
+    for (unsigned batch = 0; batch < 3; batch++) {
+        struct buffer calls = {0};
+        for (unsigned i = 1000 * batch; i < 1000 * (batch + 1); i++)
+            buffer_printf(&calls,
+                          "%s{\"event\":\"cut_report\",\"messageId\":\"%u\",\"context\":{\"app\":"
+                          "{\"version\":\"%u\"}},\"properties\":{\"session_id\":\"%u\",\"source\":"
+                          "\"client\",\"scene\":\"%u\",\"total_time\":1.0}}",
+                          calls.size ? "," : "{\"batch\":[", i, i, i, i);
+        buffer_add_text(&calls, "]}");
+        struct server_call post = {
+            .path = "/v1/batch", .key = server.write_key, .body = calls.data};
+        assert_contains(server_call(&server, post).body, "\"invalid\":0");
+        buffer_free(&calls);
+    }
+    PLAY("real", .players = 5, .scene = "new level", .zone = "physics");
+
+    const json_t *version = json_array_get(get_member(GET("overview"), "versions"), 0);
+    ck_assert_str_eq(get_text(version, "version"), "real");
+    ck_assert_int_eq(get_int(version, "sessions"), 5);
+    ck_assert_int_eq(get_int(GET("overview"), "sessions"), 3005);
+    ck_assert_str_eq(column(GET("stutters"), "stutters", "versions"), "[\"real\"]");
+    ck_assert_str_eq(column(GET("stutters/%s", worst_id()), "by_scene", "value"), "new level");
+    server_stop(&server);
+}
+END_TEST
+
 START_TEST(later_symbols_of_the_same_game_name_and_merge_stutters)
 {
     struct generated_game game = {0};
@@ -349,6 +409,23 @@ START_TEST(a_forged_sample_rate_does_not_scale_the_estimates)
     ck_assert_int_eq(get_int(overview, "sessions"), 12);
     ck_assert_int_eq(get_int(get_member(overview, "estimates"), "sessions"), 12 + 50 + 2);
     assert_float(get_member(overview, "estimates"), "played_s", 640);
+    server_stop(&server);
+}
+END_TEST
+
+START_TEST(each_event_is_scaled_by_its_own_sample_rate)
+{
+    server = server_start("game", NULL);
+    json_t *events = test_keep(json_array());
+    for (unsigned session = 1; session <= 5; session++) {
+        json_array_append_new(events, event_of("cut_report", &(struct play){"1", .sample_rate = 1},
+                                               session, json_pack("{sf}", "total_time", 10.0)));
+        json_array_append_new(events, event_of("performance_report",
+                                               &(struct play){"1", .sample_rate = 0.5}, session,
+                                               json_pack("{sf}", "total_time", 30.0)));
+    }
+    server_send(&server, events);
+    assert_float(get_member(GET("overview"), "estimates"), "played_s", 5 * (10 + 60));
     server_stop(&server);
 }
 END_TEST
@@ -452,10 +529,13 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_key_sees_only_its_own_game);
     tcase_add_test(quick, versions_are_ordered_by_when_enough_players_ran_them);
     tcase_add_test(quick, a_stutter_is_new_then_resolved_then_regressed);
+    tcase_add_test(quick, one_forged_event_changes_no_status);
+    tcase_add_test(quick, a_release_keeps_its_name_among_thousands_of_forged_ones);
     tcase_add_test(quick, later_symbols_of_the_same_game_name_and_merge_stutters);
     tcase_add_test(quick, a_stutter_tells_when_where_and_for_whom);
     tcase_add_test(quick, a_version_without_hiccup_events_says_nothing_of_a_stutter);
     tcase_add_test(quick, a_forged_sample_rate_does_not_scale_the_estimates);
+    tcase_add_test(quick, each_event_is_scaled_by_its_own_sample_rate);
     tcase_add_test(quick, only_large_counts_of_players_are_estimates);
     tcase_add_test(quick, values_past_the_thirtieth_share_a_row);
     tcase_add_test(quick, over_years_only_the_newest_versions_have_a_series);

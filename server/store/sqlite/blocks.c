@@ -7,7 +7,7 @@
 /* Fewer sessions are read as fast without a block. */
 #define MIN_SESSIONS 8
 /* Of the slices in a block. This bounds the memory for building it. */
-#define MAX_BYTES ((int64_t)12 * MIB)
+#define MAX_BYTES ((int64_t)8 * MIB)
 #define BYTES_PER_SLICE 200
 /* A session that has not ended waits so long after its last event. */
 #define QUIET_MS (10 * 60000)

@@ -24,7 +24,7 @@ static bool expire_events(struct db *db, int64_t before_ms)
                              DB_INT(EVENTS_PER_STEP - deleted), DB_INT(app));
         sqlite_charge(db, app, pages);
     }
-    return deleted > 0;
+    return deleted >= EVENTS_PER_STEP;
 }
 
 /* Keeps the stack and the version of each mark, which decide whether its stutter has regressed. */
