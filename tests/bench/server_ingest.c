@@ -15,6 +15,7 @@
 #define WINDOWS 40
 #define MAX_BATCHES 400
 #define SESSIONS 200
+#define MAX_CLIENTS 4
 
 static char *bodies[MAX_BATCHES];
 
@@ -97,14 +98,33 @@ static double time_baseline_s(size_t batches)
     return seconds;
 }
 
-/* One client, which waits for each answer and opens a new connection each time. */
-static double time_server_s(size_t batches, size_t events, struct sample *peak_mib)
+/* It waits for each answer, and opens a new connection each time. */
+struct client {
+    const struct server *server;
+    size_t first;
+    size_t step;
+    size_t end;
+};
+
+static void post_bodies(void *context)
+{
+    const struct client *client = context;
+    for (size_t batch = client->first; batch < client->end; batch += client->step)
+        SERVER_CALL(client->server, .path = "/v1/batch", .key = client->server->write_key,
+                    .body = bodies[batch]);
+}
+
+static double time_server_s(size_t batches, size_t events, size_t clients, struct sample *peak_mib)
 {
     struct server server =
         server_start("game", "[limits]\nbytes_per_second = 16G\nrequests_per_second = 1000k");
     uint64_t start_ns = monotonic_ns();
-    for (size_t batch = 0; batch < batches; batch++)
-        SERVER_CALL(&server, .path = "/v1/batch", .key = server.write_key, .body = bodies[batch]);
+    pid_t others[MAX_CLIENTS];
+    for (size_t i = 1; i < clients; i++)
+        others[i] = process_fork(post_bodies, &(struct client){&server, i, clients, batches});
+    post_bodies(&(struct client){&server, 0, clients, batches});
+    for (size_t i = 1; i < clients; i++)
+        process_wait(others[i]);
     double seconds = (double)(monotonic_ns() - start_ns) / 1e9;
     sample_add(peak_mib, (double)process_status(server.pid, "VmHWM") / KIB);
     if (server_event_count() != (int64_t)events)
@@ -114,20 +134,21 @@ static double time_server_s(size_t batches, size_t events, struct sample *peak_m
     return seconds;
 }
 
-static void measure(cJSON *events, size_t batches, size_t batch_events)
+static void measure(cJSON *events, size_t batches, size_t batch_events, size_t clients)
 {
     struct sample ours = {0}, baseline = {0}, peak_mib = {0};
     size_t count = batches * batch_events;
     double bytes = make_bodies(events, batches, batch_events);
     for (int round = 0; round < ROUNDS; round++) {
         sample_add(&baseline, (double)count / time_baseline_s(batches));
-        sample_add(&ours, (double)count / time_server_s(batches, count, &peak_mib));
+        sample_add(&ours, (double)count / time_server_s(batches, count, clients, &peak_mib));
     }
     double ratio = sample_median(&ours) / sample_median(&baseline);
-    table_add(
-        test_printf("Events of %.1f KB a second, %zu to a request", bytes / 1000, batch_events),
-        test_printf("%s, or %.2f of it", sample_text(&ours, 0), ratio), "half the baseline",
-        ratio >= 0.5, table_beside(NULL, "parse, insert and sync", sample_text(&baseline, 0)));
+    table_add(test_printf("Events of %.1f KB a second, %zu to a request, %zu client%s",
+                          bytes / 1000, batch_events, clients, clients > 1 ? "s" : ""),
+              test_printf("%s, or %.2f of it", sample_text(&ours, 0), ratio), "half the baseline",
+              ratio >= 0.5,
+              table_beside(NULL, "parse, insert and sync", sample_text(&baseline, 0)));
     table_add("Its peak resident MiB", sample_text(&peak_mib, 1), "at most 64",
               sample_median(&peak_mib) <= 64);
 }
@@ -137,8 +158,9 @@ int main(void)
     sandbox_enter();
     cJSON *events = record_events();
     table_section("The server, receiving");
-    measure(events, 60, 80);
-    measure(events, MAX_BATCHES, 1);
+    measure(events, 60, 80, 1);
+    measure(events, MAX_BATCHES, 1, 1);
+    measure(events, MAX_BATCHES, 1, MAX_CLIENTS);
     cJSON_Delete(events);
     return 0;
 }

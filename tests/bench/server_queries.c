@@ -1,7 +1,7 @@
 /*
  * How long each screen's data takes, over HTTP, against a scan of the raw events. The store grows
- * in three steps: by ten times the sessions, and then by ten times the reports in those sessions.
- * BENCH_REPORTS sets the final number of reports.
+ * from short sessions to ten times the reports in those, and then by further short sessions to ten
+ * times as many. BENCH_REPORTS sets the number of reports after the second step.
  */
 #include <math.h>
 #include <sqlite3.h>
@@ -23,9 +23,9 @@
 #define EVENTS_PER_COMMIT 5000
 
 enum step {
-    FEW_SESSIONS,
     SHORT_SESSIONS,
     FULL,
+    MANY_SESSIONS,
     STEPS,
 };
 
@@ -85,8 +85,8 @@ static void commit(struct filler *filler)
 
 static void add_copies(struct filler *filler, const struct original *original, enum step step)
 {
-    unsigned first_copy = step == SHORT_SESSIONS ? COPIES / GROWTH : 0;
-    unsigned end_copy = step == FEW_SESSIONS ? COPIES / GROWTH : COPIES;
+    unsigned first_copy = step == MANY_SESSIONS ? COPIES : 0;
+    unsigned end_copy = step == MANY_SESSIONS ? GROWTH * COPIES : COPIES;
     size_t first = step == FULL ? original->early_count : 0;
     size_t end = step == FULL ? original->count : original->early_count;
     for (unsigned copy = first_copy; copy < end_copy; copy++) {
@@ -95,6 +95,9 @@ static void add_copies(struct filler *filler, const struct original *original, e
             event.message_id = copy_id(event.message_id, copy);
             event.session_id = copy_id(event.session_id, copy);
             event.anonymous_id = copy_id(event.anonymous_id, copy);
+            /* No screen reads it, and the raw scan has been timed by then. */
+            if (step == MANY_SESSIONS)
+                event.text = "";
             filler->events[filler->count++] = event;
             if (filler->count == EVENTS_PER_COMMIT)
                 commit(filler);
@@ -127,6 +130,8 @@ static void fill(const struct generated_game *game, enum step step)
         }
         free(original.events);
     }
+    while (filler->store->ops->roll_up(filler->store, unix_ms()) > 0)
+        continue;
     filler->store->ops->close(filler->store);
     free(filler);
     settings_free(settings);
@@ -180,7 +185,7 @@ int main(void)
     RUN_OK(HICCUP, "symbols", "upload", "--server", server.url, GENERATED_SYMBOLS_OLD,
            GENERATED_SYMBOLS_NEW);
 
-    fill(&game, FEW_SESSIONS);
+    fill(&game, SHORT_SESSIONS);
     struct {
         const char *name;
         const char *route;
@@ -195,13 +200,15 @@ int main(void)
         {"Sessions", "sessions?sort=lost_ms", {0}},
         {"One session", first_id(&server, "sessions"), {0}},
     };
+    double raw_ms = 0;
     for (enum step step = 0; step < STEPS; step++) {
-        if (step != FEW_SESSIONS)
+        if (step != SHORT_SESSIONS)
             fill(&game, step);
         for (size_t i = 0; i < COUNT_OF(screens); i++)
             screens[i].ms[step] = time_ms(&server, screens[i].route);
+        if (step == FULL)
+            raw_ms = scan_ms();
     }
-    double raw_ms = scan_ms();
 
     table_section(test_printf("The server's screens: %s reports in %s sessions",
                               table_number(sessions * SESSION_REPORTS, 0),
@@ -212,10 +219,10 @@ int main(void)
         table_add(screens[i].name, test_printf("%s ms", table_number(ms[FULL], 1)),
                   "1/50 of a raw scan", 50 * ms[FULL] <= raw_ms,
                   test_printf("raw scan %s ms", table_number(raw_ms, 0)));
-        table_add("  with ten times the reports", test_printf("%.2f times", by_reports),
-                  "at most 2 times", by_reports <= 2,
-                  test_printf("with ten times the sessions %.1f times",
-                              ms[SHORT_SESSIONS] / ms[FEW_SESSIONS]));
+        table_add(
+            "  with ten times the reports", test_printf("%.2f times", by_reports),
+            "at most 2 times", by_reports <= 2,
+            test_printf("with ten times the sessions %s ms", table_number(ms[MANY_SESSIONS], 1)));
     }
     server_stop(&server);
     return 0;
