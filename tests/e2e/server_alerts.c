@@ -123,7 +123,8 @@ START_TEST(a_worse_version_is_posted_once_with_its_figures_and_a_link)
     assert_contains(text, "`game`: version `1.2 <\uff01here>` is worse than `1.1`.\n");
     assert_contains(text, " to 240 (+");
 
-    WAIT_UNTIL(strstr(listed(), "\"sent\""));
+    wait_for_checks();
+    assert_contains(listed(), "\"attempts\":1,\"sent\":");
     assert_contains(listed(), get_text(alert, "id"));
     server_kill(&server);
     server_restart(&server);

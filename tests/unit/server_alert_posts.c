@@ -78,11 +78,12 @@ START_TEST(no_text_of_a_game_mentions_anyone_or_leaves_its_quotes)
         for (uint64_t left = test_random_below(&seed, 40); left > 0; left--)
             title = test_printf("%s%s", title, pieces[test_random_below(&seed, COUNT_OF(pieces))]);
         const char *slack = message_with(title, "text"), *discord = message_with(title, "content");
-        for (const char *const *text = ARGV(slack, discord); *text; text++) {
+        for (int chat = 0; chat < 2; chat++) {
+            const char *text = chat ? slack : discord;
             for (const char *const *part = ARGV("@", "<!", "<#", "\\", "``"); *part; part++)
-                assert_lacks(*text, *part);
-            ck_assert_uint_eq(count_of(*text, '`'), 6);
-            ck_assert_uint_eq(count_of(*text, '\n'), 2);
+                assert_lacks(text, *part);
+            ck_assert_uint_eq(count_of(text, '`'), 6);
+            ck_assert_uint_eq(count_of(text, '\n'), 2);
         }
         ck_assert_uint_eq(count_of(slack, '<'), 1);
         ck_assert_uint_lt(strlen(discord), 500);
