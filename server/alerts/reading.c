@@ -113,14 +113,42 @@ static void forget_losses(struct recent *recent)
     }
 }
 
-/* An unnamed stutter has another id in each build, so the version before never has it. */
+static void find_witnesses(struct reading *reading)
+{
+    const struct recent *recent = &reading->recent;
+    reading->witnesses = xcalloc(recent->version_count, sizeof *reading->witnesses);
+    for (size_t i = 0; i < recent->session_count; i++) {
+        const struct recent_session *session = &recent->sessions[i];
+        if (session->version != NO_VERSION && session->rates[RATE_HICCUPS].sum > 0)
+            witnesses_add(&reading->witnesses[session->version].of_hiccups, session->player);
+    }
+    for (size_t i = 0; i < recent->stutter_count; i++) {
+        for (size_t k = 0; k < recent->stutters[i].loss_count; k++) {
+            const struct recent_session *session =
+                &recent->sessions[recent->stutters[i].losses[k].session];
+            if (session->version == NO_VERSION)
+                continue;
+            struct version_witnesses *witnesses = &reading->witnesses[session->version];
+            witnesses_add(&witnesses->of_stutters, session->player);
+            if (reading->histories[i]->kind == STUTTER_NAMED)
+                witnesses_add(&witnesses->of_named_stutters, session->player);
+        }
+    }
+}
+
+/*
+ * The rule of catalog_could_show(), which counts sessions and so could be swayed by one player.
+ * An unnamed stutter has another id in each build, so no other version could show it.
+ */
 static bool could_show(const struct recent *recent, size_t stutter, uint32_t version)
 {
     const struct reading *reading = CONTAINER_OF(recent, struct reading, recent);
-    const struct history *history = reading->histories[stutter];
-    return history->kind != STUTTER_UNNAMED &&
-           catalog_could_show(&reading->catalog, history,
-                              &reading->catalog.versions.items[version]);
+    const struct version_witnesses *witnesses = &reading->witnesses[version];
+    enum stutter_kind kind = reading->histories[stutter]->kind;
+    return kind != STUTTER_UNNAMED &&
+           (!witnesses_suffice(&witnesses->of_hiccups) ||
+            witnesses_suffice(kind == STUTTER_NAMED ? &witnesses->of_named_stutters
+                                                    : &witnesses->of_stutters));
 }
 
 static bool is_resolved_in(const struct recent *recent, size_t stutter, uint32_t version)
@@ -181,6 +209,7 @@ void reading_make(struct reading *reading, struct call *call, int64_t now_ms)
                     call->app.name);
         forget_losses(&reading->recent);
     }
+    find_witnesses(reading);
     id_map_free(&reader.players, free);
     id_map_free(&reader.sessions, free);
 }
@@ -191,5 +220,6 @@ void reading_free(struct reading *reading)
     free(reading->recent.stutters);
     free(reading->recent.sessions);
     free(reading->histories);
+    free(reading->witnesses);
     catalog_free(&reading->catalog);
 }

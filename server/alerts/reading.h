@@ -21,6 +21,11 @@ struct reading {
     struct recent recent;
     struct catalog catalog;
     const struct history **histories; /* of each of the stutters in `recent` */
+    struct version_witnesses {
+        struct witnesses of_hiccups; /* in windows */
+        struct witnesses of_stutters;
+        struct witnesses of_named_stutters;
+    } * witnesses; /* for each of the versions in `recent` */
 };
 
 /* Reads the sessions that started at least `delay` before `now_ms`. The call must outlive it. */

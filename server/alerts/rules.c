@@ -9,8 +9,6 @@
 #define WATCHED_DAYS 7
 /* A tester's build, or a build's time with its testers, has this much fewer players. */
 #define TESTERS_FACTOR 10
-/* A stutter that fewer players had may be forged, so it counts as not seen. */
-#define STUTTER_PLAYERS 5
 
 static const enum alert_kind kind_of_rate[RATES] = {
     [RATE_HICCUPS] = ALERT_WORSE_VERSION,
@@ -176,21 +174,25 @@ static struct ratios stutter_losses(struct check *check, const struct cohort *co
     return losses;
 }
 
-/* Whether at least STUTTER_PLAYERS of the cohort had it. */
+void witnesses_add(struct witnesses *witnesses, uint32_t player)
+{
+    for (size_t i = 0; i < witnesses->count; i++)
+        if (witnesses->players[i] == player)
+            return;
+    if (!witnesses_suffice(witnesses))
+        witnesses->players[witnesses->count++] = player;
+}
+
 static bool is_seen(const struct recent *recent, const struct cohort *cohort,
                     const struct recent_stutter *stutter)
 {
-    uint32_t players[STUTTER_PLAYERS];
-    size_t count = 0;
-    for (size_t i = 0; i < stutter->loss_count && count < STUTTER_PLAYERS; i++) {
+    struct witnesses witnesses = {0};
+    for (size_t i = 0; i < stutter->loss_count && !witnesses_suffice(&witnesses); i++) {
         const struct recent_session *session = &recent->sessions[stutter->losses[i].session];
-        size_t known = 0;
-        while (known < count && players[known] != session->player)
-            known++;
-        if (known == count && cohort_has(cohort, session))
-            players[count++] = session->player;
+        if (cohort_has(cohort, session))
+            witnesses_add(&witnesses, session->player);
     }
-    return count == STUTTER_PLAYERS;
+    return witnesses_suffice(&witnesses);
 }
 
 static size_t count_affected(struct ratios losses)

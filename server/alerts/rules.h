@@ -12,6 +12,22 @@
 
 #define NO_VERSION UINT32_MAX
 
+/* What fewer players report may be forged, so it counts as not seen. */
+#define ENOUGH_WITNESSES 5
+
+/* The first distinct players who reported something. All zero is none. */
+struct witnesses {
+    uint32_t players[ENOUGH_WITNESSES];
+    size_t count;
+};
+
+void witnesses_add(struct witnesses *witnesses, uint32_t player);
+
+static inline bool witnesses_suffice(const struct witnesses *witnesses)
+{
+    return witnesses->count == ENOUGH_WITNESSES;
+}
+
 enum rate {
     RATE_HICCUPS, /* for each hour played, as are the next three */
     RATE_LOST_S,
