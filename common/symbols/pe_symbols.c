@@ -76,7 +76,7 @@ static bool read_section(const struct pe_file *file, const struct pe_section *se
 
 /* Lays out the sections, and notes where each comes from. Returns the size of the ELF file. */
 static uint64_t plan_wrapper(const struct pe_file *file, struct elf_wrapper *wrapper,
-                             const struct pe_section **sources)
+                             struct pe_section *sources)
 {
     wrapper->header = (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -106,7 +106,7 @@ static uint64_t plan_wrapper(const struct pe_file *file, struct elf_wrapper *wra
                                                 .sh_type = SHT_PROGBITS,
                                                 .sh_offset = size,
                                                 .sh_size = section->size};
-        sources[index] = section;
+        sources[index] = *section;
         size += (uint64_t)section->size + -section->size % SECTION_ALIGNMENT;
     }
     return size;
@@ -116,13 +116,13 @@ static uint64_t plan_wrapper(const struct pe_file *file, struct elf_wrapper *wra
 static char *wrap_dwarf(const struct pe_file *file, size_t *size)
 {
     struct elf_wrapper wrapper = {0};
-    const struct pe_section *sources[COUNT_OF(wrapper.sections)];
+    struct pe_section sources[COUNT_OF(wrapper.sections)] = {0};
     *size = plan_wrapper(file, &wrapper, sources);
     if (*size > sizeof wrapper + MAX_COMPRESSION * file->size)
         return NULL;
     char *image = memcpy(xcalloc(*size, 1), &wrapper, sizeof wrapper);
     for (unsigned i = 2; i < wrapper.header.e_shnum; i++) {
-        if (!read_section(file, sources[i], image + wrapper.sections[i].sh_offset)) {
+        if (!read_section(file, &sources[i], image + wrapper.sections[i].sh_offset)) {
             free(image);
             return NULL;
         }

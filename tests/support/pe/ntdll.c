@@ -16,7 +16,7 @@ static volatile int sink;
 
 static __attribute__((noinline)) void work(void)
 {
-    volatile char buffer[300];
+    volatile int buffer[75];
     buffer[sink] = 1;
     sink = buffer[0];
 }

@@ -7,7 +7,7 @@
 #include <windows.h>
 
 #define STALL_MS 300
-#define PLANTED __attribute__((noinline, noclone))
+#define PLANTED __attribute__((noinline))
 #define KEEP_FRAME() __asm__ volatile("")
 
 static ULONGLONG end_ms;
