@@ -75,12 +75,13 @@ interposer_in = $(BUILD)/lib/hiccup/$1/libhiccup-opengl.so
 # A sanitizer calls dlsym() before it is ready to check anything, and LTO cannot see into assembly.
 %/client/layer/opengl/dlsym.o: PART_CFLAGS += -fno-sanitize=all -fno-lto
 
-# $(eval $(call interposer,PLATFORM,OBJECTS,FLAGS)). preload.c must see which library has our names.
+# $(eval $(call interposer,PLATFORM,OBJECTS,FLAGS)). Ubuntu's LDFLAGS have -Bsymbolic-functions, which
+# would hide from preload.c that another library has taken our functions.
 define interposer
 $(call interposer_in,$1): $2 client/layer/opengl/opengl.map
 	$$(call step,LINK)
-	$Q$$(LINK) $3 -shared -Wl,--version-script=client/layer/opengl/opengl.map,-z,initfirst,-z,now \
-		-Wl,-Bno-symbolic -o $$@ $$(filter %.o,$$^) -ldl -pthread
+	$Q$$(filter-out %-Bsymbolic %-Bsymbolic-functions,$$(LINK)) $3 -shared -o $$@ $$(filter %.o,$$^) \
+		-Wl,--version-script=client/layer/opengl/opengl.map,-z,initfirst,-z,now -ldl -pthread
 OPENGL_FOLDERS += $1
 endef
 
