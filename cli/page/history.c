@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/base/cli.h"
 #include "common/base/array.h"
-#include "common/events/histogram.h"
 
 static int by_name(const void *left, const void *right)
 {
@@ -28,21 +28,57 @@ static struct group *group_named(struct groups *groups, const char *name, size_t
     return groups->items[groups->count++] = group;
 }
 
-static void group_add(struct group *group, struct window *window)
+static int compare_starts(const struct session *a, const struct session *b)
 {
-    group->windows = array_grow(group->windows, group->count, sizeof(void *));
-    group->windows[group->count++] = window;
-    totals_add(&group->totals, &window->totals);
+    int order = strcmp(b->started, a->started);
+    return order ? order : strcmp(a->group.name, b->group.name);
 }
 
-static void add_scenes(struct game *game, const struct parts *scenes)
+static void drop_details(struct session *session)
+{
+    for (size_t i = 0; session->windows && i < session->group.count; i++)
+        page_window_free(session->windows[i]);
+    free(session->windows);
+    moments_free(&session->moments);
+    cJSON_Delete(session->facts);
+    session->windows = NULL;
+    session->moments = (struct moments){0};
+    session->facts = NULL;
+}
+
+/* For a session that has its first window. It takes the place of the oldest, unless it is that. */
+static void admit_details(struct game *game, struct session *session)
+{
+    if (game->detailed_count < MAX_CHARTS) {
+        game->detailed[game->detailed_count++] = session;
+        return;
+    }
+    for (size_t i = 0; i < MAX_CHARTS; i++) {
+        struct session *other = game->detailed[i];
+        if (compare_starts(other, session) > 0) {
+            game->detailed[i] = session;
+            session = other;
+        }
+    }
+    drop_details(session);
+}
+
+/* `whole` is the window of `properties`, which most often has just one scene. */
+static void add_scenes(struct game *game, const struct parts *scenes, const cJSON *properties,
+                       const struct window *whole)
 {
     for (const struct part *part = scenes->items; part < scenes->items + scenes->count; part++) {
         const char *name = part->unknown                 ? UNKNOWN_SCENE
                            : cJSON_IsString(part->value) ? part->value->valuestring
                                                          : "";
-        group_add(group_named(&game->scenes, name, sizeof(struct group)),
-                  page_window_new(part->fields, 0));
+        struct group *scene = group_named(&game->scenes, name, sizeof *scene);
+        if (part->fields == properties) {
+            group_add(scene, whole);
+            continue;
+        }
+        struct window *window = page_window_new(part->fields, 0);
+        group_add(scene, window);
+        page_window_free(window);
     }
 }
 
@@ -71,8 +107,15 @@ static void add_window(struct game *game, struct session *session, struct group 
 
     struct parts scenes;
     parts_split(&scenes, properties, "scene");
-    add_scenes(game, &scenes);
-    moments_add_window(&session->moments, window, properties, &scenes);
+    add_scenes(game, &scenes, properties, window);
+    if (session->facts) {
+        size_t index = session->group.count - 1;
+        session->windows = array_grow(session->windows, index, sizeof(void *));
+        session->windows[index] = window;
+        moments_add_window(&session->moments, window, properties, &scenes);
+    } else {
+        page_window_free(window);
+    }
     parts_free(&scenes);
     game->has_unsplit_scenes |=
         json_get(properties, "scene") && !json_get(properties, FIELD(session_played_seconds));
@@ -80,7 +123,7 @@ static void add_window(struct game *game, struct session *session, struct group 
 
 static void keep_fact(struct session *session, const char *name, const cJSON *value)
 {
-    if (value)
+    if (value && session->facts)
         json_add(session->facts, name, cJSON_Duplicate(value, false));
 }
 
@@ -134,12 +177,11 @@ static bool has_window(const cJSON *properties)
 static void count_event(struct game *game, struct session *session, struct group *version,
                         enum event_type type, const cJSON *properties)
 {
-    if (type == EVENT_HICCUP)
+    if (type == EVENT_HICCUP && session->facts)
         moments_add_hiccup(&session->moments, properties);
-    if (type == EVENT_HANG) {
-        session->hangs++;
+    session->hangs += type == EVENT_HANG;
+    if (type == EVENT_HANG && session->facts)
         moments_add_hang(&session->moments, properties, session->played_s);
-    }
     if (has_window(properties))
         add_window(game, session, version, properties);
     if (json_get(properties, FIELD(hung_for)))
@@ -161,7 +203,8 @@ static bool add_event(void *context, const struct record *record)
         group_named(&game->versions, json_get_text(app, "version", ""), sizeof *version);
     struct session *session = session_of(group_named(
         &game->sessions, json_get_text(properties, FIELD(session_id), ""), sizeof *session));
-    if (!session->facts) {
+    game->group.has_all_families = true;
+    if (!session->version) {
         session->facts = cJSON_CreateObject();
         session->version = version->name;
         session->peak_mib = NAN;
@@ -171,6 +214,8 @@ static bool add_event(void *context, const struct record *record)
 
     if (strcmp(time, history->since) >= 0) {
         count_event(game, session, version, type, properties);
+        if (has_window(properties) && session->group.count == 1 && !history->keeps_all_details)
+            admit_details(game, session);
         if (type == EVENT_HICCUP || get_present(properties, FIELD(hiccups_in_thousand_frames)) > 0)
             hiccup_set_add_event(&history->hiccups, record->json, record->size);
         keep_later(game->group.last_seen, time);
@@ -197,7 +242,7 @@ static void drop_earlier(struct groups *groups, const char *since)
     groups->count = kept;
 }
 
-int history_read(struct history *history, const struct records_filter *filter)
+static int read_events(struct history *history, const struct records_filter *filter)
 {
     /* Read what came before --since too: it tells when a session began, and on what machine. */
     struct records_filter all_times = *filter;
@@ -213,6 +258,32 @@ int history_read(struct history *history, const struct records_filter *filter)
         drop_earlier(&game->sessions, history->since);
         for (size_t k = 0; k < game->sessions.count; k++)
             moments_sort(&session_of(game->sessions.items[k])->moments);
+    }
+    return status;
+}
+
+static bool lacks_details_for_a_chart(struct game *game)
+{
+    sessions_sort_newest_first(&game->sessions);
+    for (size_t i = 0, charts = 0; i < game->sessions.count && charts < MAX_CHARTS; i++) {
+        const struct session *session = session_of(game->sessions.items[i]);
+        if (!session->facts)
+            return true;
+        charts += session->group.count > 0;
+    }
+    return false;
+}
+
+int history_read(struct history *history, const struct records_filter *filter)
+{
+    int status = read_events(history, filter);
+    /* If the clock was set back, a session may turn out older than one whose place it took. */
+    for (size_t i = 0; status == EXIT_DONE && i < history->games.count; i++) {
+        if (lacks_details_for_a_chart(game_of(history->games.items[i]))) {
+            history_free(history);
+            *history = (struct history){.keeps_all_details = true};
+            return read_events(history, filter);
+        }
     }
     return status;
 }
@@ -235,12 +306,21 @@ void groups_sort_latest_first(struct groups *groups)
     qsort(groups->items, groups->count, sizeof(struct group *), latest_first);
 }
 
+static int newest_first(const void *left, const void *right)
+{
+    return compare_starts(session_of(*(struct group *const *)left),
+                          session_of(*(struct group *const *)right));
+}
+
+void sessions_sort_newest_first(struct groups *sessions)
+{
+    qsort(sessions->items, sessions->count, sizeof(struct group *), newest_first);
+}
+
 static void free_group(void *item)
 {
-    struct group *group = item;
-    free(group->name);
-    free(group->windows);
-    free(group);
+    group_free(item);
+    free(item);
 }
 
 static void groups_free(struct groups *groups, void (*free_item)(void *item))
@@ -253,17 +333,8 @@ static void free_session(void *item)
 {
     struct session *session = session_of(item);
     free(session->end_reason);
-    cJSON_Delete(session->facts);
-    moments_free(&session->moments);
+    drop_details(session);
     free_group(item);
-}
-
-static void free_group_and_windows(void *item)
-{
-    struct group *group = item;
-    for (size_t i = 0; i < group->count; i++)
-        page_window_free(group->windows[i]);
-    free_group(group);
 }
 
 static void free_game(void *item)
@@ -271,36 +342,12 @@ static void free_game(void *item)
     struct game *game = game_of(item);
     groups_free(&game->sessions, free_session);
     groups_free(&game->versions, free_group);
-    groups_free(&game->scenes, free_group_and_windows);
-    free_group_and_windows(item);
+    groups_free(&game->scenes, free_group);
+    free_group(item);
 }
 
 void history_free(struct history *history)
 {
     groups_free(&history->games, free_game);
     hiccup_set_free(&history->hiccups);
-}
-
-struct group group_part(const struct group *group, size_t first, size_t count)
-{
-    struct group part = {.windows = group->windows + first,
-                         .count = min_u64(count, group->count - first)};
-    for (size_t i = 0; i < part.count; i++)
-        totals_add(&part.totals, &part.windows[i]->totals);
-    return part;
-}
-
-void group_percentiles(const struct group *group, enum family family, const double *percents,
-                       size_t count, double *out_ms)
-{
-    struct histogram sum = {0};
-    /* A window without such times has "", which adds nothing. */
-    for (size_t i = 0; i < group->count; i++)
-        histogram_merge(&sum, group->windows[i]->histograms[family]);
-    for (size_t i = 0; i < count; i++) {
-        out_ms[i] = histogram_percentile_ms(&sum, percents[i]);
-        /* The middle of the last bucket can lie above the slowest frame. */
-        if (family == FAMILY_PRESENT && out_ms[i] > group->totals.worst_ms)
-            out_ms[i] = group->totals.worst_ms;
-    }
 }

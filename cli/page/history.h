@@ -2,6 +2,7 @@
 #ifndef CLI_PAGE_HISTORY_H
 #define CLI_PAGE_HISTORY_H
 
+#include "cli/page/group.h"
 #include "cli/page/moments.h"
 #include "cli/query/records.h"
 #include "common/events/coverage.h"
@@ -10,13 +11,8 @@
 /* Names the group of the frames whose scene is not known. No game can: it is not valid UTF-8. */
 #define UNKNOWN_SCENE "\xff"
 
-struct group {
-    char *name;
-    struct window **windows; /* oldest first */
-    size_t count;
-    struct totals totals;
-    char last_seen[TIMESTAMP_SIZE]; /* of a game, a version or a session */
-};
+/* Only a game's newest sessions can get a chart, so only this many of them keep their details. */
+#define MAX_CHARTS 24
 
 /* In the order of their first events, until someone sorts them. */
 struct groups {
@@ -36,28 +32,34 @@ struct session {
     double peak_mib;
     double frames_lost;
     struct coverage coverage;
-    struct moments moments;
     double played_s;          /* where the last window ended */
     bool began_before_filter; /* --since leaves out some of its windows */
     /* For 0.1.0's windows, which do not say when they began. */
     bool times_are_summed;
     bool lacks_reports;
     double next_report_index;
-    cJSON *facts; /* the last values of a few fields that describe it */
+
+    /* The details, for its chart. `facts` is NULL once they have been dropped. */
+    cJSON *facts;            /* the last values of a few fields that describe it */
+    struct window **windows; /* oldest first; as many as the group counts */
+    struct moments moments;
 };
 
 struct game {
     struct group group;
     struct groups sessions;
     struct groups versions;
-    struct groups scenes;    /* these own their windows, which are parts of the game's */
+    struct groups scenes;
     bool has_unsplit_scenes; /* some of 0.1.0's windows count whole for their last scene */
+    struct session *detailed[MAX_CHARTS]; /* of those with a window */
+    size_t detailed_count;
 };
 
 struct history {
     struct groups games;
     struct hiccup_set hiccups;
     char since[TIMESTAMP_SIZE]; /* "" without --since */
+    bool keeps_all_details;
     uint64_t events;
     char first[TIMESTAMP_SIZE], last[TIMESTAMP_SIZE];
 };
@@ -81,11 +83,7 @@ double session_uncovered_frames(const struct session *session);
 
 void groups_sort_latest_first(struct groups *groups);
 
-/* A view of up to `count` of a group's windows. It needs no freeing. */
-struct group group_part(const struct group *group, size_t first, size_t count);
-
-/* Over all the group's frames of that family, each within 1.1%. NaN if there are none. */
-void group_percentiles(const struct group *group, enum family family, const double *percents,
-                       size_t count, double *out_ms);
+/* By their starts. */
+void sessions_sort_newest_first(struct groups *sessions);
 
 #endif

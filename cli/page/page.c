@@ -10,9 +10,8 @@
 #include "page_css.h"
 
 #define MAX_GAMES 12
-/* The games share these. */
+/* The games share these, and MAX_CHARTS. */
 #define MAX_SESSIONS 240
-#define MAX_CHARTS 24
 #define MAX_STUTTERS 24
 
 /* One game's part of those. */

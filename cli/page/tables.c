@@ -210,23 +210,16 @@ static void write_caveats(struct buffer *out, const struct session *session)
         html(out,
              "<p class='note'>This session began before <code>--since</code>. Its figures "
              "leave out the first %s of play, and its times count from its start.</p>",
-             format_duration(session->group.windows[0]->from_s).text);
+             format_duration(session->windows[0]->from_s).text);
     if (session->times_are_summed &&
         (session->lacks_reports || session_uncovered_frames(session) > 0))
         html(out, "<p class='note'>Some of this session's play is in no stored report. Its times "
                   "count only the play that is, so they can be too early.</p>");
 }
 
-static int newest_first(const void *left, const void *right)
-{
-    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-    int order = strcmp(session_of(b)->started, session_of(a)->started);
-    return order ? order : strcmp(a->name, b->name);
-}
-
 size_t table_count_charts(struct groups *sessions, size_t rows)
 {
-    qsort(sessions->items, sessions->count, sizeof(struct group *), newest_first);
+    sessions_sort_newest_first(sessions);
     size_t charts = 0;
     for (size_t i = 0; i < min_u64(sessions->count, rows); i++)
         charts += sessions->items[i]->count > 0;

@@ -25,7 +25,7 @@ enum series {
 };
 
 struct column {
-    struct group group;
+    struct totals totals;
     double left, right;
     double values[SERIES]; /* NaN where unknown */
 };
@@ -49,21 +49,28 @@ static double time_x(const struct timeline *timeline, double seconds)
     return 100 * (seconds - timeline->from_s) / (timeline->to_s - timeline->from_s);
 }
 
-static void measure(struct column *column)
+static void measure(struct column *column, struct window *const *windows, size_t count)
 {
+    struct group group = {.has_all_families = true};
+    for (size_t i = 0; i < count; i++)
+        group_add(&group, windows[i]);
+    column->totals = group.totals;
+
     static const double percents[] = {50, 99};
     double *values = column->values;
     for (enum family family = 0; family < FAMILIES; family++) {
         double ms[COUNT_OF(percents)];
-        group_percentiles(&column->group, family, percents, COUNT_OF(percents), ms);
+        group_percentiles(&group, family, percents, COUNT_OF(percents), ms);
         values[MEDIAN + family] = ms[0];
         if (family == FAMILY_PRESENT)
             values[P99] = ms[1];
     }
+    group_free(&group);
+
     for (int series = THRESHOLD; series < SERIES; series++)
         values[series] = NAN;
-    for (size_t i = 0; i < column->group.count; i++) {
-        const struct window *window = column->group.windows[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct window *window = windows[i];
         values[THRESHOLD] = fmax(values[THRESHOLD], window->threshold_ms);
         for (int kind = 0; kind < MEMORY_KINDS; kind++)
             values[MEMORY + kind] = fmax(values[MEMORY + kind], window->memory_mib[kind]);
@@ -76,8 +83,8 @@ static void find_range(struct timeline *timeline)
     const struct session *session = timeline->session;
     double from_s = NAN, to_s = NAN;
     for (size_t i = 0; i < session->group.count; i++) {
-        from_s = fmin(from_s, session->group.windows[i]->from_s);
-        to_s = fmax(to_s, window_end_s(session->group.windows[i]));
+        from_s = fmin(from_s, session->windows[i]->from_s);
+        to_s = fmax(to_s, window_end_s(session->windows[i]));
     }
     for (size_t i = 0; i < session->moments.mark_count; i++) {
         const struct mark *mark = &session->moments.marks[i];
@@ -94,11 +101,11 @@ static void divide(struct timeline *timeline)
     size_t each = (session->count + MAX_COLUMNS - 1) / MAX_COLUMNS;
     for (size_t first = 0; first < session->count; first += each) {
         struct column *column = &timeline->columns[timeline->count++];
-        column->group = group_part(session, first, each);
-        struct window **windows = column->group.windows;
+        struct window *const *windows = timeline->session->windows + first;
+        size_t count = min_u64(each, session->count - first);
         column->left = time_x(timeline, windows[0]->from_s);
-        column->right = time_x(timeline, window_end_s(windows[column->group.count - 1]));
-        measure(column);
+        column->right = time_x(timeline, window_end_s(windows[count - 1]));
+        measure(column, windows, count);
     }
 }
 
@@ -262,7 +269,7 @@ static void draw_counts(struct timeline *timeline, const struct totals *totals)
 {
     double most = 0, stacked[MAX_COLUMNS] = {0};
     for (size_t i = 0; i < timeline->count; i++)
-        most = fmax(most, timeline->columns[i].group.totals.hiccups);
+        most = fmax(most, timeline->columns[i].totals.hiccups);
     struct plot plot = begin_strip(
         timeline,
         timeline->count < timeline->session->group.count ? "Hiccups" : "Hiccups in each window",
@@ -273,7 +280,7 @@ static void draw_counts(struct timeline *timeline, const struct totals *totals)
         html(timeline->out, BEGIN_PATHS "<path class='%s' d='", cause_name(cause));
         for (size_t i = 0; i < timeline->count; i++) {
             const struct column *column = &timeline->columns[i];
-            double count = column->group.totals.causes[cause], base = plot_y(&plot, stacked[i]);
+            double count = column->totals.causes[cause], base = plot_y(&plot, stacked[i]);
             double margin = fmin((column->right - column->left) * 0.1, 0.2);
             stacked[i] += count;
             if (count > 0)

@@ -23,7 +23,7 @@ __attribute__((constructor)) static void never_return_null(void)
 cJSON *json_add(cJSON *parent, const char *key, cJSON *item)
 {
     if (key) {
-        cJSON_DeleteItemFromObjectCaseSensitive(parent, key);
+        cJSON_Delete(cJSON_DetachItemViaPointer(parent, json_get(parent, key)));
         cJSON_AddItemToObject(parent, key, item);
     } else {
         cJSON_AddItemToArray(parent, item);
@@ -101,7 +101,11 @@ void json_move_members(cJSON *to, cJSON *from)
 
 cJSON *json_get(const cJSON *object, const char *key)
 {
-    return cJSON_GetObjectItemCaseSensitive(object, key);
+    /* Unlike cJSON's own search, this spares most of an event's hundred members a strcmp(). */
+    for (cJSON *item = object && key ? object->child : NULL; item; item = item->next)
+        if (item->string && *item->string == *key && !strcmp(item->string, key))
+            return item;
+    return NULL;
 }
 
 const char *json_get_text(const cJSON *object, const char *key, const char *otherwise)
@@ -168,34 +172,54 @@ cJSON *json_parse(const char *text, size_t size)
     return item;
 }
 
-/* Moves `text`, which is valid JSON, past its next number, and returns a copy of that. */
-static char *take_number(const char **text)
+const char *json_string_end(const char *quote, const char *end)
 {
-    const char *at = *text;
-    for (bool quoted = false; quoted || (*at != '-' && !isdigit((unsigned char)*at)); at++) {
-        if (*at == '\\')
-            at++;
-        else if (*at == '"')
-            quoted = !quoted;
+    for (const char *at = quote + 1; (at = memchr(at, '"', (size_t)(end - at))); at++) {
+        const char *backslashes = at;
+        while (backslashes[-1] == '\\')
+            backslashes--;
+        if ((at - backslashes) % 2 == 0)
+            return at;
     }
-    *text = at + strspn(at, "0123456789+-.eE");
-    return xprintf("%.*s", (int)(*text - at), at);
+    return end;
 }
 
-static void keep_numbers_as_written(cJSON *item, const char **text)
+static bool is_in_number(char byte)
+{
+    return (byte >= '0' && byte <= '9') || byte == '.' || byte == '-' || byte == '+' ||
+           byte == 'e' || byte == 'E';
+}
+
+/* Moves `text`, which is valid JSON, past its next number, and returns a copy of that. */
+static char *take_number(const char **text, const char *end)
+{
+    const char *start = *text;
+    for (; *start != '-' && !isdigit((unsigned char)*start); start++)
+        if (*start == '"')
+            start = json_string_end(start, end);
+    size_t length = 0;
+    while (start + length < end && is_in_number(start[length]))
+        length++;
+    *text = start + length;
+    char *copy = memcpy(allocate(length + 1), start, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+static void keep_numbers_as_written(cJSON *item, const char **text, const char *end)
 {
     if (cJSON_IsNumber(item)) {
         item->type = cJSON_Raw;
-        item->valuestring = take_number(text);
+        item->valuestring = take_number(text, end);
     }
     for (cJSON *child = item->child; child; child = child->next)
-        keep_numbers_as_written(child, text);
+        keep_numbers_as_written(child, text, end);
 }
 
 cJSON *json_parse_verbatim(const char *text, size_t size)
 {
     cJSON *json = json_parse(text, size);
     if (json)
-        keep_numbers_as_written(json, &text);
+        keep_numbers_as_written(json, &text, text + size);
     return json;
 }

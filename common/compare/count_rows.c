@@ -221,7 +221,8 @@ static bool is_asked_for(const struct question *question, const cJSON *row)
 int row_counter_add(struct row_counter *counter, const cJSON *row, struct buffer *why)
 {
     if (!is_asked_for(counter->question, row) ||
-        !is_new(&counter->event_ids, json_get_text(row, "id", ""), ""))
+        (counter->side->is_file &&
+         !hash_set_add(&counter->event_ids, hash_set_key(json_get_text(row, "id", "")))))
         return 0;
     const char *session = json_get_text(row, FIELD(session_id), NULL);
     if (!session) {
@@ -245,5 +246,5 @@ void row_counter_finish(struct row_counter *counter)
     tdestroy(counter->sessions, free);
     tdestroy(counter->variant_cells, free);
     tdestroy(counter->cells, free);
-    tdestroy(counter->event_ids, free);
+    hash_set_free(&counter->event_ids);
 }

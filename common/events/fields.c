@@ -28,8 +28,10 @@ enum event_type event_type_of(const char *name)
 struct field_name family_field(enum family family, const char *field)
 {
     static const char *const prefixes[FAMILIES] = {"", "gpu_", "present_"};
-    struct field_name name;
-    snprintf(name.text, sizeof name.text, "%s%s", prefixes[family], field);
+    /* The tools ask for dozens of these for each event, and snprintf() is slow. */
+    struct field_name name = {""};
+    char *rest = stpcpy(name.text, prefixes[family]);
+    memcpy(rest, field, strnlen(field, sizeof name.text - 1 - (size_t)(rest - name.text)));
     return name;
 }
 

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "common/base/buffer.h"
+#include "common/base/hash_set.h"
+
 /* The columns that come from the event's envelope instead of its properties. */
 static const struct {
     const char *column;
@@ -34,32 +37,45 @@ char *row_column_name(const char *name)
     return column;
 }
 
-static void flatten(cJSON *row, const char *column, const cJSON *item)
+/* Takes over `item`, which has no parent and is named as its column. */
+static void flatten(cJSON *row, cJSON *item);
+
+/* The same, but first gives the item that name, which it takes over too. */
+static void flatten_as(cJSON *row, char *column, cJSON *item)
+{
+    free(item->string);
+    item->string = column;
+    flatten(row, item);
+}
+
+static void flatten(cJSON *row, cJSON *item)
 {
     if (cJSON_IsObject(item)) {
-        for (const cJSON *child = item->child; child; child = child->next) {
-            char *name = row_column_name(child->string);
-            char *path = xprintf("%s_%s", column, name);
-            flatten(row, path, child);
-            free(path);
+        while (item->child) {
+            char *name = row_column_name(item->child->string);
+            flatten_as(row, xprintf("%s_%s", item->string, name),
+                       cJSON_DetachItemViaPointer(item, item->child));
             free(name);
         }
     } else if (cJSON_IsArray(item) || cJSON_IsBool(item)) {
         char *text = json_print(item);
-        cJSON_AddItemToObject(
-            row, column, cJSON_IsBool(item) ? cJSON_CreateRaw(text) : cJSON_CreateString(text));
+        cJSON_AddItemToObject(row, item->string,
+                              cJSON_IsBool(item) ? cJSON_CreateRaw(text)
+                                                 : cJSON_CreateString(text));
         free(text);
-    } else if (item && !cJSON_IsNull(item)) {
-        cJSON_AddItemToObject(row, column, cJSON_Duplicate(item, false));
+    } else if (!cJSON_IsNull(item)) {
+        cJSON_AddItemToArray(row, item);
+        return;
     }
+    cJSON_Delete(item);
 }
 
 static bool is_envelope_column(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(envelope); i++)
-        if (!strcmp(name, envelope[i].column))
+        if (*name == *envelope[i].column && !strcmp(name, envelope[i].column))
             return true;
-    return !strncmp(name, "context_", strlen("context_"));
+    return *name == 'c' && !strncmp(name, "context_", strlen("context_"));
 }
 
 char *row_property_column(const char *name)
@@ -72,20 +88,42 @@ char *row_property_column(const char *name)
     return escaped;
 }
 
-cJSON *row_of(const cJSON *event)
+/* Nearly all are, and this spares them a copy. */
+static bool is_named_as_column(const char *property)
+{
+    const char *at = property;
+    while ((*at >= 'a' && *at <= 'z') || (*at >= '0' && *at <= '9') || *at == '_')
+        at++;
+    return !*at && !is_envelope_column(property);
+}
+
+/* Takes over the event, and moves its values into the row. */
+static cJSON *into_row(cJSON *event)
 {
     cJSON *row = cJSON_CreateObject();
-    for (size_t i = 0; i < COUNT_OF(envelope); i++)
-        if (envelope[i].member)
-            flatten(row, envelope[i].column, json_get(event, envelope[i].member));
-    flatten(row, "context", json_get(event, "context"));
-
-    for (const cJSON *item = json_get(event, "properties")->child; item; item = item->next) {
-        char *column = row_property_column(item->string);
-        flatten(row, column, item);
-        free(column);
+    for (size_t i = 0; i < COUNT_OF(envelope); i++) {
+        const cJSON *member = json_get(event, envelope[i].member);
+        if (member)
+            flatten_as(row, xstrdup(envelope[i].column), cJSON_Duplicate(member, true));
     }
+    cJSON *context = cJSON_DetachItemViaPointer(event, json_get(event, "context"));
+    if (context)
+        flatten(row, context);
+
+    for (cJSON *properties = json_get(event, "properties"); properties->child;) {
+        cJSON *item = cJSON_DetachItemViaPointer(properties, properties->child);
+        if (is_named_as_column(item->string))
+            flatten(row, item);
+        else
+            flatten_as(row, row_property_column(item->string), item);
+    }
+    cJSON_Delete(event);
     return row;
+}
+
+cJSON *row_of(const cJSON *event)
+{
+    return into_row(cJSON_Duplicate(event, true));
 }
 
 static const char *validate(const cJSON *event)
@@ -105,9 +143,31 @@ cJSON *row_parse(const char *text, size_t size, const char **why)
 {
     cJSON *event = json_parse_verbatim(text, size);
     *why = validate(event);
-    cJSON *row = *why ? NULL : row_of(event);
+    if (!*why)
+        return into_row(event);
     cJSON_Delete(event);
-    return row;
+    return NULL;
+}
+
+uint64_t row_shape(const char *text, size_t size)
+{
+    struct buffer shape = {0};
+    const char *string = text, *string_end = text;
+    for (const char *at = text, *end = text + size; at < end; at++) {
+        if (*at == '"') {
+            string = at;
+            at = string_end = json_string_end(at, end);
+            if (at == end)
+                break;
+        } else if (*at == ':') {
+            buffer_add(&shape, string, (size_t)(string_end - string) + 1);
+        } else if (*at == '{' || *at == '}' || *at == '[' || *at == ']' || *at == 'n' /* null */) {
+            buffer_add(&shape, at, 1);
+        }
+    }
+    uint64_t key = hash_set_key(buffer_text(&shape));
+    buffer_free(&shape);
+    return key;
 }
 
 bool row_is_number(const cJSON *value)
