@@ -55,7 +55,7 @@ static char *find_on_path(const char *name)
 char *llvm_symbolizer_find(void)
 {
     for (int version = LAST_SOUGHT_VERSION; version >= FIRST_EXACT_VERSION; version--) {
-        char name[sizeof PROGRAM "-NN"];
+        char name[32];
         snprintf(name, sizeof name, PROGRAM "-%d", version);
         char *found = find_on_path(name);
         if (found)
