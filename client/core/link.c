@@ -135,7 +135,7 @@ static void attach_addons(struct link *link)
 }
 
 /* The caller has set `connecting`. */
-static void repair(struct session *session)
+__attribute__((cold)) static void repair(struct session *session)
 {
     struct link *link = &session->link;
     if (is_connected(link) && hung_up(link)) {

@@ -174,7 +174,8 @@ static void read_launch_id(uint8_t id[16])
         memcpy(id, bytes, sizeof bytes);
 }
 
-int client_init(const char *app_name, const char *app_version, uint32_t source)
+__attribute__((cold)) int client_init(const char *app_name, const char *app_version,
+                                      uint32_t source)
 {
     if (!app_version)
         app_version = "";

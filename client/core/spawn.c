@@ -85,7 +85,7 @@ static int start_children(struct spawn *spawn)
     return error;
 }
 
-int spawn_detached(char *const argv[], int socket, bool keep_stderr)
+__attribute__((cold)) int spawn_detached(char *const argv[], int socket, bool keep_stderr)
 {
     char **variables = environ;
     size_t count = 0;

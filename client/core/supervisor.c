@@ -118,7 +118,7 @@ static int start(const char *app_name, const char *folder)
     return error;
 }
 
-int hiccup_start_daemon(const char *app_name, const char *folder)
+__attribute__((cold)) int hiccup_start_daemon(const char *app_name, const char *folder)
 {
     if (!app_name || !*app_name)
         return -EINVAL;

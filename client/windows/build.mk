@@ -27,7 +27,8 @@ $(1:%.c=$(BUILD)/obj/%.tidy): ALL_CPPFLAGS = --target=$(MINGW_TARGET) $(MINGW_CP
 endef
 DLL_SOURCES := $(wildcard client/windows/dll_*.c)
 $(eval $(call windows_sources,$(DLL_SOURCES)))
-UNBUILDABLE += $(if $(FOR_X86_64),,client/windows/linux_half.c)
+LINUX_HALF_SOURCES := $(filter-out $(DLL_SOURCES),$(wildcard client/windows/*.c))
+UNBUILDABLE += $(if $(FOR_X86_64),,$(LINUX_HALF_SOURCES))
 
 ifeq ($(WINDOWS),yes)
 # The parts that do not depend on glibc. A bundle's root takes them from outside, with
@@ -61,9 +62,9 @@ WINDOWS_FILES := $(addprefix $(WINDOWS_DIR)/,$(FOR_WINDOWS_LINKERS) hiccup_wine.
 $(addprefix $(WINDOWS_DIR)/,$(FOR_WINDOWS_LINKERS)): $(WINDOWS_DIR)/%: $(WINDOWS_PARTS_DIR)/%
 	$(call step,COPY)
 	$Qcp $< $@
-$(call objects,client/windows/linux_half.c): PART_CFLAGS += -fvisibility=hidden -fno-plt -fno-lto
+$(call objects,$(LINUX_HALF_SOURCES)): PART_CFLAGS += -fvisibility=hidden -fno-plt -fno-lto
 $(WINDOWS_DIR)/hiccup_wine.dll.so: $(WINDOWS_PARTS_DIR)/hiccup_wine.s client/windows/linux_half.map \
-		$(call objects,client/windows/linux_half.c $(CORE_SOURCES))
+		$(call objects,$(LINUX_HALF_SOURCES) $(CORE_SOURCES))
 	$(call step,LINK)
 	$Q$(LINK) -shared -Wl,--version-script=$(filter %.map,$^),-Bsymbolic,-z,defs,-z,nodelete,-z,now \
 		-Wl,--wrap=clock_gettime,--wrap=getrandom -o $@ $(filter-out %.map,$^) -pthread

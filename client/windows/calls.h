@@ -41,6 +41,7 @@ struct linux_calls {
 };
 
 /* The Linux half's one export. It returns NULL if its table is smaller than `size`. */
-typedef __attribute__((ms_abi)) const struct linux_calls *linux_calls_getter(size_t size);
+typedef __attribute__((ms_abi)) const struct linux_calls *
+linux_calls_getter(size_t size, const char *wine_version);
 
 #endif

@@ -24,7 +24,7 @@ static int windows_result(int result)
 int hiccup_start_daemon(const char *app_name, const char *folder)
 {
     if (!loader_load(folder))
-        return 0;
+        return loader_is_under_wine() ? -ENOENT : 0;
     char *path = loader_linux_path(folder);
     int result = path ? windows_result(linux_half->start_daemon(app_name, path)) : -ENOENT;
     loader_free(path);

@@ -1,6 +1,5 @@
 #include "client/windows/dll_loader.h"
 
-#include <stdbool.h>
 #include <windows.h>
 
 #define LINUX_HALF "hiccup_wine.dll.so"
@@ -24,6 +23,21 @@ static void *find_export(HMODULE module, const char *name)
 static path_converter *wine_path_converter(void)
 {
     return find_export(GetModuleHandleW(L"kernel32.dll"), "wine_get_unix_file_name");
+}
+
+bool loader_is_under_wine(void)
+{
+    DWORD last_error = GetLastError();
+    bool under_wine = wine_path_converter();
+    SetLastError(last_error);
+    return under_wine;
+}
+
+/* Such as "9.0", or NULL where Wine hides it. */
+static const char *wine_version(void)
+{
+    const char *(*get)(void) = find_export(GetModuleHandleW(L"ntdll.dll"), "wine_get_version");
+    return get ? get() : NULL;
 }
 
 static WCHAR *new_path(void)
@@ -67,7 +81,7 @@ static bool load_from(WCHAR *folder)
 {
     HMODULE module = append(folder, LINUX_HALF) ? LoadLibraryW(folder) : NULL;
     linux_calls_getter *get_calls = find_export(module, "hiccup_wine_calls");
-    const struct linux_calls *calls = get_calls ? get_calls(sizeof *calls) : NULL;
+    const struct linux_calls *calls = get_calls ? get_calls(sizeof *calls, wine_version()) : NULL;
     if (calls)
         linux_half = calls;
     return calls;
@@ -101,7 +115,7 @@ static void search(const char *folder)
 const struct linux_calls *loader_load(const char *folder)
 {
     DWORD last_error = GetLastError();
-    if (!linux_half && wine_path_converter())
+    if (!linux_half && loader_is_under_wine())
         search(folder);
     SetLastError(last_error);
     return linux_half;

@@ -2,11 +2,15 @@
 #ifndef CLIENT_WINDOWS_DLL_LOADER_H
 #define CLIENT_WINDOWS_DLL_LOADER_H
 
+#include <stdbool.h>
+
 #include "client/windows/calls.h"
 
 /* NULL until the Linux half is loaded, and always on Windows itself. It never changes after that.
  */
 extern const struct linux_calls *_Atomic linux_half;
+
+bool loader_is_under_wine(void);
 
 /*
  * Looks beside hiccup.dll, and then in the bundle. `folder` is as for hiccup_start_daemon().

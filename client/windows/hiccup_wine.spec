@@ -1,1 +1,1 @@
-@ cdecl -norelay hiccup_wine_calls(int64)
+@ cdecl -norelay hiccup_wine_calls(int64 str)

@@ -3,10 +3,10 @@
  * Wine's, and so is tied to no version of it.
  */
 #include <limits.h>
-#include <sys/syscall.h>
 
 #include "client/core/client.h"
 #include "client/windows/calls.h"
+#include "client/windows/vdso.h"
 
 #define WINDOWS_CALL __attribute__((ms_abi))
 
@@ -14,21 +14,6 @@
 #define ABORT_EXIT_CODE 3
 #define NTSTATUS_ERROR_BITS 0xf0000000U
 #define NTSTATUS_ERROR 0xc0000000U
-
-/*
- * The linker puts these two in place of libc's. While Windows code runs, Wine 11.5 and later take
- * any system call from outside libc for a Windows one. That includes the vDSO's, which it makes to
- * seed getrandom(), and for each reading of the clock on a machine whose TSC is unstable.
- */
-int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
-{
-    return (int)syscall(SYS_clock_gettime, clock, time);
-}
-
-ssize_t __wrap_getrandom(void *out, size_t size, unsigned flags)
-{
-    return syscall(SYS_getrandom, out, size, flags);
-}
 
 static void make_executable(const char *folder, const char *program)
 {
@@ -70,8 +55,8 @@ WINDOWS_CALL int hiccup_wine_main(void *module, unsigned reason, void *reserved)
     return true;
 }
 
-linux_calls_getter hiccup_wine_calls;
-WINDOWS_CALL const struct linux_calls *hiccup_wine_calls(size_t size)
+__attribute__((visibility("default"))) linux_calls_getter hiccup_wine_calls;
+WINDOWS_CALL const struct linux_calls *hiccup_wine_calls(size_t size, const char *wine_version)
 {
     static const struct linux_calls calls = {
         .start_daemon = start_daemon,
@@ -100,5 +85,6 @@ WINDOWS_CALL const struct linux_calls *hiccup_wine_calls(size_t size)
         .window = hiccup_window,
         .flush = hiccup_flush,
     };
+    vdso_use_if_safe(wine_version);
     return size <= sizeof calls ? &calls : NULL;
 }

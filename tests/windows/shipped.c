@@ -64,7 +64,8 @@ START_TEST(the_dashboard_has_the_games_scenes_and_names_its_spinning_function)
 
     struct browser *browser =
         browser_open_url(test_printf("%s/#key=%s", server.url, server.admin_key));
-    WAIT_UNTIL(strstr(browser_texts(browser, "main"), "rebuild_navmesh at night_drive.c:"));
+    WAIT_UNTIL(strstr(browser_texts(browser, ".stutter"), "rebuild_navmesh"));
+    assert_contains(browser_texts(browser, ".stutter"), "night_drive.c:");
     browser_close(browser);
     server_stop(&server);
 }

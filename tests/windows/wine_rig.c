@@ -24,7 +24,7 @@ static void give_to_player(const char *path)
         RUN_OK("chown", "-R", PLAYER_ID ":" PLAYER_ID, path);
 }
 
-static void make_prefix_parent(void)
+void wine_reserve_prefix(void)
 {
     if (!mkdtemp(prefix_parent))
         test_fail("cannot make %s: %s", prefix_parent, strerror(errno));
@@ -36,7 +36,7 @@ static void stop_wine(void)
 }
 
 /* Not with RUN(), which needs a test's folder. */
-static void remove_prefix(void)
+void wine_remove_prefix(void)
 {
     process_wait(process_start(ARGV("sh", "-c", as_player("wineserver -k")), NULL, NULL));
     process_wait(process_start(ARGV("rm", "-rf", prefix_parent), NULL, NULL));
@@ -44,20 +44,21 @@ static void remove_prefix(void)
 
 void wine_share_prefix(TCase *tests)
 {
-    tcase_add_unchecked_fixture(tests, make_prefix_parent, remove_prefix);
+    tcase_add_unchecked_fixture(tests, wine_reserve_prefix, wine_remove_prefix);
 }
 
 void wine_install(void)
 {
     test_enter_own_network();
-    ck_assert_int_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        test_fail("cannot become a subreaper: %s", strerror(errno));
     static const char *const unwanted[] = {"HICCUP_SOCKET", "DISPLAY", "WAYLAND_DISPLAY"};
     for (size_t i = 0; i < COUNT_OF(unwanted); i++)
         unsetenv(unwanted[i]);
     setenv("LC_ALL", "C.UTF-8", 1);
     setenv("WINEDEBUG", "-all", 1);
-    /* Or Wine offers to download Mono and Gecko. */
-    setenv("WINEDLLOVERRIDES", "mscoree,mshtml=", 1);
+    /* Or Wine offers to download Mono and Gecko, and writes desktop menus. */
+    setenv("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe=", 1);
     give_to_player(prefix_parent);
     /* A failed test may have left it running, in another network namespace. */
     stop_wine();
@@ -69,6 +70,11 @@ void wine_install(void)
     /* Apart from the game, whose output would otherwise hold Wine's first words. */
     if (access(test_printf("%s/prefix", prefix_parent), F_OK) != 0)
         RUN_OK("sh", "-c", as_player("sh -ec 'wineboot; wineserver -w'"));
+}
+
+const char *wine_drive_c(const char *name)
+{
+    return test_printf("%s/prefix/drive_c/%s", prefix_parent, name);
 }
 
 void wine_configure(const char *settings)

@@ -14,11 +14,18 @@
 /* Gives the case's tests one Wine prefix, which takes seconds to make. */
 void wine_share_prefix(TCase *tests);
 
+/* Instead of that, for a benchmark. */
+void wine_reserve_prefix(void);
+void wine_remove_prefix(void);
+
 /*
  * Call it first. It leaves the test only loopback, makes it the reaper of orphans as Steam's launch
  * is, and fills GAME_FOLDER with the bundle and hiccup.dll.
  */
 void wine_install(void);
+
+/* The Linux path of C:\NAME. */
+const char *wine_drive_c(const char *name);
 
 /* Adds to the bundle's config. */
 void wine_configure(const char *settings);

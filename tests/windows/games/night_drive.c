@@ -11,13 +11,22 @@
 #define STALL_MS 300
 
 static uint64_t frames;
+static double start_ms; /* that hiccup_start_daemon() took */
+
+static double now_ns(void)
+{
+    LARGE_INTEGER ticks, per_s;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&per_s);
+    return (double)ticks.QuadPart * 1e9 / (double)per_s.QuadPart;
+}
 
 static BOOL is_enough(void)
 {
     return GetFileAttributesA("enough") != INVALID_FILE_ATTRIBUTES;
 }
 
-__attribute__((noinline, noclone)) static void rebuild_navmesh(void)
+__attribute__((noinline)) static void rebuild_navmesh(void)
 {
     for (ULONGLONG end_ms = GetTickCount64() + STALL_MS; GetTickCount64() < end_ms;)
         for (volatile int i = 0; i < 1000000; i++)
@@ -49,6 +58,26 @@ static void submit(void)
 {
     for (int i = 0; i < 1000; i++)
         frames += hiccup_frame_submit(4 * NS_PER_MS, 40 * NS_PER_MS) != 0;
+}
+
+/* Prints the ns of a frame in each of many batches, which are too small to wake the daemon. */
+static void measure(void)
+{
+    const int batch = 250;
+    for (int round = 0; round < 1500; round++) {
+        double start_ns = now_ns();
+        for (int i = 0; i < batch; i++) {
+            hiccup_frame_begin();
+            hiccup_frame_end();
+        }
+        printf("%f\n", (now_ns() - start_ns) / batch);
+        hiccup_flush(-1);
+    }
+}
+
+static void print_start_time(void)
+{
+    printf("%f\n", start_ms);
 }
 
 /* On a busy machine the daemon may be late. */
@@ -130,6 +159,8 @@ static const struct {
 } steps[] = {
     {"play", play},
     {"submit", submit},
+    {"measure", measure},
+    {"start_time", print_start_time},
     {"connect", connect_to_daemon},
     {"signals", play_under_signals},
     {"handler", add_crash_handler},
@@ -141,7 +172,9 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+    double before_ns = now_ns();
     hiccup_start_daemon("night-drive", NULL);
+    start_ms = (now_ns() - before_ns) / 1e6;
     hiccup_init("night-drive", "1.0");
     hiccup_set_consent(HICCUP_CONSENT_GRANTED);
     if (argc == 1)
