@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "tests/support/rig.h"
+#include "tests/support/launches.h"
 
 #define GAME_DIR "/games/Night Drive"
 #define MOVED_GAME_DIR "/games/Night Drive (moved)"
@@ -71,6 +71,15 @@ static void launch(const char *folder, const char *ending, int status)
     ck_assert_msg(waitpid(-1, NULL, WNOHANG) < 0, "a process outlived the launcher");
 }
 
+static void launch_directly(const char *folder, const char *ending, int status)
+{
+    struct outcome outcome =
+        RUN("env", "-i", "HOME=/home/player", "unshare", "--root=root", "--mount-proc",
+            "--setuid=1000", "--setgid=1000", test_printf("%s/game", folder), ending);
+    ck_assert_msg(outcome.status == status, "status %d: %s", outcome.status, outcome.err);
+    WAIT_UNTIL(no_process_is_left());
+}
+
 static void assert_delivered(struct receiver *receiver, size_t launches, const char *last_reason)
 {
     json_t *ends = receiver_events(receiver, "session_end");
@@ -116,13 +125,41 @@ START_TEST(the_bundle_delivers_from_a_bare_root_after_an_exit_a_crash_and_a_laun
     ck_assert_int_eq(rename("root" GAME_DIR, "root" MOVED_GAME_DIR), 0);
     launch(MOVED_GAME_DIR, "exit", 0);
     assert_delivered(rig.receiver, 4, "exit");
+
+    launch_directly(MOVED_GAME_DIR, "exit", 0);
+    assert_delivered(rig.receiver, 5, "exit");
+    launch_directly(MOVED_GAME_DIR, "crash", 128 + SIGKILL);
+    assert_delivered(rig.receiver, 6, "abnormal");
     receiver_stop(rig.receiver);
+}
+END_TEST
+
+START_TEST(a_game_builds_and_runs_against_every_library_of_the_bundle)
+{
+    RUN_OK("env", "-u", "MAKEFLAGS", "make", "-sC", SOURCE_DIR, "bundle");
+    RUN_OK("cp", "-R", SOURCE_DIR "/build/bundle/hiccup", ".");
+    test_needs_file("hiccup/client/libhiccup-vulkan.a");
+    test_write_file("game.c", "#include <hiccup_dt.h>\n#include <hiccup_profile_vulkan.h>\n"
+                              "int main(void) {\nHICCUP_PROFILE_FUNCTION();\n"
+                              "void (*volatile used)(void) = (void (*)(void))hiccup_vk_end;\n"
+                              "return hiccup_init(\"game\", 0) + hiccup_dt_running() + !used; }\n");
+    RUN_OK("sh", "-ec",
+           "cc -DHICCUP_PROFILE game.c -Ihiccup/client -Lhiccup/client -lhiccup-vulkan "
+           "-lhiccup-profile -lhiccup-dt -lhiccup -Wl,-rpath,'$ORIGIN/hiccup/client'; ./a.out\n"
+           "cc -DHICCUP_PROFILE game.c -Ihiccup/client "
+           "hiccup/client/libhiccup-vulkan.a hiccup/client/libhiccup-profile.a "
+           "hiccup/client/libhiccup-dt.a hiccup/client/libhiccup.a -pthread; ./a.out");
+    ck_assert_str_eq(RUN_OK("find", "hiccup", "-type", "l"), "");
+    /* It has each layer and interposer that this machine builds, for 32-bit games too. */
+    ck_assert_str_eq(RUN_OK("sh", "-c", "cd hiccup/lib/hiccup && ls *.so */lib*.so"),
+                     RUN_OK("sh", "-c", "cd '" BUILD_DIR "/lib/hiccup' && ls *.so */lib*.so"));
 }
 END_TEST
 
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)quick;
+    tcase_add_test(soak, a_game_builds_and_runs_against_every_library_of_the_bundle);
     tcase_add_test(soak,
                    the_bundle_delivers_from_a_bare_root_after_an_exit_a_crash_and_a_launch_offline);
 }

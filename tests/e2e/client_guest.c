@@ -20,11 +20,17 @@ static const struct {
     const char *name;
     uint32_t number;
 } known_calls[] = {
-    CALL(clock_gettime), CALL(close),      CALL(connect),   CALL(dup3),         CALL(fcntl),
-    CALL(fstat),         CALL(ftruncate),  CALL(futex),     CALL(geteuid),      CALL(getrandom),
-    CALL(getsockopt),    CALL(gettid),     CALL(madvise),   CALL(memfd_create), CALL(mmap),
-    CALL(munmap),        CALL(ppoll),      CALL(prlimit64), CALL(sendmsg),      CALL(socket),
-    CALL(writev),        CALL(newfstatat),
+    CALL(clock_gettime), CALL(close),        CALL(connect),    CALL(dup3),
+    CALL(fcntl),         CALL(fstat),        CALL(ftruncate),  CALL(futex),
+    CALL(geteuid),       CALL(getrandom),    CALL(getsockopt), CALL(gettid),
+    CALL(madvise),       CALL(memfd_create), CALL(mmap),       CALL(munmap),
+    CALL(ppoll),         CALL(prlimit64),    CALL(sendmsg),    CALL(socket),
+    CALL(writev),        CALL(newfstatat),   CALL(clone),      CALL(execve),
+    CALL(exit),          CALL(readlinkat),   CALL(recvfrom),   CALL(rt_sigprocmask),
+    CALL(setsid),        CALL(socketpair),   CALL(wait4),
+#ifdef SYS_readlink
+    CALL(readlink),
+#endif
 #ifdef SYS_poll
     CALL(poll),
 #endif
@@ -172,11 +178,43 @@ START_TEST(the_manual_lists_every_system_call)
 }
 END_TEST
 
+/* The filter would kill the bundle's program too, so the second call is the one that is filtered.
+ */
+static void start_the_daemon_in_a_sandbox(void *filter)
+{
+    if (hiccup_start_daemon("game", getenv("HOME")) != 0)
+        _exit(2);
+    install(*(struct filter *)filter, SECCOMP_RET_KILL_PROCESS);
+    hiccup_init("game", "1");
+    hiccup_shutdown();
+    for (int fd = STDERR_FILENO + 1; fd < FD_SETSIZE; fd++)
+        close(fd);
+    _exit(hiccup_start_daemon("game", "missing") == -ENOENT ? 0 : 3);
+}
+
+START_TEST(the_manual_lists_every_system_call_that_starts_the_daemon)
+{
+    test_needs_plain_build();
+    unsetenv("HICCUP_SOCKET");
+    RUN_OK("mkdir", "bin");
+    test_write_file("bin/hiccup", "#!/bin/sh\necho \"$HOME/socket\"\n");
+    RUN_OK("chmod", "+x", "bin/hiccup");
+    struct filter filter = filter_from_manual("\n\n");
+    ck_assert_int_eq(process_wait(process_fork(start_the_daemon_in_a_sandbox, &filter)), 0);
+}
+END_TEST
+
 static void play_while_a_call_fails(void *number)
 {
     struct filter filter = new_filter();
     add_rule(&filter, *(uint32_t *)number, SECCOMP_RET_ERRNO | EPERM);
     install(filter, SECCOMP_RET_ALLOW);
+    const char *socket = test_printf("%s", getenv("HICCUP_SOCKET"));
+    unsetenv("HICCUP_SOCKET");
+    errno = EDOM;
+    if (hiccup_start_daemon("game", "missing") == 0 || errno != EDOM)
+        _exit(3);
+    setenv("HICCUP_SOCKET", socket, 1);
     errno = EDOM;
     hiccup_init("game", "1");
     hiccup_private_v1.share(PROTO_ADDON_DT, sizeof(struct proto_dt));
@@ -192,7 +230,7 @@ START_TEST(no_failing_system_call_changes_errno)
     struct rig rig = rig_start("");
     for (size_t i = 0; i < COUNT_OF(known_calls); i++) {
         uint32_t number = known_calls[i].number;
-        if (number != SYS_clock_gettime)
+        if (number != SYS_clock_gettime && number != SYS_exit)
             ck_assert_msg(process_wait(process_fork(play_while_a_call_fails, &number)) == 0,
                           "with %s failing", known_calls[i].name);
     }
@@ -231,6 +269,7 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_loop_test(quick, the_manual_lists_every_system_call, 0, 2);
+    tcase_add_test(quick, the_manual_lists_every_system_call_that_starts_the_daemon);
     tcase_add_test(quick, no_failing_system_call_changes_errno);
     tcase_add_test(quick, unloading_a_plugin_gives_back_the_static_clients_memory);
 }

@@ -1,8 +1,10 @@
 /* Stacks of each kind of game, and on machines that refuse perf or have Yama. */
 #include <errno.h>
 #include <hiccup.h>
+#include <link.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
+#include <sys/times.h>
 #include <time.h>
 
 #include "tests/support/launches.h"
@@ -198,6 +200,74 @@ START_TEST(the_ptracer_slot_is_left_alone_while_no_stacks_are_taken)
     assert_lacks(RUN_OK("ls", getenv("HOME")), "ptracer-");
 }
 
+START_TEST(under_wine_the_ptracer_slot_is_left_alone)
+{
+    imitate_yama();
+    struct rig rig = start(STALLING_GAME_BUILT);
+    ck_assert_int_eq(symlink(STALLING_GAME, "wine64-preloader"), 0);
+    play(rig, ARGV("./wine64-preloader", "ptracer", "nothing:1500"));
+    assert_lacks(RUN_OK("ls", getenv("HOME")), "ptracer-");
+}
+
+START_TEST(under_wine_a_small_signal_stack_is_kept_and_the_timer_given_up)
+{
+    test_needs_plain_build();
+    test_needs_stacks();
+    refuse_perf();
+    struct rig rig = start(STALLING_GAME_BUILT);
+    ck_assert_int_eq(symlink(STALLING_GAME, "wine"), 0);
+    assert_missing(play(rig, ARGV("./wine", "signal_stack", "timer", "spin" STALLS)), "spin",
+                   "perf_refused");
+}
+
+struct address_range {
+    unsigned long start, size;
+};
+
+static int find_libc_code(struct dl_phdr_info *module, size_t size, void *out)
+{
+    (void)size;
+    for (int i = 0; strstr(module->dlpi_name, "/libc.so") && i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+            *(struct address_range *)out =
+                (struct address_range){module->dlpi_addr + segment->p_vaddr, segment->p_memsz};
+    }
+    return 0;
+}
+
+/* As Wine does while Windows code runs. Here a system call from elsewhere is fatal. */
+static void stall_with_system_calls_from_libc_only(void *unused)
+{
+    (void)unused;
+    hiccup_init("game", "1");
+    hiccup_allow_stacks(HICCUP_STACKS_TIMER);
+    WAIT_UNTIL(hiccup_frame_submit(MS(5), MS(5)) && handles_sigurg());
+    struct address_range libc = {0};
+    dl_iterate_phdr(find_libc_code, &libc);
+    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, libc.start, libc.size, NULL) != 0)
+        _exit(ENOSYS);
+    struct tms used;
+    times(&used);
+    for (clock_t end = used.tms_utime + used.tms_stime + sysconf(_SC_CLK_TCK) / 5;
+         used.tms_utime + used.tms_stime < end;)
+        times(&used);
+    _exit(0);
+}
+
+START_TEST(the_timer_makes_no_system_call_that_wine_would_trap)
+{
+    test_needs_plain_build();
+    test_needs_stacks();
+    refuse_perf();
+    struct rig rig = rig_start("");
+    int status = process_wait(process_fork(stall_with_system_calls_from_libc_only, NULL));
+    rig_stop(&rig);
+    if (status == ENOSYS)
+        test_skip("needs syscall user dispatch");
+    ck_assert_int_eq(status, 0);
+}
+
 START_TEST(a_game_in_bubblewrap_has_stacks_and_files)
 {
     test_needs_stacks();
@@ -280,6 +350,9 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, under_yama_the_launcher_does_the_reads);
     tcase_add_test(quick, under_yama_a_game_can_name_the_daemon_as_its_ptracer);
     tcase_add_test(quick, the_ptracer_slot_is_left_alone_while_no_stacks_are_taken);
+    tcase_add_test(quick, under_wine_the_ptracer_slot_is_left_alone);
+    tcase_add_test(quick, under_wine_a_small_signal_stack_is_kept_and_the_timer_given_up);
+    tcase_add_test(quick, the_timer_makes_no_system_call_that_wine_would_trap);
     tcase_add_test(quick, a_game_in_bubblewrap_has_stacks_and_files);
     tcase_add_loop_test(quick, a_game_that_is_built_in_another_way_has_stacks, 0,
                         COUNT_OF(other_builds));

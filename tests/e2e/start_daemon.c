@@ -222,6 +222,53 @@ START_TEST(one_daemon_takes_every_later_session_and_those_of_a_forked_child)
 }
 END_TEST
 
+static void game_that_waits(void *name)
+{
+    REQUIRE(start_daemon() == 0);
+    play(10);
+    test_write_file(test_printf("%s played", (const char *)name), "");
+    await_file(name);
+    WAIT_UNTIL(hiccup_flush(-1) == 0);
+}
+
+static pid_t start_game_that_waits(const char *name)
+{
+    pid_t game = process_fork(game_that_waits, (void *)name);
+    await_file(test_printf("%s played", name));
+    return game;
+}
+
+START_TEST(nothing_of_a_launch_remains_while_a_second_copy_of_the_game_plays_on)
+{
+    struct rig rig = ship();
+    pid_t first = start_game_that_waits("first");
+    pid_t supervisor = adopted_child(first), daemon = daemon_of(supervisor);
+    pid_t second = start_game_that_waits("second");
+    test_write_file("first", "");
+    ck_assert_int_eq(process_wait(first), 0);
+    ck_assert_int_eq(process_wait(supervisor), 0);
+    WAIT_UNTIL(waitpid(daemon, NULL, WNOHANG) != 0);
+
+    test_write_file("second", "");
+    ck_assert_int_eq(process_wait(second), 0);
+    WAIT_UNTIL(no_process_is_left());
+    assert_session(&rig, 0, 10, "exit");
+    assert_session(&rig, 1, 10, "exit");
+    receiver_stop(rig.receiver);
+}
+END_TEST
+
+START_TEST(a_daemon_that_is_stuck_does_not_outlive_the_game_for_long)
+{
+    struct rig rig = ship();
+    pid_t game = start_game_that_waits("game");
+    kill(daemon_of(adopted_child(game)), SIGSTOP);
+    kill(game, SIGKILL);
+    WAIT_UNTIL(no_process_is_left());
+    receiver_stop(rig.receiver);
+}
+END_TEST
+
 static void game_on_a_slow_disk(void *unused)
 {
     (void)unused;
@@ -284,13 +331,14 @@ END_TEST
 
 void add_tests(TCase *quick, TCase *soak)
 {
-    (void)soak;
+    tcase_add_test(soak, a_daemon_that_is_stuck_does_not_outlive_the_game_for_long);
     tcase_add_loop_test(
         quick, a_game_finds_the_bundle_beside_it_and_shares_its_store_with_the_launcher, 0, 2);
     tcase_add_test(quick,
                    the_game_gets_no_child_signal_or_fork_and_keeps_its_descriptors_and_errno);
     tcase_add_test(quick, the_daemon_inherits_no_pinning_or_overlay_and_is_restarted);
     tcase_add_test(quick, one_daemon_takes_every_later_session_and_those_of_a_forked_child);
+    tcase_add_test(quick, nothing_of_a_launch_remains_while_a_second_copy_of_the_game_plays_on);
     tcase_add_test(quick, a_game_does_not_wait_for_a_slow_bundle_and_connects_later);
     tcase_add_test(quick, a_bundle_that_is_missing_or_cannot_run_is_an_error_and_prints_nothing);
     tcase_add_test(quick, nothing_is_started_when_turned_off_given_a_socket_or_in_a_session);
