@@ -66,14 +66,12 @@ uint64_t distinct_count(const struct distinct *distinct)
 {
     if (!distinct->registers)
         return distinct->exact.count;
-    double sum = 0, empty = 0;
-    for (size_t i = 0; i < REGISTERS; i++) {
-        if (distinct->registers[i])
-            sum += ldexp(1, -distinct->registers[i]);
-        else
-            empty++;
-    }
-    sum += REGISTERS * sigma(empty / REGISTERS);
+    uint32_t with_rank[UINT8_MAX + 1] = {0};
+    for (size_t i = 0; i < REGISTERS; i++)
+        with_rank[distinct->registers[i]]++;
+    double sum = REGISTERS * sigma((double)with_rank[0] / REGISTERS);
+    for (int rank = 1; rank <= UINT8_MAX; rank++)
+        sum += ldexp(with_rank[rank], -rank);
     return (uint64_t)llround((double)REGISTERS * REGISTERS / (2 * M_LN2) / sum);
 }
 
