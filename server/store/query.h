@@ -154,10 +154,10 @@ enum total_flags {
  * the filter. Without keys there is one total, unless there is no slice.
  */
 struct grouping {
-    bool of_hiccups; /* hiccup slices, which lack the dimensions from CPU to sample rate */
     struct group_key keys[MAX_GROUP_KEYS];
     size_t key_count;
     enum total_flags flags;
+    bool of_hiccups; /* hiccup slices, which lack the dimensions from CPU to sample rate */
 
     /*
      * Of more totals than this, those come that have the most played time, or for `hiccup` events

@@ -327,7 +327,7 @@ static int write_block(const struct building *building)
 int sqlite_roll_up(struct store *store, int64_t now_ms)
 {
     struct building building = {.store = store};
-    struct cohort cohort;
+    struct cohort cohort = {0};
     struct db *db = sqlite_begin_read(store);
     bool has_stale = read_stale_block(db, &building);
     bool has_cohort = !has_stale && find_cohort(db, now_ms, &cohort);
