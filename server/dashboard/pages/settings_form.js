@@ -4,9 +4,9 @@ import { button, el, form } from './dom.js';
 
 /** @typedef {import('./types.js').Limits} Limits */
 
-/** @type {[key: string, label: string, example?: string][]} Those without an example are switches. */
-const SETTINGS = [['enabled', 'Reporting'], ['sample_rate', 'Sample rate', '10%'], ['interval', 'Interval', '60s'],
-  ['stacks', 'Stacks']];
+/** @type {[key: string, label: string, kind: 'switch' | 'text'][]} */
+const SETTINGS = [['enabled', 'Reporting', 'switch'], ['sample_rate', 'Sample rate', 'text'],
+  ['interval', 'Interval', 'text'], ['stacks', 'Stacks', 'switch']];
 
 /**
  * @param {string} label
@@ -39,9 +39,9 @@ function asJson(text) {
  * @param {string} unset what an empty value means
  */
 function limitFields(limits, unset) {
-  const controls = SETTINGS.map(([key, , example]) => {
+  const controls = SETTINGS.map(([key, , kind]) => {
     const value = String(limits[key] ?? '');
-    return example ? el('input', { value, placeholder: unset, title: `For example ${example}` }) : toggle(value, unset);
+    return kind === 'text' ? el('input', { value, placeholder: unset }) : toggle(value, unset);
   });
   return {
     fields: controls.map((control, index) => field(SETTINGS[index][1], control)),
@@ -67,7 +67,7 @@ export function settingsForm(app, knownVersions, { versions = {}, ...limits }) {
    * @param {Limits} own
    */
   function addRow(version, own) {
-    const { fields, read } = limitFields(own, 'as above');
+    const { fields, read } = limitFields(own, 'as for all');
     const row = { name: el('input', { value: version, required: true, list: 'versions' }), read };
     const node = el('div', { class: 'limits', role: 'group', 'aria-label': 'One version' },
       field('Version', row.name), fields, button('Remove', () => {
