@@ -17,9 +17,17 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(ARCHIVES) $(BUILD)/lib/libh
 	$(call step,LINK)
 	$Q$(LINK) -fsanitize=fuzzer -o $@ $^ $(PART_LIBS) $(MODULE_LIBS)
 
+# Debug files of the sampled game, each as COMPILER-DWARF_VERSION.EXTENSION.
+SYMBOL_SEEDS := $(addprefix $(BUILD)/seeds/symbols/,gcc-4.c gcc-5.c g++-5.cpp clang-5.c clang++-4.cpp)
+$(BUILD)/tests/fuzz/symbols: | $(SYMBOL_SEEDS)
+$(SYMBOL_SEEDS): $(BUILD)/seeds/symbols/%: $(wildcard tests/support/sampled/*)
+	$(call step,SEED)
+	$Q$(subst -, -gdwarf-,$(basename $*)) -O2 -D_GNU_SOURCE -I. -o $@ tests/support/sampled/game$(suffix $*)
+	$Q$(OBJCOPY) --only-keep-debug $@
+
 fuzz: $(FUZZERS)
 	@set -e; for fuzzer in $^; do \
-		name=$${fuzzer##*/}; seeds=tests/fuzz/seeds/$$name; [ -d $$seeds ] || seeds=; \
+		name=$${fuzzer##*/}; seeds=$$(ls -d tests/fuzz/seeds/$$name $(BUILD)/seeds/$$name 2>/dev/null || :); \
 		mkdir -p $(BUILD)/corpus/$$name $(BUILD)/findings; \
 		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=25 -artifact_prefix=$(BUILD)/findings/$$name- \
 			$(BUILD)/corpus/$$name $$seeds >$$fuzzer.log 2>&1 || { tail -n 60 $$fuzzer.log; exit 1; }; \
