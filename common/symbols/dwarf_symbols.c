@@ -6,7 +6,9 @@
 
 #include <dwarf.h>
 #include <errno.h>
+#include <gelf.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/base/array.h"
 #include "common/symbols/dwarf_names.h"
@@ -165,9 +167,41 @@ static int describe(struct die_names *names, struct scopes *scopes, uint64_t add
     return 0;
 }
 
+static bool holds_strings(const char *section)
+{
+    static const char *const names[] = {".debug_str", ".debug_line_str", ".zdebug_str",
+                                        ".zdebug_line_str"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(section, names[i]))
+            return true;
+    return false;
+}
+
+/* libdw 0.188 reads past the end of a section of strings whose last one has no NUL. */
+static bool strings_are_terminated(Dwarf *dwarf)
+{
+    Elf *elf = dwarf_getelf(dwarf);
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr info;
+        const char *name =
+            gelf_getshdr(section, &info) ? elf_strptr(elf, names, info.sh_name) : NULL;
+        if (!name || !holds_strings(name))
+            continue;
+        const Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 int dwarf_find_symbols(Dwarf *dwarf, uint64_t code_start, const struct table_function *functions,
                        const struct symbol_request *request)
 {
+    if (!strings_are_terminated(dwarf))
+        return -EBADMSG;
     struct walk walk = {
         .request = request,
         .code_start = code_start,

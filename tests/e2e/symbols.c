@@ -237,6 +237,12 @@ START_TEST(damaged_dwarf_leaves_the_names_of_the_symbol_table)
                     "debug information of damaged: it is damaged");
     assert_has_lines(find(".", &build, "decode"), &build);
 
+    /* The last string has no end. */
+    SH("objcopy --dump-section .debug_line_str=strings " DEBUG_FILE
+       " damaged && printf x >>strings && "
+       "objcopy --update-section .debug_line_str=strings damaged");
+    assert_contains(find("damaged", &build, "lock").notes, "it is damaged");
+
     SH("head -c 3000 " DEBUG_FILE " >damaged");
     struct found found = find("damaged", &build, "lock");
     assert_contains(found.culprit, "game+0x");
