@@ -139,6 +139,19 @@ START_TEST(a_prefix_with_a_space_serves_both_word_sizes)
 }
 END_TEST
 
+START_TEST(two_copies_of_the_interposer_count_once)
+{
+    test_needs_plain_build();
+    struct rig rig = start(NATIVE);
+    RUN_OK("sh", "-ec", "mkdir bin lib; cp \"$0/bin/hiccup\" bin; cp -R \"$0/lib/hiccup\" lib",
+           BUILD_DIR);
+    struct outcome outcome = RUN(OPENGL, "bin/hiccup", "run", "--opengl", game, folder, "linked");
+    ck_assert_int_eq(get_int(session_of(&rig, 0, outcome), "frames_total"), 10);
+    ck_assert_uint_eq(json_array_size(receiver_events(rig.receiver, "session_start")), 1);
+    rig_stop(&rig);
+}
+END_TEST
+
 START_TEST(a_game_with_address_sanitizer_starts)
 {
     test_needs_plain_build();
@@ -177,6 +190,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_stall_in_the_driver_has_its_cause);
     tcase_add_test(quick, no_swap_counts_while_a_vulkan_swapchain_exists);
     tcase_add_loop_test(quick, a_prefix_with_a_space_serves_both_word_sizes, 0, sizes);
+    tcase_add_test(quick, two_copies_of_the_interposer_count_once);
     tcase_add_test(quick, a_game_with_address_sanitizer_starts);
     tcase_add_test(quick, the_interposer_obeys_the_layers_switches);
 }

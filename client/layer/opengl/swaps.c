@@ -36,7 +36,9 @@ static bool is_on(void)
 {
     if (state == UNDECIDED) {
         const char *enable = getenv("HICCUP");
-        state = enable && !strcmp(enable, "1") && !getenv("HICCUP_NO_LAYER") ? ON : OFF;
+        bool enabled = enable && !strcmp(enable, "1") && !getenv("HICCUP_NO_LAYER");
+        /* If two installations are preloaded, only the first one counts. */
+        state = enabled && is_own_code(hiccup_opengl_suspend_v1) ? ON : OFF;
     }
     return state == ON;
 }
