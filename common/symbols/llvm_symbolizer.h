@@ -15,8 +15,8 @@ struct llvm_answer {
 };
 
 /*
- * The caller frees the buffer. Returns 0, -ENOPKG if the
- * program is missing or cannot start, -EBADMSG if it fails, or another -errno.
+ * The caller frees the buffer. Returns 0, -ENOPKG if the program is missing or cannot start,
+ * -EBADMSG if it fails, or another -errno.
  */
 int llvm_symbolizer_run(int pdb_fd, const struct pdb_identity *identity,
                         const struct symbol_request *request, struct llvm_answer *answer);

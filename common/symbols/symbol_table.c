@@ -32,6 +32,9 @@ void table_functions_fill(const struct table_function *functions,
 
 char *function_of_symbol(const char *name)
 {
+    /* In Microsoft's mangling, the class follows an '@'. Without it, two methods would be one. */
+    if (*name == '?')
+        return xstrdup(name);
     char *bare = xprintf("%.*s", (int)strcspn(name, "@"), name);
     char *plain = demangle(bare);
     if (plain) {

@@ -123,6 +123,12 @@ START_TEST(a_stripped_mingw_build_is_named_by_its_debug_file)
     ck_assert_str_eq(strstr(stripped.names, "start"), "start ");
 }
 
+START_TEST(an_export_of_msvc_keeps_its_class)
+{
+    build_and_run(PE_CLANG_MSVC, GAME " -Wl,/export:?step@world@@YAXXZ");
+    assert_contains(find("v1/game.exe", 0).names, " ?step@world@@YAXXZ start ");
+}
+
 START_TEST(a_pdb_has_the_id_of_symbol_servers_and_needs_no_executable)
 {
     test_needs_program("llvm-pdbutil");
@@ -210,6 +216,7 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_loop_test(quick, each_toolchain_gives_the_same_functions_and_lines, 0, 4);
     tcase_add_test(quick, a_stripped_mingw_build_is_named_by_its_debug_file);
+    tcase_add_test(quick, an_export_of_msvc_keeps_its_class);
     tcase_add_test(quick, a_pdb_has_the_id_of_symbol_servers_and_needs_no_executable);
     tcase_add_test(quick, the_pdb_beside_a_game_that_ran_here_needs_no_option);
     tcase_add_loop_test(quick, the_file_of_another_build_is_never_used, 0, 2);
