@@ -16,6 +16,7 @@
 #define MINGW "x86_64-w64-mingw32"
 #define IMAGE_BYTES ((size_t)MIB)
 #define IMAGE_ALIGNMENT (64 * KIB)
+#define ROOM_BYTES (IMAGE_BYTES + IMAGE_ALIGNMENT)
 #define PAGE_BYTES ((size_t)4 * KIB)
 #define ENTRY_POINT_AT 16 /* in the optional header */
 #define CANNOT_TRACE 77
@@ -113,7 +114,7 @@ void pe_process_start(struct pe_process *process, const char *path, const char *
     struct pe_file file = {.fd = open(path, O_RDONLY | O_CLOEXEC)};
     file.size = (uint64_t)lseek(file.fd, 0, SEEK_END);
     ck_assert_int_eq(pe_file_parse(&file), 0);
-    char *room = mmap(NULL, IMAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *room = mmap(NULL, ROOM_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *base = room + -(uintptr_t)room % IMAGE_ALIGNMENT;
     uint64_t entry = (uintptr_t)base + entry_point(&file);
 
@@ -131,7 +132,7 @@ void pe_process_start(struct pe_process *process, const char *path, const char *
         enter(entry, dispatcher);
     }
     close(file.fd);
-    munmap(room, IMAGE_BYTES);
+    munmap(room, ROOM_BYTES);
     wait_for_stop(process);
     process->space.memory_fd =
         open(test_printf("/proc/%d/mem", process->space.pid), O_RDONLY | O_CLOEXEC);
