@@ -51,28 +51,31 @@ void get_settings(struct request *request)
     free(text);
 }
 
-/* Such a rate would make the collector refuse every event of those players. */
-static bool has_rate_below(const struct remote_settings *settings, double min_sample_rate)
+/*
+ * Explains a limit that would make the collector refuse events: all of them for a low rate, and for
+ * a long interval those of the players with the most hiccups.
+ */
+static void check_limits(struct remote_limits limits, const struct settings *server,
+                         struct buffer *why)
 {
-    for (size_t i = 0; i <= settings->version_count; i++) {
-        double rate = (i ? settings->versions[i - 1].limits : settings->limits).sample_rate;
-        if (rate > 0 && rate < min_sample_rate)
-            return true;
-    }
-    return false;
+    if (limits.sample_rate > 0 && limits.sample_rate < server->min_sample_rate)
+        buffer_printf(why,
+                      "\"sample_rate\" must be 0, or at least the server's min_sample_rate of %g",
+                      server->min_sample_rate);
+    else if (limits.interval_ns > server->max_hiccup_time_ns)
+        buffer_printf(why, "\"interval\" must be at most the server's max_hiccup_time of %g s",
+                      (double)server->max_hiccup_time_ns / NS_PER_S);
 }
 
 /* Returns false after answering. */
 static bool check_body(struct request *request)
 {
     struct buffer why = {0};
-    double min_sample_rate = request->settings->min_sample_rate;
     struct remote_settings *settings =
         remote_settings_parse(buffer_text(&request->body), request->body.size, &why);
-    if (settings && has_rate_below(settings, min_sample_rate))
-        buffer_printf(&why,
-                      "\"sample_rate\" must be 0, or at least the server's min_sample_rate of %g",
-                      min_sample_rate);
+    for (size_t i = 0; settings && !why.size && i <= settings->version_count; i++)
+        check_limits(i ? settings->versions[i - 1].limits : settings->limits, request->settings,
+                     &why);
     bool valid = !why.size;
     if (!valid)
         respond_error(request, 400, "%s", buffer_text(&why));

@@ -60,6 +60,7 @@ START_TEST(a_refused_change_names_its_cause_and_leaves_the_file)
         {API, server.admin_key, "{\"sample_rate\": 0.001}", 400, "min_sample_rate of 0.01"},
         {API, server.admin_key, "{\"versions\": {\"1\": {\"sample_rate\": \"0.5%\"}}}", 400,
          "min_sample_rate"},
+        {API, server.admin_key, "{\"interval\": 301}", 400, "max_hiccup_time of 300 s"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct server_reply reply = put(cases[i].path, cases[i].key, cases[i].body);
@@ -69,6 +70,7 @@ START_TEST(a_refused_change_names_its_cause_and_leaves_the_file)
     ck_assert_str_eq(served("game"), FILE_TEXT);
     ck_assert_int_eq(put(API, server.admin_key, "{\"sample_rate\": 0}").status, 200);
     ck_assert_int_eq(put(API, server.admin_key, "{\"sample_rate\": \"1%\"}").status, 200);
+    ck_assert_int_eq(put(API, server.admin_key, "{\"interval\": \"5min\"}").status, 200);
     server_stop(&server);
 }
 END_TEST
