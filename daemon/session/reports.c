@@ -135,7 +135,8 @@ static void discard(struct session *session, const struct window *window)
 static void leave(struct session *session, struct report *report)
 {
     const struct window *window = report->event.window;
-    session_announce(session);
+    if (is_reported(session, report))
+        session_announce(session);
     session->state.cuts = report->cuts;
     if (window->end == WINDOW_SESSION_END) {
         send_end(session, report);

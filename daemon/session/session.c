@@ -147,14 +147,19 @@ static void configure(struct session *session)
     session->enabled = app.enabled;
 }
 
-/* Also while the remote settings have turned the game off, since they may turn it on again. */
+/*
+ * Also while the remote settings have turned the game off, since they may turn it on again. They
+ * cannot raise a sample rate of 0 in the config or from the game.
+ */
 static void refresh_settings(struct session *session)
 {
     struct sessions *sessions = session->sessions;
     struct store_player player = checkpoint_player(&session->state);
     const struct app_config *app = config_for_app(sessions->remote->config, player.app);
-    if (session->superseded || !consent_allows_sending(&session->state.consent, sessions->consent,
-                                                       &player, app->segment.require_consent))
+    bool may_be_sampled = app->segment.sample_rate > 0 && session->state.sample_rate > 0;
+    if (session->superseded || !may_be_sampled ||
+        !consent_allows_sending(&session->state.consent, sessions->consent, &player,
+                                app->segment.require_consent))
         return;
     remote_refresh(sessions->remote, &player, session->needs_settings, session->now_ns);
     session->needs_settings = false;

@@ -204,6 +204,42 @@ START_TEST(nothing_is_fetched_without_the_consent_that_sending_needs)
 }
 END_TEST
 
+START_TEST(nothing_is_fetched_at_a_sample_rate_that_no_file_could_raise)
+{
+    start(_i ? "" : "sample_rate = 0", "{}");
+    launch("1");
+    hiccup_set_sample_rate(_i ? 0 : 1);
+    hiccup_frame_submit(MS(10), MS(10));
+    /* With no flush, `session_start` would wait for a fetch. */
+    WAIT_UNTIL(strstr(RUN_OK(HICCUP, "events"), "session_start"));
+    ck_assert_uint_eq(receiver_request_count(host), 0);
+    stop();
+}
+END_TEST
+
+START_TEST(a_discarded_window_does_not_end_the_wait_for_the_file)
+{
+    host = receiver_start();
+    receiver_set_fault(host, (struct receiver_fault){.hang = true});
+    rig = rig_start(config_with("[report]\ncut_reports = false"));
+    launch("1");
+    for (int i = 0; i < 40; i++) {
+        hiccup_frame_submit(MS(10), MS(10));
+        if (i == 0)
+            hiccup_end_window();
+    }
+    WAIT_UNTIL(status_has("40 frames"));
+
+    /* The host never answers, so a reload stands in for the file. */
+    rig_configure(&rig, config_with("sample_rate = 0.5"));
+    kill(rig.daemon, SIGHUP);
+    WAIT_UNTIL(status_has("sample_rate 0.5"));
+    play_frames(1, MS(10));
+    assert_float(rig_event(&rig, "session_start", 0), "sample_rate", 0.5);
+    stop();
+}
+END_TEST
+
 START_TEST(a_denial_cancels_the_fetch_under_way)
 {
     start("", "");
@@ -318,6 +354,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, the_account_stays_exact_while_the_settings_change_under_a_session);
     tcase_add_test(quick, a_game_that_is_turned_off_sends_nothing_and_can_be_turned_on_again);
     tcase_add_test(quick, nothing_is_fetched_without_the_consent_that_sending_needs);
+    tcase_add_loop_test(quick, nothing_is_fetched_at_a_sample_rate_that_no_file_could_raise, 0, 2);
+    tcase_add_test(quick, a_discarded_window_does_not_end_the_wait_for_the_file);
     tcase_add_test(quick, a_denial_cancels_the_fetch_under_way);
     tcase_add_test(quick, a_bad_file_changes_nothing_and_is_logged_once);
     tcase_add_loop_test(
