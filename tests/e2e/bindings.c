@@ -130,6 +130,7 @@ START_TEST(the_unity_component_reports_against_stand_ins)
     ck_assert_int_eq(get_int(menu, "samples_amount"), 20);
     ck_assert_int_eq(get_int(menu, "gpu_samples_amount"), 19);
     assert_float(menu, "gpu_mean_frame_time", 200.0 / 19);
+    assert_float(menu, "hiccups_threshold", 50);
     assert_float(menu, "total_used_memory", 512);
     ck_assert_double_gt(get_float(menu, "gc_used_memory"), 0);
 

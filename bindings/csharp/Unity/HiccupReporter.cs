@@ -109,9 +109,11 @@ namespace Hiccup
                 qualityLevel = QualitySettings.GetQualityLevel();
                 Telemetry.SetString(Keys.QualityLevel, QualitySettings.names[qualityLevel]);
             }
-            if (targetFrameRate != Application.targetFrameRate)
+            // With vsync on, Unity ignores its frame cap.
+            int cap = QualitySettings.vSyncCount == 0 ? Application.targetFrameRate : 0;
+            if (targetFrameRate != cap)
             {
-                targetFrameRate = Application.targetFrameRate;
+                targetFrameRate = cap;
                 Telemetry.SetTargetFps(targetFrameRate);
             }
             if (usedMemory.Valid && usedMemory.LastValue > 0)

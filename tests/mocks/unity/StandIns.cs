@@ -43,6 +43,7 @@ namespace UnityEngine
     public static class QualitySettings
     {
         private static int level;
+        public static int vSyncCount { get; set; }
         public static string[] names => new[] { "Low", "High" };
         public static int GetQualityLevel() => level;
         public static void SetQualityLevel(int index) => level = index;

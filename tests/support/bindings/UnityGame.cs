@@ -43,6 +43,8 @@ static class UnityGame
             },
         });
         HiccupReporter reporter = new HiccupReporter(), copy = new HiccupReporter();
+        Application.targetFrameRate = 20;
+        QualitySettings.vSyncCount = 1;
         Send(reporter, "OnEnable");
         Play(20);
         Send(reporter, "OnApplicationFocus", false);
@@ -53,7 +55,7 @@ static class UnityGame
         Send(copy, "OnEnable");
         Send(copy, "OnDisable");
         QualitySettings.SetQualityLevel(1);
-        Application.targetFrameRate = 20;
+        QualitySettings.vSyncCount = 0;
         Send(reporter, "OnApplicationFocus", true);
         Play(1);
         long before = GC.GetAllocatedBytesForCurrentThread();
