@@ -16,6 +16,9 @@
 /* Stutters that the comparison does not examine differ only in their cause and in having a name. */
 #define MAX_CLASSES (3 * MAX_STUTTERS_COMPARED + 2)
 
+/* Of one side's histograms. 30 groups of real frames take some 20 MiB, and forged ones far more. */
+#define MAX_HISTOGRAM_BYTES ((size_t)40 * MIB)
+
 static const enum dimension facet_dimensions[FACET_GROUP] = {
     [FACET_THRESHOLD] = DIMENSION_THRESHOLD,
     [FACET_SOURCE] = DIMENSION_SOURCE,
@@ -40,6 +43,7 @@ struct counter {
         size_t variant; /* the index of one of its variants in the side */
     } * stutters;       /* of each history */
     const struct value_counts *groups;
+    size_t histogram_bytes;
 };
 
 /* What a grouping by one facet adds to. */
@@ -211,7 +215,10 @@ static void add_cell(const struct side *side, struct cell_list *cells, const str
 
 static void take_cell(void *context, const struct total *total)
 {
-    const struct counter *counter = context;
+    struct counter *counter = context;
+    counter->histogram_bytes += total->cell.slot_count * sizeof *total->cell.counts;
+    if (counter->histogram_bytes > MAX_HISTOGRAM_BYTES)
+        return;
     uint64_t group = total->names[1].id;
     add_cell(counter->side, &counter->side->cells, total,
              group == 0          ? ""
@@ -251,19 +258,23 @@ static void count_cells(struct counter *counter, const struct history *const *su
     mapping_free(&groups);
 }
 
-static void count_sides(struct counter counters[2], const struct side sides[2])
+/* Returns false if a side is too large. */
+static bool count_sides(struct counter counters[2], const struct side sides[2])
 {
     for (size_t i = 0; i < 2; i++)
         count_facets(&counters[i]);
     struct value_counts groups = commonest_groups(sides);
     const struct history *subjects[MAX_STUTTERS_COMPARED + 1];
     find_subjects(&counters[1], subjects);
-    for (size_t i = 0; i < 2; i++) {
+    bool fits = true;
+    for (size_t i = 0; i < 2 && fits; i++) {
         counters[i].groups = &groups;
         count_cells(&counters[i], subjects);
         counters[i].groups = NULL;
+        fits = counters[i].histogram_bytes <= MAX_HISTOGRAM_BYTES;
     }
     value_counts_free(&groups);
+    return fits;
 }
 
 static cJSON *compare(struct call *call, const struct catalog *catalog, enum dimension by,
@@ -309,8 +320,11 @@ static cJSON *answer(struct call *call)
         };
         counters[i].filter.version = sides[i].name;
     }
-    count_sides(counters, sides);
-    cJSON *json = compare(call, &catalog, by, sides);
+    cJSON *json = count_sides(counters, sides)
+                      ? compare(call, &catalog, by, sides)
+                      : call_fail(call, 400,
+                                  "the frame times vary too widely to compare so many groups; "
+                                  "leave out by, or add a filter");
     for (size_t i = 0; i < 2; i++) {
         id_map_free(&counters[i].group_ids, free);
         free(counters[i].stutters);

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "common/base/compress.h"
+#include "common/compare/side.h"
 #include "tests/support/server_events.h"
 
 /* The threads' stacks take half of it, though they touch little. */
@@ -178,6 +179,7 @@ START_TEST(unfinished_bodies_neither_exhaust_memory_nor_lock_their_own_game_out)
 
 START_TEST(a_key_cannot_keep_more_than_a_quarter_of_the_connections_waiting)
 {
+    server_needs_sqlite();
     struct server server = start("max_connections = 8");
     sqlite3 *db;
     sqlite3_open(sandbox_path(SERVER_DATA "/server.db"), &db);
@@ -360,6 +362,57 @@ START_TEST(so_do_a_million)
     send_distinct_names(1000000);
 }
 
+/* Its histogram spans as many slots as an event may, and its hiccup is a stutter of its own. */
+static void add_costly_events(struct buffer *body, unsigned version, unsigned session,
+                              unsigned scene)
+{
+    struct buffer histogram = {0};
+    histogram_encode((uint64_t[]){1, 290 * NS_PER_S}, 2, &histogram);
+    const char *const events[][2] = {
+        {"cut_report", test_printf("\"total_time\":300.0,\"present_samples_amount\":2,"
+                                   "\"present_frame_time_histogram\":\"%s\"",
+                                   histogram.data)},
+        {"hiccup",
+         test_printf("\"hiccup_count\":1,\"hiccup_total_time\":80.0,\"hiccup_max_time\":80.0,"
+                     "\"hiccup_lost_time\":30.0,\"hiccup_zone\":\"%u %u\"",
+                     session, scene)},
+    };
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        buffer_printf(body,
+                      "%s{\"event\":\"%s\",\"messageId\":\"%zu %u %u %u\",\"context\":{\"app\":{"
+                      "\"version\":\"%u\"}},\"properties\":{\"session_id\":\"%u-%04x\",\"source\":"
+                      "\"client\",\"scene\":\"%u\",%s}}",
+                      body->size ? "," : "{\"batch\":[", events[i][0], i, version, session, scene,
+                      version, version, session, scene, events[i][1]);
+    buffer_free(&histogram);
+}
+
+/* A comparison has the most cells with just too few sessions to be pooled. */
+START_TEST(the_costliest_comparison_takes_bounded_memory)
+{
+    struct server server = server_start("game", "[limits]\nbytes_per_second = 1G");
+    for (unsigned i = 0; i < 2 * MAX_SINGLE_SESSIONS; i++) {
+        struct buffer body = {0};
+        for (unsigned scene = 0; scene < MAX_GROUPS + 2; scene++)
+            add_costly_events(&body, i % 2, i / 2, scene);
+        buffer_add_text(&body, "]}");
+        assert_contains(
+            SERVER_CALL(&server, .path = "/v1/batch", .key = server.write_key, .body = body.data)
+                .body,
+            "\"invalid\":0");
+        buffer_free(&body);
+    }
+    rlim_t cap = MEMORY_CAP + (rlim_t)200 * MIB;
+    if (!SANITIZED)
+        ck_assert_int_eq(prlimit(server.pid, RLIMIT_DATA, &(struct rlimit){cap, cap}, NULL), 0);
+    json_decref(server_get(&server, "/api/v1/apps/game/compare?a=0&b=1"));
+    struct server_reply reply = SERVER_CALL(&server, .key = server.read_key,
+                                            .path = "/api/v1/apps/game/compare?a=0&b=1&by=scene");
+    ck_assert_int_eq(reply.status, 400);
+    assert_contains(reply.body, "vary too widely");
+    server_stop(&server);
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     tcase_add_test(quick, an_oversized_request_is_refused_without_being_read);
@@ -374,5 +427,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, absurd_values_leave_the_figures_as_they_were);
     tcase_add_test(quick, stacks_past_the_limit_on_addresses_stay_unexplained);
     tcase_add_test(quick, thousands_of_distinct_names_leave_every_screen_within_the_cap);
+    tcase_add_test(soak, the_costliest_comparison_takes_bounded_memory);
     tcase_add_test(soak, so_do_a_million);
 }

@@ -41,7 +41,7 @@ static void assert_only_the_other_game_has_room(struct server_reply refused, con
 START_TEST(a_game_stops_at_its_size_until_retention_makes_room)
 {
     server = server_start("game", "[limits]\nmax_game_size = 2M");
-    server_sql_number("SELECT 1"); /* Skips the test on any other kind of store. */
+    server_needs_sqlite();
     assert_only_the_other_game_has_room(send_until_refused(20), "max_game_size");
 
     server_sql_number("UPDATE events SET received_ms = 0");
@@ -57,7 +57,7 @@ START_TEST(by_default_a_game_leaves_some_of_the_disk_to_the_others)
     stock_mount_disk("size=128m");
     ck_assert(mkdir("state/data", 0700) == 0 && symlink("state/data", SERVER_DATA) == 0);
     server = server_start("game", NULL);
-    server_sql_number("SELECT 1");
+    server_needs_sqlite();
     assert_only_the_other_game_has_room(send_until_refused(400), "the disk is nearly full");
     server_stop(&server);
 }
@@ -119,7 +119,7 @@ static int send_request(const char *path)
 START_TEST(a_slow_debug_file_delays_only_its_own_games_screens)
 {
     server = server_start("game", NULL);
-    server_sql_number("SELECT 1");
+    server_needs_sqlite();
     add_stack_and_file("game", "slow");
     add_stack_and_file("other", "");
     server_stop(&server);

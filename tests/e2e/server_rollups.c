@@ -16,7 +16,7 @@ static const struct generated_game game = {
 static void start(void)
 {
     server = server_start("game", NULL);
-    server_sql_number("SELECT 1"); /* Skips the test on any other kind of store. */
+    server_needs_sqlite();
     struct buffer errors = {0};
     struct settings *settings = settings_load(NULL, &errors);
     free(settings->data_dir);
