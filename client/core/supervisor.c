@@ -7,6 +7,7 @@
 #include <limits.h>
 
 #include "client/core/client.h"
+#include "proto/layer.h"
 
 #define ANSWER_TIMEOUT_NS (2 * NS_PER_S)
 
@@ -118,14 +119,20 @@ static int start(const char *app_name, const char *folder)
     return error;
 }
 
+static bool is_set(const char *variable)
+{
+    const char *value = secure_getenv(variable);
+    return value && *value;
+}
+
 __attribute__((cold)) int hiccup_start_daemon(const char *app_name, const char *folder)
 {
     if (!app_name || !*app_name)
         return -EINVAL;
     if (strlen(app_name) >= PROTO_NAME_SIZE)
         return -ENAMETOOLONG;
-    const char *chosen_socket = secure_getenv("HICCUP_SOCKET");
-    if (client_is_turned_off() || (chosen_socket && *chosen_socket))
+    /* Under `hiccup run`, one daemon must see both us and the layer, or each frame counts twice. */
+    if (client_is_turned_off() || is_set("HICCUP_SOCKET") || is_set(PROTO_LAYER_ENV_LAUNCH_ID))
         return 0;
 
     struct caller caller = caller_save();

@@ -40,7 +40,7 @@
  *
  * A 64-bit Windows build links hiccup.dll, which reports under Wine and Proton. On Windows itself
  * it does nothing, as with -DHICCUP_DISABLE. Its text is UTF-8, and its error numbers are those of
- * Windows' <errno.h>.
+ * Windows' <errno.h>. From Wine 11 on, reading the clock is a system call there.
  *
  * In all of hiccup's headers, a name that ends in an underscore is private.
  */
@@ -127,9 +127,11 @@ typedef struct hiccup_window_stats {
  * For a game that ships hiccup's bundle: starts a daemon for this game alone, which takes all later
  * sessions and exits after the game. Call it before hiccup_init, with the same name: the player's
  * consent and unsent events are stored under it. `folder` is the bundle's, absolute or relative to
- * the executable's folder; NULL means "hiccup". The daemon is not the game's child.
+ * the executable's folder; NULL means "hiccup". The game gets no child, unless it reaps orphans.
  *
- * It waits at most 2 s, and starts nothing if HICCUP_SOCKET is set or it has succeeded before.
+ * It waits at most 2 s. It starts nothing under `hiccup run`, if HICCUP_SOCKET is set, or if it has
+ * succeeded before.
+ *
  * Returns 0 or -errno: -EINVAL for no name, -ENAMETOOLONG, -EALREADY while a session runs, -ENOENT
  * without the bundle, -ENOEXEC if that cannot run here. A game can ignore the result.
  */

@@ -10,10 +10,8 @@
 
 #define WINDOWS_CALL __attribute__((ms_abi))
 
-/* The exit codes of the C runtime's abort(), and of exceptions such as an access violation. */
 #define ABORT_EXIT_CODE 3
-#define NTSTATUS_ERROR_BITS 0xf0000000U
-#define NTSTATUS_ERROR 0xc0000000U
+#define BREAKPOINT_CODE 0x80000003U
 
 static void make_executable(const char *folder, const char *program)
 {
@@ -37,11 +35,17 @@ static int start_daemon(const char *app_name, const char *folder)
     return hiccup_start_daemon(app_name, folder);
 }
 
+/* The system's errors start with 0xC, and software's, such as a C++ exception, with 0xE. */
+static bool is_exception_code(unsigned code)
+{
+    return code >> 28 == 0xc || code >> 28 == 0xe || code == BREAKPOINT_CODE;
+}
+
 /* On Windows, abort() and many crash handlers leave through ExitProcess(), which is exit() here. */
 static void check_exit_code(int code, void *unused)
 {
     (void)unused;
-    if (code == ABORT_EXIT_CODE || ((unsigned)code & NTSTATUS_ERROR_BITS) == NTSTATUS_ERROR)
+    if (code == ABORT_EXIT_CODE || is_exception_code((unsigned)code))
         client_get()->crashed = true;
 }
 

@@ -107,10 +107,12 @@ START_TEST(each_kind_of_crash_is_abnormal_and_each_exit_is_not)
         const char *reason;
     } endings[] = {
         {"", 0, "exit"},
-        {"fail", 1, "exit"},
+        {"fail", 255, "exit"},
         {"shutdown abort", 3, "exit"},
         {"crash", 5, "abnormal"},
         {"handler crash", 5, "abnormal"},
+        {"handler throw", 0x63, "abnormal"},
+        {"handler break", 3, "abnormal"},
         {"abort", 3, "abnormal"},
     };
     struct rig rig = ship_with_receiver();

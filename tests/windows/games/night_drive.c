@@ -148,9 +148,14 @@ static void crash(void)
     *(volatile int *)NULL = 0; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
+static void throw_as_msvc_does(void)
+{
+    RaiseException(0xe06d7363, 0, 0, NULL);
+}
+
 static void fail(void)
 {
-    exit(1);
+    exit(-1);
 }
 
 static const struct {
@@ -165,6 +170,8 @@ static const struct {
     {"signals", play_under_signals},
     {"handler", add_crash_handler},
     {"crash", crash},
+    {"throw", throw_as_msvc_does},
+    {"break", DebugBreak},
     {"abort", abort},
     {"fail", fail},
     {"shutdown", hiccup_shutdown},
