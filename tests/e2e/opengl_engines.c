@@ -6,8 +6,10 @@
 
 #define SOURCES SOURCE_DIR "/tests/support/opengl"
 #define BUILT BUILD_DIR "/tests/support/opengl"
-#define GLMARK2(program) \
-    "LD_PRELOAD=$LD_PRELOAD:" BUILT "/stall_events.so " program " -s 160x120 -b clear:nframes=130"
+/* A scene also ends at its duration, by default 10 s. */
+#define GLMARK2(program)                                        \
+    "LD_PRELOAD=$LD_PRELOAD:" BUILT "/stall_events.so " program \
+    " -s 160x120 -b clear:nframes=130:duration=600"
 
 /* MangoHud's limiter shows that it still sees the swaps. */
 #define MANGOHUD_FPS 40
