@@ -71,8 +71,10 @@ static void add_url(cJSON *alert, const struct settings *settings, int32_t first
     add_parameter(&url, "app", json_get_text(alert, "app", NULL));
     add_parameter(&url, "screen", stutter ? "stutter" : version ? "releases" : "overview");
     add_parameter(&url, "id", stutter);
-    if (version && !stutter) {
-        add_parameter(&url, "a", json_get_text(alert, "baseline", NULL));
+    /* A forged version can be so long that Discord would refuse the message. */
+    const char *baseline = json_get_text(alert, "baseline", "");
+    if (version && !stutter && max_u64(strlen(baseline), strlen(version)) < PROTO_NAME_SIZE) {
+        add_parameter(&url, "a", baseline);
         add_parameter(&url, "b", version);
     }
     if (first_day) {

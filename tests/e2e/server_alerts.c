@@ -170,6 +170,15 @@ START_TEST(one_player_cannot_vouch_that_a_version_would_have_told_of_a_stutter)
     stop();
 }
 
+START_TEST(the_longest_version_keeps_a_message_within_discords_limit)
+{
+    start("");
+    PLAY("1", 1, .hours_ago = 30);
+    PLAY(test_printf("%1000s", "2"), 4);
+    ck_assert_uint_le(strlen(get_text(webhook_mock_body(webhook, 0), "content")), 2000);
+    stop();
+}
+
 START_TEST(a_day_with_more_hangs_is_posted)
 {
     start("");
@@ -311,6 +320,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_worse_version_is_posted_once_with_its_figures_and_a_link);
     tcase_add_test(quick, a_stutter_is_posted_when_it_is_new_and_when_it_outlives_its_fix);
     tcase_add_test(quick, one_player_cannot_vouch_that_a_version_would_have_told_of_a_stutter);
+    tcase_add_test(quick, the_longest_version_keeps_a_message_within_discords_limit);
     tcase_add_test(quick, a_day_with_more_hangs_is_posted);
     tcase_add_test(quick, an_alert_is_tried_again_under_its_id_until_the_webhook_takes_it);
     tcase_add_test(quick, of_two_servers_on_one_store_one_posts_and_the_other_takes_over);
