@@ -222,7 +222,7 @@ static struct rows select_stacks(struct snapshot *snapshot, const struct filter 
         KIND_HICCUPS);
     struct rows rows = link_select(snapshot->link, ALL_SHARDS,
                                    "SELECT stack, 0 AS Priority, sum(lost) AS Lost, count()"
-                                   " FROM hiccup_server.slices FINAL WHERE %s"
+                                   " FROM hiccup_server.slices FINAL %s"
                                    " GROUP BY stack ORDER BY Lost DESC, stack LIMIT %zu",
                                    where, limit);
     free(where);

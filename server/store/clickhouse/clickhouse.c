@@ -135,6 +135,8 @@ static void choose_settings(struct link *link, struct buffer *chosen)
         {"skip_unavailable_shards", "0"},
         {"async_insert", "0"},
         {"replace_running_query", "0"},
+        /* Rows with histograms are wide, and blocks of this many still fit the caches. */
+        {"max_block_size", "4096"},
         /* Lists of ids go into the SQL. */
         {"max_query_size", "16777216"},
         {"max_ast_elements", "1000000"},

@@ -29,6 +29,14 @@ bool rows_next(struct rows *rows)
     return true;
 }
 
+size_t rows_count(const struct rows *rows)
+{
+    size_t count = 0;
+    for (const char *at = buffer_text(&rows->text) + rows->next_row; (at = strchr(at, '\n')); at++)
+        count++;
+    return count;
+}
+
 void rows_free(struct rows *rows)
 {
     buffer_free(&rows->text);

@@ -13,6 +13,8 @@ struct rows {
 };
 
 bool rows_next(struct rows *rows);
+/* Of those that rows_next() has yet to give. */
+size_t rows_count(const struct rows *rows);
 void rows_free(struct rows *rows);
 
 /* Each of these takes the row's next value. A text lasts until rows_free(). */

@@ -63,7 +63,7 @@ static void scan_slices(const struct scan *scan, const char *where)
     struct rows rows = link_select(link, ALL_SHARDS,
                                    "SELECT version, " SLICE_NAMES ", " SESSION_COLUMNS
                                    ", day, worst_ns, frames_total, has_start, sums%s"
-                                   " FROM hiccup_server.slices FINAL WHERE %s"
+                                   " FROM hiccup_server.slices FINAL %s"
                                    " ORDER BY session, day, slice",
                                    scan->flags & SCAN_HISTOGRAMS ? ", counts" : "", where);
     load_names(scan->snapshot, &rows, 1 + SLICE_DIMENSIONS);
@@ -93,7 +93,7 @@ static void scan_hiccups(const struct scan *scan, const char *where)
     struct rows rows = link_select(link, ALL_SHARDS,
                                    "SELECT version, scene, device, gpu, file, " SESSION_COLUMNS
                                    ", day, stack, hiccups, lost, worst_ns"
-                                   " FROM hiccup_server.slices FINAL WHERE %s"
+                                   " FROM hiccup_server.slices FINAL %s"
                                    " ORDER BY session, day, slice",
                                    where);
     load_names(scan->snapshot, &rows, 2 + HICCUP_DIMENSIONS);
@@ -129,7 +129,7 @@ static void scan_pages(const struct scan *scan, const struct filter *filter, enu
     char *where = snapshot_where(scan->snapshot, filter, kind);
     uint64_t pages = 1;
     if (!filter->session_id)
-        pages += link_number(link, ALL_SHARDS, "SELECT count() FROM hiccup_server.slices WHERE %s",
+        pages += link_number(link, ALL_SHARDS, "SELECT count() FROM hiccup_server.slices %s",
                              where) /
                  ROWS_PER_PAGE;
     uint64_t width = MAX_KEY / pages + 1;
@@ -161,7 +161,7 @@ static void scan_top(const struct scan *scan, const char *where, const char *hav
 {
     struct rows rows = link_select(
         scan->snapshot->link, ALL_SHARDS,
-        "SELECT session FROM hiccup_server.slices FINAL WHERE %s GROUP BY session HAVING %s"
+        "SELECT session FROM hiccup_server.slices FINAL %s GROUP BY session HAVING %s"
         " ORDER BY %s DESC, min(started_ms) DESC, any(session_id) LIMIT %zu",
         where, having, rank, limit);
     struct ids sessions = {0};
@@ -202,7 +202,7 @@ uint64_t house_each_top_slice(struct snapshot *snapshot, const struct filter *fi
              order->limit);
     uint64_t count = link_number(snapshot->link, ALL_SHARDS,
                                  "SELECT count() FROM (SELECT session FROM hiccup_server.slices"
-                                 " FINAL WHERE %s GROUP BY session HAVING %s)",
+                                 " FINAL %s GROUP BY session HAVING %s)",
                                  where, having);
     free(having);
     free(where);

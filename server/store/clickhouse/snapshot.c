@@ -42,33 +42,41 @@ struct name snapshot_name(const struct snapshot *snapshot, uint64_t id)
     return (struct name){id, text ? text : ""};
 }
 
+static struct buffer *next_condition(struct buffer *sql)
+{
+    buffer_add_text(sql, sql->size > 0 ? " AND " : "PREWHERE ");
+    return sql;
+}
+
 static void add_name_condition(struct buffer *sql, const struct snapshot *snapshot,
                                enum dimension dimension, const char *text)
 {
     if (text)
-        buffer_printf(sql, " AND %s = %ju", house_columns[dimension],
+        buffer_printf(next_condition(sql), "%s = %ju", house_columns[dimension],
                       (uintmax_t)house_name_id(snapshot->app, dimension, text));
 }
 
+/* A slice and its successor agree in their names, so those can be tested before FINAL's work. */
 char *snapshot_where(const struct snapshot *snapshot, const struct filter *filter,
                      enum slice_kind kind)
 {
+    struct buffer sql = {0};
+    for (enum dimension i = 0; i < HICCUP_DIMENSIONS; i++)
+        add_name_condition(&sql, snapshot, i, filter->names[i]);
+    if (!filter->session_id)
+        add_name_condition(&sql, snapshot, DIMENSION_VERSION, filter->version);
+    if (filter->pools)
+        buffer_printf(next_condition(&sql), "pool < %u", filter->pools);
+
     if (kind == KIND_WHOLE && filter->names[DIMENSION_SCENE])
         kind = KIND_BY_SCENE;
-    struct buffer sql = {0};
-    buffer_printf(&sql, "app = %ju AND kind = %d AND day >= %d AND day <= %d AND events > 0",
+    buffer_printf(&sql, " WHERE app = %ju AND kind = %d AND day >= %d AND day <= %d AND events > 0",
                   (uintmax_t)snapshot->app_key, kind,
                   filter->first_day > snapshot->first_day ? filter->first_day : snapshot->first_day,
                   filter->last_day < DAY_FOR_EVER ? filter->last_day : DAY_FOR_EVER);
-    for (enum dimension i = 0; i < HICCUP_DIMENSIONS; i++)
-        add_name_condition(&sql, snapshot, i, filter->names[i]);
     if (filter->session_id)
         buffer_printf(&sql, " AND session = %ju",
                       (uintmax_t)house_session_key(snapshot->app, filter->session_id));
-    else
-        add_name_condition(&sql, snapshot, DIMENSION_VERSION, filter->version);
-    if (filter->pools)
-        buffer_printf(&sql, " AND pool < %u", (unsigned)filter->pools);
     return sql.data;
 }
 

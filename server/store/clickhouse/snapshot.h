@@ -21,7 +21,10 @@ void snapshot_want_name(struct snapshot *snapshot, uint64_t id);
 void snapshot_load_names(struct snapshot *snapshot);
 struct name snapshot_name(const struct snapshot *snapshot, uint64_t id);
 
-/* The condition for the slices of that kind that a filter keeps. The caller frees it. */
+/*
+ * The clauses for the slices of that kind that a filter keeps. They end with a WHERE, which an AND
+ * may follow. The caller frees them.
+ */
 ALLOCATES char *snapshot_where(const struct snapshot *snapshot, const struct filter *filter,
                                enum slice_kind kind);
 
