@@ -68,13 +68,6 @@ void catch_up(const struct server *server)
         test_fail("the server could not catch up: %s", server_log());
 }
 
-/* ClickHouse looks for more to merge every ten seconds. */
-void await_merges(void)
-{
-    for (int idle_s = 0; idle_s < 12; sleep(1))
-        idle_s = sum_of_shards("SELECT count() FROM system.merges") > 0 ? 0 : idle_s + 1;
-}
-
 static void append_line(void *lines, const char *json)
 {
     buffer_printf(lines, "%s\n", json);
@@ -120,6 +113,9 @@ static void make_pool(const struct server *server)
                    " AS SELECT * FROM hiccup_server.entries");
     }
     catch_up(server);
+    /* So that the shards' CPU time is the queries' alone. */
+    for (int i = 0; i < SHARDS; i++)
+        sql(&server_shards()[i], "SYSTEM STOP MERGES");
     printf("With its %.2f other events, a report takes %zu bytes as JSON. On disk it takes %.0f in"
            " events, %.0f in entries and %.0f in slices.\n",
            (double)server_event_count() / POOL_REPORTS - 1,
@@ -171,13 +167,11 @@ static void grow(const struct server *server, unsigned first, unsigned end)
 {
     for (unsigned at = first; at < end; at += COPIES_PER_INSERT)
         add_copies(at, (unsigned)min_u64(at + COPIES_PER_INSERT, end));
-    await_merges();
     struct cost start = cost_since(server, (struct cost){0});
     note_copies(first, end);
     catch_up(server);
     print_cost(test_printf("Making the slices of %u reports", (end - first) * POOL_REPORTS),
                cost_since(server, start), "");
-    await_merges();
 }
 
 static int quickest_first(const void *a, const void *b)
@@ -226,6 +220,17 @@ static void time_screens(const struct server *server, const char *old_tool, unsi
                   get_int(overview, "frames"), get_int(overview, "sessions"), frames_of(raw));
 }
 
+/* Merging the copies would take longer than all the rest. */
+static void empty_the_tables(void)
+{
+    for (int i = 0; i < SHARDS; i++) {
+        sql(&server_shards()[i], "TRUNCATE TABLE hiccup.events_shard");
+        sql(&server_shards()[i], "TRUNCATE TABLE hiccup_server.entries");
+        sql(&server_shards()[i], "TRUNCATE TABLE hiccup_server.slices");
+        sql(&server_shards()[i], "SYSTEM START MERGES");
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2)
@@ -247,6 +252,8 @@ int main(int argc, char **argv)
         copies = (unsigned)max_u64(copies, wanted);
         time_screens(&server, argv[1], copies);
     }
+    if (argc > 2)
+        empty_the_tables();
     bench_ingest(&server);
     server_stop(&server);
     shards_stop(server_shards());

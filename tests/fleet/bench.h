@@ -17,7 +17,6 @@ void print_cost(const char *label, struct cost cost, const char *remark);
 
 /* Waits until the slices have every event, however long that takes. */
 void catch_up(const struct server *server);
-void await_merges(void);
 
 /* The sum of a query's number over the shards. */
 double sum_of_shards(const char *query);

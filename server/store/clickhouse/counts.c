@@ -12,6 +12,8 @@ struct query {
     char *from; /* the table, its ARRAY JOIN and its conditions; NULL if no grouping needs it */
     const char *session_id;
     size_t limit;
+    size_t count; /* of its groupings */
+    size_t last;  /* the index of one */
 };
 
 /* For the groupings that have that flag. The caller frees `from`. */
@@ -23,7 +25,8 @@ static struct query plan_query(const struct job *job, const char *table, enum to
         const struct grouping *grouping = job->totals[i]->grouping;
         if (!(grouping->flags & flag))
             continue;
-        const char *comma = indexes.size > 0 ? ", " : "";
+        const char *comma = query.count++ > 0 ? ", " : "";
+        query.last = i;
         buffer_printf(&indexes, "%s%zu", comma, i);
         for (size_t key = 0; key < MAX_GROUP_KEYS; key++) {
             char *sql = job_key_sql(grouping, key);
@@ -34,7 +37,7 @@ static struct query plan_query(const struct job *job, const char *table, enum to
             query.session_id = "any(session_id)";
         query.limit = max_u64(query.limit, job_row_limit(grouping));
     }
-    if (indexes.size > 0)
+    if (query.count > 0)
         query.from = xprintf("hiccup_server.%s ARRAY JOIN [%s] AS G, [%s] AS K0, [%s] AS K1 %s"
                              " AND K0 != %ju AND K1 != %ju",
                              table, indexes.data, keys[0].data, keys[1].data, job->where,
@@ -45,12 +48,34 @@ static struct query plan_query(const struct job *job, const char *table, enum to
     return query;
 }
 
-/* It frees the query. */
-static struct rows select_counts(const struct job *job, size_t shard, struct query query,
-                                 const char *columns)
+/* The same rows for one grouping, in half the time. Grouping by `kind` changes nothing. */
+static struct rows select_alone(const struct job *job, size_t shard, const char *table,
+                                size_t index, const char *columns)
 {
+    const struct grouping *grouping = job->totals[index]->grouping;
+    char *keys[MAX_GROUP_KEYS] = {job_key_sql(grouping, 0), job_key_sql(grouping, 1)};
+    static const char *const names[] = {"", ", K0", ", K0, K1"};
+    const char *used = names[grouping->key_count];
+    struct rows rows = link_select(
+        job->snapshot->link, shard,
+        "SELECT %zu AS G, %s AS K0, %s AS K1, %s, %s FROM hiccup_server.%s %s"
+        " AND K0 != %ju AND K1 != %ju GROUP BY kind%s ORDER BY sum(%s) DESC%s LIMIT %zu",
+        index, keys[0], keys[1], grouping_has(grouping, KEY_SESSION) ? "any(session_id)" : "''",
+        columns, table, job->where, (uintmax_t)ID_DROPPED, (uintmax_t)ID_DROPPED, used, job->weight,
+        used, job_row_limit(grouping));
+    free(keys[0]);
+    free(keys[1]);
+    return rows;
+}
+
+static struct rows select_counts(const struct job *job, size_t shard, const char *table,
+                                 enum total_flags flag, const char *columns)
+{
+    struct query query = plan_query(job, table, flag);
     struct rows rows = {.link = job->snapshot->link};
-    if (query.from)
+    if (query.count == 1)
+        rows = select_alone(job, shard, table, query.last, columns);
+    else if (query.count > 1)
         rows = link_select(rows.link, shard,
                            "SELECT G, K0, K1, %s, %s FROM %s GROUP BY G, K0, K1"
                            " ORDER BY sum(%s) DESC, K0, K1 LIMIT %zu BY G",
@@ -103,8 +128,8 @@ static void add_sessions_of_windows(const struct job *job)
 /* A slice that was replaced has the same session as its successor, so this needs no FINAL. */
 static void add_sessions_of_hiccups(const struct job *job)
 {
-    struct rows rows = select_counts(job, ALL_SHARDS, plan_query(job, "slices", TOTAL_SESSIONS),
-                                     "uniqExact(session)");
+    struct rows rows =
+        select_counts(job, ALL_SHARDS, "slices", TOTAL_SESSIONS, "uniqExact(session)");
     for (struct total *total; (total = next_total(job, &rows));)
         total->sessions.all += rows_number(&rows);
     rows_free(&rows);
@@ -116,7 +141,7 @@ static void add_sessions_of_hiccups(const struct job *job)
  */
 static void add_players(const struct job *job)
 {
-    struct rows rows = select_counts(job, FIRST_SHARD, plan_query(job, "all_slices", TOTAL_PLAYERS),
+    struct rows rows = select_counts(job, FIRST_SHARD, "all_slices", TOTAL_PLAYERS,
                                      "uniq(player), uniq(intHash64(player))");
     for (struct total *total; (total = next_total(job, &rows));) {
         uint64_t one = rows_number(&rows), other = rows_number(&rows);

@@ -129,9 +129,9 @@ static void scan_pages(const struct scan *scan, const struct filter *filter, enu
     char *where = snapshot_where(scan->snapshot, filter, kind);
     uint64_t pages = 1;
     if (!filter->session_id)
-        pages += link_number(link, ALL_SHARDS, "SELECT count() FROM hiccup_server.slices %s",
-                             where) /
-                 ROWS_PER_PAGE;
+        pages +=
+            link_number(link, ALL_SHARDS, "SELECT count() FROM hiccup_server.slices %s", where) /
+            ROWS_PER_PAGE;
     uint64_t width = MAX_KEY / pages + 1;
     for (uint64_t page = 0; page < pages && !link->error; page++) {
         char *range = xprintf("session > %ju AND session <= %ju", (uintmax_t)(page * width),
@@ -159,11 +159,11 @@ void house_each_hiccup_slice(struct snapshot *snapshot, const struct filter *fil
 static void scan_top(const struct scan *scan, const char *where, const char *having,
                      const char *rank, size_t limit)
 {
-    struct rows rows = link_select(
-        scan->snapshot->link, ALL_SHARDS,
-        "SELECT session FROM hiccup_server.slices FINAL %s GROUP BY session HAVING %s"
-        " ORDER BY %s DESC, min(started_ms) DESC, any(session_id) LIMIT %zu",
-        where, having, rank, limit);
+    struct rows rows =
+        link_select(scan->snapshot->link, ALL_SHARDS,
+                    "SELECT session FROM hiccup_server.slices FINAL %s GROUP BY session HAVING %s"
+                    " ORDER BY %s DESC, min(started_ms) DESC, any(session_id) LIMIT %zu",
+                    where, having, rank, limit);
     struct ids sessions = {0};
     while (rows_next(&rows))
         ids_add(&sessions, rows_number(&rows));

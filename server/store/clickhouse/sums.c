@@ -76,7 +76,8 @@ static struct rows select_sums(const struct job *job, const struct keys *keys, s
     return rows;
 }
 
-static void add_row(const struct job *job, const struct keys *keys, struct rows *rows, uint64_t *ids)
+static void add_row(const struct job *job, const struct keys *keys, struct rows *rows,
+                    uint64_t *ids)
 {
     for (size_t i = 0; i < keys->count; i++)
         ids[i] = rows_number(rows);

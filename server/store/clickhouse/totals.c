@@ -56,8 +56,12 @@ static void add_kind(struct snapshot *snapshot, const struct filter *filter, enu
                      struct totals *totals, size_t count)
 {
     char *where = snapshot_where(snapshot, filter, kind);
-    struct job job = {snapshot, kind, where, kind == KIND_HICCUPS ? "lost" : "played",
-                      xcalloc(count, sizeof(void *)), 0};
+    struct job job = {snapshot,
+                      kind,
+                      where,
+                      kind == KIND_HICCUPS ? "lost" : "played",
+                      xcalloc(count, sizeof(void *)),
+                      0};
     for (size_t i = 0; i < count; i++)
         if (kind_of(totals[i].grouping) == kind)
             job.totals[job.count++] = &totals[i];
