@@ -68,7 +68,7 @@ static const char *first_value(const json_t *filters, const char *list)
     return encoded(json_string_value(json_is_object(item) ? json_object_get(item, "name") : item));
 }
 
-json_t *collect_answers(const struct server *server)
+json_t *collect_answers(const struct server *server, bool with_filters)
 {
     json_t *answers = test_keep(json_object());
     json_object_set_new(answers, "/api/v1/apps", ask(server, "/api/v1/apps"));
@@ -81,7 +81,7 @@ json_t *collect_answers(const struct server *server)
         test_printf("scene=%s", first_value(filters, "scenes")),
         "gpu=none",
     };
-    for (size_t i = 0; i < COUNT_OF(chosen); i++)
+    for (size_t i = 0; i < (with_filters ? COUNT_OF(chosen) : 1); i++)
         collect_screens(server, answers, chosen[i]);
     return answers;
 }

@@ -4,8 +4,8 @@
 
 #include "tests/support/server_events.h"
 
-/* An object with the status and the answer of each route, under many filters, by its path. */
-json_t *collect_answers(const struct server *server);
+/* An object with the status and the answer of each route, by its path. */
+json_t *collect_answers(const struct server *server, bool with_filters);
 
 /* Asks for the same paths. Only a count of players that is labelled as an estimate may differ. */
 void assert_same_answers(const struct server *server, json_t *expected);

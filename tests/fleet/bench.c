@@ -11,10 +11,10 @@
 #include "tests/support/generated_game.h"
 #include "tests/support/playtest.h"
 
-#define POOL_SESSIONS 100
+#define POOL_SESSIONS 40
 #define SESSION_REPORTS 200
 #define POOL_REPORTS (POOL_SESSIONS * SESSION_REPORTS)
-#define COPIES_PER_INSERT 25
+#define COPIES_PER_INSERT 50
 #define RUNS 5
 
 /* The columns that 0.1.0 reads. It opens no others, so the copies go without. */
@@ -77,9 +77,9 @@ static void append_line(void *lines, const char *json)
 static void import_pool(void)
 {
     struct generated_game game = {
-        .sessions = 4 * POOL_SESSIONS, .reports = SESSION_REPORTS, .even_sessions = true};
+        .sessions = 5 * POOL_SESSIONS / 2, .reports = SESSION_REPORTS, .even_sessions = true};
     struct buffer lines = {0};
-    for (unsigned index = game.sessions, kept = 0; kept < POOL_SESSIONS; index -= 2) {
+    for (unsigned index = game.sessions, kept = 0; kept < POOL_SESSIONS; index--) {
         if (index == 0)
             test_fail("too few sessions have the last two versions");
         size_t start = lines.size;

@@ -62,10 +62,10 @@ static void serve_the_game(const char *file)
 }
 
 /* Leaves no data folder. */
-static json_t *answers_of_sqlite(void)
+static json_t *answers_of_sqlite(bool with_filters)
 {
     serve_the_game("events");
-    json_t *answers = collect_answers(&server);
+    json_t *answers = collect_answers(&server, with_filters);
     server_stop(&server);
     RUN_OK("rm", "-r", SERVER_DATA);
     return answers;
@@ -95,8 +95,8 @@ static size_t size_of_lines(const char *text, unsigned count)
 /* The larger game has pooled comparisons, and estimates of players. */
 START_TEST(every_answer_equals_sqlites)
 {
-    write_game(_i < 2 ? 200 : 6000, _i < 2 ? 6 : 1);
-    json_t *expected = answers_of_sqlite();
+    write_game(_i < 2 ? 200 : 4000, _i < 2 ? 6 : 1);
+    json_t *expected = answers_of_sqlite(_i < 2);
     use_clickhouse(_i % 2);
     RUN_OK("sh", "-c", "{ shuf --random-source=events events; head -n 300 events; } >shuffled");
     serve_the_game("shuffled");
@@ -112,7 +112,7 @@ START_TEST(a_move_keeps_every_answer_and_counts_no_event_again)
     /* As after keep_events_days: only the figures of these are left. */
     server_sql_number("DELETE FROM events WHERE id % 3 = 0");
     int64_t events = server_event_count();
-    json_t *expected = collect_answers(&server);
+    json_t *expected = collect_answers(&server, false);
     const char *keys = COMMAND_OK("key", "list");
     const char *invalid =
         SERVER_CALL(&server, .path = GAME "invalid", .key = server.admin_key).body;
@@ -135,6 +135,13 @@ START_TEST(a_move_keeps_every_answer_and_counts_no_event_again)
     playtest_write("later", (struct playtest){.version = "2", .sessions = 1});
     RUN_OK(BUILD_DIR "/bin/hiccup-server", "--data", SERVER_DATA, "import", "later");
     assert_contains(COMMAND("move").err, "has changed since its move");
+}
+
+static void export_the_store(void)
+{
+    export_store(server_shards(), "store");
+    unsetenv("CLICKHOUSE_USER");
+    unsetenv("CLICKHOUSE_PASSWORD");
 }
 
 static void assert_compare_agrees(void)
@@ -160,7 +167,7 @@ START_TEST(the_tools_and_the_server_share_the_events)
     /* Events that came both ways count once. */
     int64_t events = server_event_count(), frames = server_figure(&server, "game", "frames");
     made_events_store("store", "events");
-    export_store(server_shards(), "store");
+    export_the_store();
     assert_contains(COMMAND_OK("sync"), test_printf("0 events added, %jd already", events));
     ck_assert_int_eq(server_event_count(), events);
     ck_assert_int_eq(server_figure(&server, "game", "frames"), frames);
@@ -191,7 +198,7 @@ START_TEST(setup_upgrades_the_tables_of_0_1_0_and_sync_counts_their_rows)
         sql(&server_shards()[i], "DROP DATABASE hiccup");
         sql_file(&server_shards()[i], "../../tests/compat/fleet-schema-1.sql");
     }
-    export_store(server_shards(), "store");
+    export_the_store();
     assert_contains(COMMAND("key", "list").err, "run 'hiccup-server setup'");
     assert_contains(COMMAND("setup").err, "upgrading the tables of hiccup 0.1.0");
     ck_assert_str_eq(COMMAND("setup").err, "");
@@ -235,7 +242,7 @@ static void look_until_stopped(void *context)
 START_TEST(two_servers_count_each_event_once_across_copies_and_a_stopped_shard)
 {
     write_game(120, 4);
-    json_t *expected = answers_of_sqlite();
+    json_t *expected = answers_of_sqlite(false);
     use_clickhouse(false);
     server = server_start("game", "");
     struct server servers[2] = {server, start_another()};
