@@ -69,7 +69,8 @@ START_TEST(keys_are_stored_hashed_and_stop_working_when_removed)
     ck_assert_int_eq(
         RUN("grep", "-rqF", server.admin_key + strlen("hiccup_admin_"), SERVER_DATA).status, 1);
     struct stat status;
-    ck_assert(stat(SERVER_DATA "/server.db", &status) == 0 && !(status.st_mode & 077));
+    if (!server_shards())
+        ck_assert(stat(SERVER_DATA "/server.db", &status) == 0 && !(status.st_mode & 077));
 
     const char *line = STORE("key", "list", "--json").out;
     assert_contains(line, "\"role\":\"write\",\"app\":\"game\"");
@@ -129,6 +130,7 @@ START_TEST(pages_come_with_a_policy_and_are_sent_again_only_if_changed)
 
 START_TEST(wrong_usage_names_its_cause_and_makes_nothing)
 {
+    server_needs_sqlite();
     static const char *const cases[][8] = {
         {"needs --app", "key", "add", "--role", "write"},
         {"takes no --app", "key", "add", "--role", "admin", "--app", "game"},
@@ -220,6 +222,7 @@ START_TEST(a_daemon_delivers_over_tls)
 
 START_TEST(a_backup_made_while_events_arrive_can_be_served)
 {
+    server_needs_sqlite();
     struct server server = server_start("game", NULL);
     setenv("HICCUP_TOKEN", server.symbols_key, 1);
     RUN_OK(HICCUP, "symbols", "upload", "--server", server.url, HICCUP);
@@ -259,7 +262,7 @@ START_TEST(retention_deletes_old_figures_and_refuses_what_it_could_count_twice)
     test_write_file("hiccup-server.conf", "[retention]\nkeep_figures_days = 10");
     server_restart(&server);
     WAIT_UNTIL(server_figure(&server, "game", "frames") == 900);
-    WAIT_UNTIL(server_sql_number("SELECT count(*) FROM message_ids") == 1);
+    WAIT_UNTIL(server_shards() || server_sql_number("SELECT count(*) FROM message_ids") == 1);
     assert_contains(server_post(&server, server.write_key, old).body, "\"invalid\":1");
     ck_assert_int_eq(server_figure(&server, "game", "frames"), 900);
     server_stop(&server);

@@ -32,12 +32,13 @@ START_TEST(a_real_game_arrives_whole_through_the_daemon)
     WAIT_UNTIL(server_has_text("session_end"));
     assert_contains(invalid_list(&server), "[]");
 
-    /* Each stored event is the daemon's, byte for byte. */
+    /* Each stored event is the daemon's, byte for byte. ClickHouse has columns instead. */
     int64_t count = 0;
     for (const char *line = RUN_OK(HICCUP, "events", "--json"); *line;
          line += strcspn(line, "\n") + 1, count++) {
         const char *properties = strstr(line, "\"properties\"");
-        ck_assert(server_has_text(test_printf("%.*s", (int)strcspn(properties, "\n"), properties)));
+        ck_assert(server_shards() ||
+                  server_has_text(test_printf("%.*s", (int)strcspn(properties, "\n"), properties)));
     }
     ck_assert_int_eq(server_event_count(), count);
     ck_assert(server_has_text("frame_parts") && server_has_text("hiccup_lost_time"));

@@ -1,7 +1,6 @@
 /* Every event counts exactly once, whoever sends it and whatever happens to the server. */
 #include <fcntl.h>
 #include <hiccup.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "tests/support/playtest.h"
@@ -40,14 +39,12 @@ START_TEST(a_failing_disk_gets_503_and_stores_nothing_until_it_recovers)
 {
     struct server server = server_start("game", NULL);
     server_post(&server, server.write_key, event_text("a", NULL));
-    struct rlimit limit;
-    prlimit(server.pid, RLIMIT_FSIZE, NULL, &limit);
-    prlimit(server.pid, RLIMIT_FSIZE, &(struct rlimit){4096, limit.rlim_max}, NULL);
+    server_fail_writes(&server, true);
     ck_assert_int_eq(server_post(&server, server.write_key, event_text("b", NULL)).status, 503);
     ck_assert_int_eq(server_figure(&server, "game", "frames"), 900);
-    assert_contains(server_log(), "cannot write");
+    assert_contains(server_log(), server_shards() ? "cannot use ClickHouse" : "cannot write");
 
-    prlimit(server.pid, RLIMIT_FSIZE, &limit, NULL);
+    server_fail_writes(&server, false);
     ck_assert_int_eq(server_post(&server, server.write_key, event_text("b", NULL)).status, 200);
     ck_assert_int_eq(server_figure(&server, "game", "frames"), 1800);
     server_stop(&server);
@@ -148,12 +145,14 @@ static void survive(int kills, int kills_between_full_disks)
         ck_assert_int_eq(process_wait(players[i].daemon), 0);
     }
     ck_assert_int_eq(server_event_count(), events);
-    ck_assert_int_eq(server_sql_number("SELECT count(DISTINCT json ->> 'messageId') FROM events"),
-                     events);
     ck_assert_int_eq(server_figure(&server, "game", "frames"), frames);
     ck_assert_int_eq(server_figure(&server, "game", "hiccups"), frames / 10);
-    ck_assert_int_eq(server_sql_number("SELECT integrity_check = 'ok' FROM pragma_integrity_check"),
-                     1);
+    if (!server_shards()) {
+        ck_assert_int_eq(
+            server_sql_number("SELECT count(DISTINCT json ->> 'messageId') FROM events"), events);
+        ck_assert_int_eq(
+            server_sql_number("SELECT integrity_check = 'ok' FROM pragma_integrity_check"), 1);
+    }
     server_stop(&server);
 }
 

@@ -1,6 +1,5 @@
 /* /metrics and /healthz. `make prometheus-test` runs the soak case, with Debian's Prometheus. */
 #include <math.h>
-#include <sys/resource.h>
 
 #include "server/base/counters.h"
 #include "tests/support/browser.h"
@@ -121,14 +120,12 @@ START_TEST(the_server_is_unhealthy_while_it_cannot_store_events)
 {
     server = server_start("game", NULL);
     ck_assert_str_eq(SERVER_CALL(&server, .path = "/healthz").body, "ok\n");
-    struct rlimit limit;
-    prlimit(server.pid, RLIMIT_FSIZE, NULL, &limit);
-    prlimit(server.pid, RLIMIT_FSIZE, &(struct rlimit){4096, limit.rlim_max}, NULL);
+    server_fail_writes(&server, true);
     ck_assert_int_eq(server_post(&server, server.write_key, event_text("a", NULL)).status, 503);
     ck_assert_int_eq(SERVER_CALL(&server, .path = "/healthz").status, 503);
     assert_contains(scrape(server.admin_key), "{app=\"game\",outcome=\"failed\"} 1\n");
 
-    prlimit(server.pid, RLIMIT_FSIZE, &limit, NULL);
+    server_fail_writes(&server, false);
     ck_assert_int_eq(server_post(&server, server.write_key, event_text("a", NULL)).status, 200);
     ck_assert_int_eq(SERVER_CALL(&server, .path = "/healthz").status, 200);
     server_stop(&server);

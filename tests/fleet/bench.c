@@ -214,10 +214,17 @@ static void time_screens(const struct server *server, const char *old_tool, unsi
     json_t *comparison = time_route(server, "compare?a=1.2&b=1.3", baseline.wall_s);
     time_route(server, "breakdown?by=scene,device", baseline.wall_s);
     time_route(server, "sessions", baseline.wall_s);
-    if (get_int(overview, "sessions") != copies * POOL_SESSIONS ||
-        get_int(overview, "frames") != frames_of(raw) || frames_of(comparison) != frames_of(raw))
+
+    /* 0.1.0 does not know cut reports. */
+    static const char sum[] = "SELECT sum(present_samples_amount) FROM hiccup.events_shard";
+    json_int_t frames = (json_int_t)sum_of_shards(sum);
+    json_int_t uncut =
+        (json_int_t)sum_of_shards(test_printf("%s WHERE event != 'cut_report'", sum));
+    if (get_int(overview, "sessions") != (json_int_t)copies * POOL_SESSIONS ||
+        get_int(overview, "frames") != frames || frames_of(comparison) != frames ||
+        frames_of(raw) != uncut)
         test_fail("the server counts %lld frames in %lld sessions, and the raw rows have %lld",
-                  get_int(overview, "frames"), get_int(overview, "sessions"), frames_of(raw));
+                  get_int(overview, "frames"), get_int(overview, "sessions"), frames);
 }
 
 /* Merging the copies would take longer than all the rest. */

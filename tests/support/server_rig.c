@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <sqlite3.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "common/base/buffer.h"
@@ -71,6 +72,19 @@ void server_kill(struct server *server)
     kill(server->pid, SIGKILL);
     process_wait(server->pid);
     server->pid = 0;
+}
+
+void server_fail_writes(const struct server *server, bool on)
+{
+    if (server_shards()) {
+        sql(server_shards(), on ? "RENAME TABLE hiccup.events TO hiccup.away"
+                                : "RENAME TABLE hiccup.away TO hiccup.events");
+        return;
+    }
+    struct rlimit limit;
+    prlimit(server->pid, RLIMIT_FSIZE, NULL, &limit);
+    limit.rlim_cur = on ? 4096 : limit.rlim_max;
+    prlimit(server->pid, RLIMIT_FSIZE, &limit, NULL);
 }
 
 const char *server_daemon_config(const struct server *server)

@@ -25,6 +25,9 @@ void server_kill(struct server *server);
 void server_restart(struct server *server);
 const char *server_log(void);
 
+/* While that is on, the store can be read but takes no events. */
+void server_fail_writes(const struct server *server, bool on);
+
 /* `app` may be NULL. */
 const char *server_add_key(const char *role, const char *app);
 
