@@ -1,6 +1,9 @@
 -- Upgrades the tables of hiccup 0.1.0 to schema 2, and keeps their rows. Stop all exports, run this
 -- once on every server, and then schema.sql and scene_parts.sql on every server.
 
+-- This fails on a warehouse, whose tables of the names below do hold rows.
+SELECT id FROM hiccup.events_shard LIMIT 0;
+
 -- These hold no rows. schema.sql makes them again, with the new columns.
 DROP TABLE IF EXISTS hiccup_inbox.forward;
 DROP TABLE IF EXISTS hiccup_inbox.events;

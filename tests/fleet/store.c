@@ -104,6 +104,13 @@ START_TEST(every_answer_equals_sqlites)
     server_stop(&server);
 }
 
+/* As if it had failed at its last step. */
+static void undo_the_end_of_the_move(void)
+{
+    sql(server_shards(), "INSERT INTO hiccup_server.records (space, name, is_deleted)"
+                         " VALUES ('setup', 'move_is_done', 1)");
+}
+
 START_TEST(a_move_keeps_every_answer_and_counts_no_event_again)
 {
     write_game(120, 4);
@@ -119,8 +126,11 @@ START_TEST(a_move_keeps_every_answer_and_counts_no_event_again)
     server_stop(&server);
 
     use_clickhouse(_i);
-    for (int attempt = 0; attempt < 2; attempt++)
-        assert_contains(COMMAND_OK("move"), test_printf("Copied %jd events", (intmax_t)events));
+    const char *copied = test_printf("Copied %jd events", (intmax_t)events);
+    assert_contains(COMMAND_OK("move"), copied);
+    assert_contains(COMMAND("move").err, "has been moved here already");
+    undo_the_end_of_the_move();
+    assert_contains(COMMAND_OK("move"), copied);
     server_restart(&server);
     assert_contains(COMMAND_OK("import", "events"), "0 events added");
     ck_assert(
@@ -134,6 +144,7 @@ START_TEST(a_move_keeps_every_answer_and_counts_no_event_again)
 
     playtest_write("later", (struct playtest){.version = "2", .sessions = 1});
     RUN_OK(BUILD_DIR "/bin/hiccup-server", "--data", SERVER_DATA, "import", "later");
+    undo_the_end_of_the_move();
     assert_contains(COMMAND("move").err, "has changed since its move");
 }
 

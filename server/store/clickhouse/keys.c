@@ -53,12 +53,15 @@ int house_find_key(struct store *store, const char *hash, struct key *key)
     pthread_mutex_lock(&cache->lock);
     const struct key *found = find(cache->keys, cache->count, hash);
     uint64_t now_ns = monotonic_ns();
-    uint64_t trusted_ms = cache->error ? FAILED_MS : found ? PRESENT_MS : ABSENT_MS;
+    uint64_t trusted_ms = cache->error ? FAILED_MS : found ? PRESENT_MS : cache->absent_ms;
     if (!cache->asked_ns || now_ns - cache->asked_ns >= trusted_ms * NS_PER_MS) {
         free(cache->keys);
         cache->error = house_list_keys(store, &cache->keys, &cache->count);
         cache->asked_ns = cache->error ? monotonic_ns() : now_ns;
         found = find(cache->keys, cache->count, hash);
+        /* A flood with a removed key must not keep this thread asking a slow ClickHouse. */
+        uint64_t pause_ms = found ? 0 : 5 * (monotonic_ns() - now_ns) / NS_PER_MS;
+        cache->absent_ms = min_u64(max_u64(pause_ms, ABSENT_MS), PRESENT_MS);
     }
     int error = cache->error ? cache->error : found ? 0 : -ENOENT;
     if (!error)

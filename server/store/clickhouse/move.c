@@ -15,6 +15,7 @@
 #define ROWS_PER_COMMIT 5000
 #define ID_BYTES_PER_INSERT ((size_t)8 * MIB)
 #define MOVED_ID ((struct document_id){"", "", "moved"})
+#define DONE_ID ((struct document_id){"", "", "move_is_done"})
 
 static const struct amounts nothing;
 
@@ -254,9 +255,16 @@ static void copy_document(void *rows, const struct stored_document *document)
     records_add(rows, SPACE_DOCUMENT, document);
 }
 
-/* Entries of a store that has changed since an earlier attempt would be taken for copies. */
+/*
+ * Entries of a store that has changed since an earlier attempt would be taken for copies. And after
+ * a success, another attempt would bring back the keys and players that were deleted since.
+ */
 static void claim(struct move *move)
 {
+    char *done = records_get(move->link, FIRST_SHARD, SPACE_SETUP, DONE_ID);
+    if (done)
+        link_fail(move->link, -EEXIST, "a SQLite store has been moved here already");
+    free(done);
     char *state =
         xprintf("%jd %jd", (intmax_t)db_number(move->db, "SELECT count(*) FROM message_ids"),
                 (intmax_t)db_number(move->db, "SELECT min(high) FROM message_ids"));
@@ -293,5 +301,6 @@ int clickhouse_store_move_in(struct store *store, struct store *sqlite, uint64_t
     house_roll_up(store, move.link, 0);
     commit_free(&move.commit);
     check(&move, sqlite_end_read(sqlite, move.db));
+    records_put(move.link, FIRST_SHARD, SPACE_SETUP, DONE_ID, "");
     return house_end(store, move.link);
 }

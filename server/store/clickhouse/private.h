@@ -47,7 +47,8 @@ struct clickhouse_store {
         pthread_mutex_t lock;
         struct key *keys;
         size_t count;
-        uint64_t asked_ns; /* when they were asked for, or when that failed */
+        uint64_t asked_ns;  /* when they were asked for, or when that failed */
+        uint64_t absent_ms; /* how long they are trusted that a key does not exist */
         int error;
     } key_cache;
 };

@@ -22,13 +22,20 @@ struct file {
 };
 #include "fleet_files.h"
 
-static void run_file(struct link *link, size_t shard, const char *name)
+/* Runs those of its statements that contain `part`. */
+static void run_statements(struct link *link, size_t shard, const char *name, const char *part)
 {
     for (const struct file *file = files; file < files + COUNT_OF(files); file++) {
         const char *text = strcmp(file->name, name) ? "" : (const char *)file->bytes;
         for (const char *end; (end = strstr(text, ";\n")); text = end + 2)
-            link_run(link, shard, "%.*s", (int)(end - text), text);
+            if (memmem(text, (size_t)(end - text), part, strlen(part)))
+                link_run(link, shard, "%.*s", (int)(end - text), text);
     }
+}
+
+static void run_file(struct link *link, size_t shard, const char *name)
+{
+    run_statements(link, shard, name, "");
 }
 
 static bool has_column(struct link *link, size_t shard, const char *database, const char *table,
@@ -101,6 +108,19 @@ void house_check_shards(struct link *link)
     }
 }
 
+static void upgrade_shard(struct link *link, size_t shard)
+{
+    if (!has_column(link, shard, "hiccup", "events_shard", "id"))
+        return;
+    if (!has_column(link, shard, "hiccup", "events_shard", "frame_parts")) {
+        log_info("upgrading the tables of hiccup 0.1.0 on %s", link->shards[shard].server);
+        run_file(link, shard, "upgrade_to_2.sql");
+    } else if (!has_column(link, shard, "hiccup", "events", "id")) {
+        /* An upgrade was cut short, perhaps before its last statement. */
+        run_statements(link, shard, "upgrade_to_2.sql", "events_shard UPDATE");
+    }
+}
+
 static void set_up_shard(struct link *link, size_t shard)
 {
     run_file(link, shard, "schema.sql");
@@ -123,13 +143,8 @@ int clickhouse_store_set_up(const struct settings *settings)
         if (has_records(link, i))
             check_records(link, i);
     }
-    for (size_t i = 0; i < link->shard_count; i++) {
-        if (has_column(link, i, "hiccup", "events_shard", "id") &&
-            !has_column(link, i, "hiccup", "events_shard", "frame_parts")) {
-            log_info("upgrading the tables of hiccup 0.1.0 on %s", link->shards[i].server);
-            run_file(link, i, "upgrade_to_2.sql");
-        }
-    }
+    for (size_t i = 0; i < link->shard_count; i++)
+        upgrade_shard(link, i);
     for (size_t i = 0; i < link->shard_count; i++)
         set_up_shard(link, i);
     int error = link->error;
