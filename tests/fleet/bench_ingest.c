@@ -45,7 +45,7 @@ static void replace_id(char *event, const char *member, uint64_t number)
     char id[PROTO_UUID_SIZE];
     uint64_t high = test_random(&number), low = test_random(&number);
     snprintf(id, sizeof id, "%016jx-%016jx-%02x", (uintmax_t)high, (uintmax_t)low, (uint8_t)high);
-    memcpy(strstr(event, member) + strlen(member), id, strlen(id));
+    memcpy(strstr(event, member) + strlen(member), id, sizeof id - 1);
 }
 
 struct client {
@@ -140,7 +140,7 @@ void bench_ingest(const struct server *server)
 {
     record_reports();
     const char *key = server_add_key("write", "ingest");
-    size_t sent = measure(server, key, 80);
+    size_t sent = measure(server, key, 64);
     sent += measure(server, key, 1);
     if (sum_of_shards("SELECT count() FROM hiccup.events_shard FINAL"
                       " WHERE context_app_name = 'ingest'") != (double)sent)
