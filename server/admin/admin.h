@@ -6,6 +6,9 @@
 
 extern const struct route admin_routes[];
 
+/* The kind of document that a game's remote settings are. */
+#define ADMIN_SETTINGS_KIND "settings"
+
 /* Returns 0 if the game has a key or an event, -ENOENT if not, or the store's error. */
 int admin_find_game(struct store *store, const char *app);
 

@@ -7,18 +7,20 @@
 #include "server/access/keys.h"
 #include "server/admin/routes.h"
 #include "server/base/log.h"
-#include "server/store/documents.h"
+#include "server/store/document_cache.h"
 
 static struct document_id document_of(const struct request *request)
 {
-    return (struct document_id){request->app, "settings", ""};
+    return (struct document_id){request->app, ADMIN_SETTINGS_KIND, ""};
 }
 
 /* Returns the file, which the caller frees, or NULL after answering with the store's error. */
-static char *load(struct request *request)
+static char *load(struct request *request, bool is_cached)
 {
     char *text = NULL;
-    int error = request->store->documents->get(request->store, document_of(request), &text);
+    int error = is_cached
+                    ? document_cache_get(request->remote_settings, request->app, &text)
+                    : request->store->documents->get(request->store, document_of(request), &text);
     if (error == -ENOENT)
         return xstrdup("{}");
     if (error)
@@ -29,7 +31,7 @@ static char *load(struct request *request)
 /* An unknown game gets the empty file too, so that nobody can test names for an unreleased game. */
 void get_public_settings(struct request *request)
 {
-    char *text = load(request);
+    char *text = load(request, true);
     if (!text)
         return;
     respond_bytes(request, 200, "application/json", text, strlen(text));
@@ -45,7 +47,7 @@ static void respond_settings(struct request *request, const char *text)
 
 void get_settings(struct request *request)
 {
-    char *text = admin_require_game(request) ? load(request) : NULL;
+    char *text = admin_require_game(request) ? load(request, false) : NULL;
     if (text)
         respond_settings(request, text);
     free(text);
@@ -90,6 +92,7 @@ void put_settings(struct request *request)
         return;
     const char *text = buffer_text(&request->body);
     int error = request->store->documents->put(request->store, document_of(request), text);
+    document_cache_expire(request->remote_settings);
     if (error) {
         respond_store_error(request, error);
         return;

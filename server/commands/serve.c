@@ -24,6 +24,7 @@
 #include "server/metrics/games.h"
 #include "server/metrics/process.h"
 #include "server/metrics/routes.h"
+#include "server/store/document_cache.h"
 #include "server/symbols/files.h"
 #include "server/symbols/upload.h"
 
@@ -132,9 +133,11 @@ int command_serve(const struct settings *settings, const struct arguments *argum
         .symbols = symbol_files_new(settings),
         .counters = counters_new(),
         .game_gauges = game_gauges_new(),
+        .remote_settings = document_cache_new(server.store, ADMIN_SETTINGS_KIND),
     };
     process_mark_start(shared.counters);
     bool served = serve(&server, &shared);
+    document_cache_free(shared.remote_settings);
     game_gauges_free(shared.game_gauges);
     counters_free(shared.counters);
     symbol_files_free(shared.symbols);

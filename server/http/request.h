@@ -41,6 +41,7 @@ struct request {
     struct symbol_files *symbols;
     struct counters *counters;
     struct game_gauges *game_gauges;
+    struct document_cache *remote_settings;
 
     const struct key *key; /* NULL if none was given or needed */
     const char *app;       /* the path's {app}, or NULL */

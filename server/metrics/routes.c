@@ -6,7 +6,7 @@
 
 #include "server/metrics/games.h"
 #include "server/metrics/process.h"
-#include "server/store/documents.h"
+#include "server/store/document_cache.h"
 
 #define PROMETHEUS_TEXT "text/plain; version=0.0.4; charset=utf-8"
 
@@ -25,10 +25,11 @@ static void get_metrics(struct request *request)
     buffer_free(&text);
 }
 
-static bool store_answers(struct store *store)
+/* The cache asks the store once a second, and keeps its error. */
+static bool store_answers(const struct request *request)
 {
     char *text = NULL;
-    int error = store->documents->get(store, (struct document_id){"", "health", ""}, &text);
+    int error = document_cache_get(request->remote_settings, "", &text);
     free(text);
     return !error || error == -ENOENT;
 }
@@ -38,8 +39,8 @@ static void get_health(struct request *request)
     double failed_s = counters_get(request->counters, GAUGE_WRITE_FAILURE_TIME, NULL);
     const char *fault = (double)unix_ms() / 1e3 - failed_s < WRITE_FAILURE_S
                             ? "the store cannot write\n"
-                        : !store_answers(request->store) ? "the store cannot be read\n"
-                                                         : NULL;
+                        : !store_answers(request) ? "the store cannot be read\n"
+                                                  : NULL;
     const char *text = fault ? fault : "ok\n";
     respond_constant(request, fault ? 503 : 200, "text/plain; charset=utf-8", text, strlen(text));
 }
