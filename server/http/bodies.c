@@ -23,6 +23,13 @@
 /* An upload gets this much more time for each byte that arrives, so it must average 100 KB/s. */
 #define UPLOAD_NS_PER_BYTE 10000
 
+/* What a store that gathers batches takes in a second depends on how many can wait for it. */
+static size_t allowances(const struct request *request)
+{
+    uint64_t thousands = request->settings->max_connections / 1000;
+    return request->store->gathers_batches ? max_u64(thousands, 1) : 1;
+}
+
 bool body_is_upload(const struct request *request)
 {
     return request->route && request->route->access == ACCESS_SYMBOLS;
@@ -111,8 +118,8 @@ static bool make_room(struct bodies *bodies, struct exchange *exchange, size_t b
             all += holder->held_bytes;
             own += holder->job.owner == exchange->job.owner ? holder->held_bytes : 0;
         }
-        bool key_is_full = own > MAX_HELD_BYTES_PER_KEY;
-        if (!key_is_full && all <= MAX_HELD_BYTES)
+        bool key_is_full = own > allowances(&exchange->request) * MAX_HELD_BYTES_PER_KEY;
+        if (!key_is_full && all <= allowances(&exchange->request) * MAX_HELD_BYTES)
             return true;
         if (evict_slowest(bodies, exchange, key_is_full))
             continue;

@@ -12,8 +12,6 @@
 #define OPEN_SESSIONS 42000
 #define WINDOWS 40
 #define SECONDS 20
-/* Within what one key may have under way. */
-#define EVENTS_UNDER_WAY 640
 
 static const char *reports[WINDOWS];
 
@@ -104,9 +102,10 @@ static size_t send_for_a_while(CURLM *multi, size_t events_per_request)
     return sent;
 }
 
-static size_t measure(const struct server *server, const char *key, size_t events_per_request)
+/* With `count` requests under way at all times. */
+static size_t measure(const struct server *server, const char *key, size_t count,
+                      size_t events_per_request)
 {
-    size_t count = EVENTS_UNDER_WAY / events_per_request;
     struct client *clients = xcalloc(count, sizeof *clients);
     CURLM *multi = curl_multi_init();
     struct cost start = cost_since(server, (struct cost){0});
@@ -140,8 +139,8 @@ void bench_ingest(const struct server *server)
 {
     record_reports();
     const char *key = server_add_key("write", "ingest");
-    size_t sent = measure(server, key, 64);
-    sent += measure(server, key, 1);
+    size_t sent = measure(server, key, 48, 64);
+    sent += measure(server, key, 900, 1);
     if (sum_of_shards("SELECT count() FROM hiccup.events_shard FINAL"
                       " WHERE context_app_name = 'ingest'") != (double)sent)
         test_fail("events are missing");

@@ -137,6 +137,8 @@ static void choose_settings(struct link *link, struct buffer *chosen)
         {"replace_running_query", "0"},
         /* Rows with histograms are wide, and blocks of this many still fit the caches. */
         {"max_block_size", "4096"},
+        /* An insert allocates twice this for each of the hundreds of files of hiccup.events. */
+        {"max_compress_block_size", "65536"},
         /* Lists of ids go into the SQL. */
         {"max_query_size", "16777216"},
         {"max_ast_elements", "1000000"},
