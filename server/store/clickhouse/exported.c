@@ -15,6 +15,7 @@
 struct reader {
     struct link *link;
     size_t shard;
+    const struct clickhouse *table;
     char *columns;
     int (*take)(void *context, const char *app, const char *json);
     void *context;
@@ -57,7 +58,7 @@ static char *list_columns(const struct clickhouse *table)
 }
 
 /* Takes over the row. */
-static cJSON *event_of(cJSON *row)
+static cJSON *event_of(const struct clickhouse *table, cJSON *row)
 {
     cJSON *event = cJSON_CreateObject();
     char timestamp[TIMESTAMP_SIZE];
@@ -72,8 +73,11 @@ static cJSON *event_of(cJSON *row)
     }
     for (cJSON *item = row->child, *next; item; item = next) {
         next = item->next;
+        const struct column *column = clickhouse_column(table, item->string);
         if (cJSON_IsNull(item))
             cJSON_Delete(cJSON_DetachItemViaPointer(row, item));
+        else if (cJSON_IsString(item) && column && column->kind == COLUMN_INTEGER)
+            item->type = cJSON_Raw; /* ClickHouse may quote a 64-bit integer */
     }
     json_add(event, "properties", row);
     return event;
@@ -88,7 +92,7 @@ static void take_row(struct reader *reader, const char *line)
         return;
     }
     char *app = xstrdup(json_get_text(row, "context_app_name", ""));
-    cJSON *event = event_of(row);
+    cJSON *event = event_of(reader->table, row);
     char *json = json_print(event);
     int error = reader->take(reader->context, app, json);
     if (error)
@@ -107,7 +111,7 @@ static void read_page(struct reader *reader, struct buffer *sessions)
         link_select(reader->link, reader->shard,
                     "SELECT %s FROM hiccup.events_shard WHERE (" SESSION
                     ") IN (%s) AND " IS_EXPORTED " ORDER BY context_app_name, session_id, timestamp"
-                    " SETTINGS output_format_json_quote_64bit_integers = 0 FORMAT JSONEachRow",
+                    " FORMAT JSONEachRow",
                     reader->columns, sessions->data);
     while (rows_next(&rows))
         take_row(reader, rows.next_value);
@@ -150,8 +154,8 @@ int clickhouse_store_each_exported(struct store *store,
 {
     struct link *link = house_begin(store);
     link->timeout_s = LONG_TIMEOUT_S;
-    struct reader reader = {link, 0, list_columns(&clickhouse_store_of(store)->events), take,
-                            context};
+    const struct clickhouse *table = &clickhouse_store_of(store)->events;
+    struct reader reader = {link, 0, table, list_columns(table), take, context};
     /* An upgrade fills the new columns in the background. */
     link_await_mutations(link, "hiccup", "events_shard");
     for (; reader.shard < link->shard_count; reader.shard++) {
