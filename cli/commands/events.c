@@ -71,7 +71,7 @@ static int run(int argc, char **argv)
         FILTER_EVENT_OPTIONS,
         {0},
     };
-    struct records_filter filter = {.skips_unreadable = true};
+    struct records_filter filter = {.skips_unreadable = true, .keeps_copies = true};
     bool json = false;
     for (int option; (option = cli_option(argc, argv, "n:", options)) != -1;) {
         if (option == 'j')

@@ -6,12 +6,14 @@
 #include "cli/query/stores.h"
 #include "common/base/array.h"
 #include "common/base/hash.h"
+#include "common/base/hash_set.h"
 
 /* The ids of every store but the first get three leading digits, which follow from its path. */
 #define IDS_PER_STORE INT64_C(1000000000)
 #define FIRST_STORE_NUMBER 100
 #define STORE_NUMBERS 900
 
+#define MESSAGE_ID_KEY "\"messageId\":\""
 #define TIMESTAMP_KEY "\"timestamp\":\""
 
 /* Merges the records of several cursors by time. */
@@ -19,7 +21,9 @@ struct merge {
     struct cursor *cursors;
     size_t count;
     bool skips_unreadable;
+    bool skips_copies;
     bool failed;
+    struct hash_set message_ids; /* of the events that another store may still repeat */
 };
 
 static bool is_id_base_taken(const struct merge *merge, int64_t id_base)
@@ -95,6 +99,28 @@ static struct cursor *oldest(const struct merge *merge)
     return found;
 }
 
+static bool has_other_store_left(const struct merge *merge, const struct cursor *cursor)
+{
+    for (size_t i = 0; i < merge->count; i++)
+        if (merge->cursors[i].store != cursor->store && merge->cursors[i].record.json)
+            return true;
+    return false;
+}
+
+/* Whether the cursor's event came from another store before. A store itself repeats no event. */
+static bool is_copy(struct merge *merge, const struct cursor *cursor)
+{
+    const char *id = strstr(cursor->record.json, MESSAGE_ID_KEY);
+    if (!id)
+        return false;
+    id += strlen(MESSAGE_ID_KEY);
+    char text[PROTO_UUID_SIZE];
+    snprintf(text, sizeof text, "%.*s", (int)strcspn(id, "\""), id);
+    uint64_t key = hash_set_key(text);
+    return has_other_store_left(merge, cursor) ? !hash_set_add(&merge->message_ids, key)
+                                               : hash_set_has(&merge->message_ids, key);
+}
+
 /* Takes the exit status of a call on that cursor, and returns whether to go on. */
 static bool may_go_on(struct merge *merge, struct cursor *cursor, int status)
 {
@@ -130,9 +156,9 @@ static int visit_merged(struct merge *merge, uint64_t last,
     for (struct cursor *cursor; going && (cursor = oldest(merge));) {
         struct record record = cursor->record;
         record.id += cursor->id_base;
-        if (surplus)
-            surplus--;
-        else if (!visit(context, &record))
+        bool skipped = surplus || (merge->skips_copies && is_copy(merge, cursor));
+        surplus -= surplus > 0;
+        if (!skipped && !visit(context, &record))
             break;
         going = may_go_on(merge, cursor, cursor_next(cursor));
     }
@@ -147,7 +173,10 @@ int records_each(const struct records_filter *filter,
     int error = filter->state_dir     ? stores_at(&stores, filter->state_dir, &why)
                 : filter->daemon_only ? stores_of_daemon(&stores, &why)
                                       : stores_find(&stores, &why);
-    struct merge merge = {.skips_unreadable = filter->skips_unreadable};
+    struct merge merge = {
+        .skips_unreadable = filter->skips_unreadable,
+        .skips_copies = !filter->keeps_copies && !filter->traces,
+    };
     for (size_t i = 0; i < stores.count; i++)
         add_cursors(&merge, &stores.items[i], filter);
     int status = error ? cli_fail("%s", buffer_text(&why))
@@ -155,6 +184,7 @@ int records_each(const struct records_filter *filter,
     for (size_t i = 0; i < merge.count; i++)
         cursor_free(&merge.cursors[i]);
     free(merge.cursors);
+    hash_set_free(&merge.message_ids);
     stores_free(&stores);
     buffer_free(&why);
     return status;

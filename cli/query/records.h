@@ -9,6 +9,7 @@ struct records_filter {
     const char *state_dir; /* read this store, whatever daemon is running */
     bool daemon_only;      /* read the running daemon's store alone */
     bool skips_unreadable; /* a store that fails is named and left out; the status is still 1 */
+    bool keeps_copies;     /* an event that several stores hold comes from each, not just once */
     bool traces;
     const char *app;
     const char *app_version;
@@ -26,9 +27,9 @@ struct record {
 };
 
 /*
- * Visits the records oldest first, in bounded memory, until `visit` returns false. A store that
- * does not exist yet counts as empty. Returns the exit status, having printed the cause of a
- * failure.
+ * Visits the records oldest first, until `visit` returns false. Memory is bounded, except for the
+ * ids of events while several stores have some. A store that does not exist yet counts as empty.
+ * Returns the exit status, having printed the cause of a failure.
  */
 int records_each(const struct records_filter *filter,
                  bool (*visit)(void *context, const struct record *record), void *context);

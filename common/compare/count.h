@@ -16,15 +16,17 @@ int cell_count_row(struct cell *cell, enum family family, const cJSON *row, bool
 struct row_counter {
     const struct question *question;
     struct side *side;
-    struct hash_set event_ids; /* of a file. A store repeats no event. */
+    struct hash_set event_ids; /* of a file. The stores give each event once. */
     void *sessions;            /* these are tsearch() trees */
     void *cells;               /* by session and value */
     void *variant_cells;       /* by session and variant */
     void *seen[FACETS];        /* by session and value */
 };
 
-/* Skips a file's repeated events, and those not asked for. Returns 0, or -EINVAL with the cause in
- * `why`. */
+/*
+ * Skips a file's repeated events, and those not asked for. Returns 0, or -EINVAL with the cause in
+ * `why`.
+ */
 int row_counter_add(struct row_counter *counter, const cJSON *row, struct buffer *why);
 
 /* Completes the side, and frees the counter's own memory. */
