@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "server/api/estimates.h"
 #include "server/api/figures.h"
 #include "server/api/routes.h"
 #include "server/api/table.h"
@@ -12,11 +13,6 @@
 #define MAX_VERSION_DAYS 5000
 #define MIN_SERIES 4
 
-/* A sample_rate that fewer sessions have may be forged. */
-#define ENOUGH_SESSIONS 5
-/* A lower rate counts as this one, which bounds the estimates. */
-#define MIN_RATE 1e-5
-
 enum {
     ALL,
     BY_DAY,
@@ -25,48 +21,6 @@ enum {
     BY_VERSION_AND_DAY,
     TABLES,
 };
-
-/* A game whose rate is 0 sends nothing, but what it has stored can be imported. */
-static double rate_of(const struct total *total)
-{
-    double rate = strtod(total->names[0].text, NULL);
-    return rate > 0 ? fmax(rate, MIN_RATE) : 1;
-}
-
-/* Of two that are as common, the higher, which gives the more modest estimate. */
-static double commonest_rate(const struct table *by_rate)
-{
-    const struct total *best = NULL;
-    for (size_t i = 0; i < by_rate->count; i++) {
-        const struct total *row = &by_rate->rows[i];
-        if (!best || row->sessions.all > best->sessions.all ||
-            (row->sessions.all == best->sessions.all && rate_of(row) > rate_of(best)))
-            best = row;
-    }
-    return best ? rate_of(best) : 1;
-}
-
-static void add_estimates(cJSON *json, const struct total *all, const struct table *by_rate)
-{
-    double commonest = commonest_rate(by_rate), sums[MEASURES] = {0}, counted = 0, scaled = 0;
-    struct cell rest = all->cell;
-    for (size_t i = 0; i < by_rate->count; i++) {
-        const struct total *row = &by_rate->rows[i];
-        double rate = row->sessions.all >= ENOUGH_SESSIONS ? rate_of(row) : commonest;
-        counted += (double)row->sessions.all;
-        scaled += (double)row->sessions.all / rate;
-        for (enum measure k = 0; rate != commonest && k < MEASURE_FIRST_FAMILY; k++) {
-            sums[k] += measure_value(&row->cell, k) / rate;
-            rest.sums[k] -= min_u64(rest.sums[k], row->cell.sums[k]);
-        }
-    }
-    for (enum measure k = 0; k < MEASURE_FIRST_FAMILY; k++)
-        sums[k] += measure_value(&rest, k) / commonest;
-    cJSON *estimates = json_child(json, "estimates");
-    /* A session whose rate has changed is in several rows. */
-    json_add_rounded(estimates, "sessions", (double)all->sessions.all * scaled / fmax(counted, 1));
-    sums_add_json(estimates, sums);
-}
 
 static void add_day(cJSON *list, const struct total *total, size_t key)
 {
@@ -156,7 +110,7 @@ static cJSON *answer(struct call *call)
     figures_add_json(json, all);
     json_add_players(json, all);
     figures_add_causes(json, all);
-    add_estimates(json, all, &tables[BY_RATE]);
+    estimates_add_json(json, call, all, &tables[BY_RATE]);
     cJSON *days = json_add_array(json, "days");
     for (size_t i = 0; i < tables[BY_DAY].count; i++)
         add_day(days, &tables[BY_DAY].rows[i], 0);

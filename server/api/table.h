@@ -40,7 +40,7 @@ const struct total *table_find(const struct table *table, uint64_t first, uint64
 /* The index of the first row whose first id is `first` or higher. */
 size_t table_seek(const struct table *table, uint64_t first);
 
-/* The total of a table without keys. All zero if there was no slice. */
+/* The total of a table that has at most one. All zero if there was no slice. */
 const struct total *table_sum(const struct table *table);
 
 /* The rows of a table by one key that were played longest, without the id 0. */

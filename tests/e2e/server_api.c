@@ -430,6 +430,43 @@ START_TEST(each_event_is_scaled_by_its_own_sample_rate)
 }
 END_TEST
 
+/* Each of those sessions sends a window at that rate. */
+static void send_windows(const char *name, unsigned first, unsigned end, double rate)
+{
+    json_t *events = test_keep(json_array());
+    for (unsigned session = first; session < end; session++)
+        json_array_append_new(events, event_of(name, &(struct play){"1", .sample_rate = rate},
+                                               session, json_pack("{sf}", "total_time", 10.0)));
+    server_send(&server, events);
+}
+
+static int64_t estimated_sessions(void)
+{
+    return get_int(get_member(GET("overview"), "estimates"), "sessions");
+}
+
+START_TEST(a_session_whose_sample_rate_changes_is_estimated_once)
+{
+    server = server_start("game", NULL);
+    /* A tenth of the running sessions stay in the sample, and a tenth of 60 later ones is seen. */
+    send_windows("cut_report", 0, 50, 1);
+    send_windows("performance_report", 0, 5, 0.1);
+    ck_assert_int_eq(estimated_sessions(), 50);
+    send_windows("cut_report", 100, 106, 0.1);
+    ck_assert_int_eq(estimated_sessions(), 50 + 60);
+
+    /* The rate is raised while 20 of those still run, so eight more of them enter the sample. */
+    send_windows("performance_report", 104, 114, 0.5);
+    ck_assert_int_eq(estimated_sessions(), 50 + 60);
+
+    /* Rates past the limit share a band, where a session with one rate still counts at that. */
+    for (unsigned i = 1; i <= 20; i++)
+        send_windows("cut_report", 1000 * i, 1000 * i + 5, 1.0 / (10 + i));
+    ck_assert_int_eq(estimated_sessions(), 50 + 60 + 5 * (11 + 30) * 10);
+    server_stop(&server);
+}
+END_TEST
+
 START_TEST(only_large_counts_of_players_are_estimates)
 {
     server = server_start("game", NULL);
@@ -536,6 +573,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_version_without_hiccup_events_says_nothing_of_a_stutter);
     tcase_add_test(quick, a_forged_sample_rate_does_not_scale_the_estimates);
     tcase_add_test(quick, each_event_is_scaled_by_its_own_sample_rate);
+    tcase_add_test(quick, a_session_whose_sample_rate_changes_is_estimated_once);
     tcase_add_test(quick, only_large_counts_of_players_are_estimates);
     tcase_add_test(quick, values_past_the_thirtieth_share_a_row);
     tcase_add_test(quick, over_years_only_the_newest_versions_have_a_series);
