@@ -1,5 +1,6 @@
 /* What the API adds to the tools' figures: versions' order, stutters' status, limits and errors. */
 #include "common/base/buffer.h"
+#include "common/base/hash_set.h"
 #include "tests/support/generated_game.h"
 #include "tests/support/server_rig.h"
 
@@ -547,6 +548,29 @@ START_TEST(figures_expire_by_whole_days)
 }
 END_TEST
 
+START_TEST(deleting_a_player_whose_first_session_has_expired_keeps_the_order_of_versions)
+{
+    server = server_start("game", "");
+    server_needs_sqlite();
+    PLAY("1", .days_ago = 20, .players = 4);
+    PLAY("1", .days_ago = 20, .player = "ada");
+    PLAY("2", .days_ago = 2, .players = 5);
+    PLAY("1", .days_ago = 1);
+    server_stop(&server);
+    test_write_file("hiccup-server.conf", "[retention]\nkeep_figures_days = 10");
+    server_restart(&server);
+    WAIT_UNTIL(get_int(GET("overview"), "sessions") == 6);
+
+    const char *rows_of_ada = test_printf("SELECT count(*) FROM first_players WHERE player = %jd",
+                                          (intmax_t)hash_set_key("ada"));
+    ck_assert_int_eq(server_sql_number(rows_of_ada), 1);
+    RUN_OK(HICCUP_SERVER, "forget", "--data", SERVER_DATA, "--app", "game", "ada");
+    ck_assert_int_eq(server_sql_number(rows_of_ada), 0);
+    ck_assert_str_eq(column(GET("filters"), "versions", "name"), "1 2");
+    server_stop(&server);
+}
+END_TEST
+
 START_TEST(damaged_sums_give_an_error_and_no_figures)
 {
     server = server_start("game", NULL);
@@ -578,5 +602,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, values_past_the_thirtieth_share_a_row);
     tcase_add_test(quick, over_years_only_the_newest_versions_have_a_series);
     tcase_add_test(quick, figures_expire_by_whole_days);
+    tcase_add_test(quick,
+                   deleting_a_player_whose_first_session_has_expired_keeps_the_order_of_versions);
     tcase_add_test(quick, damaged_sums_give_an_error_and_no_figures);
 }

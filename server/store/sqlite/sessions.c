@@ -64,6 +64,20 @@ static void remove_first_player(struct db *db, int64_t app, const char *player,
     }
 }
 
+/*
+ * A version remembers its first players after their sessions have expired, and so have those of
+ * whoever came next. So there the time stays under a random player, or the version would seem
+ * newer.
+ */
+static void unlink_expired_first_runs(struct db *db, int64_t app, const char *player,
+                                      int64_t first_kept_day)
+{
+    db_change(db,
+              "UPDATE first_players SET player = random() WHERE app = ?1 AND player = ?2"
+              " AND time_ms < ?3",
+              DB_INT(app), DB_INT(hash_set_key(player)), DB_INT(first_kept_day * MS_PER_DAY));
+}
+
 static void refill_first_players(struct db *db, int64_t app, int64_t version)
 {
     sqlite3_stmt *rows = db_query(db,
@@ -96,12 +110,16 @@ static void count_player(struct db *db, int64_t app, const char *id, struct play
 static void delete_player(struct db *db, int64_t app, const char *id)
 {
     struct versions versions = {0};
-    /* A version remembers its first players after their sessions have expired. */
+    int64_t first_kept_day =
+        db_number(db, "SELECT ifnull(min(first_day), ?2) FROM sessions WHERE app = ?1", DB_INT(app),
+                  DB_INT(NEVER));
+    unlink_expired_first_runs(db, app, id, first_kept_day);
     remove_first_player(db, app, id, &versions);
     for (sqlite3_stmt *row; db_next(db, row = select_sessions_of(db, app, id));) {
         int64_t session = sqlite3_column_int64(row, 0);
         char *player = xstrdup(db_text(row, 1));
         sqlite3_reset(row);
+        unlink_expired_first_runs(db, app, player, first_kept_day);
         remove_first_player(db, app, player, &versions);
         free(player);
         take_back_sightings(db, session);
