@@ -184,9 +184,9 @@ END_TEST
 
 void add_tests(TCase *quick, TCase *soak)
 {
-    tcase_add_test(quick, a_dotnet_game_reports_through_the_nuget_package);
+    tcase_add_test(soak, a_dotnet_game_reports_through_the_nuget_package);
     tcase_add_test(soak, a_mono_game_reports_through_the_nuget_package);
-    tcase_add_test(quick, the_unity_component_reports_against_stand_ins);
+    tcase_add_test(soak, the_unity_component_reports_against_stand_ins);
     tcase_add_test(quick, a_rust_game_reports_through_the_crate);
     tcase_add_loop_test(quick, each_binding_has_every_call_and_key_of_the_header, 0, 2);
 }
