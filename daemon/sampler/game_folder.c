@@ -79,15 +79,21 @@ static const char *within(const char *folder, const char *path)
                                                                            : NULL;
 }
 
+static bool is_windows_home(const char *path)
+{
+    for (const char *drive = path; (drive = strstr(drive, WINDOWS_DRIVE)); drive++)
+        if (matches(drive, windows_home_folders, COUNT_OF(windows_home_folders), FNM_PATHNAME))
+            return true;
+    return false;
+}
+
 void game_folder_set(struct game_folder *folder, const char *file, const char *home)
 {
     const char *slash = strrchr(file, '/');
     snprintf(folder->path, sizeof folder->path, "%.*s", slash ? (int)(slash - file) : 0, file);
-    const char *drive = strstr(folder->path, WINDOWS_DRIVE);
     if (!strcmp(folder->path, home) || within(folder->path, home) ||
         matches(folder->path, home_folders, COUNT_OF(home_folders), FNM_PATHNAME) ||
-        (drive &&
-         matches(drive, windows_home_folders, COUNT_OF(windows_home_folders), FNM_PATHNAME)))
+        is_windows_home(folder->path))
         folder->path[0] = '\0';
 }
 

@@ -140,7 +140,8 @@ START_TEST(under_wine_only_the_games_own_windows_modules_are_its)
 START_TEST(a_windows_drive_and_its_home_folders_are_never_the_games)
 {
     static const char *const programs[] = {"/pfx/drive_c/game.exe", "/pfx/drive_c/users/game.exe",
-                                           "/pfx/drive_c/users/alice/game.exe"};
+                                           "/pfx/drive_c/users/alice/game.exe",
+                                           "/mnt/drive_c/pfx/drive_c/users/alice/game.exe"};
     struct game_folder folder;
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         game_folder_set(&folder, programs[i], "");
