@@ -1,6 +1,8 @@
 /*
  * Storing batches. An insert costs ClickHouse much the same for one row as for a thousand, so the
- * batches that wait while one is under way share the next.
+ * batches that wait while one is under way share the next. It does cost more for each week that
+ * its rows are from, and anyone can send events of hundreds of weeks. So batches with old events
+ * have a queue of their own, and hold up no others.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -118,12 +120,12 @@ static void add_batch(struct commit *commit, struct link *link, const struct ids
     hash_set_free(&stored);
 }
 
-static void commit_waiting(struct clickhouse_store *self)
+static void commit_waiting(struct clickhouse_store *self, struct commit_queue *queue)
 {
     struct list group;
     list_init(&group);
     pthread_mutex_lock(&self->lock);
-    LIST_EACH (struct waiting_batch, waiting, &self->waiting_batches) {
+    LIST_EACH (struct waiting_batch, waiting, &queue->waiting_batches) {
         list_remove(&waiting->link);
         list_append(&group, &waiting->link);
     }
@@ -147,22 +149,32 @@ static void commit_waiting(struct clickhouse_store *self)
     pthread_mutex_unlock(&self->lock);
 }
 
+static struct commit_queue *queue_of(struct clickhouse_store *self, const struct batch *batch)
+{
+    int64_t recent_ms = unix_ms() - DAYS_PER_PARTITION * MS_PER_DAY;
+    for (size_t i = 0; i < batch->event_count; i++)
+        if (batch->events[i].time_ms < recent_ms)
+            return &self->old_queue;
+    return &self->recent_queue;
+}
+
 /* One of the waiting threads commits for all. The others return without waiting for the next. */
 static int store_batch(struct store *store, struct batch *batch, bool is_exported)
 {
     struct clickhouse_store *self = clickhouse_store_of(store);
+    struct commit_queue *queue = queue_of(self, batch);
     struct waiting_batch waiting = {.batch = batch, .is_exported = is_exported};
     pthread_mutex_lock(&self->lock);
-    list_append(&self->waiting_batches, &waiting.link);
-    while (!waiting.done && self->is_committing)
-        pthread_cond_wait(&self->committed, &self->lock);
+    list_append(&queue->waiting_batches, &waiting.link);
+    while (!waiting.done && queue->is_committing)
+        pthread_cond_wait(&queue->committed, &self->lock);
     if (!waiting.done) {
-        self->is_committing = true;
+        queue->is_committing = true;
         pthread_mutex_unlock(&self->lock);
-        commit_waiting(self);
+        commit_waiting(self, queue);
         pthread_mutex_lock(&self->lock);
-        self->is_committing = false;
-        pthread_cond_broadcast(&self->committed);
+        queue->is_committing = false;
+        pthread_cond_broadcast(&queue->committed);
     }
     pthread_mutex_unlock(&self->lock);
     /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): it has left the list. */

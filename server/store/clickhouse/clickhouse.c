@@ -181,12 +181,14 @@ struct store *clickhouse_store_open(const struct settings *settings)
                   .settings = settings,
                   .gathers_batches = true},
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .committed = PTHREAD_COND_INITIALIZER,
+        .recent_queue.committed = PTHREAD_COND_INITIALIZER,
+        .old_queue.committed = PTHREAD_COND_INITIALIZER,
         .rollup_lock = PTHREAD_MUTEX_INITIALIZER,
         .key_cache.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     list_init(&self->idle_links);
-    list_init(&self->waiting_batches);
+    list_init(&self->recent_queue.waiting_batches);
+    list_init(&self->old_queue.waiting_batches);
 
     struct link *link = house_begin(&self->store);
     self->shard_count = link->shard_count;

@@ -24,6 +24,13 @@ enum slice_kind {
     KIND_HICCUPS = 4,
 };
 
+/* See batches.c. */
+struct commit_queue {
+    struct list waiting_batches;
+    bool is_committing;
+    pthread_cond_t committed;
+};
+
 struct clickhouse_store {
     struct store store;
     size_t shard_count;
@@ -32,12 +39,11 @@ struct clickhouse_store {
 
     bool has_disks_table; /* ClickHouse 18.16 does not tell its free space */
 
-    pthread_mutex_t lock; /* guards the next five */
+    pthread_mutex_t lock; /* guards the next four */
     struct list idle_links;
     struct hash_set stored_names; /* the rows of `names` that this process has inserted */
-    struct list waiting_batches;
-    bool is_committing;
-    pthread_cond_t committed;
+    struct commit_queue recent_queue;
+    struct commit_queue old_queue;
 
     pthread_mutex_t rollup_lock;
     int64_t expired_ms; /* when retention.c last ran; only its one thread uses this */
