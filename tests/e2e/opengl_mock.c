@@ -31,6 +31,7 @@ START_TEST(each_way_to_swap_has_its_exact_frames)
         "by_dlsym",           "by_proc_address", "with_damage",      "linked",
         "linked_by_a_plugin", "probing_first",   "reloading",        "stacked_drivers",
         "two_windows",        "many_windows",    "replaced_windows", "failed_swaps",
+        "interposable",
     };
     struct rig rig = start(_i ? 32 : NATIVE);
     for (size_t i = 0; i < COUNT_OF(scenes); i++) {

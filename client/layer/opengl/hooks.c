@@ -1,4 +1,6 @@
 /* The functions that the interposer wraps, and the entry points through which a game calls them. */
+#include <dlfcn.h>
+
 #include "client/layer/opengl/opengl.h"
 
 #define GL_COMPILE_STATUS 0x8B81
@@ -159,10 +161,27 @@ static void get_status(void (*next)(unsigned, unsigned, int *), unsigned object,
 
 /* ---- Entry points */
 
+static bool is_our_export(const char *name, const void *function)
+{
+    return is_own_code(function) && hooks_export(name) &&
+           function == libc_dlsym(RTLD_DEFAULT, name);
+}
+
 static void *get_proc_address(void *(*next)(const char *), const char *name)
 {
     void *function = next(name);
-    return name ? hooks_wrap(name, function) : function;
+    if (!name)
+        return function;
+    /*
+     * A driver that was linked without -Bsymbolic returns our export in place of its own function.
+     * If that driver is not in the global scope, the export could not find it from the caller.
+     */
+    if (is_our_export(name, function) && !driver_find_global(name)) {
+        void *drivers_own = driver_find_from(name, next);
+        if (drivers_own)
+            function = drivers_own;
+    }
+    return hooks_wrap(name, function);
 }
 
 /*

@@ -79,6 +79,14 @@ static void by_proc_address(void)
     play(look_up(driver, "eglSwapBuffers"), 640, SWAPS);
 }
 
+/* The driver's own references to eglSwapBuffers bind to the interposer's export. */
+static void interposable(void)
+{
+    void *driver = load("interposable_driver", RTLD_LOCAL);
+    play(look_up(driver, "eglSwapBuffers"), 640, SWAPS);
+    EXPECT(*counter(driver) == SWAPS);
+}
+
 static void with_damage(void)
 {
     void *driver = load("driver", RTLD_LOCAL);
@@ -263,7 +271,7 @@ int main(int argc, char **argv)
         SCENE(reloading),    SCENE(stacked_drivers),    SCENE(two_windows),
         SCENE(many_windows), SCENE(replaced_windows),   SCENE(failed_swaps),
         SCENE(emulated_glx), SCENE(vulkan_in_between),  SCENE(one_swap),
-        SCENE(waits),
+        SCENE(waits),        SCENE(interposable),
     };
     EXPECT(argc == 3);
     folder = argv[1];
