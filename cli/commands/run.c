@@ -135,7 +135,7 @@ static void explain_missing_frames(const struct options *options, const cJSON *s
         .opengl = options->opengl,
         .zink = options->zink,
         .skipped = options->skip_ns > 0,
-        .stored_session = summary == SUMMARY_EMPTY_SESSION,
+        .summary = summary,
         .observer = observer,
         .status = status,
     });

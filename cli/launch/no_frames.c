@@ -26,7 +26,9 @@ static void check_environment(const struct empty_launch *launch, struct buffer *
 
 static void check_stored_session(const struct empty_launch *launch, struct buffer *why)
 {
-    if (launch->stored_session)
+    if (launch->summary == SUMMARY_EMPTY_LINKED_SESSION)
+        buffer_add_text(why, "the game links the client, but marked no frame outside a pause");
+    else if (launch->summary == SUMMARY_EMPTY_SESSION)
         buffer_add_text(why, launch->skipped
                                  ? "the game ended within the time of --skip"
                                  : "the game presented only once, and a frame takes two presents");

@@ -3,6 +3,7 @@
 #define CLI_LAUNCH_NO_FRAMES_H
 
 #include "cli/launch/observer.h"
+#include "cli/launch/summary.h"
 #include "common/base/json.h"
 
 struct empty_launch {
@@ -11,7 +12,7 @@ struct empty_launch {
     bool opengl;
     bool zink;
     bool skipped;
-    bool stored_session; /* a session of this launch ended, without a frame */
+    enum summary_result summary;
     const struct observer *observer;
     const cJSON *status; /* the daemon's */
 };

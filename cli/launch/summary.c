@@ -31,7 +31,8 @@ struct summary {
     const char *launch_id;
     struct session sessions[MAX_SESSIONS];
     size_t count;
-    bool has_ended; /* any session, even one without frames */
+    bool has_ended;        /* any session, even one without frames */
+    bool linked_has_ended; /* likewise, of a game that links the client */
     struct hiccup_set hiccups;
 };
 
@@ -76,7 +77,11 @@ static bool add_event(void *context, const struct record *record)
             add_times(&session->times[family], report, family);
     }
     bool ours = json_has_text(report, FIELD(session_launch_id), summary->launch_id);
-    summary->has_ended |= ours && json_has_text(event, "event", EVENT_NAME(EVENT_SESSION_END));
+    if (ours && json_has_text(event, "event", EVENT_NAME(EVENT_SESSION_END))) {
+        summary->has_ended = true;
+        summary->linked_has_ended |=
+            json_has_text(report, FIELD(source), source_name(PROTO_SOURCE_CLIENT));
+    }
     if (ours && json_has_text(event, "event", EVENT_NAME(EVENT_HICCUP)))
         hiccup_set_add_event(&summary->hiccups, record->json, record->size);
     cJSON_Delete(event);
@@ -117,5 +122,7 @@ enum summary_result summary_print(const char *launch_id, int64_t since_ms)
     hiccup_set_free(&summary.hiccups);
     if (summary.count)
         return SUMMARY_PRINTED;
+    if (summary.linked_has_ended)
+        return SUMMARY_EMPTY_LINKED_SESSION;
     return summary.has_ended ? SUMMARY_EMPTY_SESSION : SUMMARY_NO_SESSION;
 }

@@ -139,6 +139,16 @@ START_TEST(a_setting_that_holds_frames_back_is_named)
 }
 END_TEST
 
+START_TEST(a_linked_game_without_frame_marks_is_not_said_to_have_presented)
+{
+    test_needs_file(LAYER);
+    struct rig rig = rig_start("");
+    assert_contains(RUN(HICCUP, "run", GAME, "game", "idle").err,
+                    REASON "the game links the client, but marked no frame");
+    rig_stop(&rig);
+}
+END_TEST
+
 START_TEST(a_denial_of_consent_is_named)
 {
     test_needs_file(GL_FOLDER);
@@ -186,6 +196,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_32_bit_game_needs_the_32_bit_libraries);
     tcase_add_test(quick, a_game_that_cannot_reach_the_daemon_is_told_apart);
     tcase_add_loop_test(quick, a_setting_that_holds_frames_back_is_named, 0, 2);
+    tcase_add_test(quick, a_linked_game_without_frame_marks_is_not_said_to_have_presented);
     tcase_add_test(quick, a_denial_of_consent_is_named);
     tcase_add_test(quick, a_switch_in_the_environment_is_named);
     tcase_add_test(quick, a_game_that_was_left_in_the_background_is_named);

@@ -1,6 +1,6 @@
 /*
- * short_game NAME exit|crash|wait|pause: links the client and plays 100 frames of 10 ms at once.
- * With `pause`, there is a loading screen after 40 of them.
+ * short_game NAME exit|crash|wait|pause|idle: links the client and plays 100 frames of 10 ms at
+ * once. With `pause`, there is a loading screen after 40 of them. With `idle`, it plays none.
  */
 #include <hiccup.h>
 #include <signal.h>
@@ -13,7 +13,8 @@ int main(int argc, char **argv)
     if (argc != 3)
         return 2;
     hiccup_init(argv[1], "1");
-    for (int i = 0; i < 100; i++) {
+    int frames = strcmp(argv[2], "idle") ? 100 : 0;
+    for (int i = 0; i < frames; i++) {
         if (i == 40 && !strcmp(argv[2], "pause")) {
             hiccup_pause(HICCUP_LOADING);
             hiccup_resume(HICCUP_LOADING);
