@@ -7,7 +7,7 @@ OTHER_LIBS += -ldl
 
 # libiberty demangles C++ and Rust names. It is a static library under the LGPL, so the bundle,
 # which studios pass on, is built without it.
-DEMANGLER ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libiberty.a)),yes)
+DEMANGLER ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libiberty.a 2>/dev/null)),yes)
 ifeq ($(DEMANGLER),yes)
 $(BUILD)/obj/common/symbols/demangle.%: ALL_CPPFLAGS += -DHAVE_LIBIBERTY
 OTHER_LIBS += -liberty

@@ -1,7 +1,6 @@
 PACKAGES += check libmicrohttpd-dev libjansson-dev python3-jsonschema locales openssl
-CI_PACKAGES += cmake mypy $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 \
-	gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
-	lib32gcc-$(shell gcc -dumpversion 2>/dev/null)-dev)
+CI_PACKAGES += cmake mypy $(if $(filter x86_64,$(shell uname -m)),\
+	gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 .PHONY: demo test-programs test soak bench coverage lint-python
 
 TEST_MODULES := check libmicrohttpd jansson

@@ -9,17 +9,19 @@ LAYER_CFLAGS := -fvisibility=hidden -fno-plt
 $(BUILD)/obj/client/layer/%: PART_CPPFLAGS += $(LAYER_CPPFLAGS)
 $(BUILD)/obj/client/layer/%: PART_CFLAGS += $(LAYER_CFLAGS)
 
-TARGET_MACROS := $(shell $(CC) $(CFLAGS) -dM -E -x c /dev/null | grep -owE '__(x86_64|i386|aarch64|LP64)__')
+TARGET_MACROS := $(shell $(CC) $(CFLAGS) -dM -E -x c /dev/null 2>/dev/null | \
+	grep -owE '__(x86_64|i386|aarch64|LP64)__')
 NATIVE_BITS := $(if $(filter __LP64__,$(TARGET_MACROS)),64,32)
 
 # For 32-bit games too, where the compiler can; LAYER_32=no leaves that out. gcc-multilib would
-# remove every cross compiler, so `make deps` installs its parts, once gcc can tell its version.
-ifeq ($(shell uname -m),x86_64)
+# remove every cross compiler, so `make deps` installs its parts, once Debian's gcc can tell
+# its version.
+ifeq ($(filter no,$(LAYER_32))$(shell uname -m),x86_64)
 .PHONY: deps-32
 deps deps-ci deps-deb: deps-32
 deps-32:
 	@.ci/install-packages gcc libc6-dev-i386
-	@.ci/install-packages lib32gcc-$$(gcc -dumpversion)-dev
+	@.ci/install-packages lib32gcc-$$(PATH=/usr/bin gcc -dumpversion)-dev
 endif
 # Debian keeps the kernel's headers for both sizes in the 64-bit folder.
 M32 := -m32 -Wno-psabi -idirafter /usr/include/x86_64-linux-gnu

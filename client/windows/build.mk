@@ -9,7 +9,7 @@ WINDOWS_PACKAGES := gcc-mingw-w64-x86-64-win32 wine64-tools
 CI_PACKAGES += $(if $(filter x86_64,$(shell uname -m)),$(WINDOWS_PACKAGES))
 
 HAVE_MINGW := $(shell command -v $(MINGW_CC))
-FOR_X86_64 := $(filter 1,$(shell echo __x86_64__ | $(CC) $(CFLAGS) -E -P -))
+FOR_X86_64 := $(filter 1,$(shell echo __x86_64__ | $(CC) $(CFLAGS) -E -P - 2>/dev/null))
 WINDOWS ?= $(if $(and $(FOR_X86_64),$(if $(SAN),,yes),$(or $(WINDOWS_PARTS_FROM),\
 	$(and $(HAVE_MINGW),$(WINEBUILD)))),yes,no)
 
