@@ -461,8 +461,13 @@ START_TEST(a_session_whose_sample_rate_changes_is_estimated_once)
     ck_assert_int_eq(estimated_sessions(), 50 + 60);
 
     /* Rates past the limit share a band, where a session with one rate still counts at that. */
-    for (unsigned i = 1; i <= 20; i++)
-        send_windows("cut_report", 1000 * i, 1000 * i + 5, 1.0 / (10 + i));
+    json_t *events = test_keep(json_array());
+    for (unsigned i = 0; i < 100; i++) {
+        struct play play = {"1", .sample_rate = 1.0 / (11 + i % 20)};
+        json_array_append_new(
+            events, event_of("cut_report", &play, 1000 + i, json_pack("{sf}", "total_time", 10.0)));
+    }
+    server_send(&server, events);
     ck_assert_int_eq(estimated_sessions(), 50 + 60 + 5 * (11 + 30) * 10);
     server_stop(&server);
 }
