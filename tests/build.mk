@@ -31,7 +31,11 @@ endif
 
 # T=PATTERN picks programs by name, as in `make test T=e2e/replay` or `make bench T='client daemon'`.
 picked = $(foreach program,$1,$(if $(if $(T),$(strip $(foreach part,$(T),$(findstring $(part),$(program)))),all),$(program)))
-TESTS = $(call picked,$(foreach kind,unit compat e2e,$(call programs_in,tests/$(kind)/*.c)))
+ALL_TESTS = $(foreach kind,unit compat e2e,$(call programs_in,tests/$(kind)/*.c))
+# These check what one thread computes, at length. Under TSan they run only if T names them.
+ONE_THREAD_TESTS := $(addprefix %/unit/,capture comparison server_alert_rates) $(addprefix %/e2e/,\
+	compare page page_details page_figures pe_symbols pe_unwind replay server_figures symbols)
+TESTS = $(call picked,$(filter-out $(if $(filter tsan,$(SAN)$(T)),$(ONE_THREAD_TESTS)),$(ALL_TESTS)))
 # These need a free core: see tests/support/run-suites.
 CORE_TESTS := $(addprefix %/e2e/,causes culprits layer_threads stack_access stack_faults stacks)
 RUN_TESTS = tests/support/run-suites $(filter-out $(CORE_TESTS),$(TESTS)) -- $(filter $(CORE_TESTS),$(TESTS))

@@ -303,6 +303,7 @@ static void game_with_bad_arguments(void *unused)
 
 START_TEST(a_bundle_that_is_missing_or_cannot_run_is_an_error_and_prints_nothing)
 {
+    test_needs_plain_build(); /* LeakSanitizer writes to a forked game's stderr */
     struct rig rig = ship();
     replace_program("#!/bin/sh\necho 'GLIBC_2.99 not found' >&2\nexit 1\n");
     ck_assert_ptr_nonnull(freopen("stderr", "w", stderr));
