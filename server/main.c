@@ -76,16 +76,28 @@ static const struct command {
 /* Each option's value by its letter: NULL if it was not given, and "" for a flag. */
 typedef const char *option_values[128];
 
+/* getopt takes an abbreviation, which a later option could make ambiguous in someone's script. */
+static void refuse_abbreviation(char **argv, const char *name)
+{
+    const char *typed = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
+    int length = (int)strcspn(typed, "=");
+    if ((size_t)length != strlen("--") + strlen(name))
+        exit(command_misuse("unknown option '%.*s'; did you mean --%s?", length, typed, name));
+}
+
 static void read_options(int argc, char **argv, option_values values)
 {
     opterr = 0;
-    for (int letter, index = 0; (letter = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
+    for (int letter, index = -1; (letter = getopt_long(argc, argv, ":h", options, &index)) != -1;
+         index = -1) {
         if (letter == '?' && optopt && argv[optind - 1][1] != '-')
             exit(command_misuse("unknown option '-%c'", optopt));
         if (letter == '?')
             exit(command_misuse("unknown option '%s'", argv[optind - 1]));
         if (letter == ':')
             exit(command_misuse("%s needs a value", argv[optind - 1]));
+        if (index >= 0)
+            refuse_abbreviation(argv, options[index].name);
         if (optarg && !*optarg)
             exit(command_misuse("--%s needs a value", options[index].name));
         values[letter] = optarg ? optarg : "";

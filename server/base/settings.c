@@ -44,8 +44,8 @@ static const struct config_key keys[] = {
     {KEY(SERVER, "listen", text, listen), "127.0.0.1:8480", NULL, NULL},
     {KEY(SERVER, "data", path, data_dir), "/var/lib/hiccup-server", NULL, NULL},
     {KEY(SERVER, "public_url", url, public_url), "", NULL, NULL},
-    {KEY(SERVER, "tls_certificate", path, tls_certificate_file), "", NULL, NULL},
-    {KEY(SERVER, "tls_key", path, tls_key_file), "", NULL, NULL},
+    {KEY(SERVER, "tls_certificate_file", path, tls_certificate_file), "", NULL, NULL},
+    {KEY(SERVER, "tls_key_file", path, tls_key_file), "", NULL, NULL},
 
     {KEY(RETENTION, "keep_events_days", count, keep_events_days), "30", "0", "36500"},
     {KEY(RETENTION, "keep_figures_days", count, keep_figures_days), "0", "0", "36500"},
@@ -64,7 +64,7 @@ static const struct config_key keys[] = {
     {KEY(ALERTS, "webhook", secret_url, alerts.webhook), "", NULL, NULL},
     {KEY(ALERTS, "webhook_file", path, alerts.webhook_file), "", NULL, NULL},
     {KEY(ALERTS, "min_rise", share, alerts.min_rise), "0.2", "0", "100"},
-    {KEY(ALERTS, "stutter_share", share, alerts.stutter_share), "0.05", "0.001", "1"},
+    {KEY(ALERTS, "min_stutter_share", share, alerts.stutter_share), "0.05", "0.001", "1"},
     {KEY(ALERTS, "delay", duration, alert_delay_ns), "2h", "0s", "24h"},
     {KEY(ALERTS, "interval", duration, alert_interval_ns), "15min", "10ms", "24h"},
 
@@ -166,7 +166,7 @@ struct settings *settings_load(const char *path, struct buffer *errors)
     }
     read_apps(&document, settings);
     if (!*settings->tls_certificate_file != !*settings->tls_key_file)
-        document_error(&document, 0, "tls_certificate and tls_key must be set together");
+        document_error(&document, 0, "tls_certificate_file and tls_key_file must be set together");
 
     if (document_close(&document, errors))
         return settings;

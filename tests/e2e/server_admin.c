@@ -141,6 +141,9 @@ START_TEST(wrong_usage_names_its_cause_and_makes_nothing)
         {"needs a file", "import"},
         {"takes no --listen", "key", "list", "--listen", "127.0.0.1:0"},
         {"unknown option '--nonsense'", "--nonsense"},
+        {"unknown option '--js'; did you mean --json?", "key", "list", "--js"},
+        {"unknown option '--ro'; did you mean --role?", "key", "add", "--ro", "admin"},
+        {"unknown option '--ro'; did you mean --role?", "key", "add", "--ro=admin"},
         {"there is no store in", "key", "list"},
         {"there is no store in", "backup", "copy"},
     };
@@ -156,10 +159,10 @@ START_TEST(wrong_usage_names_its_cause_and_makes_nothing)
 
 START_TEST(the_config_has_the_daemons_syntax_and_its_faults_are_named)
 {
-    test_write_file("a.conf", "[limit]\n[server]\nlisen = x\nmax_connections = 9\ntls_key = "
+    test_write_file("a.conf", "[limit]\n[server]\nlisen = x\nmax_connections = 9\ntls_key_file = "
                               "k\n[limits]\nrequest_timeout = soon\n[app:game]\nlisten = x\n");
     const char *errors = RUN(HICCUP_SERVER, "--config", "a.conf", "--check-config").err;
-    assert_contains(errors, "a.conf: tls_certificate and tls_key must be set together");
+    assert_contains(errors, "a.conf: tls_certificate_file and tls_key_file must be set together");
     assert_contains(errors, "a.conf:1: unknown section [limit]; did you mean [limits]?");
     assert_contains(errors, "a.conf:3: unknown key \"lisen\"; did you mean listen?");
     assert_contains(errors, "a.conf:4: max_connections belongs under [limits]");
@@ -195,12 +198,13 @@ START_TEST(a_daemon_delivers_over_tls)
     RUN_OK("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
            "-nodes", "-days", "2", "-subj", "/CN=server", "-addext", "subjectAltName=IP:127.0.0.1",
            "-keyout", "key.pem", "-out", "cert.pem");
-    test_write_file("swapped.conf", "[server]\ntls_certificate = key.pem\ntls_key = cert.pem");
+    test_write_file("swapped.conf",
+                    "[server]\ntls_certificate_file = key.pem\ntls_key_file = cert.pem");
     assert_contains(STORE("--config", "swapped.conf", "--listen", "127.0.0.1:0").err,
                     "must be a certificate and its key");
 
     struct server server =
-        server_start("game", "[server]\ntls_certificate = cert.pem\ntls_key = key.pem");
+        server_start("game", "[server]\ntls_certificate_file = cert.pem\ntls_key_file = key.pem");
     assert_contains(server.url, "https://");
     struct rig rig = {0};
     test_write_file(
