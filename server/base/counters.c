@@ -11,9 +11,9 @@
 #define MAX_LABELS 2
 
 #define RECENT ", today and yesterday in UTC."
-#define HEADLINE(id, name, help)                                                                  \
-    [GAUGE_FIRST_OF_GAME + HEADLINE_##id] = {"hiccup_game_" name, "gauge", {"app"}, help RECENT}, \
-                           [GAUGE_FIRST_OF_VERSION + HEADLINE_##id] = {                           \
+#define HEADLINE(id, name, help)                                                                 \
+    [GAUGE_FIRST_OF_GAME + HEADLINE_##id] = {"hiccup_app_" name, "gauge", {"app"}, help RECENT}, \
+                           [GAUGE_FIRST_OF_VERSION + HEADLINE_##id] = {                          \
                                "hiccup_version_" name, "gauge", {"app", "version"}, help RECENT}
 
 /* A family of one game has `app` as its first label. */

@@ -59,7 +59,7 @@ START_TEST(a_games_gauges_are_its_overview_of_two_days)
         {"frame_time_p99_seconds", "p99_ms", 1000},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        double value = value_in(text, test_printf("hiccup_game_%s{app=\"game\"}", pairs[i].gauge));
+        double value = value_in(text, test_printf("hiccup_app_%s{app=\"game\"}", pairs[i].gauge));
         ck_assert_double_gt(value, 0);
         assert_float(overview, pairs[i].figure, value * pairs[i].factor);
     }
@@ -107,7 +107,7 @@ START_TEST(a_key_for_one_game_sees_only_that_game)
         assert_lacks(text, *part);
 
     text = scrape(server_add_key("read", NULL));
-    assert_contains(text, "hiccup_game_sessions{app=\"secret\"} 1\n");
+    assert_contains(text, "hiccup_app_sessions{app=\"secret\"} 1\n");
     assert_contains(text, "_seconds_bucket{route=\"/v1/batch\",le=\"+Inf\"} 2\n");
     for (const char *const *name = ARGV("process_resident_memory_bytes", "process_open_fds",
                                         "hiccup_http_connections", "hiccup_data_free_bytes");
