@@ -16,7 +16,7 @@
 #define PROTO_LAYER_ENV_TARGET_FPS "HICCUP_TARGET_FPS"
 #define PROTO_LAYER_ENV_LAUNCH_ID "HICCUP_LAUNCH_ID"
 /* Seconds, as a decimal: the layer records no frame for that long after the first present. */
-#define PROTO_LAYER_ENV_SKIP "HICCUP_SKIP"
+#define PROTO_LAYER_ENV_SKIP "HICCUP_SKIP_SECONDS"
 /* If it is set to 1, the layer adds nothing to the game's batches, and gives no GPU times. */
 #define PROTO_LAYER_ENV_NO_GPU_TIMES "HICCUP_NO_GPU_TIMES"
 

@@ -128,7 +128,7 @@ END_TEST
 
 START_TEST(skipped_time_has_no_frames)
 {
-    setenv("HICCUP_SKIP", _i ? "3600" : "1.0", 1);
+    setenv("HICCUP_SKIP_SECONDS", _i ? "3600" : "1.0", 1);
     json_t *end = play("slow_start");
     ck_assert_int_eq(get_int(end, "frames_total"), _i ? 0 : 9);
     json_decref(end);

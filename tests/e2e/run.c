@@ -399,8 +399,9 @@ END_TEST
 START_TEST(skip_leaves_out_the_start_of_an_unmodified_game)
 {
     test_needs_file(MOCK_GAME);
-    ck_assert_str_eq(RUN_OK(HICCUP, "run", "--skip", "1min 500ms", "printenv", "HICCUP_SKIP"),
-                     "60.500000\n");
+    ck_assert_str_eq(
+        RUN_OK(HICCUP, "run", "--skip", "1min 500ms", "printenv", "HICCUP_SKIP_SECONDS"),
+        "60.500000\n");
     assert_contains(RUN(HICCUP, "run", "--skip", "1h", MOCK_GAME, LAYER, "plain").err,
                     "no frames were recorded: the game ended within the time of --skip");
 }
