@@ -25,10 +25,10 @@ CREATE TABLE IF NOT EXISTS hiccup_server.entries (
 ) ENGINE = MergeTree PARTITION BY intDiv(day, 7) ORDER BY (session, time_ms)
 SETTINGS index_granularity = 1024;
 
--- The sessions that each insert into `entries` has changed. A second row says that their slices
--- have been made again since.
+-- The sessions of a game that each insert into `entries` has changed. A second row says that their
+-- slices have been made again since.
 CREATE TABLE IF NOT EXISTS hiccup_server.commits (
-    id UInt64, is_done UInt8, sessions Array(UInt64), received DateTime DEFAULT now()
+    app UInt64, id UInt64, is_done UInt8, sessions Array(UInt64), received DateTime DEFAULT now()
 ) ENGINE = ReplacingMergeTree(is_done) ORDER BY id;
 
 -- The sums of a session's entries that agree in their kind, their day and every name. The row that

@@ -107,7 +107,7 @@ static void add_batch(struct commit *commit, struct link *link, const struct ids
         uint64_t session = house_session_key(batch->app, event->session_id);
         if (!hash_set_add(&stored, session ^ hash_set_key(event->message_id))) {
             /* An attempt that failed halfway may have left its entries without their note. */
-            commit_add_session(commit, session);
+            commit_add_session(commit, house_app_key(batch->app), session);
             continue;
         }
         if (!waiting->is_exported)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "common/base/array.h"
 #include "common/clickhouse/rows.h"
 #include "server/rollups/digest.h"
 #include "server/rollups/share.h"
@@ -36,7 +37,9 @@ void commit_free(struct commit *commit)
 {
     for (size_t i = 0; i < clickhouse_store_of(commit->store)->shard_count; i++) {
         buffer_free(&commit->shards[i].entries);
-        free(commit->shards[i].sessions.items);
+        for (size_t game = 0; game < commit->shards[i].game_count; game++)
+            free(commit->shards[i].games[game].sessions.items);
+        free(commit->shards[i].games);
     }
     free(commit->shards);
     buffer_free(&commit->events);
@@ -134,18 +137,27 @@ static struct commit_shard *shard_of(struct commit *commit, uint64_t session)
     return &commit->shards[session % clickhouse_store_of(commit->store)->shard_count];
 }
 
-void commit_add_session(struct commit *commit, uint64_t session)
+void commit_add_session(struct commit *commit, uint64_t app, uint64_t session)
 {
-    ids_add(&shard_of(commit, session)->sessions, session);
+    struct commit_shard *shard = shard_of(commit, session);
+    size_t i = 0;
+    while (i < shard->game_count && shard->games[i].app != app)
+        i++;
+    if (i == shard->game_count) {
+        shard->games = array_grow(shard->games, shard->game_count++, sizeof *shard->games);
+        shard->games[i] = (struct changed_game){.app = app};
+    }
+    ids_add(&shard->games[i].sessions, session);
 }
 
 /* In the order of the columns in server.sql. */
 void commit_add_entry(struct commit *commit, const struct entry *entry)
 {
     uint64_t session = house_session_key(entry->app, entry->session_id);
-    commit_add_session(commit, session);
+    uint64_t app = add_app(commit, entry->app);
+    commit_add_session(commit, app, session);
     struct buffer *row = &shard_of(commit, session)->entries;
-    row_add_number(row, add_app(commit, entry->app));
+    row_add_number(row, app);
     row_add_number(row, session);
     row_add_number(row, entry->message);
     row_add_number(row, entry->arrival);
@@ -257,17 +269,22 @@ static void send_entries(struct commit *commit, struct link *link)
                   *notes = xcalloc(count, sizeof *notes);
     for (size_t i = 0; i < count; i++) {
         struct commit_shard *shard = &commit->shards[i];
-        if (shard->sessions.count == 0)
+        if (shard->game_count == 0)
             continue;
         if (shard->entries.size > 0)
             buffer_printf(&entries[i], "INSERT INTO hiccup_server.entries FORMAT TabSeparated\n%s",
                           shard->entries.data);
-        ids_sort(&shard->sessions);
-        buffer_add_text(&notes[i],
-                        "INSERT INTO hiccup_server.commits (id, sessions) FORMAT TabSeparated\n");
-        row_add_number(&notes[i], entry_next_arrival());
-        row_add_array(&notes[i], shard->sessions.items, shard->sessions.count);
-        row_end(&notes[i]);
+        buffer_add_text(
+            &notes[i],
+            "INSERT INTO hiccup_server.commits (app, id, sessions) FORMAT TabSeparated\n");
+        for (struct changed_game *game = shard->games; game < shard->games + shard->game_count;
+             game++) {
+            ids_sort(&game->sessions);
+            row_add_number(&notes[i], game->app);
+            row_add_number(&notes[i], entry_next_arrival());
+            row_add_array(&notes[i], game->sessions.items, game->sessions.count);
+            row_end(&notes[i]);
+        }
     }
     link_run_each(link, entries);
     link_run_each(link, notes);

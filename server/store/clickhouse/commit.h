@@ -39,7 +39,11 @@ struct commit {
     struct hash_set has_name_row;
     struct commit_shard {
         struct buffer entries;
-        struct ids sessions;
+        struct changed_game {
+            uint64_t app;
+            struct ids sessions;
+        } * games;
+        size_t game_count;
     } * shards;
 };
 
@@ -49,7 +53,7 @@ void commit_free(struct commit *commit);
 void commit_add_entry(struct commit *commit, const struct entry *entry);
 void commit_add_entries(struct commit *commit, const char *app, const struct event *event);
 /* Has the session's slices made again. */
-void commit_add_session(struct commit *commit, uint64_t session);
+void commit_add_session(struct commit *commit, uint64_t app, uint64_t session);
 /* The row of hiccup.events. */
 void commit_add_event(struct commit *commit, const cJSON *row);
 void commit_add_refusal(struct commit *commit, const char *app, const struct refusal *refusal);
