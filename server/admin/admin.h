@@ -18,7 +18,7 @@ int admin_find_game(struct store *store, const char *app);
 /* Whether events can have that as their anonymousId or userId. */
 bool admin_is_player_id(const char *id);
 
-/* What the API and the command answer: {"sessions":, "events":, "deleted":BOOL} */
+/* What the API and the command answer: {"sessions":, "events":, "dry_run":BOOL} */
 cJSON *admin_describe_player(const struct player_data *found, bool dry_run);
 
 #endif

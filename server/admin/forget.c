@@ -16,7 +16,7 @@ cJSON *admin_describe_player(const struct player_data *found, bool dry_run)
     cJSON *json = cJSON_CreateObject();
     json_add_count(json, "sessions", found->sessions);
     json_add_count(json, "events", found->events);
-    json_add_bool(json, "deleted", !dry_run);
+    json_add_bool(json, "dry_run", dry_run);
     return json;
 }
 

@@ -42,10 +42,10 @@ START_TEST(an_admin_deletes_a_player_by_either_id_and_a_resent_event_stays_delet
 {
     start();
     ck_assert_str_eq(forget(server.admin_key, "{\"id\": \"ada'\", \"dry_run\": true}").body,
-                     "{\"sessions\":2,\"events\":2,\"deleted\":false}");
+                     "{\"sessions\":2,\"events\":2,\"dry_run\":true}");
     assert_sessions(3);
     ck_assert_str_eq(forget(server.admin_key, "{\"id\": \"ada'\"}").body,
-                     "{\"sessions\":2,\"events\":2,\"deleted\":true}");
+                     "{\"sessions\":2,\"events\":2,\"dry_run\":false}");
     assert_sessions(1);
     send_session(server.write_key, "b", "\"anonymousId\": \"deck\", \"userId\": \"ada'\"");
     assert_sessions(1);
@@ -81,7 +81,7 @@ START_TEST(a_request_that_is_not_an_admins_or_not_clear_deletes_nothing)
     assert_contains(misspelt.err, "there is no game 'gamma'");
     ck_assert_int_eq(misspelt.status, 1);
     ck_assert_str_eq(FORGET("--app", "game", "--dry-run", "--json", "bob").out,
-                     "{\"sessions\":1,\"events\":1,\"deleted\":false}\n");
+                     "{\"sessions\":1,\"events\":1,\"dry_run\":true}\n");
     assert_sessions(3);
     server_stop(&server);
 }
