@@ -27,9 +27,10 @@ fleet-deps:
 	npm install --prefix $(CHDB_DIR) --no-save --ignore-scripts chdb@3.4.0
 
 FLEET_TESTS := $(BUILD)/tests/fleet/shards $(BUILD)/tests/fleet/current \
-	$(BUILD)/tests/fleet/postgres $(BUILD)/tests/fleet/store
+	$(BUILD)/tests/fleet/postgres $(BUILD)/tests/fleet/store $(BUILD)/tests/fleet/isolation
 $(FLEET_TESTS): $(call objects,tests/fleet/checks.c)
-$(BUILD)/tests/fleet/store: $(call objects,tests/fleet/answers.c)
+$(BUILD)/tests/fleet/store $(BUILD)/tests/fleet/isolation: \
+	$(call objects,tests/fleet/answers.c tests/fleet/stores.c)
 # The server's own tests run again on each ClickHouse. T=PATTERN picks programs, as in `make test`.
 FLEET_OWN = $(call picked,$(FLEET_TESTS))
 FLEET_AGAIN = $(call picked,$(call programs_in,tests/e2e/server*.c tests/e2e/dashboard*.c))

@@ -1,6 +1,7 @@
 #include "server/admin/admin.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "server/admin/routes.h"
@@ -17,10 +18,18 @@ static void match_game(void *context, const struct app_info *app)
     search->found |= !strcmp(app->name, search->app);
 }
 
+/* The keys come first, since on ClickHouse they need only the first shard. */
 int admin_find_game(struct store *store, const char *app)
 {
     struct search search = {app, false};
-    int error = store->queries->each_app(store, match_game, &search);
+    struct key *keys;
+    size_t count;
+    int error = store->ops->list_keys(store, &keys, &count);
+    for (size_t i = 0; *app && i < count; i++)
+        search.found |= !strcmp(keys[i].app, app);
+    free(keys);
+    if (!error && !search.found)
+        error = store->queries->each_app(store, match_game, &search);
     return error || search.found ? error : -ENOENT;
 }
 

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#define GAME "/api/v1/apps/game/"
+#include "tests/fleet/stores.h"
+
 #define MAX_DETAILS 3
 
 static json_t *ask(const struct server *server, const char *path)

@@ -1,25 +1,12 @@
 /* hiccup-server's store on ClickHouse. A loop test runs on two shards, and then on chDB. */
 #include "tests/fleet/answers.h"
 #include "tests/fleet/checks.h"
+#include "tests/fleet/stores.h"
 #include "tests/support/generated_game.h"
 #include "tests/support/playtest.h"
 #include "tests/support/stock.h"
 
-#define GAME "/api/v1/apps/game/"
-#define COMMAND(...) RUN(HICCUP_SERVER, "--data", SERVER_DATA, __VA_ARGS__)
-#define COMMAND_OK(...) RUN_OK(HICCUP_SERVER, "--data", SERVER_DATA, __VA_ARGS__)
-
 static struct server server;
-
-static void use_clickhouse(int on_chdb)
-{
-    setenv("HICCUP_TEST_STORE", on_chdb ? "chdb" : "shards", 1);
-}
-
-static size_t shard_count(void)
-{
-    return server_shards()[1].url ? SHARDS : 1;
-}
 
 static void write_game(unsigned sessions, unsigned reports)
 {
@@ -335,23 +322,6 @@ START_TEST(a_config_that_would_show_a_part_of_the_fleet_is_refused)
     assert_contains(refusal_of(test_printf("%s %s", first, second), command), "has format 99");
 }
 
-static const char *event_on(const char *id, int days_ago)
-{
-    return event_text(id,
-                      test_printf("{\"timestamp\":\"%s\",\"properties\":{\"session_id\":\"%s\"}}",
-                                  time_text(-days_ago * INT64_C(86400000)), id));
-}
-
-static int64_t rows_in(const char *table)
-{
-    int64_t rows = 0;
-    for (size_t i = 0; i < shard_count(); i++)
-        rows += strtol(
-            sql(&server_shards()[i], test_printf("SELECT count() FROM hiccup_server.%s", table)),
-            NULL, 10);
-    return rows;
-}
-
 /* A daemon with a wrong clock gets another correction each time that it sends. */
 START_TEST(the_first_copy_counts_even_if_it_is_stored_last_and_on_another_day)
 {
@@ -359,12 +329,8 @@ START_TEST(the_first_copy_counts_even_if_it_is_stored_last_and_on_another_day)
     server = server_start("game", NULL);
     server_post(&server, server.write_key, event_on("a", 30));
     ck_assert_int_eq(server_figure(&server, "game", "frames"), 900);
-    for (size_t i = 0; i < shard_count(); i++) {
-        sql(&server_shards()[i], "ALTER TABLE hiccup_server.entries"
-                                 " UPDATE arrival = arrival + 3600000000000 WHERE 1");
-        WAIT_UNTIL(
-            !strcmp(sql(&server_shards()[i], "SELECT min(is_done) FROM system.mutations"), "1"));
-    }
+    alter_shards("ALTER TABLE hiccup_server.entries"
+                 " UPDATE arrival = arrival + 3600000000000 WHERE 1");
     server_post(&server, server.write_key, event_on("a", 2));
     const json_t *days = get_member(test_keep(server_get(&server, GAME "overview")), "days");
     ck_assert_uint_eq(json_array_size(days), 1);
@@ -384,8 +350,12 @@ START_TEST(old_figures_go_and_the_events_stay)
     test_write_file("hiccup-server.conf", "[retention]\nkeep_figures_days = 10");
     server_restart(&server);
     ck_assert_int_eq(server_figure(&server, "game", "frames"), 900);
-    WAIT_UNTIL(rows_in("entries WHERE day < toUInt16(today()) - 20") == 0);
-    WAIT_UNTIL(rows_in("slices WHERE day < toUInt16(today()) - 20") == 0);
+    WAIT_UNTIL(
+        sum_of_shards(
+            "SELECT count() FROM hiccup_server.entries WHERE day < toUInt16(today()) - 20") == 0);
+    WAIT_UNTIL(sum_of_shards(
+                   "SELECT count() FROM hiccup_server.slices WHERE day < toUInt16(today()) - 20") ==
+               0);
     ck_assert_int_eq(server_figure(&server, "game", "frames"), 900);
     ck_assert_int_eq(server_event_count(), 3);
     server_stop(&server);
@@ -410,11 +380,7 @@ START_TEST(damaged_sums_give_an_error_and_no_figures)
     use_clickhouse(_i);
     server = server_start("game", NULL);
     server_post(&server, server.write_key, event_on("a", 0));
-    for (size_t i = 0; i < shard_count(); i++) {
-        sql(&server_shards()[i], "ALTER TABLE hiccup_server.entries UPDATE sums = [1] WHERE 1");
-        WAIT_UNTIL(
-            !strcmp(sql(&server_shards()[i], "SELECT min(is_done) FROM system.mutations"), "1"));
-    }
+    alter_shards("ALTER TABLE hiccup_server.entries UPDATE sums = [1] WHERE 1");
     ck_assert_int_eq(SERVER_CALL(&server, .path = GAME "overview", .key = server.read_key).status,
                      503);
     assert_contains(server_log(), "damaged");

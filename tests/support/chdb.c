@@ -1,6 +1,8 @@
 /* A current ClickHouse: chDB's library, behind just enough HTTP. Nobody logs in. */
 #include <dlfcn.h>
+#include <pthread.h>
 
+#include "server/store/clickhouse/link.h"
 #include "tests/support/clickhouse.h"
 #include "tests/support/responder.h"
 
@@ -19,6 +21,11 @@ static unsigned respond(void *context, const char *authorization, const char *bo
                         struct buffer *answer)
 {
     (void)authorization;
+    /* The connection runs one statement at a time, but a server answers pings meanwhile. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (!strcmp(body, LINK_PING))
+        return 200;
+    pthread_mutex_lock(&lock);
     const struct chdb *chdb = context;
     void *result = chdb->query(chdb->connection, body, "TabSeparated");
     const char *error = chdb->result_error(result);
@@ -27,6 +34,7 @@ static unsigned respond(void *context, const char *authorization, const char *bo
     else
         buffer_add(answer, chdb->result_buffer(result), chdb->result_length(result));
     chdb->destroy_query_result(result);
+    pthread_mutex_unlock(&lock);
     return error ? 500 : 200;
 }
 
@@ -60,7 +68,8 @@ static void serve(void *context)
                " distributed_foreground_insert = 1",
                "TabSeparated");
 
-    struct responder responder = {respond, &chdb, server->http_port, NULL};
+    struct responder responder = {
+        .respond = respond, .context = &chdb, .port = server->http_port, .is_concurrent = true};
     responder_start(&responder);
     pause();
 }

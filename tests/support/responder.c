@@ -43,8 +43,10 @@ const char *responder_start(struct responder *responder)
         .sin_port = htons((uint16_t)responder->port),
         .sin_addr = {htonl(INADDR_LOOPBACK)},
     };
-    responder->server = MHD_start_daemon(MHD_USE_INTERNAL_POLLING_THREAD, 0, NULL, NULL, handle,
-                                         responder, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_END);
+    unsigned flags = MHD_USE_INTERNAL_POLLING_THREAD |
+                     (responder->is_concurrent ? MHD_USE_THREAD_PER_CONNECTION : 0);
+    responder->server = MHD_start_daemon(flags, 0, NULL, NULL, handle, responder,
+                                         MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_END);
     if (!responder->server)
         test_fail("cannot listen on port %u", responder->port);
     return test_printf("http://127.0.0.1:%u",

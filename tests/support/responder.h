@@ -9,7 +9,8 @@ struct responder {
     unsigned (*respond)(void *context, const char *authorization, const char *body,
                         struct buffer *answer);
     void *context;
-    unsigned port; /* 0 for a free one */
+    unsigned port;      /* 0 for a free one */
+    bool is_concurrent; /* each connection has a thread of its own */
     void *server;
 };
 

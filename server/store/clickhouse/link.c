@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #define POLL_MS 1000
+/* While a statement runs, each shard is pinged this often, and must answer within the timeout. */
+#define PING_INTERVAL_NS (5 * NS_PER_S)
+#define PING_TIMEOUT_S 10L
 #define LOCK_RETRY_US 20000
 #define MUTATION_RETRY_US 50000
 /* ClickHouse's QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING. */
@@ -72,12 +75,37 @@ static void start(struct link *link, struct clickhouse *shard, const char *state
         link_fail(link, -EIO, "libcurl cannot start a request");
 }
 
+/* Any answer will do, even an error or a refused connection. */
+static bool hangs(const struct clickhouse *shard)
+{
+    struct clickhouse ping = {
+        .curl = curl_easy_duphandle(shard->curl), .url = shard->url, .answer.max_bytes = KIB};
+    clickhouse_prepare(&ping, "", LINK_PING, PING_TIMEOUT_S);
+    bool timed_out = curl_easy_perform(ping.curl) == CURLE_OPERATION_TIMEDOUT;
+    curl_easy_cleanup(ping.curl);
+    buffer_free(&ping.answer.body);
+    return timed_out;
+}
+
+/*
+ * Tells a slow statement from a shard that hangs. It pings all of them, since a statement on a
+ * Distributed table waits for other shards than its own.
+ */
+static void ping_shards(struct link *link)
+{
+    for (size_t i = 0; i < link->shard_count && !link->error; i++)
+        if (hangs(&link->shards[i]))
+            link_fail(link, -ETIMEDOUT, "%s hangs: it has not answered a ping in %ld s",
+                      link->shards[i].server, PING_TIMEOUT_S);
+}
+
 /* Runs the statements that are not NULL, and makes NULL those that need no other attempt. */
 static void attempt(struct link *link, const char *statements[])
 {
     for (size_t i = 0; i < link->shard_count; i++)
         if (statements[i])
             start(link, &link->shards[i], statements[i]);
+    uint64_t pinged_ns = monotonic_ns();
     for (int running = 1, left; running && !link->error;) {
         if (curl_multi_perform(link->multi, &running) != CURLM_OK)
             link_fail(link, -EIO, "libcurl failed");
@@ -88,6 +116,10 @@ static void attempt(struct link *link, const char *statements[])
                 statements[shard - link->shards] = NULL;
             else if (!link->lock || !strstr(shard->why, LOCK_IS_HELD))
                 link_fail(link, -EIO, "%s", shard->why);
+        }
+        if (running && monotonic_ns() - pinged_ns > PING_INTERVAL_NS) {
+            ping_shards(link);
+            pinged_ns = monotonic_ns();
         }
         if (running && !link->error)
             curl_multi_poll(link->multi, NULL, 0, POLL_MS, NULL);

@@ -16,6 +16,9 @@
 #define FIRST_SHARD ((size_t)0)
 #define ALL_SHARDS SIZE_MAX
 
+/* Sent beside a statement that takes long. A shard that does not answer it fails the link. */
+#define LINK_PING "SELECT 'ping'"
+
 struct link {
     struct list link;
     CURLM *multi;
