@@ -64,8 +64,9 @@ namespace Hiccup
                 return;
             long usedBytes = GC.GetTotalMemory(false);
             long count = Count(usedBytes, out int thread);
-            Telemetry.SetBytes(Keys.GcUsedMemory, (ulong)Math.Max(usedBytes, 0));
-            Telemetry.AddBytes(Keys.TotalGcAlloc, thread == lastThread ? (ulong)Math.Max(count - lastCount, 0) : 0);
+            Telemetry.SetBytes(TelemetryKeys.GcUsedMemory, (ulong)Math.Max(usedBytes, 0));
+            long allocated = thread == lastThread ? Math.Max(count - lastCount, 0) : 0;
+            Telemetry.AddBytes(TelemetryKeys.TotalGcAlloc, (ulong)allocated);
             lastCount = count;
             lastThread = thread;
             dueTicks = Stopwatch.GetTimestamp() + PeriodTicks;

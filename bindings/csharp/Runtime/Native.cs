@@ -28,18 +28,18 @@ namespace Hiccup
         }
 
         // The library returns -errno, with the numbers of its platform's <errno.h>.
-        internal static Result ToResult(int returned)
+        internal static TelemetryResult ToResult(int returned)
         {
             int error = -returned;
-            return error == 0 ? Result.Ok
-                : error == 2 ? Result.NotFound
-                : error == 16 ? Result.Busy
-                : error == 22 ? Result.InvalidArgument
-                : error == (OnWindows ? 38 : 36) ? Result.NameTooLong
-                : error == (OnWindows ? 103 : 114) ? Result.AlreadyRunning
-                : error == (OnWindows ? 126 : 107) ? Result.NotConnected
-                : error == (OnWindows ? 138 : 110) ? Result.TimedOut
-                : Result.Failed;
+            return error == 0 ? TelemetryResult.Ok
+                : error == 2 ? TelemetryResult.NotFound
+                : error == 16 ? TelemetryResult.Busy
+                : error == 22 ? TelemetryResult.InvalidArgument
+                : error == (OnWindows ? 38 : 36) ? TelemetryResult.NameTooLong
+                : error == (OnWindows ? 103 : 114) ? TelemetryResult.AlreadyRunning
+                : error == (OnWindows ? 126 : 107) ? TelemetryResult.NotConnected
+                : error == (OnWindows ? 138 : 110) ? TelemetryResult.TimedOut
+                : TelemetryResult.Failed;
         }
 
         [DllImport(Library)] internal static extern int hiccup_start_daemon(byte[] appName, byte[] folder);

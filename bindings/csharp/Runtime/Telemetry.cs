@@ -6,7 +6,7 @@ namespace Hiccup
     /// Frame-time telemetry: the calls of hiccup.h, which has the details of each.
     /// <code>
     /// Telemetry.Init("my-game", "1.4.2");
-    /// Telemetry.SetString(Keys.Scene, "harbour");
+    /// Telemetry.SetString(TelemetryKeys.Scene, "harbour");
     /// while (Running())
     /// {
     ///     Telemetry.FrameBegin();
@@ -29,10 +29,10 @@ namespace Hiccup
         /// Starts a private daemon from hiccup's bundle. Call it before <see cref="Init"/>, with the
         /// same name. The folder is absolute or relative to the game's; null means "hiccup".
         /// </summary>
-        public static Result StartDaemon(string appName, string folder = null)
+        public static TelemetryResult StartDaemon(string appName, string folder = null)
         {
             if (!Native.Loaded)
-                return Result.NoLibrary;
+                return TelemetryResult.NoLibrary;
 #if !UNITY_5_3_OR_NEWER
             // The library would start from the executable, which can be the runtime's.
             try
@@ -41,19 +41,19 @@ namespace Hiccup
             }
             catch (ArgumentException)
             {
-                return Result.InvalidArgument;
+                return TelemetryResult.InvalidArgument;
             }
 #endif
             return Native.ToResult(Native.hiccup_start_daemon(Utf8.ToArray(appName), Utf8.ToArray(folder)));
         }
 
         /// <summary>Starts a session, also with no daemon. A game can ignore the result.</summary>
-        public static Result Init(string appName, string appVersion)
+        public static TelemetryResult Init(string appName, string appVersion)
         {
             if (!Native.Loaded)
-                return Result.NoLibrary;
-            Result result = Native.ToResult(Native.hiccup_init(Utf8.ToArray(appName), Utf8.ToArray(appVersion)));
-            if (result == Result.Ok)
+                return TelemetryResult.NoLibrary;
+            var result = Native.ToResult(Native.hiccup_init(Utf8.ToArray(appName), Utf8.ToArray(appVersion)));
+            if (result == TelemetryResult.Ok)
                 ManagedHeap.Restart();
             return result;
         }
@@ -110,8 +110,8 @@ namespace Hiccup
         }
 
         /// <summary>Lets the daemon take call stacks where the machine forbids it. Call it on the frame thread.</summary>
-        public static Result AllowStacks(Stacks how) =>
-            Native.Loaded ? Native.ToResult(Native.hiccup_allow_stacks(how)) : Result.NoLibrary;
+        public static TelemetryResult AllowStacks(Stacks how) =>
+            Native.Loaded ? Native.ToResult(Native.hiccup_allow_stacks(how)) : TelemetryResult.NoLibrary;
 
         /// <summary>The frame cap, which raises the hiccup threshold. Anything but a positive number means no cap.</summary>
         public static void SetTargetFps(double fps)
@@ -213,16 +213,16 @@ namespace Hiccup
         }
 
         /// <summary>For a debug HUD: the window of the next report. All zeros unless the result is Ok.</summary>
-        public static Result GetWindow(out WindowStats stats)
+        public static TelemetryResult GetWindow(out WindowStats stats)
         {
             stats = default(WindowStats);
             if (!Native.Loaded)
-                return Result.NoLibrary;
+                return TelemetryResult.NoLibrary;
             return Native.ToResult(Native.hiccup_window(out stats, (UIntPtr)sizeof(WindowStats)));
         }
 
         /// <summary>Waits until the daemon has read all frames. A negative time-out has no limit.</summary>
-        public static Result Flush(int timeoutMilliseconds) =>
-            Native.Loaded ? Native.ToResult(Native.hiccup_flush(timeoutMilliseconds)) : Result.NoLibrary;
+        public static TelemetryResult Flush(int timeoutMilliseconds) =>
+            Native.Loaded ? Native.ToResult(Native.hiccup_flush(timeoutMilliseconds)) : TelemetryResult.NoLibrary;
     }
 }

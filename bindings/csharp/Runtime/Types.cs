@@ -4,28 +4,28 @@ using System.Runtime.InteropServices;
 namespace Hiccup
 {
     /// <summary>How a call went. Later versions may add members.</summary>
-    public enum Result
+    public enum TelemetryResult
     {
         /// <summary>It worked.</summary>
-        Ok,
+        Ok = 0,
         /// <summary>The native library is missing, or older than this binding.</summary>
-        NoLibrary,
+        NoLibrary = 1,
         /// <summary>There is no name, a path is malformed, or a flag is unknown.</summary>
-        InvalidArgument,
+        InvalidArgument = 2,
         /// <summary>A name, a version or a path is too long.</summary>
-        NameTooLong,
+        NameTooLong = 3,
         /// <summary>A session is running.</summary>
-        AlreadyRunning,
+        AlreadyRunning = 4,
         /// <summary>Something that the call needs is in use.</summary>
-        Busy,
+        Busy = 5,
         /// <summary>The bundle is missing.</summary>
-        NotFound,
+        NotFound = 6,
         /// <summary>There is no session, or no daemon.</summary>
-        NotConnected,
+        NotConnected = 7,
         /// <summary>The daemon did not answer in time.</summary>
-        TimedOut,
+        TimedOut = 8,
         /// <summary>Any other error of the system.</summary>
-        Failed,
+        Failed = 9,
     }
 
     /// <summary>Why frames are not being recorded.</summary>

@@ -36,7 +36,7 @@ namespace Hiccup
             if (running != null)
                 return;
             Telemetry.StartDaemon(Application.productName);
-            if (Telemetry.Init(Application.productName, Application.version) != Result.Ok)
+            if (Telemetry.Init(Application.productName, Application.version) != TelemetryResult.Ok)
                 return;
             running = this;
             DontDestroyOnLoad(transform.root.gameObject);
@@ -75,7 +75,8 @@ namespace Hiccup
                 Telemetry.Pause(PauseReasons.Unfocused);
         }
 
-        private static void OnSceneChanged(Scene previous, Scene next) => Telemetry.SetString(Keys.Scene, next.name);
+        private static void OnSceneChanged(Scene previous, Scene next) =>
+            Telemetry.SetString(TelemetryKeys.Scene, next.name);
 
         // Replaces our system at the end of that phase of the player loop, or with null removes it.
         private static void SetLastSystem(Type phase, PlayerLoopSystem.UpdateFunction function)
@@ -107,7 +108,7 @@ namespace Hiccup
             if (qualityLevel != QualitySettings.GetQualityLevel())
             {
                 qualityLevel = QualitySettings.GetQualityLevel();
-                Telemetry.SetString(Keys.QualityLevel, QualitySettings.names[qualityLevel]);
+                Telemetry.SetString(TelemetryKeys.QualityLevel, QualitySettings.names[qualityLevel]);
             }
             // With vsync on, Unity ignores its frame cap.
             int cap = QualitySettings.vSyncCount == 0 ? Application.targetFrameRate : 0;
@@ -117,7 +118,7 @@ namespace Hiccup
                 Telemetry.SetTargetFps(targetFrameRate);
             }
             if (usedMemory.Valid && usedMemory.LastValue > 0)
-                Telemetry.SetBytes(Keys.TotalUsedMemory, (ulong)usedMemory.LastValue);
+                Telemetry.SetBytes(TelemetryKeys.TotalUsedMemory, (ulong)usedMemory.LastValue);
         }
 
         // A frame can have no timing, in which case an older one comes again, or no GPU time in it.

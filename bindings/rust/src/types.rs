@@ -120,6 +120,7 @@ pub enum Stacks {
 
 /// The player's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Consent {
     /// Events may be sent.
     Granted = 1,

@@ -14,7 +14,7 @@ static class Game
         {
             ulong frame = Telemetry.FrameBegin();
             Telemetry.SetString("long_text", longText);
-            Telemetry.SetInt(Keys.PlayerCount, 5000000000);
+            Telemetry.SetInt(TelemetryKeys.PlayerCount, 5000000000);
             Telemetry.FrameWait(1);
             Telemetry.FrameEnd();
             Telemetry.FrameGpu(frame, Ms);
@@ -34,15 +34,15 @@ static class Game
         Telemetry.SetUserId("Zoë");
         Telemetry.SetAnonymousId("anonymous-1");
         Telemetry.SetTargetFps(20);
-        Telemetry.SetString(Keys.Scene, "港 🎮");
+        Telemetry.SetString(TelemetryKeys.Scene, "港 🎮");
         Telemetry.SetString(null, null);
         Telemetry.SetNumber("zoom", 1.5);
-        Telemetry.SetBytes(Keys.JsheapUsed, 3 << 20);
+        Telemetry.SetBytes(TelemetryKeys.JsheapUsed, 3 << 20);
         Telemetry.AddBytes("streamed", 1 << 20);
         Telemetry.AddBytes("streamed", 1 << 20);
         string longText = new string('é', 1000);
         Telemetry.SetString("long_text", longText);
-        Telemetry.SetInt(Keys.PlayerCount, 5000000000);
+        Telemetry.SetInt(TelemetryKeys.PlayerCount, 5000000000);
 
         Telemetry.Pause(PauseReasons.Loading);
         Console.Write($"paused {Telemetry.FrameSubmit(Ms, Ms)}, ");

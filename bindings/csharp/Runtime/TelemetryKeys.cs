@@ -1,7 +1,7 @@
 namespace Hiccup
 {
     /// <summary>Well-known keys. Any other valid name works too.</summary>
-    public static class Keys
+    public static class TelemetryKeys
     {
         /// <summary>For SetString.</summary>
         public const string QualityLevel = "quality_level";
