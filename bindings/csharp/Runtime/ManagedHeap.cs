@@ -40,15 +40,10 @@ namespace Hiccup
 #endif
         }
 
-        private static long Count(long usedBytes, out int thread)
-        {
-            thread = AllocatedByAll == null && AllocatedByThread != null ? Environment.CurrentManagedThreadId : 0;
-            return AllocatedByAll?.Invoke(false) ?? AllocatedByThread?.Invoke() ?? usedBytes;
-        }
-
+        // No thread has this id, so the report adds nothing from before the session.
         internal static void Restart()
         {
-            lastCount = Count(GC.GetTotalMemory(false), out lastThread);
+            lastThread = -1;
             Report();
         }
 
@@ -63,7 +58,9 @@ namespace Hiccup
             if (Interlocked.Exchange(ref reporting, 1) != 0)
                 return;
             long usedBytes = GC.GetTotalMemory(false);
-            long count = Count(usedBytes, out int thread);
+            long count = AllocatedByAll?.Invoke(false) ?? AllocatedByThread?.Invoke() ?? usedBytes;
+            // Where each thread has its own counter, two threads' counts cannot be compared.
+            int thread = AllocatedByAll == null && AllocatedByThread != null ? Environment.CurrentManagedThreadId : 0;
             Telemetry.SetBytes(TelemetryKeys.GcUsedMemory, (ulong)Math.Max(usedBytes, 0));
             long allocated = thread == lastThread ? Math.Max(count - lastCount, 0) : 0;
             Telemetry.AddBytes(TelemetryKeys.TotalGcAlloc, (ulong)allocated);
