@@ -41,6 +41,21 @@ int output_write(const char *path, const char *text, size_t size)
     return EXIT_DONE;
 }
 
+FILE *temporary_file(void)
+{
+    /* tmpfile() ignores TMPDIR and always uses /tmp, which many systems keep in memory. */
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    char *path = xprintf("%s/hiccup-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC), error = errno;
+    if (fd >= 0)
+        unlink(path);
+    free(path);
+    errno = error;
+    return fd < 0 ? NULL : fdopen(fd, "w+");
+}
+
 bool has_json_extension(const char *path)
 {
     const char *ending = strrchr(path, '.');

@@ -1,11 +1,10 @@
 #include "cli/capture/parser.h"
 
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "cli/base/output.h"
 #include "cli/capture/gzip.h"
 #include "proto/session.h"
 
@@ -50,18 +49,11 @@ static bool fail_to_spool(struct parser *parser)
                        strerror(errno));
 }
 
-/* tmpfile() ignores TMPDIR. */
 FILE *parser_open_spool(struct parser *parser)
 {
-    const char *folder = getenv("TMPDIR");
-    char *path = xprintf("%s/hiccup-replay-XXXXXX", folder && *folder ? folder : "/tmp");
-    int fd = mkostemp(path, O_CLOEXEC);
-    FILE *spool = fd < 0 ? NULL : fdopen(fd, "w+");
+    FILE *spool = temporary_file();
     if (!spool)
         fail_to_spool(parser);
-    if (fd >= 0)
-        unlink(path);
-    free(path);
     return spool;
 }
 

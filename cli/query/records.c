@@ -190,15 +190,6 @@ int records_each(const struct records_filter *filter,
     return status;
 }
 
-cJSON *record_to_row(const struct record *record)
-{
-    const char *why;
-    cJSON *row = row_parse(record->json, record->size, &why);
-    if (!row)
-        cli_fail("stored event %jd is damaged: %s", (intmax_t)record->id, why);
-    return row;
-}
-
 struct row_visitor {
     int (*visit)(void *context, const cJSON *row);
     void *context;
@@ -208,8 +199,10 @@ struct row_visitor {
 static bool visit_record(void *context, const struct record *record)
 {
     struct row_visitor *visitor = context;
-    cJSON *row = record_to_row(record);
-    visitor->status = row ? visitor->visit(visitor->context, row) : EXIT_FAILED;
+    const char *why;
+    cJSON *row = row_parse(record->json, record->size, &why);
+    visitor->status = row ? visitor->visit(visitor->context, row)
+                          : cli_fail("stored event %jd is damaged: %s", (intmax_t)record->id, why);
     cJSON_Delete(row);
     return visitor->status == EXIT_DONE;
 }

@@ -34,9 +34,6 @@ struct record {
 int records_each(const struct records_filter *filter,
                  bool (*visit)(void *context, const struct record *record), void *context);
 
-/* Returns the event's row (see row.h), or NULL, having printed the cause. */
-cJSON *record_to_row(const struct record *record);
-
 /* As records_each(), for events as rows. It stops when `visit` returns a failing exit status. */
 int records_each_row(const struct records_filter *filter,
                      int (*visit)(void *context, const cJSON *row), void *context);

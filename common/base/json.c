@@ -172,7 +172,8 @@ cJSON *json_parse(const char *text, size_t size)
     return item;
 }
 
-const char *json_string_end(const char *quote, const char *end)
+/* The closing quote of the string that opens at `quote`, or else `end`. */
+static const char *string_end(const char *quote, const char *end)
 {
     for (const char *at = quote + 1; (at = memchr(at, '"', (size_t)(end - at))); at++) {
         const char *backslashes = at;
@@ -196,7 +197,7 @@ static char *take_number(const char **text, const char *end)
     const char *start = *text;
     for (; *start != '-' && !isdigit((unsigned char)*start); start++)
         if (*start == '"')
-            start = json_string_end(start, end);
+            start = string_end(start, end);
     size_t length = 0;
     while (start + length < end && is_in_number(start[length]))
         length++;

@@ -55,7 +55,4 @@ cJSON *json_parse(const char *text, size_t size);
  */
 cJSON *json_parse_verbatim(const char *text, size_t size);
 
-/* The closing quote of the string that opens at `quote`, or else `end`. */
-const char *json_string_end(const char *quote, const char *end);
-
 #endif

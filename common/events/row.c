@@ -6,9 +6,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/base/buffer.h"
-#include "common/base/hash_set.h"
-
 /* The columns that come from the event's envelope instead of its properties. */
 static const struct {
     const char *column;
@@ -147,27 +144,6 @@ cJSON *row_parse(const char *text, size_t size, const char **why)
         return into_row(event);
     cJSON_Delete(event);
     return NULL;
-}
-
-uint64_t row_shape(const char *text, size_t size)
-{
-    struct buffer shape = {0};
-    const char *string = text, *string_end = text;
-    for (const char *at = text, *end = text + size; at < end; at++) {
-        if (*at == '"') {
-            string = at;
-            at = string_end = json_string_end(at, end);
-            if (at == end)
-                break;
-        } else if (*at == ':') {
-            buffer_add(&shape, string, (size_t)(string_end - string) + 1);
-        } else if (*at == '{' || *at == '}' || *at == '[' || *at == ']' || *at == 'n' /* null */) {
-            buffer_add(&shape, at, 1);
-        }
-    }
-    uint64_t key = hash_set_key(buffer_text(&shape));
-    buffer_free(&shape);
-    return key;
 }
 
 bool row_is_number(const cJSON *value)

@@ -14,12 +14,6 @@ cJSON *row_parse(const char *text, size_t size, const char **why);
 /* The same for an event that json_parse_verbatim() has read, and that has `properties`. */
 cJSON *row_of(const cJSON *event);
 
-/*
- * A key for a hash_set, far quicker than row_parse(). Events with the same shape have the same
- * columns in the same order. It does not check that the text is an event.
- */
-uint64_t row_shape(const char *text, size_t size);
-
 /* In snake case: "gpu.driverVersion" gives "gpu_driver_version". The caller frees it. */
 ALLOCATES char *row_column_name(const char *name);
 

@@ -1,9 +1,7 @@
 /* Files, and what can be seen of the ClickHouse client without one. tests/fleet/ has the rest. */
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "common/base/buffer.h"
 #include "common/events/fields.h"
+#include "daemon/store/private.h"
 #include "tests/support/playtest.h"
 #include "tests/support/responder.h"
 #include "tests/support/rig.h"
@@ -170,25 +168,40 @@ START_TEST(only_clickhouses_own_yes_is_a_success)
     receiver_stop(untrusted);
 }
 
-START_TEST(csv_never_has_a_row_without_some_of_its_values)
+START_TEST(a_csv_row_has_an_empty_cell_for_each_column_that_appears_later)
 {
-    playtest_store(STOCK_DIR, (struct playtest){.version = "early", .sessions = 1, .reports = 200});
-    ck_assert_int_eq(mkfifo("rows", 0600), 0);
-    pid_t tool = process_start(ARGV(HICCUP, "export", "-o", "rows"), NULL, "log");
-    /* The header is made by now, and the rows are too many for the pipe. */
-    int rows = open("rows", O_RDONLY | O_CLOEXEC);
-    ck_assert_int_eq(read(rows, &(char){0}, 1), 1);
-    playtest_store(
-        STOCK_DIR,
-        (struct playtest){.version = "late", .sessions = 1, .seed = 1, .keys = "{\"new\":1}"});
+    static const char *const keys[] = {NULL, "{\"first\":1}", "{\"second\":2}"};
+    for (unsigned i = 0; i < COUNT_OF(keys); i++)
+        playtest_store(STOCK_DIR, (struct playtest){
+                                      .version = "1", .sessions = 1, .seed = i, .keys = keys[i]});
+    test_write_file("rows", RUN_OK(HICCUP, "export", "--event", "session_end"));
+    ck_assert_str_eq(RUN_OK("grep", "-Eo", "(,[^,]*){2}$", "rows"),
+                     ",first,second\n,,\n,1,\n,,2\n");
+}
 
-    struct buffer text = {0};
-    ck_assert_int_eq(buffer_read(&text, rows, 16 * MIB), 0);
-    ck_assert_int_eq(process_wait(tool), 0);
-    ck_assert_uint_eq(count_occurrences(text.data, "\"early\""), 202);
-    /* Only the late session_start, which has no keys, fits the header. */
-    ck_assert_uint_eq(count_occurrences(text.data, "\"late\""), 1);
-    buffer_free(&text);
+START_TEST(a_failure_spares_the_old_file)
+{
+    const char *path = _i ? "rows.json" : "rows.csv";
+    stock();
+    test_write_file(path, "old");
+    assert_contains(RUN("env", "TMPDIR=missing", HICCUP, "export", "-o", path).err,
+                    "temporary file: No such file or directory; set TMPDIR");
+
+    /* It has the keys of the event before it, but its time is invalid. */
+    char *damaged = test_keep(xstrdup(RUN_OK(HICCUP, "events", "--json", "--newest", "1")));
+    *strchr(damaged, '\n') = '\0';
+    strstr(damaged, "\"timestamp\":")[strlen("\"timestamp\":\"")] = 'x';
+    struct store *store = stock_open(STORE_OWNER);
+    store_begin(store, STORE_WRITES);
+    store_add(store, &(struct store_record){
+                         STORE_EVENT, STORE_HISTORY, {geteuid(), "game"}, "1", "", "", 1, damaged});
+    ck_assert_int_eq(store_end(store, NULL), 0);
+    store_close(store);
+
+    struct outcome outcome = RUN(HICCUP, "export", "-o", path);
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.err, "stored event 3 is damaged");
+    ck_assert_str_eq(test_read_file(path), "old");
 }
 
 START_TEST(json_is_exact_in_a_pipe_and_cannot_steer_a_terminal)
@@ -241,7 +254,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_value_of_the_wrong_type_is_kept_as_text);
     tcase_add_test(quick, no_message_shows_the_password);
     tcase_add_test(quick, only_clickhouses_own_yes_is_a_success);
-    tcase_add_test(quick, csv_never_has_a_row_without_some_of_its_values);
+    tcase_add_test(quick, a_csv_row_has_an_empty_cell_for_each_column_that_appears_later);
+    tcase_add_loop_test(quick, a_failure_spares_the_old_file, 0, 2);
     tcase_add_loop_test(quick, json_is_exact_in_a_pipe_and_cannot_steer_a_terminal, 0, 2);
     tcase_add_test(quick, the_fleets_table_has_a_column_for_each_field);
     tcase_add_loop_test(quick, a_warehouse_has_a_float_column_for_each_float, 0, 2);
