@@ -16,11 +16,12 @@ int cell_count_row(struct cell *cell, enum family family, const cJSON *row, bool
 struct row_counter {
     const struct question *question;
     struct side *side;
-    struct hash_set event_ids; /* of a file. The stores give each event once. */
-    void *sessions;            /* these are tsearch() trees */
-    void *cells;               /* by session and value */
-    void *variant_cells;       /* by session and variant */
-    void *seen[FACETS];        /* by session and value */
+    struct hash_set event_ids;    /* of a file. The stores give each event once. */
+    struct hash_set seen[FACETS]; /* the pairs of a session and a value that are counted */
+    void *sessions;               /* these are tsearch() trees */
+    void *cells;                  /* by unit and value */
+    void *variant_cells;          /* by unit and variant */
+    void *values[FACETS];
 };
 
 /*

@@ -15,8 +15,9 @@ struct node {
     const char *first;
     const char *second;
     struct cell *cell;        /* in the trees of cells */
+    size_t index;             /* in the trees of values: its place in the facet */
     struct coverage coverage; /* in the tree of sessions */
-    bool started;
+    bool started;             /* likewise */
     char text[];
 };
 
@@ -48,11 +49,6 @@ static struct node *find_or_insert(void **tree, const char *first, const char *s
 {
     struct node *node = find(tree, first, second);
     return node ? node : insert(tree, first, second);
-}
-
-static bool is_new(void **tree, const char *first, const char *second)
-{
-    return !find(tree, first, second) && insert(tree, first, second);
 }
 
 static const cJSON *value_of(const cJSON *row, enum family family, const struct event_field *field)
@@ -140,20 +136,31 @@ static void count_facet(struct row_counter *counter, enum facet facet, const cha
 {
     char scratch[ROW_LABEL_SIZE];
     const char *label = row_label(value, scratch);
-    if ((*label || facet == FACET_APP) && is_new(&counter->seen[facet], session, label))
-        value_counts_add(&counter->side->facets[facet], label, 1);
+    uint64_t pair = max_u64(hash_set_key(session) + 2 * hash_set_key(label), 1);
+    if ((!*label && facet != FACET_APP) || !hash_set_add(&counter->seen[facet], pair))
+        return;
+    struct value_counts *counts = &counter->side->facets[facet];
+    struct node *node = find(&counter->values[facet], label, "");
+    if (!node) {
+        node = insert(&counter->values[facet], label, "");
+        node->index = counts->count;
+        value_counts_add(counts, label, 0);
+    }
+    counts->entries[node->index].sessions++;
 }
 
-/* The session's cell for that value of `by`. */
+/* The cell of the session's unit for that value of `by`. */
 static struct cell *cell_of(struct row_counter *counter, const char *session, const cJSON *value)
 {
     count_facet(counter, FACET_GROUP, session, value);
     char scratch[ROW_LABEL_SIZE];
     const char *label = row_label(value, scratch);
     bool whole_session = is_session_column(counter->question->by);
-    struct node *node = find_or_insert(&counter->cells, session, whole_session ? "" : label);
+    /* A session's own value may come with a later event, so its cell cannot join a pool yet. */
+    const char *unit = whole_session ? session : side_unit_of(counter->side, session);
+    struct node *node = find_or_insert(&counter->cells, unit, whole_session ? "" : label);
     if (!node->cell) {
-        node->cell = cell_list_add(&counter->side->cells, session, label);
+        node->cell = cell_list_add(&counter->side->cells, unit, label);
     } else if (whole_session && *label) {
         free(node->cell->value);
         node->cell->value = xstrdup(label);
@@ -201,9 +208,10 @@ static int count_hiccup_event(struct row_counter *counter, const cJSON *row, con
     struct variant_name name = side_add_hiccups(counter->side, &sum);
     if (!*name.text)
         return 0;
-    struct node *node = find_or_insert(&counter->variant_cells, session, name.text);
+    const char *unit = side_unit_of(counter->side, session);
+    struct node *node = find_or_insert(&counter->variant_cells, unit, name.text);
     if (!node->cell)
-        node->cell = cell_list_add(&counter->side->variant_cells, session, name.text);
+        node->cell = cell_list_add(&counter->side->variant_cells, unit, name.text);
     cell_add_hiccups(node->cell, &sum);
     return 0;
 }
@@ -241,7 +249,8 @@ void row_counter_finish(struct row_counter *counter)
 {
     for (size_t i = 0; i < FACETS; i++) {
         value_counts_finish(&counter->side->facets[i]);
-        tdestroy(counter->seen[i], free);
+        tdestroy(counter->values[i], free);
+        hash_set_free(&counter->seen[i]);
     }
     tdestroy(counter->sessions, free);
     tdestroy(counter->variant_cells, free);

@@ -251,6 +251,13 @@ bool side_is_pooled(const struct side *side)
     return side_sessions(side) > MAX_SINGLE_SESSIONS;
 }
 
+const char *side_unit_of(const struct side *side, const char *session_id)
+{
+    size_t length = strlen(session_id);
+    return side_is_pooled(side) ? session_id + (length - min_u64(length, POOL_ID_LENGTH))
+                                : session_id;
+}
+
 void side_free(struct side *side)
 {
     for (size_t i = 0; i < FACETS; i++)
@@ -276,13 +283,10 @@ struct cell_list side_units(const struct side *side, const struct cell_list *cel
 {
     struct member *members = xcalloc(cells->count, sizeof *members);
     size_t count = 0;
-    size_t id_length = side_is_pooled(side) ? POOL_ID_LENGTH : SIZE_MAX;
     for (size_t i = 0; i < cells->count; i++) {
         const struct cell *cell = cells->items[i];
-        size_t length = strlen(cell->unit);
         if (wanted(context, cell->value))
-            members[count++] =
-                (struct member){cell->unit + (length - min_u64(length, id_length)), cell};
+            members[count++] = (struct member){side_unit_of(side, cell->unit), cell};
     }
     qsort(members, count, sizeof *members, by_unit);
 

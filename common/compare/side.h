@@ -171,6 +171,10 @@ struct variant_name side_add_hiccups(struct side *side, const struct hiccup_sum 
 
 uint64_t side_sessions(const struct side *side);
 bool side_is_pooled(const struct side *side);
+
+/* The id itself, or its end once the side has enough sessions to be pooled. */
+const char *side_unit_of(const struct side *side, const char *session_id);
+
 void side_free(struct side *side);
 
 /*

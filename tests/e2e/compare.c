@@ -372,6 +372,22 @@ START_TEST(past_30_values_the_rest_share_a_group)
     ck_assert_int_eq(get_int(get_member(other, "a"), "frames"), 3 * 60);
 }
 
+/* The first sessions are counted singly and the later ones in pools, so the order swaps them. */
+START_TEST(pooled_sessions_give_one_answer_in_any_order)
+{
+    struct playtest many = {
+        .version = "1", .sessions = MAX_SINGLE_SESSIONS + 100, .gpus = 2, .hiccups = 1};
+    playtest_write("a", many);
+    many.sessions = 50, many.hiccups = 4, many.seed = 1;
+    playtest_write("a", many);
+    const char *command = "$1 a | \"$0\" compare --json --by $2 a -", *key = _i ? "cpu" : "gpu";
+    json_t *json = parse_output(RUN_OK("sh", "-c", command, HICCUP, "cat", key));
+    ck_assert(json_equal(json, parse_output(RUN_OK("sh", "-c", command, HICCUP, "tac", key))));
+    json_t *half = get_member(json_array_get(get_member(json, "groups"), 0), "b");
+    ck_assert_int_eq(get_int(half, "sessions"), 325);
+    ck_assert_int_eq(get_int(half, "frames"), 300 * 61 + 25 * 64);
+}
+
 START_TEST(unlike_measurements_are_warned_of)
 {
     playtest_write("a", (struct playtest){.version = "1", .sessions = 20, .gpus = 2});
@@ -609,6 +625,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, the_docs_gate_works_for_a_linked_game_that_has_its_own_version);
     tcase_add_loop_test(quick, scenes_and_pauses_of_a_real_session_equal_a_direct_count, 0, 3);
     tcase_add_test(quick, past_30_values_the_rest_share_a_group);
+    tcase_add_loop_test(quick, pooled_sessions_give_one_answer_in_any_order, 0, 2);
     tcase_add_test(quick, unlike_measurements_are_warned_of);
     tcase_add_test(quick, two_games_are_never_mixed_and_since_leaves_out_the_old);
     tcase_add_test(quick, files_give_the_stores_answer_however_they_were_saved);
