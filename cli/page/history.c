@@ -214,7 +214,7 @@ static bool add_event(void *context, const struct record *record)
 
     if (strcmp(time, history->since) >= 0) {
         count_event(game, session, version, type, properties);
-        if (has_window(properties) && session->group.count == 1 && !history->keeps_all_details)
+        if (session->group.count == 1 && has_window(properties) && !history->keeps_all_details)
             admit_details(game, session);
         if (type == EVENT_HICCUP || get_present(properties, FIELD(hiccups_in_thousand_frames)) > 0)
             hiccup_set_add_event(&history->hiccups, record->json, record->size);

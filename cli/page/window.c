@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Here and below, fmax turns a missing value, which is NaN, into 0. */
 double get_present(const cJSON *fields, const char *field)
@@ -11,8 +12,9 @@ double get_present(const cJSON *fields, const char *field)
 
 enum proto_cause get_cause(const cJSON *fields, const char *field)
 {
+    const char *name = json_get_text(fields, field, "");
     for (enum proto_cause cause = 0; cause < PROTO_CAUSES; cause++)
-        if (json_has_text(fields, field, cause_name(cause)))
+        if (!strcmp(name, cause_name(cause)))
             return cause;
     return PROTO_CAUSE_UNKNOWN;
 }
@@ -60,6 +62,9 @@ static struct totals read_totals(const cJSON *fields)
         .hiccups_ms = get_present(fields, FIELD(hiccups_time)),
         .worst_ms = get_present(fields, FIELD(max_frame_time)),
     };
+    if (totals.hiccups == 0)
+        return totals;
+
     /* A window that records no causes has only hiccups of unknown cause. */
     double explained = 0;
     for (enum proto_cause cause = PROTO_CAUSE_UNKNOWN + 1; cause < PROTO_CAUSES; cause++)
