@@ -5,8 +5,7 @@
 #include "cli/status/diagnosis.h"
 #include "cli/status/stacks.h"
 
-/* The store gets a request and a short time-out of its own, so that the rest still prints when the
- * disk stalls. */
+/* Short, so that the rest of the status still prints when the store's disk stalls. */
 #define STORE_TIMEOUT_MS 3000
 
 /* The store's summary, or an object with an "error". NULL if nothing was ever stored there. */

@@ -35,8 +35,7 @@ static struct options parse(int argc, char **argv)
     return options;
 }
 
-/* Keeps the standard streams, with /dev/null for a closed one, and none of the game's other files.
- */
+/* Keeps only the standard streams of the game's files, with /dev/null for a closed one. */
 static void drop_inherited_descriptors(void)
 {
     int streams[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};

@@ -156,13 +156,16 @@ static struct digits digits_of(const uint64_t *values, size_t units)
     return digits;
 }
 
-/* The sum of the values in one resample. The padding cancels what lies past the round's `times`. */
+/*
+ * The sum of the values in one resample, in which unit i is drawn `times[i]` times. The loop runs
+ * to a multiple of LANES, so it reads a few of the next round's `times` too. Their digits are 0.
+ */
 static uint64_t drawn_sum(const uint8_t *times, const struct digits *digits)
 {
     uint64_t sum = 0;
     for (size_t place = 0; place < digits->places; place++) {
         const int16_t *items = digits->items + place * digits->steps * LANES;
-        int32_t part = 0; /* It fits, since a round draws only some hundreds of units. */
+        int32_t part = 0; /* A round draws only some hundreds of units, so this cannot overflow. */
         for (size_t i = 0; i < digits->steps * LANES; i++)
             part += times[i] * items[i];
         sum += (uint64_t)part << place * DIGIT_BITS;

@@ -65,8 +65,7 @@ int hiccup_sum_from_row(struct hiccup_sum *sum, const cJSON *row, struct buffer 
  */
 const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup_sum *sum);
 
-/* The same for hiccups that are known to be of that variant. It reads none of the variant's
- * strings. */
+/* The same where the variant is known already. It does not decode the sum's stacks. */
 void hiccup_set_add_to(struct hiccup_set *set, const struct variant *variant,
                        const struct hiccup_sum *sum);
 

@@ -23,7 +23,7 @@ enum stutter_kind {
 
 struct stutter {
     char id[STUTTER_ID_SIZE]; /* unique within a game */
-    bool lacks_details;       /* the totals's worst time and sessions are unknown */
+    bool lacks_details;       /* its worst time and sessions are unknown */
     enum stutter_kind kind;
     const char *app;
     const char *cause; /* "unexplained" for that kind */
@@ -64,7 +64,7 @@ void stutter_missing_symbols(const struct stutter *stutter, struct module_list *
 /* A line of `hiccup stutters --json`. The caller deletes it. */
 cJSON *stutter_json(const struct stutter *stutter);
 
-/* Adds only its `id`, `function`, `file`, `line` and `cause`. */
+/* Adds only its `id`, `function`, `file`, `line`, `cause` and `zone`. */
 void stutter_add_brief_json(cJSON *json, const struct stutter *stutter);
 
 /* Appends a line for each distinct stack: "outer;inner LOST_MS", as flame-graph tools read it. */
