@@ -73,8 +73,8 @@ static void *maintain_store(void *context)
     struct pollfd stop = {.fd = server->stop_fd, .events = POLLIN};
     for (int wait_ms = 0; poll(&stop, 1, wait_ms) <= 0;) {
         const struct store_ops *ops = server->store->ops;
-        bool more = ops->expire(server->store, unix_ms()) > 0 ||
-                    (ops->roll_up && ops->roll_up(server->store, unix_ms()) > 0);
+        bool more = ops->expire(server->store, unix_ms()) > 0;
+        more |= ops->roll_up && ops->roll_up(server->store, unix_ms()) > 0;
         wait_ms = more ? UPKEEP_PAUSE_MS : UPKEEP_INTERVAL_MS;
     }
     return NULL;

@@ -1,5 +1,5 @@
 /*
- * A block is some sessions of one version, added up in advance by several sets of keys. Each such
+ * A block is some sessions, added up in advance by several sets of keys. Each such
  * rollup has a row for each combination of its keys. A row also lists its sessions, so distinct
  * sessions and players stay exact when rows are merged, as when symbols join two stacks.
  *
@@ -35,7 +35,6 @@ bool block_builder_make(struct block_builder *builder, struct buffer parts[BLOCK
 
 /* A stored block. */
 struct block {
-    uint64_t version;
     size_t sessions;
     void (*read)(void *context, unsigned part, struct buffer *bytes); /* appends it */
     void (*fail)(void *context);                                      /* its bytes are damaged */
@@ -45,7 +44,8 @@ struct block {
 struct block_filter {
     int32_t first_day;
     int32_t last_day;
-    uint64_t names[HICCUP_DIMENSIONS]; /* 0 keeps everything */
+    uint64_t version; /* here and in the names, 0 keeps everything */
+    uint64_t names[HICCUP_DIMENSIONS];
 };
 
 /* Whether blocks have a rollup that answers the grouping. */

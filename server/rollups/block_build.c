@@ -15,9 +15,10 @@
 #define METHOD                                                  \
     (KEY_BIT(DIMENSION_THRESHOLD) | KEY_BIT(DIMENSION_SOURCE) | \
      KEY_BIT(DIMENSION_CPU_TIME_SOURCE) | KEY_BIT(DIMENSION_PRESENT_TIME_SOURCE))
+#define ALWAYS (KEY_BIT(DIMENSION_VERSION) | KEY_BIT(KEY_DAY))
 
-#define WINDOWS(keys) ((keys)&SCENE ? SOURCE_SPLIT : SOURCE_WHOLE), (keys) | KEY_BIT(KEY_DAY)
-#define HICCUPS(keys) SOURCE_HICCUPS, (keys) | KEY_BIT(KEY_DAY) | KEY_BIT(DIMENSION_STACK)
+#define WINDOWS(keys) ((keys)&SCENE ? SOURCE_SPLIT : SOURCE_WHOLE), (keys) | ALWAYS
+#define HICCUPS(keys) SOURCE_HICCUPS, (keys) | ALWAYS | KEY_BIT(DIMENSION_STACK)
 
 const struct rollup rollups[ROLLUPS] = {
     {WINDOWS(RATE)},

@@ -28,7 +28,7 @@ static const struct rollup *rollup_for(const struct block_filter *filter,
     unsigned keys = 0;
     for (size_t i = 0; i < grouping->key_count; i++)
         keys |= KEY_BIT(grouping->keys[i].dimension);
-    return find_rollup(filter, grouping->of_hiccups, keys & ~KEY_BIT(DIMENSION_VERSION));
+    return find_rollup(filter, grouping->of_hiccups, keys);
 }
 
 bool block_can_add_up(const struct block_filter *filter, const struct grouping *grouping)
@@ -95,7 +95,6 @@ static void reader_begin(struct reader *reader, const struct block *block,
                          const struct block_filter *filter, const struct rollup *rollup)
 {
     *reader = (struct reader){.block = block, .filter = filter, .rollup = rollup};
-    reader->ids[DIMENSION_VERSION] = block->version;
     reader->heads = whole_column(reader, COLUMN_HEADS);
     reader->damaged = block->sessions > BLOCK_MAX_SESSIONS;
 }
@@ -112,6 +111,8 @@ static void reader_end(struct reader *reader)
 
 static bool is_kept(const struct block_filter *filter, const uint64_t ids[KEYS])
 {
+    if (filter->version && filter->version != ids[DIMENSION_VERSION])
+        return false;
     for (size_t i = 0; i < HICCUP_DIMENSIONS; i++)
         if (filter->names[i] && filter->names[i] != ids[i])
             return false;

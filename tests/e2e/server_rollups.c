@@ -1,4 +1,5 @@
 /* SQLite's blocks of sessions change no answer, and a deleted player leaves no trace in any. */
+#include "server/store/sqlite/blocks.h"
 #include "server/store/sqlite/sqlite.h"
 #include "tests/support/generated_game.h"
 #include "tests/support/server_events.h"
@@ -52,10 +53,11 @@ static int64_t sessions_in_blocks(void)
     return server_sql_number("SELECT total(sessions) FROM blocks WHERE NOT stale");
 }
 
+/* The server may be in the middle of a block of its own. */
 static void roll_up(void)
 {
     roll_up_at(unix_ms() + MS_PER_DAY);
-    ck_assert_int_gt(sessions_in_blocks(), game.sessions / 3);
+    WAIT_UNTIL(sessions_in_blocks() > game.sessions / 3);
 }
 
 static const char *escaped(const char *text)
@@ -88,7 +90,6 @@ static json_t *questions(void)
         test_printf("%s&%s", scene, gpu),
     };
     const char *const routes[] = {
-        "filters?",
         "overview?",
         "stutters?",
         test_printf("stutters/%s?", first_of("stutters?version=1.3", "stutters", "id")),
@@ -102,6 +103,7 @@ static json_t *questions(void)
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         for (size_t k = 0; k < COUNT_OF(filters); k++)
             json_array_append_new(paths, json_sprintf(GAME "%s%s", routes[i], filters[k]));
+    json_array_append_new(paths, json_string(GAME "filters"));
     json_array_append_new(paths, json_string(GAME "compare?a=1.2&b=1.3"));
     return paths;
 }
@@ -153,9 +155,13 @@ START_TEST(blocks_change_no_answer_however_their_events_came)
     roll_up_at(unix_ms() + MS_PER_DAY);
     import("awk 'NR % 97' events");
     roll_up();
-    int64_t before = sessions_in_blocks();
+    /* The server's own upkeep may run at any time, but it puts no session back in an old block. */
+    const char *in_old_blocks =
+        test_printf("SELECT count(*) FROM sessions WHERE block BETWEEN 1 AND %jd",
+                    (intmax_t)server_sql_number("SELECT max(id) FROM blocks"));
+    int64_t before = server_sql_number(in_old_blocks);
     import("cat events");
-    ck_assert_int_lt(sessions_in_blocks(), before);
+    ck_assert_int_lt(server_sql_number(in_old_blocks), before);
     assert_answers(paths, answers);
     roll_up();
     assert_answers(paths, answers);
@@ -188,6 +194,27 @@ START_TEST(blocks_change_no_comparison_of_pooled_sessions)
                                               GAME "compare?a=1&b=1&by=gpu", GAME "overview"));
     const json_t *answers = answers_to(paths);
     roll_up();
+    assert_answers(paths, answers);
+    stop();
+}
+END_TEST
+
+START_TEST(blocks_of_several_versions_and_days_change_no_answer)
+{
+    struct generated_game sparse = game;
+    sparse.sessions = 280;
+    sparse.reports = 1;
+    sparse.days = 70;
+    generated_write(&sparse, "events");
+    start();
+    import("cat events");
+    const json_t *paths = questions(), *answers = answers_to(paths);
+    roll_up();
+    ck_assert_int_eq(server_sql_number("SELECT min(version) FROM blocks"), SEVERAL_VERSIONS);
+    assert_answers(paths, answers);
+
+    /* Its sessions are then read one by one. */
+    server_sql_number("UPDATE blocks SET stale = 1");
     assert_answers(paths, answers);
     stop();
 }
@@ -286,6 +313,7 @@ void add_tests(TCase *quick, TCase *soak)
     (void)soak;
     tcase_add_test(quick, blocks_change_no_answer_however_their_events_came);
     tcase_add_test(quick, blocks_change_no_comparison_of_pooled_sessions);
+    tcase_add_test(quick, blocks_of_several_versions_and_days_change_no_answer);
     tcase_add_test(quick, a_session_that_is_being_played_stays_out_of_blocks);
     tcase_add_test(quick, a_damaged_block_gives_an_error_and_no_figures);
     tcase_add_test(quick, a_deleted_player_is_as_if_they_had_never_played);

@@ -8,7 +8,8 @@
 
 static struct block_filter block_filter_of(const struct scan *scan)
 {
-    struct block_filter filter = {scan->filter->first_day, scan->filter->last_day, {0}};
+    struct block_filter filter = {
+        scan->filter->first_day, scan->filter->last_day, (uint64_t)scan->version, {0}};
     for (size_t i = 0; i < HICCUP_DIMENSIONS; i++)
         filter.names[i] = (uint64_t)scan->names[i];
     return filter;

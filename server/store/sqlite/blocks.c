@@ -1,16 +1,6 @@
 #include "server/store/sqlite/blocks.h"
 
-#include <stdlib.h>
-
-#include "common/base/array.h"
-
-/* Fewer sessions are read as fast without a block. */
-#define MIN_SESSIONS 8
-/* Of the slices in a block. This bounds the memory for building it. */
-#define MAX_BYTES ((int64_t)8 * MIB)
 #define BYTES_PER_SLICE 200
-/* A session that has not ended waits so long after its last event. */
-#define QUIET_MS (10 * 60000)
 
 /* A part's id is that of its block times this, plus its number. */
 #define PARTS 256
@@ -18,38 +8,76 @@ _Static_assert(BLOCK_PARTS < PARTS, "the last number is for the keys");
 /* The keys of the sessions that the block was made with. Some may have left it. */
 #define PART_KEYS (PARTS - 1)
 
+/* A value of `stale` that is behind all others of the game ?1. */
+#define END_OF_QUEUE "(SELECT ifnull(max(stale), 0) + 1 FROM blocks WHERE app = ?1 AND stale)"
+
+int64_t blocks_session_bytes(struct db *db, int64_t session)
+{
+    return db_number(db,
+                     "SELECT total(bytes + ?2) FROM (SELECT length(amounts) AS bytes FROM slices"
+                     " WHERE session = ?1 UNION ALL SELECT 0 FROM hiccup_slices WHERE session = ?1"
+                     " LIMIT ?3)",
+                     DB_INT(session), DB_INT(BYTES_PER_SLICE),
+                     DB_INT(BLOCK_MAX_SESSION_BYTES / BYTES_PER_SLICE + 1));
+}
+
+void blocks_write_part(struct db *db, int64_t block, unsigned part, const struct buffer *bytes)
+{
+    db_change(db, "REPLACE INTO block_parts VALUES (?1, ?2)", DB_INT(block * PARTS + part),
+              DB_BLOB(buffer_text(bytes), bytes->size));
+}
+
+void blocks_add(struct db *db, int64_t app, const struct members *members)
+{
+    const struct span *span = &members->span;
+    int64_t block = db_number(
+        db,
+        "INSERT INTO blocks VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, " END_OF_QUEUE ") RETURNING id",
+        DB_INT(app), DB_INT(span->last_day), DB_INT(span->first_day), DB_INT(span->version),
+        DB_INT(members->count), DB_INT(members->bytes));
+    struct buffer keys = {0};
+    for (int64_t i = 0; i < members->count; i++) {
+        db_change(db, "UPDATE sessions SET block = ?2 WHERE id = ?1", DB_INT(members->keys[i]),
+                  DB_INT(block));
+        varint_add(&keys, (uint64_t)members->keys[i]);
+    }
+    blocks_write_part(db, block, PART_KEYS, &keys);
+    buffer_free(&keys);
+}
+
 static void delete_parts(struct db *db, int64_t block, unsigned end)
 {
     db_change(db, "DELETE FROM block_parts WHERE id >= ?1 AND id < ?1 + ?2", DB_INT(block * PARTS),
               DB_INT(end));
 }
 
-static void delete_block(struct db *db, int64_t block)
+void blocks_delete(struct db *db, int64_t block)
 {
     delete_parts(db, block, PARTS);
     db_change(db, "DELETE FROM blocks WHERE id = ?1", DB_INT(block));
 }
 
-/* The parts go at once, since they may hold what a player has asked to be deleted. */
+/*
+ * The parts go at once, since they may hold what a player has asked to be deleted. The block goes
+ * to the end of the queue even if it was stale, so one that keeps changing holds up no other.
+ */
 void blocks_release_session(struct db *db, int64_t session)
 {
-    int64_t block = db_number(db, "SELECT block FROM sessions WHERE id = ?1", DB_INT(session));
-    if (block <= 0)
+    sqlite3_stmt *row = db_query(db, "SELECT app, block FROM sessions WHERE id = ?1 AND block > 0",
+                                 DB_INT(session));
+    if (!db_next(db, row))
         return;
+    int64_t app = sqlite3_column_int64(row, 0), block = sqlite3_column_int64(row, 1);
+    sqlite3_reset(row);
     db_change(db, "UPDATE sessions SET block = 0 WHERE id = ?1", DB_INT(session));
-    db_change(db,
-              "UPDATE blocks SET stale = 1, revision = revision + 1, sessions = sessions - 1"
-              " WHERE id = ?1",
-              DB_INT(block));
-    delete_parts(db, block, PART_KEYS);
-    if (!db_number(db, "SELECT sessions FROM blocks WHERE id = ?1", DB_INT(block)))
-        delete_block(db, block);
-}
-
-static void write_part(struct db *db, int64_t block, unsigned part, const struct buffer *bytes)
-{
-    db_change(db, "REPLACE INTO block_parts VALUES (?1, ?2)", DB_INT(block * PARTS + part),
-              DB_BLOB(buffer_text(bytes), bytes->size));
+    int64_t left = db_number(db,
+                             "UPDATE blocks SET sessions = sessions - 1, bytes = bytes - ?3,"
+                             " stale = " END_OF_QUEUE " WHERE id = ?2 RETURNING sessions",
+                             DB_INT(app), DB_INT(block), DB_INT(blocks_session_bytes(db, session)));
+    if (left > 0)
+        delete_parts(db, block, PART_KEYS);
+    else
+        blocks_delete(db, block);
 }
 
 struct stored_block {
@@ -88,6 +116,14 @@ static void scan_members(struct scan *scan, int64_t id, struct session_visitor v
     buffer_free(&keys);
 }
 
+void blocks_each_member(struct db *db, int64_t app, int64_t block, struct session_visitor visitor)
+{
+    static const struct filter everything = {.last_day = INT32_MAX};
+    struct scan scan = scan_begin(db, app, &everything, false);
+    scan_members(&scan, block, visitor);
+    scan_end(&scan);
+}
+
 void blocks_scan(struct scan *scan, const struct block_visitor *visitor)
 {
     const struct filter *filter = scan->filter;
@@ -97,14 +133,13 @@ void blocks_scan(struct scan *scan, const struct block_visitor *visitor)
     }
     sqlite3_stmt *rows =
         db_query(scan->db,
-                 "SELECT id, stale, version, sessions FROM blocks WHERE app = ?1 AND last_day >= ?2"
-                 " AND first_day <= ?3 AND ?4 IN (0, version)",
+                 "SELECT id, stale, sessions FROM blocks WHERE app = ?1 AND last_day >= ?2"
+                 " AND first_day <= ?3 AND (?4 = 0 OR version IN (?4, ?5))",
                  DB_INT(scan->app), DB_INT(filter->first_day), DB_INT(filter->last_day),
-                 DB_INT(scan->version));
+                 DB_INT(scan->version), DB_INT(SEVERAL_VERSIONS));
     while (db_next(scan->db, rows)) {
         struct stored_block stored = {scan->db, sqlite3_column_int64(rows, 0)};
-        struct block block = {.version = (uint64_t)sqlite3_column_int64(rows, 2),
-                              .sessions = (size_t)sqlite3_column_int64(rows, 3),
+        struct block block = {.sessions = (size_t)sqlite3_column_int64(rows, 2),
                               .read = read_part,
                               .fail = fail_block,
                               .context = &stored};
@@ -114,228 +149,4 @@ void blocks_scan(struct scan *scan, const struct block_visitor *visitor)
             scan_members(scan, stored.id, visitor->unanswered);
     }
     scan_loose_sessions(scan, visitor->loose);
-}
-
-/* The sessions that may share a block. */
-struct cohort {
-    int64_t app;
-    int64_t last_day;
-    int64_t first_day;
-    int64_t version;
-};
-
-#define COHORT(cohort)                                                              \
-    DB_INT((cohort)->app), DB_INT((cohort)->last_day), DB_INT((cohort)->first_day), \
-        DB_INT((cohort)->version)
-#define IN_COHORT " AND (app, last_day, first_day, version) = (?2, ?3, ?4, ?5)"
-
-#define QUIET_SESSIONS                                                        \
-    " FROM sessions INDEXED BY loose_sessions WHERE block <= 0 AND block = 0" \
-    " AND (end_reason != '' OR NOT EXISTS"                                    \
-    " (SELECT 1 FROM moments WHERE session = sessions.id AND time_ms > ?1))"
-
-static bool find_cohort(struct db *db, int64_t now_ms, struct cohort *cohort)
-{
-    sqlite3_stmt *row = db_query(db,
-                                 "SELECT app, last_day, first_day, version" QUIET_SESSIONS
-                                 " GROUP BY 1, 2, 3, 4 HAVING count(*) >= ?2 LIMIT 1",
-                                 DB_INT(now_ms - QUIET_MS), DB_INT(MIN_SESSIONS));
-    if (!db_next(db, row))
-        return false;
-    *cohort = (struct cohort){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                              sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3)};
-    return true;
-}
-
-/* The sessions for a new block. */
-struct members {
-    int64_t *keys;
-    int64_t count;
-    int64_t bytes;
-};
-
-static void add_member(struct members *members, int64_t key)
-{
-    members->keys = array_grow(members->keys, (size_t)members->count, sizeof key);
-    members->keys[members->count++] = key;
-}
-
-static int64_t session_bytes(struct db *db, int64_t session)
-{
-    return db_number(db,
-                     "SELECT (SELECT total(length(amounts) + ?2) FROM slices WHERE session = ?1)"
-                     " + (SELECT count(*) * ?2 FROM hiccup_slices WHERE session = ?1)",
-                     DB_INT(session), DB_INT(BYTES_PER_SLICE));
-}
-
-static void take_quiet_sessions(struct db *db, const struct cohort *cohort, int64_t now_ms,
-                                struct members *members)
-{
-    sqlite3_stmt *rows =
-        db_query(db, "SELECT id" QUIET_SESSIONS IN_COHORT " LIMIT ?6", DB_INT(now_ms - QUIET_MS),
-                 COHORT(cohort), DB_INT(BLOCK_MAX_SESSIONS));
-    struct members quiet = {0};
-    while (db_next(db, rows))
-        add_member(&quiet, sqlite3_column_int64(rows, 0));
-    for (int64_t i = 0; i < quiet.count; i++) {
-        int64_t bytes = session_bytes(db, quiet.keys[i]);
-        if (bytes > MAX_BYTES / MIN_SESSIONS) {
-            db_change(db, "UPDATE sessions SET block = -1 WHERE id = ?1", DB_INT(quiet.keys[i]));
-            continue;
-        }
-        if (members->bytes + bytes > MAX_BYTES)
-            break;
-        add_member(members, quiet.keys[i]);
-        members->bytes += bytes;
-    }
-    free(quiet.keys);
-}
-
-static void take_member(struct scan *scan, const struct session_info *session, void *members)
-{
-    (void)scan;
-    add_member(members, (int64_t)session->key);
-}
-
-static const struct filter everything = {.last_day = INT32_MAX};
-
-/*
- * Takes over the cohort's blocks that are at most twice as large. So a cohort has few small blocks,
- * and each session is added up only a logarithmic number of times.
- */
-static void take_small_blocks(struct db *db, const struct cohort *cohort, struct members *members)
-{
-    struct scan scan = scan_begin(db, cohort->app, &everything, false);
-    for (;;) {
-        int64_t most = (int64_t)min_u64(2 * (uint64_t)members->count,
-                                        (uint64_t)(BLOCK_MAX_SESSIONS - members->count));
-        sqlite3_stmt *row =
-            db_query(db,
-                     "SELECT id, bytes FROM blocks WHERE sessions <= ?1" IN_COHORT
-                     " AND bytes <= ?6 ORDER BY sessions LIMIT 1",
-                     DB_INT(most), COHORT(cohort), DB_INT(MAX_BYTES - members->bytes));
-        if (!db_next(db, row))
-            break;
-        int64_t block = sqlite3_column_int64(row, 0);
-        members->bytes += sqlite3_column_int64(row, 1);
-        sqlite3_reset(row);
-        scan_members(&scan, block, (struct session_visitor){take_member, members});
-        delete_block(db, block);
-    }
-    scan_end(&scan);
-}
-
-/* The new block is stale. */
-static void add_block(struct db *db, const struct cohort *cohort, const struct members *members)
-{
-    int64_t block = db_number(db,
-                              "INSERT INTO blocks (app, last_day, first_day, version, sessions,"
-                              " bytes) VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id",
-                              COHORT(cohort), DB_INT(members->count), DB_INT(members->bytes));
-    struct buffer keys = {0};
-    for (int64_t i = 0; i < members->count; i++) {
-        db_change(db, "UPDATE sessions SET block = ?2 WHERE id = ?1", DB_INT(members->keys[i]),
-                  DB_INT(block));
-        varint_add(&keys, (uint64_t)members->keys[i]);
-    }
-    write_part(db, block, PART_KEYS, &keys);
-    buffer_free(&keys);
-}
-
-static int gather(struct store *store, const struct cohort *cohort, int64_t now_ms)
-{
-    struct db *db = sqlite_begin_write(store);
-    int64_t pages = db_used_pages(db);
-    struct members members = {0};
-    take_quiet_sessions(db, cohort, now_ms, &members);
-    take_small_blocks(db, cohort, &members);
-    if (members.count > 0)
-        add_block(db, cohort, &members);
-    free(members.keys);
-    sqlite_charge(db, cohort->app, pages);
-    return sqlite_end_write(store, db);
-}
-
-/* A block that is being built from a snapshot, while events go on being stored. */
-struct building {
-    struct store *store;
-    int64_t id;
-    int64_t app;
-    int64_t revision;
-    struct block_builder *builder;
-};
-
-static void build_from_session(struct scan *scan, const struct session_info *session, void *context)
-{
-    struct block_builder *builder = context;
-    enum scan_flags flags = SCAN_HISTOGRAMS | SCAN_ALL_NAMES;
-    block_builder_add_session(builder, session);
-    scan_slices(scan, session, flags, block_builder_add_whole, builder);
-    scan_slices(scan, session, flags | SCAN_SCENES, block_builder_add_split, builder);
-    scan_hiccup_slices(scan, session, block_builder_add_hiccups, builder);
-}
-
-/* Returns whether a block is stale, and then reads its sessions. */
-static bool read_stale_block(struct db *db, struct building *building)
-{
-    sqlite3_stmt *row = db_query(db, "SELECT id, app, revision FROM blocks WHERE stale"
-                                     " ORDER BY revision LIMIT 1");
-    if (!db_next(db, row))
-        return false;
-    building->id = sqlite3_column_int64(row, 0);
-    building->app = sqlite3_column_int64(row, 1);
-    building->revision = sqlite3_column_int64(row, 2);
-    building->builder = block_builder_new();
-    struct scan scan = scan_begin(db, building->app, &everything, false);
-    scan_members(&scan, building->id,
-                 (struct session_visitor){build_from_session, building->builder});
-    scan_end(&scan);
-    return true;
-}
-
-/* Returns -ESTALE, and writes nothing, if a session of the block has changed meanwhile. */
-static int write_parts(const struct building *building, struct buffer parts[BLOCK_PARTS],
-                       bool are_last)
-{
-    struct db *db = sqlite_begin_write(building->store);
-    int64_t pages = db_used_pages(db);
-    bool is_current =
-        db_change(db, "UPDATE blocks SET stale = ?3 WHERE id = ?1 AND revision = ?2",
-                  DB_INT(building->id), DB_INT(building->revision), DB_INT(!are_last));
-    for (unsigned i = 0; i < BLOCK_PARTS; i++) {
-        if (is_current && parts[i].data)
-            write_part(db, building->id, i, &parts[i]);
-        buffer_free(&parts[i]);
-    }
-    sqlite_charge(db, building->app, pages);
-    int error = sqlite_end_write(building->store, db);
-    return error ? error : is_current ? 0 : -ESTALE;
-}
-
-/* Writes a few parts at a time, which bounds the memory and how long events wait. */
-static int write_block(const struct building *building)
-{
-    struct buffer parts[BLOCK_PARTS] = {0};
-    int error = 0;
-    for (bool more = true; more && !error;) {
-        more = block_builder_make(building->builder, parts, MIB);
-        error = write_parts(building, parts, !more);
-    }
-    return error == -ESTALE ? 0 : error;
-}
-
-int sqlite_roll_up(struct store *store, int64_t now_ms)
-{
-    struct building building = {.store = store};
-    struct cohort cohort = {0};
-    struct db *db = sqlite_begin_read(store);
-    bool has_stale = read_stale_block(db, &building);
-    bool has_cohort = !has_stale && find_cohort(db, now_ms, &cohort);
-    int error = sqlite_end_read(store, db);
-    if (!error && has_stale)
-        error = write_block(&building);
-    if (!error && has_cohort)
-        error = gather(store, &cohort, now_ms);
-    block_builder_free(building.builder);
-    return error ? error : has_stale || has_cohort;
 }

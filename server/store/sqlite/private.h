@@ -26,6 +26,8 @@ struct sqlite_store {
     /* How far retention.c has come in `message_ids`. Guarded by write_lock. */
     int64_t expiry_day;
     int64_t expiry_cursor;
+
+    _Atomic int64_t turns; /* that games have had in sqlite_roll_up() */
 };
 
 static inline struct sqlite_store *sqlite_store_of(struct store *store)

@@ -5,6 +5,7 @@
 #define EVENTS_PER_STEP 500
 #define IDS_PER_STEP 5000
 #define SESSIONS_PER_STEP 20
+#define ROWS_PER_STEP 5000
 
 /* Events go by their arrival, so the oldest are the table's first. */
 #define OLDEST_EVENTS \
@@ -27,51 +28,64 @@ static bool expire_events(struct db *db, int64_t before_ms)
     return deleted >= EVENTS_PER_STEP;
 }
 
-/* Keeps the stack and the version of each mark, which decide whether its stutter has regressed. */
-static void expire_names(struct db *db, int64_t app, int64_t day)
+/* This and the next three delete a little, and return whether they found anything. */
+static bool expire_sessions(struct db *db, int64_t app, int64_t day)
 {
-    db_change(db, "DELETE FROM sightings WHERE app = ?1 AND last_day < ?2", DB_INT(app),
-              DB_INT(day));
-    db_change(db,
-              "DELETE FROM versions WHERE app = ?1 AND sessions <= 0 AND id NOT IN"
-              " (SELECT names.id FROM marks JOIN names"
-              " ON (names.app, kind, text) = (?1, ?2, version) WHERE marks.app = ?1)",
-              DB_INT(app), DB_INT(DIMENSION_VERSION));
-    db_change(db,
-              "DELETE FROM first_players WHERE app = ?1"
-              " AND version NOT IN (SELECT id FROM versions WHERE app = ?1)",
-              DB_INT(app));
-    db_change(
-        db,
-        "DELETE FROM names WHERE app = ?1 AND last_day < ?2 AND id NOT IN"
-        " (SELECT id FROM versions WHERE app = ?1 UNION SELECT stack FROM marks WHERE app = ?1)",
-        DB_INT(app), DB_INT(day));
+    int64_t rows = 0, count = 0;
+    for (; count < SESSIONS_PER_STEP && rows < ROWS_PER_STEP; count++) {
+        int64_t session =
+            db_number(db, "SELECT id FROM sessions WHERE app = ?1 AND first_day < ?2 LIMIT 1",
+                      DB_INT(app), DB_INT(day));
+        if (!session)
+            break;
+        rows += sessions_delete_before(db, session, day, ROWS_PER_STEP - rows);
+    }
+    return count > 0;
 }
 
-static int64_t session_to_expire(struct db *db, int64_t app, int64_t day)
+static bool expire_sightings(struct db *db, int64_t app, int64_t day)
 {
-    return db_number(db, "SELECT id FROM sessions WHERE app = ?1 AND first_day < ?2 LIMIT 1",
-                     DB_INT(app), DB_INT(day));
+    return db_change(db,
+                     "DELETE FROM sightings WHERE (app, stack, version) IN (SELECT app, stack,"
+                     " version FROM sightings WHERE app = ?1 AND last_day < ?2 LIMIT ?3)",
+                     DB_INT(app), DB_INT(day), DB_INT(ROWS_PER_STEP));
 }
 
-/* Deletes some of one game's sums of the days before `day`. Returns whether there were any. */
+/* A mark keeps its version and its stack, which decide whether its stutter has regressed. */
+#define UNUSED_VERSIONS                                                                    \
+    "(SELECT id FROM versions INDEXED BY unused_versions WHERE app = ?1 AND sessions <= 0" \
+    " AND id NOT IN (SELECT names.id FROM marks JOIN names"                                \
+    " ON (names.app, kind, text) = (?1, ?2, version) WHERE marks.app = ?1) LIMIT ?3)"
+
+static bool expire_versions(struct db *db, int64_t app)
+{
+    db_change(db, "DELETE FROM first_players WHERE app = ?1 AND version IN " UNUSED_VERSIONS,
+              DB_INT(app), DB_INT(DIMENSION_VERSION), DB_INT(ROWS_PER_STEP));
+    return db_change(db, "DELETE FROM versions WHERE app = ?1 AND id IN " UNUSED_VERSIONS,
+                     DB_INT(app), DB_INT(DIMENSION_VERSION), DB_INT(ROWS_PER_STEP));
+}
+
+static bool expire_names(struct db *db, int64_t app, int64_t day)
+{
+    return db_change(db,
+                     "DELETE FROM names WHERE id IN (SELECT id FROM names AS old WHERE app = ?1"
+                     " AND last_day < ?2 AND id NOT IN (SELECT stack FROM marks WHERE app = ?1)"
+                     " AND NOT EXISTS (SELECT 1 FROM versions WHERE app = ?1 AND id = old.id)"
+                     " LIMIT ?3)",
+                     DB_INT(app), DB_INT(day), DB_INT(ROWS_PER_STEP));
+}
+
+/* Takes a step for one game. Names go last, since the rest refers to them. */
 static bool expire_figures(struct db *db, int64_t day)
 {
-    int64_t app = db_number(db,
-                            "SELECT app FROM apps CROSS JOIN sessions"
-                            " ON app = apps.id AND first_day < ?1 LIMIT 1",
-                            DB_INT(day));
-    if (!app)
-        return false;
-    int64_t pages = db_used_pages(db), session = session_to_expire(db, app, day);
-    for (size_t i = 0; i < SESSIONS_PER_STEP && session; i++) {
-        sessions_delete_before(db, session, day);
-        session = session_to_expire(db, app, day);
+    bool more = false;
+    for (int64_t app = db_number(db, "SELECT max(id) FROM apps"); app > 0 && !more; app--) {
+        int64_t pages = db_used_pages(db);
+        more = expire_sessions(db, app, day) || expire_sightings(db, app, day) ||
+               expire_versions(db, app) || expire_names(db, app, day);
+        sqlite_charge(db, app, pages);
     }
-    if (!session)
-        expire_names(db, app, day);
-    sqlite_charge(db, app, pages);
-    return true;
+    return more;
 }
 
 /* An index by day would double the table, so this walks through all of it once a day. */

@@ -200,17 +200,23 @@ static void add_to_slice(struct writer *writer, const struct entry *entry, bool 
     amounts_add(&pending->amounts, amounts);
 }
 
-/* The condition saves a write for most windows. */
+#define SIGHTING(writer, entry)                                                               \
+    DB_INT((writer)->app), DB_INT((entry)->names[DIMENSION_STACK]), DB_INT((entry)->version), \
+        DB_INT((entry)->day)
+
+/* The conditions save a write for most windows, and one to the index by day for most hiccups. */
 static void add_sighting(struct writer *writer, const struct entry *entry, bool is_sessions_first)
 {
     db_change(writer->db,
               "INSERT INTO sightings VALUES (?1, ?2, ?3, ?4, ?4, 1, ?5) ON CONFLICT DO UPDATE"
-              " SET first_day = min(first_day, ?4), last_day = max(last_day, ?4),"
-              " sessions = sessions + ?6, lost_ms = lost_ms + ?5"
-              " WHERE ?6 OR ?5 > 0 OR ?4 NOT BETWEEN first_day AND last_day",
-              DB_INT(writer->app), DB_INT(entry->names[DIMENSION_STACK]), DB_INT(entry->version),
-              DB_INT(entry->day), DB_REAL((double)entry->digest.hiccups.lost_ns / NS_PER_MS),
+              " SET first_day = min(first_day, ?4), sessions = sessions + ?6,"
+              " lost_ms = lost_ms + ?5 WHERE ?6 OR ?5 > 0 OR ?4 < first_day",
+              SIGHTING(writer, entry), DB_REAL((double)entry->digest.hiccups.lost_ns / NS_PER_MS),
               DB_INT(is_sessions_first));
+    db_change(writer->db,
+              "UPDATE sightings SET last_day = ?4"
+              " WHERE (app, stack, version) = (?1, ?2, ?3) AND last_day < ?4",
+              SIGHTING(writer, entry));
 }
 
 static void add_window(struct writer *writer, const struct entry *entry)

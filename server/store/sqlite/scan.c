@@ -108,10 +108,12 @@ void scan_loose_sessions(struct scan *scan, struct session_visitor visitor)
 
 void scan_session(struct scan *scan, uint64_t key, int64_t block, struct session_visitor visitor)
 {
-    visit_sessions(scan,
-                   db_query(scan->db, SELECT_SESSIONS " WHERE id = ?2 AND ?3 IN (0, block)",
-                            DB_INT(scan->with_texts), DB_INT(key), DB_INT(block)),
-                   visitor);
+    visit_sessions(
+        scan,
+        db_query(scan->db,
+                 SELECT_SESSIONS " WHERE id = ?2 AND ?3 IN (0, block) AND ?4 IN (0, version)",
+                 DB_INT(scan->with_texts), DB_INT(key), DB_INT(block), DB_INT(scan->version)),
+        visitor);
 }
 
 #define WHERE_SLICES                                                           \

@@ -30,7 +30,7 @@ struct session_visitor {
 void scan_sessions(struct scan *scan, struct session_visitor visitor);
 void scan_loose_sessions(struct scan *scan, struct session_visitor visitor);
 
-/* The session with that key. Unless `block` is 0, only if it is still in that block. */
+/* The session with that key, if it has the filter's version and is in `block`, unless that is 0. */
 void scan_session(struct scan *scan, uint64_t key, int64_t block, struct session_visitor visitor);
 
 void scan_slices(struct scan *scan, const struct session_info *session, enum scan_flags flags,

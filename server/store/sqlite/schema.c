@@ -5,7 +5,10 @@
 #define APPLICATION_ID 0x68636373 /* "hccs" */
 
 static const char tables[] =
-    /* `pages` is how many of the file's pages the game's writes have taken. */
+    /*
+     * No game is deleted, so the ids count up from 1. `pages` is how many of the file's pages the
+     * game's writes have taken.
+     */
     "CREATE TABLE apps (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,"
     " pages INTEGER NOT NULL DEFAULT 0);"
     /* `app` is NULL for all games. */
@@ -31,6 +34,7 @@ static const char tables[] =
 static const char rollup_tables[] =
     "CREATE TABLE names (id INTEGER PRIMARY KEY, app INTEGER NOT NULL, kind INTEGER NOT NULL,"
     " last_day INTEGER NOT NULL, text TEXT NOT NULL, UNIQUE (app, kind, text));"
+    "CREATE INDEX names_by_day ON names (app, last_day);"
 
     /* `user` is its latest userId. `block` is 0 while it is loose, and -1 if too large for one. */
     "CREATE TABLE sessions (id INTEGER PRIMARY KEY, app INTEGER NOT NULL, uuid TEXT NOT NULL,"
@@ -40,6 +44,7 @@ static const char rollup_tables[] =
     " block INTEGER NOT NULL DEFAULT 0, UNIQUE (app, uuid));"
     "CREATE INDEX sessions_by_first_day ON sessions (app, first_day);"
     "CREATE INDEX sessions_by_last_day ON sessions (app, last_day);"
+    "CREATE INDEX sessions_by_version ON sessions (app, version, started_ms);"
     "CREATE INDEX loose_sessions ON sessions (app, last_day, first_day, version) WHERE block <= 0;"
 
     /* Each anonymousId and userId that an event of the session has. */
@@ -71,23 +76,26 @@ static const char rollup_tables[] =
     "CREATE TABLE sightings (app INTEGER, stack INTEGER, version INTEGER,"
     " first_day INTEGER NOT NULL, last_day INTEGER NOT NULL, sessions INTEGER NOT NULL,"
     " lost_ms REAL NOT NULL, PRIMARY KEY (app, stack, version)) WITHOUT ROWID;"
+    "CREATE INDEX sightings_by_day ON sightings (app, last_day);"
 
     "CREATE TABLE versions (app INTEGER, id INTEGER, sessions INTEGER NOT NULL,"
     " PRIMARY KEY (app, id)) WITHOUT ROWID;"
+    "CREATE INDEX unused_versions ON versions (app) WHERE sessions <= 0;"
     /* Each version's first few players, by a hash of their id. */
     "CREATE TABLE first_players (app INTEGER, version INTEGER, player INTEGER,"
     " time_ms INTEGER NOT NULL, PRIMARY KEY (app, version, player)) WITHOUT ROWID;"
+    "CREATE INDEX first_players_by_player ON first_players (app, player);"
 
     "CREATE TABLE marks (id INTEGER PRIMARY KEY, app INTEGER NOT NULL, stutter TEXT NOT NULL,"
     " version TEXT NOT NULL, stack INTEGER NOT NULL, UNIQUE (app, stutter));"
 
-    /* See blocks.h. `revision` counts the changes of a block's sessions. */
+    /* See blocks.h. `stale` is 0, or its place in the game's queue of blocks to build. */
     "CREATE TABLE blocks (id INTEGER PRIMARY KEY AUTOINCREMENT, app INTEGER NOT NULL,"
     " last_day INTEGER NOT NULL, first_day INTEGER NOT NULL, version INTEGER NOT NULL,"
-    " sessions INTEGER NOT NULL, bytes INTEGER NOT NULL, revision INTEGER NOT NULL DEFAULT 0,"
-    " stale INTEGER NOT NULL DEFAULT 1);"
+    " sessions INTEGER NOT NULL, bytes INTEGER NOT NULL, stale INTEGER NOT NULL);"
     "CREATE INDEX blocks_by_days ON blocks (app, last_day, first_day, version);"
-    "CREATE INDEX stale_blocks ON blocks (id) WHERE stale;"
+    "CREATE INDEX blocks_by_size ON blocks (app, sessions);"
+    "CREATE INDEX stale_blocks ON blocks (app, stale) WHERE stale;"
     "CREATE TABLE block_parts (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);";
 
 static void make_format_1(struct db *db)

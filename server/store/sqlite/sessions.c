@@ -10,30 +10,47 @@
 /* To replace a version's first players, so many of its first sessions are looked at. */
 #define EARLY_SESSIONS 1000
 
+#define NEVER (INT64_MAX / MS_PER_DAY)
+#define NO_LIMIT INT64_MAX
+
+/* At most ?3 of the session ?1, from before the day ?2. */
+#define FIRST_MOMENTS " FROM moments WHERE session = ?1 AND time_ms < ?2 * 86400000 LIMIT ?3"
+
 /* The id of an event that has expired may have gone to another, so the session is checked too. */
-#define EVENTS_OF_SESSION                                                    \
-    " FROM events WHERE id IN (SELECT event FROM moments WHERE session = ?1" \
-    " AND time_ms < ?2) AND (app, session) = (SELECT app, uuid FROM sessions WHERE id = ?1)"
+#define EVENTS_OF_SESSION                                      \
+    " FROM events WHERE id IN (SELECT event" FIRST_MOMENTS ")" \
+    " AND (app, session) = (SELECT app, uuid FROM sessions WHERE id = ?1)"
+
+#define DELETE_SLICES(table, key)                                                                \
+    "DELETE FROM " table " WHERE (" key ") IN (SELECT " key " FROM " table " WHERE session = ?1" \
+    " AND day < ?2 LIMIT ?3)"
 
 #define GAME_AND_VERSION "(SELECT app, version FROM sessions WHERE id = ?1)"
 
-void sessions_delete_before(struct db *db, int64_t session, int64_t day)
+int64_t sessions_delete_before(struct db *db, int64_t session, int64_t day, int64_t limit)
 {
+    static const char *const deletions[] = {
+        "DELETE FROM moments WHERE (session, time_ms, report_index, hash) IN"
+        " (SELECT session, time_ms, report_index, hash" FIRST_MOMENTS ")",
+        DELETE_SLICES("slices", "session, split, day, " SLICE_NAMES),
+        DELETE_SLICES("hiccup_slices", "session, stack, day, scene, device, gpu, file"),
+    };
     blocks_release_session(db, session);
-    db_change(db, "DELETE" EVENTS_OF_SESSION, DB_INT(session), DB_INT(day * MS_PER_DAY));
-    db_change(db, "DELETE FROM moments WHERE session = ?1 AND time_ms < ?2", DB_INT(session),
-              DB_INT(day * MS_PER_DAY));
-    db_change(db, "DELETE FROM slices WHERE session = ?1 AND day < ?2", DB_INT(session),
-              DB_INT(day));
-    db_change(db, "DELETE FROM hiccup_slices WHERE session = ?1 AND day < ?2", DB_INT(session),
-              DB_INT(day));
+    db_change(db, "DELETE" EVENTS_OF_SESSION, DB_INT(session), DB_INT(day), DB_INT(limit));
+    int64_t rows = 0;
+    for (size_t i = 0; i < COUNT_OF(deletions); i++)
+        rows += db_change(db, deletions[i], DB_INT(session), DB_INT(day), DB_INT(limit - rows));
+    if (rows == limit)
+        return rows;
+
     if (db_change(db, "UPDATE sessions SET first_day = ?2 WHERE id = ?1 AND last_day >= ?2",
                   DB_INT(session), DB_INT(day)))
-        return;
+        return rows;
     db_change(db, "UPDATE versions SET sessions = sessions - 1 WHERE (app, id) = " GAME_AND_VERSION,
               DB_INT(session));
     db_change(db, "DELETE FROM identities WHERE session = ?1", DB_INT(session));
     db_change(db, "DELETE FROM sessions WHERE id = ?1", DB_INT(session));
+    return rows;
 }
 
 static void take_back_sightings(struct db *db, int64_t session)
@@ -43,6 +60,10 @@ static void take_back_sightings(struct db *db, int64_t session)
               " FROM (SELECT stack, total(lost_ns) AS lost_ns FROM hiccup_slices WHERE session = ?1"
               " GROUP BY stack UNION ALL SELECT 0, 0 FROM sessions WHERE id = ?1 AND has_hiccups)"
               " AS own WHERE sightings.stack = own.stack AND (app, version) = " GAME_AND_VERSION,
+              DB_INT(session));
+    db_change(db,
+              "DELETE FROM sightings WHERE (app, version) = " GAME_AND_VERSION " AND sessions <= 0"
+              " AND stack IN (SELECT stack FROM hiccup_slices WHERE session = ?1 UNION SELECT 0)",
               DB_INT(session));
 }
 
@@ -55,9 +76,10 @@ struct versions {
 static void remove_first_player(struct db *db, int64_t app, const char *player,
                                 struct versions *versions)
 {
-    sqlite3_stmt *rows =
-        db_query(db, "DELETE FROM first_players WHERE app = ?1 AND player = ?2 RETURNING version",
-                 DB_INT(app), DB_INT(hash_set_key(player)));
+    sqlite3_stmt *rows = db_query(db,
+                                  "DELETE FROM first_players INDEXED BY first_players_by_player"
+                                  " WHERE app = ?1 AND player = ?2 RETURNING version",
+                                  DB_INT(app), DB_INT(hash_set_key(player)));
     while (db_next(db, rows)) {
         versions->ids = array_grow(versions->ids, versions->count, sizeof *versions->ids);
         versions->ids[versions->count++] = sqlite3_column_int64(rows, 0);
@@ -73,8 +95,8 @@ static void unlink_expired_first_runs(struct db *db, int64_t app, const char *pl
                                       int64_t first_kept_day)
 {
     db_change(db,
-              "UPDATE first_players SET player = random() WHERE app = ?1 AND player = ?2"
-              " AND time_ms < ?3",
+              "UPDATE first_players INDEXED BY first_players_by_player SET player = random()"
+              " WHERE app = ?1 AND player = ?2 AND time_ms < ?3",
               DB_INT(app), DB_INT(hash_set_key(player)), DB_INT(first_kept_day * MS_PER_DAY));
 }
 
@@ -88,8 +110,6 @@ static void refill_first_players(struct db *db, int64_t app, int64_t version)
         rollup_add_first_player(db, app, version, db_text(rows, 0), sqlite3_column_int64(rows, 1));
 }
 
-#define NEVER (INT64_MAX / MS_PER_DAY)
-
 static sqlite3_stmt *select_sessions_of(struct db *db, int64_t app, const char *id)
 {
     return db_query(db,
@@ -102,9 +122,9 @@ static void count_player(struct db *db, int64_t app, const char *id, struct play
 {
     sqlite3_stmt *rows = select_sessions_of(db, app, id);
     for (; db_next(db, rows); found->sessions++)
-        found->events +=
-            (uint64_t)db_number(db, "SELECT count(*)" EVENTS_OF_SESSION,
-                                DB_INT(sqlite3_column_int64(rows, 0)), DB_INT(INT64_MAX));
+        found->events += (uint64_t)db_number(db, "SELECT count(*)" EVENTS_OF_SESSION,
+                                             DB_INT(sqlite3_column_int64(rows, 0)), DB_INT(NEVER),
+                                             DB_INT(NO_LIMIT));
 }
 
 static void delete_player(struct db *db, int64_t app, const char *id)
@@ -123,12 +143,11 @@ static void delete_player(struct db *db, int64_t app, const char *id)
         remove_first_player(db, app, player, &versions);
         free(player);
         take_back_sightings(db, session);
-        sessions_delete_before(db, session, NEVER);
+        sessions_delete_before(db, session, NEVER, NO_LIMIT);
     }
     for (size_t i = 0; i < versions.count; i++)
         refill_first_players(db, app, versions.ids[i]);
     free(versions.ids);
-    db_change(db, "DELETE FROM sightings WHERE app = ?1 AND sessions <= 0", DB_INT(app));
 }
 
 int sqlite_delete_player(struct store *store, const char *app_name, const char *id, bool dry_run,

@@ -4,7 +4,10 @@
 
 #include "server/store/sqlite/private.h"
 
-/* Deletes its events and sums of the days before `day`, and the session if it has no others. */
-void sessions_delete_before(struct db *db, int64_t session, int64_t day);
+/*
+ * Deletes its events and sums of the days before `day`, and then the session if it has no others.
+ * Returns how many rows of sums it deleted. At `limit` it stops, and must be called again.
+ */
+int64_t sessions_delete_before(struct db *db, int64_t session, int64_t day, int64_t limit);
 
 #endif
