@@ -85,8 +85,10 @@ static void begin(struct http *http, struct exchange *exchange, const char *meth
                                                    : "this path does not take that method");
     } else if (auth_check(request, &exchange->key)) {
         exchange->job.owner = request->key ? hash_text(request->key->hash) : 0;
-        /* A game's screens may all wait for one slow debug file. */
-        exchange->job.group = request->key && request->app ? hash_text(request->app) : 0;
+        /* A game's screens, or its uploads, may all wait for one slow debug file. */
+        const char *app =
+            request->key && body_is_upload(request) ? request->key->app : request->app;
+        exchange->job.group = request->key && app ? hash_text(app) : 0;
         body_begin(&http->bodies, exchange);
     }
 }
@@ -238,7 +240,7 @@ static bool start_daemon(struct http *http, int listen_fd)
 
 static size_t threads_of(enum lane lane, const struct request *shared)
 {
-    static const size_t usual[LANES] = {4, 1, 4};
+    static const size_t usual[LANES] = {4, 2, 4};
     if (lane == LANE_EVENTS && shared->store->gathers_batches)
         return min_u64(shared->settings->max_connections / 2, MAX_GATHERING_THREADS);
     return usual[lane];
