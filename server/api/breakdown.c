@@ -140,5 +140,5 @@ static cJSON *answer(struct call *call)
 
 void get_breakdown(struct request *request)
 {
-    call_serve(request, (const char *[]){"by", NULL}, answer);
+    call_serve(request, PARAMETERS(FILTERS, "by"), answer);
 }

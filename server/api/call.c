@@ -10,7 +10,6 @@
 #include "common/events/row.h"
 
 #define DAY_LENGTH (sizeof "2026-01-31" - 1)
-#define MAX_PARAMETERS 16
 
 const char *const dimension_names[HICCUP_DIMENSIONS + 1] = {
     [DIMENSION_SCENE] = "scene", [DIMENSION_DEVICE] = "device", [DIMENSION_GPU] = "gpu"};
@@ -85,18 +84,13 @@ static int32_t read_day(struct call *call, const char *name, int32_t otherwise)
 
 static void read_filter(struct call *call, const char *const parameters[])
 {
-    const char *known[MAX_PARAMETERS] = {"since", "until", "version"};
-    size_t count = 3;
-    for (enum dimension i = 0; i < HICCUP_DIMENSIONS; i++) {
-        known[count++] = dimension_names[i];
-        call->filter.names[i] = call_text(call, dimension_names[i]);
-    }
-    for (size_t i = 0; parameters && parameters[i]; i++)
-        known[count++] = parameters[i];
-    const char *unknown = request_unknown_query(call->request, known);
+    const char *unknown =
+        request_unknown_query(call->request, parameters ? parameters : (const char *[]){NULL});
     if (unknown)
         call_fail(call, 400, "this route has no parameter '%.40s'", unknown);
 
+    for (enum dimension i = 0; i < HICCUP_DIMENSIONS; i++)
+        call->filter.names[i] = call_text(call, dimension_names[i]);
     call->filter.version = call_text(call, "version");
     call->filter.first_day = read_day(call, "since", 0);
     call->filter.last_day = read_day(call, "until", INT32_MAX);

@@ -16,9 +16,15 @@ struct call {
     char *error;
 };
 
+/* The names of the parameters that a route takes. */
+#define PARAMETERS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define DAY_FILTERS "since", "until"
+#define NAME_FILTERS "scene", "device", "gpu"
+#define FILTERS DAY_FILTERS, "version", NAME_FILTERS
+
 /*
- * Reads the filters and opens the game's snapshot. `parameters` are the route's others, and end
- * with NULL. Returns false after answering.
+ * Reads the filters and opens the game's snapshot. It refuses any parameter that is not among
+ * `parameters`, which may be NULL. Returns false after answering.
  */
 bool call_begin(struct call *call, struct request *request, const char *const parameters[]);
 

@@ -336,5 +336,5 @@ static cJSON *answer(struct call *call)
 
 void get_compare(struct request *request)
 {
-    call_serve(request, (const char *[]){"a", "b", "by", NULL}, answer);
+    call_serve(request, PARAMETERS(DAY_FILTERS, NAME_FILTERS, "a", "b", "by"), answer);
 }

@@ -67,5 +67,5 @@ static cJSON *answer(struct call *call)
 
 void get_filters(struct request *request)
 {
-    call_serve(request, NULL, answer);
+    call_serve(request, PARAMETERS(DAY_FILTERS), answer);
 }

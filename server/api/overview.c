@@ -125,5 +125,5 @@ static cJSON *answer(struct call *call)
 
 void get_overview(struct request *request)
 {
-    call_serve(request, NULL, answer);
+    call_serve(request, PARAMETERS(FILTERS), answer);
 }

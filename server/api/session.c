@@ -94,7 +94,7 @@ static void add_moment(cJSON *item, const struct catalog *catalog, const struct 
 {
     json_add_text(item, "type", moment->type == MOMENT_HANG ? "hang" : "hiccup");
     json_add_float(item, "at_s", moment->values[MOMENT_AT_S]);
-    json_add_float(item, "ms", moment->values[MOMENT_MAX_MS]);
+    json_add_float(item, "duration_ms", moment->values[MOMENT_MAX_MS]);
     json_add_rounded(item, "count", moment->values[MOMENT_HICCUPS]);
     json_add_float(item, "lost_ms", moment->values[MOMENT_LOST_MS]);
     json_add_text(item, "cause", cause_name(moment->cause));

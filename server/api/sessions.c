@@ -89,5 +89,5 @@ static cJSON *answer(struct call *call)
 
 void get_sessions(struct request *request)
 {
-    call_serve(request, (const char *[]){"sort", "only", "limit", "offset", NULL}, answer);
+    call_serve(request, PARAMETERS(FILTERS, "sort", "only", "limit", "offset"), answer);
 }

@@ -145,7 +145,7 @@ static cJSON *detail_json(const struct stutter_scan *scan, const struct stutter 
         add_values(json_add_array(json, keys[i]), shares_by(&shares, i));
     tables_free(shares.tables, COUNT_OF(shares.tables));
 
-    cJSON *files = json_add_array(json, "files");
+    cJSON *files = json_add_array(json, "waited_files");
     for (size_t i = 0; i < stutter->totals.files.count && i < MAX_VALUES; i++) {
         cJSON *item = json_add_item(files);
         json_add_text(item, "value", stutter->totals.files.items[i].text);
@@ -194,5 +194,5 @@ static cJSON *answer(struct call *call)
 
 void get_stutter(struct request *request)
 {
-    call_serve(request, NULL, answer);
+    call_serve(request, PARAMETERS(FILTERS), answer);
 }

@@ -66,5 +66,5 @@ static cJSON *answer(struct call *call)
 
 void get_stutters(struct request *request)
 {
-    call_serve(request, (const char *[]){"limit", "status", NULL}, answer);
+    call_serve(request, PARAMETERS(FILTERS, "limit", "status"), answer);
 }

@@ -48,7 +48,7 @@ void summary_add_json(cJSON *json, const struct summary *summary)
 {
     json_add_text(json, "id", summary->id);
     json_add_time(json, "started", summary->started_ms);
-    json_add_known_text(json, "player", summary->player);
+    json_add_known_text(json, "anonymous_id", summary->player);
     json_add_known_text(json, "version", summary->version);
     json_add_text(json, "device", summary->names[DIMENSION_DEVICE]);
     json_add_text(json, "gpu", summary->names[DIMENSION_GPU]);

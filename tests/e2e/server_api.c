@@ -158,6 +158,9 @@ START_TEST(bad_requests_name_their_cause)
         {"overview?until=yesterday", 400, "until must be a day"},
         {"overview?since=2026-02-02&until=2026-02-01", 400, "since is after until"},
         {"overview?scen=menu", 400, "no parameter 'scen'"},
+        {"filters?scene=menu", 400, "no parameter 'scene'"},
+        {"compare?a=1&b=1&version=1", 400, "no parameter 'version'"},
+        {"sessions/s1?since=2026-02-02", 400, "no parameter 'since'"},
         {"stutters?limit=0", 400, "limit must be a whole number from 1 to 1000"},
         {"sessions?offset=-1", 400, "offset must be"},
         {"sessions?sort=fps", 400, "sort must be started, lost_ms, hiccups or played_s"},
@@ -381,7 +384,7 @@ START_TEST(a_stutter_tells_when_where_and_for_whom)
     const json_t *session = GET("sessions/s18");
     ck_assert_str_eq(column(session, "windows", "lost_ms"), "400.0");
     ck_assert_str_eq(column(session, "moments", "at_s"), "2.5");
-    ck_assert_str_eq(column(session, "moments", "ms"), "450.0");
+    ck_assert_str_eq(column(session, "moments", "duration_ms"), "450.0");
     server_stop(&server);
 }
 END_TEST

@@ -114,7 +114,7 @@ export function frameTimeChart(windows, moments) {
         ...kinds.map((kind) => ({
           label: kind.label,
           data: moments.filter((moment) => kindOf(moment) === kind.label)
-            .map((moment) => ({ x: moment.at_s, y: moment.ms, title: moment.title })),
+            .map((moment) => ({ x: moment.at_s, y: moment.duration_ms, title: moment.title })),
           pointStyle: kind.label === 'hang' ? 'triangle' : 'circle',
           pointRadius: kind.label === 'hang' ? 7 : 4.5,
           borderColor: colour('card'),

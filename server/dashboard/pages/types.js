@@ -29,7 +29,7 @@ export {};
 /**
  * @typedef {'time_lost_s_per_hour' | 'hiccups_per_hour' | 'slow_sessions_percent' | 'hangs_per_hour' |
  *   'abnormal_ends_percent' | 'p50_ms' | 'p95_ms' | 'p99_ms' | 'p99_9_ms'} Metric
- * @typedef {Partial<Record<Metric, number>> & {sessions: number, sessions_estimated?: boolean, frames: number,
+ * @typedef {Partial<Record<Metric, number>> & {sessions: number, frames: number,
  *   played_s: number, hiccups: number, lost_ms: number, hangs: number}} Figures
  * @typedef {Figures & {day: string}} Day
  * @typedef {Figures & {version?: string, established: boolean, days: Day[]}} Version
@@ -52,7 +52,6 @@ export {};
  * @property {number} lost_ms
  * @property {number | null} worst_ms
  * @property {number | null} sessions
- * @property {boolean} [sessions_estimated]
  * @property {number} [players]
  * @property {boolean} [players_estimated]
  * @property {string} [first_version]
@@ -73,7 +72,7 @@ export {};
  * @typedef {{value?: string, count: number, lost_ms: number, time_lost_s_per_hour?: number}} Share
  * @typedef {{id: string, started: string, version?: string, device?: string, gpu?: string, lost_ms: number}} Played
  * @typedef {Stutter & Record<'by_version' | 'by_scene' | 'by_device' | 'by_gpu', Share[]> & {
- *   days: (Share & {day: string})[], files: {value: string, lost_ms: number}[],
+ *   days: (Share & {day: string})[], waited_files: {value: string, lost_ms: number}[],
  *   examples: (Played & {count: number, worst_ms: number})[]}} WholeStutter
  */
 
@@ -91,11 +90,11 @@ export {};
  */
 
 /**
- * @typedef {Played & {player?: string, end_reason?: string, slow: boolean, played_s: number, hiccups: number,
+ * @typedef {Played & {anonymous_id?: string, end_reason?: string, slow: boolean, played_s: number, hiccups: number,
  *   hangs: number}} Session
  * @typedef {{from_s: number, played_s: number, scene?: string, hiccups: number, p50_ms?: number, p99_ms?: number,
  *   max_ms?: number, threshold_ms?: number, memory_mib?: number}} ReportWindow
- * @typedef {{type: 'hiccup' | 'hang', at_s: number, ms: number, count?: number, cause?: string, scene?: string,
+ * @typedef {{type: 'hiccup' | 'hang', at_s: number, duration_ms: number, count?: number, cause?: string, scene?: string,
  *   stutter?: string, title?: string}} Moment
  * @typedef {Session & Figures & {cpu?: string, source?: string, frames_not_covered?: number,
  *   causes: Record<string, number>, scenes: Cell[], windows: ReportWindow[], moments: Moment[],

@@ -58,7 +58,7 @@ function versionsCard(overview) {
       ['Version', ({ version, established }) => [
         version ? el('a', { href: here({ version }) }, named(version)) : named(version),
         !established && [' ', badge('Few players', 'plain')]]],
-      ['Sessions', (row) => format.count(row.sessions, row.sessions_estimated)],
+      ['Sessions', (row) => format.count(row.sessions)],
       ['Played', (row) => format.duration(row.played_s)],
       metricColumn('slow_sessions_percent'),
       metricColumn('hangs_per_hour'),
@@ -75,7 +75,7 @@ function summary(overview) {
   const dates = [...new Set([days[0].day, days[days.length - 1].day])].map(format.day).join(' to ');
   return [
     `${format.counted(overview.players, 'player', overview.players_estimated)}, `,
-    `${format.counted(overview.sessions, 'session', overview.sessions_estimated)} and `,
+    `${format.counted(overview.sessions, 'session')} and `,
     `${format.duration(overview.played_s)} of play, ${dates} (UTC).`,
     Math.round(estimates.sessions) > overview.sessions &&
       ` With the players who were not sampled, an estimated ${format.counted(estimates.sessions, 'session')}.`,

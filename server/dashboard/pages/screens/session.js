@@ -22,13 +22,13 @@ function momentsTable(moments) {
     ['Scene', (moment) => named(moment.scene, 'not set'), 'text'],
     ['At', (moment) => format.clock(moment.at_s)],
     ['Times', (moment) => format.count(moment.count ?? 1)],
-    ['Longest', (moment) => format.milliseconds(moment.ms)],
+    ['Longest', (moment) => format.milliseconds(moment.duration_ms)],
   ]);
 }
 
 /** @param {Moment[]} moments */
 function momentsCard(moments) {
-  const worst = [...moments].sort((a, b) => b.ms - a.ms).slice(0, WORST_MOMENTS);
+  const worst = [...moments].sort((a, b) => b.duration_ms - a.duration_ms).slice(0, WORST_MOMENTS);
   return card('Worst moments', 'a row stands for the hiccups of one kind in one report', momentsTable(worst),
     moments.length > worst.length &&
       folded(`All ${format.count(moments.length)}, in order`, () => momentsTable(moments)));
@@ -72,7 +72,7 @@ export async function sessionScreen(view) {
       windows.some((window) => window.memory_mib) && columns(card('Memory', 'resident', memoryChart(windows))),
       card('Details', '', facts([
         ['Session', session.id],
-        ['Player', session.player],
+        ['Player', session.anonymous_id],
         ['GPU', session.gpu],
         ['CPU', session.cpu],
         ['Source', session.source],

@@ -56,7 +56,7 @@ function stackList(stack, culprit) {
 
 /** @param {Stutter} stutter */
 function evidence(stutter) {
-  const { holder, files } = stutter;
+  const { holder, waited_files: files } = stutter;
   return columns(
     stutter.stack.length > 0 &&
       card('Stack', 'the one that lost the most time, innermost first', stackList(stutter.stack, stutter)),
