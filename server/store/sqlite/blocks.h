@@ -1,6 +1,6 @@
 /*
  * Rollups across sessions. gather.c puts sessions that have ended or gone quiet into blocks, and
- * roll_up.c stores the sums that rollups/block.h makes of each.
+ * upkeep.c stores the sums that rollups/block.h makes of each.
  *
  * A block's parts are never updated. When one of its sessions changes, that session becomes loose
  * and the block stale, until it is built anew without it. Queries read the slices of loose sessions
