@@ -180,12 +180,13 @@ clean:
 	rm -rf build
 
 # `make lint FILES='a.c b.h'` checks those files alone.
-FILES ?= $(shell find $(wildcard .ci proto client bindings common daemon cli server tests config systemd debian docs/man) -type f)
+FILES ?= $(shell find $(wildcard .ci proto client bindings common daemon cli server tests config systemd debian docs *.md) -type f)
 C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
-SCRIPTS = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' /dev/null $(filter-out $(C_FILES),$(FILES)))
+SCRIPTS = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' /dev/null $(filter-out $(C_FILES) %.md,$(FILES)))
 lint: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter-out $(UNBUILDABLE),$(filter %.c,$(FILES))))
 	$Q$(if $(C_FILES),clang-format --dry-run -Werror $(C_FILES))
 	$Q.ci/check-includes $(C_FILES)
+	$Q.ci/check-links $(filter %.md,$(FILES))
 	$Q$(if $(SCRIPTS),shellcheck -x $(SCRIPTS))
 format:
 	$Qclang-format -i $(C_FILES)

@@ -1,4 +1,4 @@
-# `make bundle`: the folder that a studio ships with its game. docs/shipping.md describes it.
+# `make bundle`: the folder that a studio ships with its game. docs/bundle.md describes it.
 BUNDLE_PACKAGES := gcc make libc6-dev pkg-config libuv1-dev libcurl4-openssl-dev libcjson-dev \
 	libsqlite3-dev zlib1g-dev libncurses-dev libdw-dev libseccomp-dev \
 	$(if $(filter x86_64,$(shell uname -m)),gcc-multilib)

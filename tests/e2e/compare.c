@@ -305,11 +305,8 @@ START_TEST(displayed_times_against_presented_ones_are_warned_of)
 
 START_TEST(the_docs_gate_works_for_a_linked_game_that_has_its_own_version)
 {
-    test_write_file(
-        "gate", RUN_OK("awk",
-                       "/^## A gate in CI/ { part = 1 } part == 1 && /^```sh/ { part = 2; next }"
-                       "part == 2 && /^```/ { exit } part == 2",
-                       SOURCE_DIR "/docs/compare.md"));
+    test_write_file("gate", RUN_OK("awk", "/^```/ { if (inside++) exit; next } inside",
+                                   SOURCE_DIR "/docs/gate-ci.md"));
     RUN_OK("ln", "-s", BUILD_DIR "/tests/support/programs/benchmark_game", "mygame");
     setenv("PATH", test_printf(BUILD_DIR "/bin:%s", getenv("PATH")), 1);
     test_write_file("baseline.json", "");
