@@ -6,10 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "server/alerts/alert.h"
+#include "server/alerts/checks.h"
 #include "server/alerts/lease.h"
 #include "server/alerts/outbox.h"
 #include "server/alerts/webhook.h"
+#include "server/api/call.h"
 #include "server/base/counters.h"
 #include "server/base/log.h"
 
@@ -27,37 +28,14 @@ struct watcher {
     uint64_t started_ms;
 };
 
-static bool stops_within(const struct watcher *watcher, uint64_t wait_ms)
+static bool is_stopping(const struct watcher *watcher)
 {
-    return poll(&(struct pollfd){.fd = watcher->stop_fd, .events = POLLIN}, 1, (int)wait_ms) > 0;
+    return poll(&(struct pollfd){.fd = watcher->stop_fd, .events = POLLIN}, 1, 0) > 0;
 }
 
 static bool may_act(const struct watcher *watcher)
 {
-    return !stops_within(watcher, 0) && lease_hold(watcher->shared.store, watcher->name, unix_ms());
-}
-
-static void check_game(struct watcher *watcher, const char *app)
-{
-    struct store *store = watcher->shared.store;
-    struct call call = {.request = &watcher->shared, .queries = store->queries};
-    if (call.queries->begin(store, app, &call.snapshot, &call.app) != 0)
-        return;
-    int64_t now_ms = unix_ms();
-    struct reading reading;
-    reading_make(&reading, &call, now_ms);
-    struct symptoms symptoms = rules_apply(&reading.recent, settings_alerts(store->settings, app));
-    cJSON *alerts = cJSON_CreateArray();
-    for (size_t i = 0; i < symptoms.count; i++)
-        json_add(alerts, NULL, alert_make(&reading, &symptoms.items[i], now_ms));
-    free(symptoms.items);
-    reading_free(&reading);
-
-    /* After an error, the reading may lack a part of the sessions. */
-    if (call.queries->end(call.snapshot) == 0 && outbox_raise(store, app, alerts, now_ms) >= 0)
-        counters_set(watcher->shared.counters, GAUGE_ALERT_CHECK_TIME, LABELS(app),
-                     (double)now_ms / 1e3);
-    cJSON_Delete(alerts);
+    return !is_stopping(watcher) && lease_hold(watcher->shared.store, watcher->name, unix_ms());
 }
 
 static void take_app(void *names, const struct app_info *app)
@@ -66,15 +44,15 @@ static void take_app(void *names, const struct app_info *app)
         json_add_text(names, NULL, app->name);
 }
 
-static void check_games(struct watcher *watcher)
+static void start_checks(struct watcher *watcher, struct checks *checks)
 {
     struct store *store = watcher->shared.store;
     watcher->next_check_ns = monotonic_ns() + store->settings->alert_interval_ns;
     cJSON *names = cJSON_CreateArray();
     store->queries->each_app(store, take_app, names);
     for (const cJSON *name = names->child; name; name = name->next)
-        if (has_webhook(settings_alerts(store->settings, name->valuestring)) && may_act(watcher))
-            check_game(watcher, name->valuestring);
+        if (has_webhook(settings_alerts(store->settings, name->valuestring)))
+            checks_start(checks, name->valuestring);
     cJSON_Delete(names);
 }
 
@@ -171,14 +149,22 @@ void *watcher_run(void *context)
     struct watcher *watcher = context;
     if (!settings_have_any_webhook(watcher->shared.settings))
         return NULL;
-    do {
-        if (!may_act(watcher))
-            continue;
-        if (monotonic_ns() >= watcher->next_check_ns)
-            check_games(watcher);
-        post_waiting(watcher);
-    } while (!stops_within(watcher, watcher->turn_ms));
+    struct checks *checks = checks_new(&watcher->shared);
+    if (!checks) {
+        log_error("cannot start the threads for alerts");
+        return NULL;
+    }
+    struct pollfd wakers[] = {{watcher->stop_fd, POLLIN, 0}, {checks_fd(checks), POLLIN, 0}};
+    for (; !is_stopping(watcher); poll(wakers, COUNT_OF(wakers), (int)watcher->turn_ms)) {
+        bool has_lease = may_act(watcher);
+        checks_collect(checks, has_lease);
+        if (has_lease && monotonic_ns() >= watcher->next_check_ns)
+            start_checks(watcher, checks);
+        if (has_lease)
+            post_waiting(watcher);
+    }
     lease_release(watcher->shared.store, watcher->name);
+    checks_free(checks);
     return NULL;
 }
 

@@ -67,15 +67,17 @@ END_TEST
 
 /*
  * A server starts its own program anew to read a debug file. When this test is that program, it
- * stands in for the reader, and takes until the file is empty.
+ * stands in for the reader, and unless the debug file is empty it takes until release_reader().
  */
 __attribute__((constructor)) static void act_as_reader(int argc, char **argv)
 {
     if (argc < 3 || strcmp(argv[1], READER_COMMAND) != 0)
         return;
-    close(open("reading", O_CREAT | O_CLOEXEC, 0600));
-    for (struct stat file; stat(argv[2], &file) == 0 && file.st_size > 0;)
+    struct stat file;
+    while (stat(argv[2], &file) == 0 && file.st_size > 0 && access("released", F_OK) != 0) {
+        close(open("reading", O_CREAT | O_CLOEXEC, 0600));
         usleep(10000);
+    }
     _exit(ENOEXEC);
 }
 
@@ -83,7 +85,7 @@ static void serve(void *unused)
 {
     (void)unused;
     struct buffer errors = {0};
-    struct settings *settings = settings_load(NULL, &errors);
+    struct settings *settings = settings_load("hiccup-server.conf", &errors);
     settings->data_dir = (char *)sandbox_path(SERVER_DATA);
     settings->listen = (char *)test_printf("127.0.0.1:%u", server.port);
     dup2(open("serve.log", O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
@@ -103,45 +105,108 @@ static void add_stack_and_file(const char *app, const char *contents)
     free(folder);
 }
 
+/* "game" has a debug file that takes until release_reader(), and "other" a quick one. */
+static void start_with_slow_reader(const char *config)
+{
+    server = server_start("game", "");
+    server_needs_sqlite();
+    add_stack_and_file("game", "slow");
+    add_stack_and_file("other", "");
+    server_stop(&server);
+    test_write_file("hiccup-server.conf", config);
+    server.pid = process_fork(serve, NULL);
+    WAIT_UNTIL(SERVER_CALL(&server, .path = "/").status == 200);
+}
+
+static void release_reader(void)
+{
+    test_write_file("released", "");
+}
+
 /* Returns the connection, without waiting for the answer. */
-static int send_request(const char *path)
+static int send_request(const char *line, const char *key, const char *body)
 {
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_port = htons((uint16_t)server.port),
                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     ck_assert_int_eq(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
-    dprintf(fd, "GET %s HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\n\r\n", path,
-            server.admin_key);
+    dprintf(fd,
+            "%s HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %zu\r\n\r\n%s",
+            line, key, strlen(body), body);
     return fd;
+}
+
+static void assert_statuses(const int *connections, size_t count, const char *expected)
+{
+    for (size_t i = 0; i < count; i++) {
+        char status[sizeof "HTTP/1.1 200"] = "";
+        recv(connections[i], status, sizeof status - 1, MSG_WAITALL);
+        ck_assert_str_eq(status, expected);
+        close(connections[i]);
+    }
 }
 
 START_TEST(a_slow_debug_file_delays_only_its_own_games_screens)
 {
-    server = server_start("game", NULL);
-    server_needs_sqlite();
-    add_stack_and_file("game", "slow");
-    add_stack_and_file("other", "");
-    server_stop(&server);
-    server.pid = process_fork(serve, NULL);
-    WAIT_UNTIL(SERVER_CALL(&server, .path = "/").status == 200);
-
+    start_with_slow_reader("");
     /* They are more than the server has workers. */
     int waiting[8];
     for (size_t i = 0; i < COUNT_OF(waiting); i++)
-        waiting[i] = send_request("/api/v1/apps/game/stutters");
+        waiting[i] = send_request("GET /api/v1/apps/game/stutters", server.admin_key, "");
     WAIT_UNTIL(access("reading", F_OK) == 0);
     json_t *other = test_keep(server_get(&server, "/api/v1/apps/other/stutters"));
     ck_assert_int_eq(get_int(other, "total"), 1);
-
-    RUN_OK("find", SERVER_DATA "/symbols", "-type", "f", "-delete");
-    for (size_t i = 0; i < COUNT_OF(waiting); i++) {
-        char status[sizeof "HTTP/1.1 200"] = "";
-        recv(waiting[i], status, sizeof status - 1, MSG_WAITALL);
-        ck_assert_str_eq(status, "HTTP/1.1 200");
-        close(waiting[i]);
-    }
+    release_reader();
+    assert_statuses(waiting, COUNT_OF(waiting), "HTTP/1.1 200");
     server_stop(&server);
+}
+END_TEST
+
+START_TEST(a_slow_debug_file_delays_only_its_own_games_uploads)
+{
+    start_with_slow_reader("");
+    int waiting[4];
+    for (size_t i = 0; i < COUNT_OF(waiting); i++)
+        waiting[i] = send_request("PUT /api/v1/symbols", server_add_key("symbols", "game"), "slow");
+    WAIT_UNTIL(access("reading", F_OK) == 0);
+    int other = send_request("PUT /api/v1/symbols", server_add_key("symbols", "other"), "");
+    assert_statuses(&other, 1, "HTTP/1.1 422");
+    release_reader();
+    assert_statuses(waiting, COUNT_OF(waiting), "HTTP/1.1 422");
+    server_stop(&server);
+}
+END_TEST
+
+static double last_check_s(const char *app)
+{
+    const char *name = test_printf("\nhiccup_alert_check_timestamp_seconds{app=\"%s\"} ", app);
+    const char *line =
+        strstr(SERVER_CALL(&server, .path = "/metrics", .key = server.admin_key).body, name);
+    return line ? strtod(line + strlen(name), NULL) : 0;
+}
+
+START_TEST(a_slow_debug_file_delays_only_its_own_games_alerts)
+{
+    /* Nothing is posted, since no game has an alert. The port stays ours all the same. */
+    int webhook = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof address;
+    ck_assert(bind(webhook, (struct sockaddr *)&address, size) == 0 &&
+              getsockname(webhook, (struct sockaddr *)&address, &size) == 0);
+    start_with_slow_reader(test_printf("[server]\npublic_url = http://127.0.0.1\n[alerts]\n"
+                                       "interval = 50ms\nwebhook = http://127.0.0.1:%u/",
+                                       ntohs(address.sin_port)));
+    WAIT_UNTIL(access("reading", F_OK) == 0);
+    for (int i = 0; i < 3; i++) {
+        double before_s = last_check_s("other");
+        WAIT_UNTIL(last_check_s("other") > before_s);
+    }
+    ck_assert(last_check_s("game") == 0);
+    release_reader();
+    WAIT_UNTIL(last_check_s("game") > 0);
+    server_stop(&server);
+    close(webhook);
 }
 END_TEST
 
@@ -150,4 +215,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_game_stops_at_its_size_until_retention_makes_room);
     tcase_add_test(soak, by_default_a_game_leaves_some_of_the_disk_to_the_others);
     tcase_add_test(quick, a_slow_debug_file_delays_only_its_own_games_screens);
+    tcase_add_test(quick, a_slow_debug_file_delays_only_its_own_games_uploads);
+    tcase_add_test(quick, a_slow_debug_file_delays_only_its_own_games_alerts);
 }
