@@ -3,8 +3,10 @@
 #define CLIENT_BASE_H
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -26,6 +28,20 @@ static inline uint64_t clock_ns(clockid_t clock)
     struct timespec now;
     clock_gettime(clock, &now);
     return timespec_to_ns(now);
+}
+
+/* Whether the kernel keeps time with the clocksource of that name. */
+static inline bool clock_source_is(const char *name)
+{
+    char source[32] = "";
+    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                  O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, source, sizeof source - 1);
+    close(fd);
+    source[strcspn(source, "\n")] = '\0';
+    return size > 0 && !strcmp(source, name);
 }
 
 /* Saved around system calls: the game keeps its errno, and no thread is cancelled in mid-call. */

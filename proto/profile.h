@@ -164,14 +164,14 @@ static inline uint64_t profile_tally_stamp(uint32_t session, uint64_t frame)
 /* This CPU's cycle counter, and the kernel's name for it as a clocksource. */
 #if defined(__x86_64__) || defined(__i386__)
 #define PROFILE_CLOCK_COUNTER PROFILE_CLOCK_TSC
-#define PROFILE_CLOCK_SOURCE "tsc\n"
+#define PROFILE_CLOCK_SOURCE "tsc"
 static inline uint64_t profile_counter(void)
 {
     return __builtin_ia32_rdtsc();
 }
 #elif defined(__aarch64__)
 #define PROFILE_CLOCK_COUNTER PROFILE_CLOCK_ARM_COUNTER
-#define PROFILE_CLOCK_SOURCE "arch_sys_counter\n"
+#define PROFILE_CLOCK_SOURCE "arch_sys_counter"
 static inline uint64_t profile_counter(void)
 {
     uint64_t ticks;

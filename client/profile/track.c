@@ -11,15 +11,7 @@ static pthread_key_t exit_key;
 
 static uint32_t choose_clock(void)
 {
-    char source[32] = "";
-    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                  O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return PROFILE_CLOCK_MONOTONIC;
-    bool trusted =
-        read(fd, source, sizeof source - 1) > 0 && strcmp(source, PROFILE_CLOCK_SOURCE) == 0;
-    close(fd);
-    return trusted ? PROFILE_CLOCK_COUNTER : PROFILE_CLOCK_MONOTONIC;
+    return clock_source_is(PROFILE_CLOCK_SOURCE) ? PROFILE_CLOCK_COUNTER : PROFILE_CLOCK_MONOTONIC;
 }
 
 static void init_shared_memory(struct proto_profile *shm)

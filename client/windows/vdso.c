@@ -1,30 +1,15 @@
 #include "client/windows/vdso.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
+
+#include "client/base.h"
 
 /* Proton is based on a release such as 11.0, and takes patches from the later ones. */
 #define FIRST_TRAPPING_WINE 11
 
 static atomic_bool clock_is_safe;
-
-static bool clock_source_is_tsc(void)
-{
-    char name[8] = "";
-    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                  O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    (void)!read(fd, name, sizeof name - 1);
-    close(fd);
-    return !strcmp(name, "tsc\n");
-}
 
 /*
  * With the TSC, the vDSO reads the clock without a system call. That alone is not enough, because
@@ -33,7 +18,7 @@ static bool clock_source_is_tsc(void)
 void vdso_use_if_safe(const char *wine_version)
 {
     long major = wine_version ? strtol(wine_version, NULL, 10) : 0;
-    clock_is_safe = major > 0 && major < FIRST_TRAPPING_WINE && clock_source_is_tsc();
+    clock_is_safe = major > 0 && major < FIRST_TRAPPING_WINE && clock_source_is("tsc");
 }
 
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
