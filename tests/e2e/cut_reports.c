@@ -1,29 +1,7 @@
 /* Windows that a pause cuts short, and the `cut_report` events that cover them. */
 #include <hiccup.h>
 
-#include "tests/support/rig.h"
-
-static struct rig rig;
-
-static void start(const char *settings)
-{
-    rig = rig_start(settings);
-    ck_assert_int_eq(hiccup_init("game", "1"), 0);
-}
-
-static void stop(void)
-{
-    rig_stop(&rig);
-}
-
-/* Ends the session, and returns the properties of its session_end. */
-static json_t *finish(void)
-{
-    hiccup_shutdown();
-    json_t *end = rig_event(&rig, "session_end", 0);
-    assert_account_balances(end);
-    return end;
-}
+#include "tests/support/own_game.h"
 
 static json_t *cut_report(size_t index)
 {
@@ -65,7 +43,7 @@ static void wait_until_read(unsigned frames)
 
 START_TEST(stutters_in_a_level_shorter_than_the_interval_are_reported)
 {
-    start("");
+    game_start("");
     hiccup_set_string("scene", "first");
     play_frames(800, MS(10));
     play_frames(10, MS(200));
@@ -74,7 +52,7 @@ START_TEST(stutters_in_a_level_shorter_than_the_interval_are_reported)
     play_frames(1000, MS(10));
     load();
 
-    json_t *end = finish(), *first = cut_report(0);
+    json_t *end = game_finish(), *first = cut_report(0);
     ck_assert_int_eq(get_int(end, "frames_discarded"), 1810);
     ck_assert_int_eq(get_int(first, "present_hiccups_in_thousand_frames"), 10);
     assert_float(first, "present_hiccups_excess_time", 1500);
@@ -91,14 +69,14 @@ END_TEST
 
 START_TEST(a_cut_report_has_a_reports_other_keys)
 {
-    start("interval = 1s");
+    game_start("interval = 1s");
     hiccup_set_int("players", 4);
     for (int i = 0; i < 2; i++) {
         submit(1, MS(100));
         submit(i ? 10 : 90, MS(10));
     }
     load();
-    finish();
+    game_finish();
     const char *key;
     json_t *value;
     json_object_foreach (rig_event(&rig, "performance_report", 0), key, value)
@@ -110,7 +88,7 @@ END_TEST
 
 START_TEST(a_game_that_pauses_every_three_frames_sends_two_events_an_interval)
 {
-    start("");
+    game_start("");
     for (unsigned i = 1; i <= 2000; i++) {
         submit(2, MS(10));
         submit(1, i % 100 ? MS(10) : MS(70));
@@ -118,7 +96,7 @@ START_TEST(a_game_that_pauses_every_three_frames_sends_two_events_an_interval)
         if (i % 300 == 0)
             wait_until_read(3 * i);
     }
-    ck_assert_int_eq(get_int(finish(), "frames_discarded"), 6000);
+    ck_assert_int_eq(get_int(game_finish(), "frames_discarded"), 6000);
     /* 61.2 s were played. */
     ck_assert_uint_eq(cut_report_count(), 9);
     ck_assert_int_eq(sum_of("cut_report", "present_samples_amount"), 6000);
@@ -131,34 +109,34 @@ END_TEST
 
 START_TEST(a_flush_brings_out_a_waiting_report_that_has_no_gpu_times)
 {
-    start("interval = 1h");
+    game_start("interval = 1h");
     hiccup_frame_submit(MS(10), MS(10));
     hiccup_pause(HICCUP_UNFOCUSED);
     ck_assert_int_eq(hiccup_flush(-1), 0);
     assert_contains(RUN_OK(HICCUP, "events", "--json"), "\"cut_report\"");
-    finish();
+    game_finish();
 }
 END_TEST
 
 START_TEST(a_report_does_not_wait_for_a_game_that_stays_paused)
 {
-    start("interval = 1s");
+    game_start("interval = 1s");
     submit(3, MS(10));
     hiccup_pause(HICCUP_UNFOCUSED);
     ck_assert_int_eq(get_int(cut_report(0), "samples_amount"), 3);
-    finish();
+    game_finish();
 }
 END_TEST
 
 START_TEST(performance_reports_keep_their_index_and_their_counters)
 {
-    start("interval = 1s");
+    game_start("interval = 1s");
     hiccup_add_bytes("allocated", MIB);
     submit(5, MS(10));
     load();
     hiccup_add_bytes("allocated", 2 * MIB);
     submit(100, MS(10));
-    finish();
+    game_finish();
     json_t *report = rig_event(&rig, "performance_report", 0);
     ck_assert_int_eq(get_int(report, "report_index"), 0);
     ck_assert_int_eq(get_int(report, "samples_amount"), 100);
@@ -171,10 +149,10 @@ END_TEST
 
 START_TEST(partial_or_the_setting_leaves_no_cut_report)
 {
-    start(_i ? "partial = true" : "cut_reports = false");
+    game_start(_i ? "partial = true" : "cut_reports = false");
     submit(5, MS(100));
     load();
-    ck_assert_int_eq(get_int(finish(), _i ? "frames_reported" : "frames_discarded"), 5);
+    ck_assert_int_eq(get_int(game_finish(), _i ? "frames_reported" : "frames_discarded"), 5);
     ck_assert_uint_eq(cut_report_count(), 0);
     ck_assert_int_eq(sum_of("hiccup", "hiccup_count"), _i ? 5 : 0);
 }
@@ -182,14 +160,14 @@ END_TEST
 
 START_TEST(a_higher_threshold_after_a_pause_hides_no_hiccup_of_a_level)
 {
-    start("");
+    game_start("");
     submit(400, MS(10));
     submit(1, MS(60));
     load();
     hiccup_set_target_fps(30);
     submit(1, MS(60));
     load();
-    finish();
+    game_finish();
     ck_assert_int_eq(get_int(cut_report(0), "present_hiccups_in_thousand_frames"), 1);
     ck_assert_int_eq(get_int(cut_report(1), "present_hiccups_in_thousand_frames"), 0);
 }
@@ -197,7 +175,7 @@ END_TEST
 
 START_TEST(a_denial_takes_the_waiting_report_with_it)
 {
-    start("");
+    game_start("");
     submit(5, MS(100));
     load();
     wait_until_read(5);
@@ -209,7 +187,7 @@ START_TEST(a_denial_takes_the_waiting_report_with_it)
     hiccup_set_consent(HICCUP_CONSENT_GRANTED);
     submit(3, MS(100));
     load();
-    ck_assert_int_eq(get_int(finish(), "frames_discarded"), 15);
+    ck_assert_int_eq(get_int(game_finish(), "frames_discarded"), 15);
     ck_assert_int_eq(sum_of("cut_report", "samples_amount"), 3);
     ck_assert_int_eq(sum_of("hiccup", "hiccup_count"), 3);
 }
@@ -217,7 +195,7 @@ END_TEST
 
 START_TEST(a_waiting_report_outlasts_a_restart_and_counts_once)
 {
-    start("hang_after = 100ms");
+    game_start("hang_after = 100ms");
     submit(5, MS(10));
     load();
     submit(2, MS(10));
@@ -226,7 +204,7 @@ START_TEST(a_waiting_report_outlasts_a_restart_and_counts_once)
     (_i ? rig_stop_daemon : rig_kill_daemon)(&rig);
     rig_start_daemon(&rig);
     WAIT_UNTIL(hiccup_flush(1000) == 0);
-    json_t *end = finish();
+    json_t *end = game_finish();
     ck_assert_int_eq(get_int(end, "frames_tail"), 2);
     ck_assert_int_eq(get_int(end, "frames_lost"), 0);
     ck_assert_int_eq(sum_of("cut_report", "samples_amount"), 5);
@@ -235,13 +213,13 @@ END_TEST
 
 START_TEST(cut_reports_and_hiccups_take_a_quarter_of_the_daily_cap)
 {
-    start("interval = 1s\n[segment]\nmax_events_per_day = 40");
+    game_start("interval = 1s\n[segment]\nmax_events_per_day = 40");
     for (int i = 0; i < 20; i++) {
         submit(1, MS(600));
         load();
     }
     submit(5, MS(1000));
-    finish();
+    game_finish();
     ck_assert_uint_eq(cut_report_count() + json_array_size(receiver_events(rig.receiver, "hiccup")),
                       10);
     ck_assert_uint_eq(json_array_size(receiver_events(rig.receiver, "performance_report")), 5);
@@ -251,7 +229,7 @@ END_TEST
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
-    tcase_add_checked_fixture(quick, NULL, stop);
+    tcase_add_checked_fixture(quick, NULL, game_stop_rig);
     tcase_add_test(quick, stutters_in_a_level_shorter_than_the_interval_are_reported);
     tcase_add_test(quick, a_cut_report_has_a_reports_other_keys);
     tcase_add_test(quick, a_game_that_pauses_every_three_frames_sends_two_events_an_interval);

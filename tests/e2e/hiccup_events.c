@@ -4,26 +4,12 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "tests/support/rig.h"
-
-static struct rig rig;
+#include "tests/support/own_game.h"
 
 /* On a crowded machine a made-up frame can get a real stack, which would split its event. */
 static void start(const char *settings)
 {
-    rig = rig_start(test_printf("stacks = false\n%s", settings));
-    ck_assert_int_eq(hiccup_init("game", "1"), 0);
-}
-
-static void stop(void)
-{
-    rig_stop(&rig);
-}
-
-static json_t *finish(void)
-{
-    hiccup_shutdown();
-    return rig_event(&rig, "session_end", 0);
+    game_start(test_printf("stacks = false\n%s", settings));
 }
 
 static json_t *hiccup(size_t index)
@@ -34,12 +20,6 @@ static json_t *hiccup(size_t index)
 static size_t hiccup_events(void)
 {
     return json_array_size(receiver_events(rig.receiver, "hiccup"));
-}
-
-static void stall(int cause, uint64_t ns)
-{
-    hiccup_note_stall(cause, ns);
-    hiccup_frame_submit(MS(1), ns);
 }
 
 static long long get_ns(const json_t *properties, const char *key)
@@ -92,15 +72,15 @@ START_TEST(each_cause_and_scene_has_one_event_that_describes_its_longest)
     start("");
     hiccup_set_string("scene", "boss");
     hiccup_set_int("players", 4);
-    stall(HICCUP_CAUSE_IO, MS(100));
+    game_stall(HICCUP_CAUSE_IO, MS(100));
     play_frames(90, MS(10));
     hiccup_set_string("weapon", "bow");
-    stall(HICCUP_CAUSE_IO, MS(300));
+    game_stall(HICCUP_CAUSE_IO, MS(300));
     hiccup_set_string("weapon", "axe");
-    stall(HICCUP_CAUSE_SHADER, MS(200));
+    game_stall(HICCUP_CAUSE_SHADER, MS(200));
     hiccup_set_string("scene", "menu");
-    stall(HICCUP_CAUSE_IO, MS(60));
-    json_t *end = finish();
+    game_stall(HICCUP_CAUSE_IO, MS(60));
+    json_t *end = game_finish();
 
     ck_assert_uint_eq(hiccup_events(), 3);
     ck_assert_int_eq(get_int(hiccup(0), "hiccup_count"), 2);
@@ -126,9 +106,9 @@ START_TEST(the_hiccups_that_lost_least_share_the_eighth_event)
     hiccup_set_target_fps(30);
     for (int i = 0; i < 12; i++) {
         hiccup_set_string("scene", test_printf("%d", i));
-        stall(HICCUP_CAUSE_IO, MS(100 + i));
+        game_stall(HICCUP_CAUSE_IO, MS(100 + i));
     }
-    finish();
+    game_finish();
     ck_assert_uint_eq(hiccup_events(), 8);
     ck_assert_str_eq(get_text(hiccup(6), "scene"), "5");
     ck_assert_int_eq(get_int(hiccup(7), "hiccup_count"), 5);
@@ -148,7 +128,7 @@ START_TEST(a_game_whose_every_frame_is_a_hiccup_gets_fewer_events)
         if (i % 500 == 0)
             ck_assert_int_eq(hiccup_flush(-1), 0);
     }
-    finish();
+    game_finish();
     /* One for each window, the allowance, and what it regained from the first window's end on. */
     ck_assert_uint_eq(hiccup_events(), 100 + 32 + 1485 / 10);
     check_all_sums();
@@ -165,7 +145,7 @@ START_TEST(a_window_of_countless_hiccups_keeps_little_memory_and_adds_up)
     play_frames(20000, MS(1));
     if (!SANITIZED)
         ck_assert_int_lt(process_status(rig.daemon, "RssAnon") - before_kib, 8 * 1024);
-    finish();
+    game_finish();
     ck_assert_str_eq(get_text(hiccup(hiccup_events() - 1), "hiccup_stack_missing"), "overflow");
     check_all_sums();
 }
@@ -174,11 +154,11 @@ END_TEST
 START_TEST(a_frame_that_a_higher_threshold_forgives_has_no_event)
 {
     start("");
-    stall(HICCUP_CAUSE_IO, MS(60));
-    stall(HICCUP_CAUSE_SHADER, MS(150));
+    game_stall(HICCUP_CAUSE_IO, MS(60));
+    game_stall(HICCUP_CAUSE_SHADER, MS(150));
     hiccup_set_target_fps(20);
     play_frames(1, MS(10));
-    finish();
+    game_finish();
     ck_assert_uint_eq(hiccup_events(), 1);
     assert_float(hiccup(0), "hiccup_lost_time", 50);
     assert_float(hiccup(0), "session_played_seconds", 0.06);
@@ -190,7 +170,7 @@ START_TEST(settings_turn_off_the_events_or_their_causes)
     static const char *const settings[] = {"causes = false", "hiccup_events = false",
                                            "session_events = false"};
     start(settings[_i]);
-    stall(HICCUP_CAUSE_IO, MS(100));
+    game_stall(HICCUP_CAUSE_IO, MS(100));
     hiccup_shutdown();
     WAIT_UNTIL(strstr(rig_log(), " ends: "));
     rig_stop_daemon(&rig);
@@ -206,7 +186,7 @@ static void stall_and_stop(void *unused)
     (void)unused;
     hiccup_init("game", "1");
     hiccup_set_string("scene", "boss");
-    stall(HICCUP_CAUSE_IO, MS(200));
+    game_stall(HICCUP_CAUSE_IO, MS(200));
     play_frames(1, MS(10));
     raise(SIGSTOP);
 }
@@ -248,7 +228,7 @@ static void stutter_and_pause(void *context)
         if (test_random_below(&seed, 30))
             hiccup_frame_submit(MS(5), MS(10));
         else
-            stall(1 + (int)test_random_below(&seed, 6), test_random_below(&seed, MS(200)));
+            game_stall(1 + (int)test_random_below(&seed, 6), test_random_below(&seed, MS(200)));
         usleep(700U << game);
     }
 }
@@ -299,8 +279,8 @@ END_TEST
 
 void add_tests(TCase *quick, TCase *soak)
 {
-    tcase_add_checked_fixture(quick, NULL, stop);
-    tcase_add_checked_fixture(soak, NULL, stop);
+    tcase_add_checked_fixture(quick, NULL, game_stop_rig);
+    tcase_add_checked_fixture(soak, NULL, game_stop_rig);
     tcase_add_test(quick, each_cause_and_scene_has_one_event_that_describes_its_longest);
     tcase_add_test(quick, the_hiccups_that_lost_least_share_the_eighth_event);
     tcase_add_test(quick, a_game_whose_every_frame_is_a_hiccup_gets_fewer_events);
