@@ -15,10 +15,9 @@
 /* After this the call returns 0, as it may on a busy machine. */
 #define ANSWER_TIMEOUT_NS (2 * NS_PER_S)
 
-/* In a forked game, where Check's assertions must not be used. The status is the line. */
+/* In a forked game, where Check's assertions must not be used. */
 #define REQUIRE(condition) \
-    if (!(condition))      \
-    _exit(__LINE__)
+    ((condition) ? (void)0 : test_fail("line %d: not %s", __LINE__, #condition))
 
 /* A stand-in for the bundle, with this build's programs. The test stands in for Steam's reaper. */
 static struct rig ship(void)
