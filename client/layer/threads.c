@@ -71,7 +71,7 @@ static uint64_t cpu_clock_of(uint32_t tid)
     struct timespec now;
     if (!tid || clock_gettime((clockid_t)(~tid << 3 | per_thread_scheduler_clock), &now) != 0)
         return 0;
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return timespec_to_ns(now);
 }
 
 /* wined3d's command-stream thread busy-waits for up to 100 ms, so its CPU time is not work. */

@@ -6,8 +6,7 @@
 
 #include "client/windows/calls.h"
 
-/* NULL until the Linux half is loaded, and always on Windows itself. It never changes after that.
- */
+/* Set once, when the Linux half is loaded. On Windows itself it stays NULL. */
 extern const struct linux_calls *_Atomic linux_half;
 
 bool loader_is_under_wine(void);

@@ -198,8 +198,7 @@ int main(void)
     test_needs_file(OUR_MANIFESTS);
     screen_open();
     setenv("XDG_DATA_DIRS", BUILD_DIR "/share:/usr/share", 1);
-    /* Otherwise each wait for a turn is a hiccup, which the daemon examines during the next turn.
-     */
+    /* Otherwise each wait for a turn is a hiccup, which the daemon examines in the next turn. */
     struct rig rig = rig_start("interval = 1h\nhiccup_floor = 1s");
     for (size_t i = 0; i < COUNT_OF(contenders); i++)
         contenders[i].present = access(contenders[i].manifest, F_OK) == 0;

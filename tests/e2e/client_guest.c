@@ -178,8 +178,7 @@ START_TEST(the_manual_lists_every_system_call)
 }
 END_TEST
 
-/* The filter would kill the bundle's program too, so the second call is the one that is filtered.
- */
+/* The filter would kill the bundle's program too, so only the second call is filtered. */
 static void start_the_daemon_in_a_sandbox(void *filter)
 {
     if (hiccup_start_daemon("game", getenv("HOME")) != 0)

@@ -42,8 +42,7 @@ static const struct {
 };
 
 static const struct culprit {
-    const char
-        *sample; /* in sampled/game.c; "" is one of a plugin's functions, and NULL no stack */
+    const char *sample; /* in sampled/game.c; "" is a plugin's function, and NULL no stack */
     enum proto_cause cause;
     const char *zone;
     double lost_ms; /* the median */

@@ -123,8 +123,7 @@ static void device_lost(void)
     play(FRAMES - 4, 3 * MS);
 }
 
-/* Each of the 16 calls that can fail in a first frame does so in turn. The last device has no
- * fault. */
+/* Each of the 16 calls that can fail in a first frame does so in turn, and then none does. */
 static void failures(void)
 {
     for (unsigned call = 1; call <= 16; call++) {
