@@ -1,13 +1,20 @@
 /* Games whose helper thread presents. The scenes are in tests/mocks/layer/mock_thread_scenes.c. */
+#include <sys/wait.h>
+
+#include "cli/query/rpc.h"
 #include "tests/support/rig.h"
 
 #define BITS (sizeof(void *) == 8 ? "64" : "32")
 
 /*
- * Of each scene's five stalls. A daemon that watches the wrong thread gets none right, and one that
- * is slow or short of a core calls some unknown. tests/bench/causes.c has the rates.
+ * A game stalls until the daemon has got this many right. One that watches the wrong thread never
+ * does, and one that is short of a core calls some unknown. tests/bench/causes.c has the rates.
  */
-#define MIN_RIGHT (SANITIZED ? 1 : 2)
+#define MIN_RIGHT 2
+#define MAX_STALLS "40"
+
+/* Seldom, because each question makes the daemon look at the game. */
+#define POLL_US 300000
 
 static pid_t start_scene(const char *scene)
 {
@@ -20,44 +27,85 @@ static pid_t start_scene(const char *scene)
         NULL);
 }
 
-static json_t *play(const char *scene)
+static json_t *finish(struct rig *rig, pid_t game)
 {
-    struct rig rig = rig_start("interval = 1h");
-    ck_assert_int_eq(process_wait(start_scene(scene)), 0);
-    json_t *end = json_incref(rig_event(&rig, "session_end", 0));
+    ck_assert_int_eq(process_wait(game), 0);
+    json_t *end = rig_event(rig, "session_end", 0);
     assert_account_balances(end);
-    rig_stop(&rig);
+    rig_stop(rig);
     return end;
 }
 
-static json_int_t count_of(const json_t *end, const char *cause)
+static json_t *play(const char *scene)
 {
-    return get_int(end, test_printf("hiccups_cause_%s", cause));
+    struct rig rig = rig_start("interval = 1h");
+    return finish(&rig, start_scene(scene));
+}
+
+/* `window` may be NULL. */
+static json_int_t count_of(const json_t *window, const char *const causes[])
+{
+    json_int_t count = 0;
+    for (; *causes; causes++)
+        count +=
+            json_integer_value(json_object_get(window, test_printf("hiccups_cause_%s", *causes)));
+    return count;
+}
+
+/* NULL while no game is connected. */
+static json_t *open_window(void)
+{
+    struct buffer answer = {0};
+    cJSON *request = rpc_request("live");
+    int fd = rpc_connect(NULL);
+    ck_assert_int_eq(rpc_ask(fd, request, PATIENCE_S * 1000, &answer), 0);
+    json_t *live = test_keep(json_loads(buffer_text(&answer), 0, NULL));
+    close(fd);
+    cJSON_Delete(request);
+    buffer_free(&answer);
+    return json_object_get(json_array_get(get_member(live, "games"), 0), "window");
+}
+
+static bool has_ended(pid_t pid)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
+}
+
+/* Fails unless MIN_RIGHT of the scene's stalls get one of those causes. */
+static json_t *play_until_blamed(const char *scene, const char *const causes[])
+{
+    struct rig rig = rig_start("interval = 1h");
+    setenv("MAX_STALLS", MAX_STALLS, 1);
+    pid_t game = start_scene(scene);
+    while (!has_ended(game) && count_of(open_window(), causes) < MIN_RIGHT)
+        usleep(POLL_US);
+    test_write_file("enough", "");
+    json_t *end = finish(&rig, game);
+    ck_assert_msg(count_of(end, causes) >= MIN_RIGHT, "%s", (char *)test_keep(json_dumps(end, 0)));
+    return end;
 }
 
 START_TEST(a_spin_is_found_on_whichever_thread_the_frame_waits_for)
 {
     static const char *const scenes[] = {"game_spins", "presenter_spins", "renderer_spins",
                                          "worker_spins"};
-    json_t *end = play(scenes[_i]);
     /* On a busy machine, a spinning thread truly waits for a core. */
-    ck_assert_int_ge(count_of(end, "cpu") + count_of(end, "scheduler"), MIN_RIGHT);
-    ck_assert_int_eq(count_of(end, "shader"), 0);
+    json_t *end = play_until_blamed(scenes[_i], ARGV("cpu", "scheduler"));
+    ck_assert_int_eq(get_int(end, "hiccups_cause_shader"), 0);
     if (_i < 2)
         ck_assert_double_ge(get_float(end, "max_frame_time"), 190);
-    json_decref(end);
 }
 END_TEST
 
 START_TEST(a_sleep_is_blocked_although_other_threads_compile_or_spin)
 {
-    json_t *end = play(_i ? "game_sleeps_under_wined3d" : "game_sleeps");
-    ck_assert_int_ge(count_of(end, "blocked"), MIN_RIGHT);
-    ck_assert_int_eq(count_of(end, "shader"), 0);
+    json_t *end =
+        play_until_blamed(_i ? "game_sleeps_under_wined3d" : "game_sleeps", ARGV("blocked"));
+    ck_assert_int_eq(get_int(end, "hiccups_cause_shader"), 0);
     /* The first frame changes presenters, so its CPU time is its interval, however long. */
     ck_assert_int_le(get_int(end, "hiccups_in_thousand_frames"), 1);
     ck_assert_str_eq(get_text(end, "bottleneck"), "present");
-    json_decref(end);
 }
 END_TEST
 
@@ -65,9 +113,7 @@ START_TEST(pipelines_that_the_frame_waits_for_are_shader)
 {
     static const char *const scenes[] = {"game_compiles", "renderer_compiles",
                                          "awaited_worker_compiles"};
-    json_t *end = play(scenes[_i]);
-    ck_assert_int_ge(count_of(end, "shader"), MIN_RIGHT);
-    json_decref(end);
+    play_until_blamed(scenes[_i], ARGV("shader"));
 }
 END_TEST
 
@@ -76,7 +122,6 @@ START_TEST(cpu_time_is_the_game_threads)
     json_t *end = play("game_is_cpu_bound");
     ck_assert_str_eq(get_text(end, "cpu_time_source"), "measured");
     ck_assert_double_ge(get_float(end, "min_frame_time"), 9.9);
-    json_decref(end);
 }
 END_TEST
 
@@ -122,7 +167,6 @@ START_TEST(frames_go_on_while_another_thread_is_preempted_inside_the_layer)
     ck_assert_int_eq(get_int(end, "gpu_samples_amount"), 20);
     assert_float(end, "gpu_min_frame_time", 3);
     assert_float(end, "gpu_max_frame_time", 3);
-    json_decref(end);
 }
 END_TEST
 
@@ -131,7 +175,6 @@ START_TEST(skipped_time_has_no_frames)
     setenv("HICCUP_SKIP_SECONDS", _i ? "3600" : "1.0", 1);
     json_t *end = play("slow_start");
     ck_assert_int_eq(get_int(end, "frames_total"), _i ? 0 : 9);
-    json_decref(end);
 }
 END_TEST
 

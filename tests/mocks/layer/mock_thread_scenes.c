@@ -2,13 +2,15 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "tests/mocks/layer/mock_game.h"
 
-#define STALLS 5
+#define MIN_STALLS 2
+#define DEFAULT_STALLS 5
 #define STALL_NS (200 * MS)
 #define WORKERS 40
 
@@ -176,10 +178,15 @@ static void open_game(bool compiles_in_background)
         play_frames(10);
 }
 
-/* `stage` does the job, or with NULL the main thread. */
+/*
+ * Stalls $MAX_STALLS times, or until the file "enough" exists. `stage` does the job, or with NULL
+ * the main thread.
+ */
 static void play_stalls(struct stage *stage, job *stall)
 {
-    for (int i = 0; i < STALLS; i++) {
+    const char *limit = getenv("MAX_STALLS");
+    long count = limit ? strtol(limit, NULL, 10) : DEFAULT_STALLS;
+    for (long i = 0; i < MIN_STALLS || (i < count && access("enough", F_OK) != 0); i++) {
         if (stage)
             run_on(stage, stall);
         else
