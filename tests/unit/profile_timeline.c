@@ -245,7 +245,7 @@ START_TEST(a_fiber_without_zones_runs_in_its_threads_zone)
 }
 END_TEST
 
-START_TEST(a_fibers_lost_fiber_span_leaves_no_stale_parent)
+START_TEST(a_lost_fiber_span_leaves_no_stale_parent)
 {
     use_track(0);
     enter(2, "f", NULL);
@@ -438,7 +438,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, nothing_is_blamed_while_more_of_the_frame_is_unseen);
     tcase_add_test(quick, a_fiber_carries_its_zone_and_is_blamed_only_for_the_frame_thread);
     tcase_add_test(quick, a_fiber_without_zones_runs_in_its_threads_zone);
-    tcase_add_test(quick, a_fibers_lost_fiber_span_leaves_no_stale_parent);
+    tcase_add_test(quick, a_lost_fiber_span_leaves_no_stale_parent);
     tcase_add_test(quick, a_zone_that_changes_thread_without_a_fiber_is_counted_on_both);
     tcase_add_test(quick, a_trace_waits_for_the_next_frame_and_for_late_gpu_passes);
     tcase_add_test(quick, a_trace_gives_up_waiting_and_keeps_what_it_had_when_the_ring_moved_on);
