@@ -54,7 +54,7 @@ static const struct config_key keys[] = {
     {KEY(LIMITS, "request_timeout", duration, request_timeout_ns), "60s", "100ms", "1h"},
     {KEY(LIMITS, "requests_per_second", count, requests_per_second), "3000", "1", "1000000"},
     {KEY(LIMITS, "bytes_per_second", size, bytes_per_second), "16M", "1K", "16G"},
-    {KEY(LIMITS, "max_game_size", size, max_game_bytes), "0", "0", "1048576G"},
+    {KEY(LIMITS, "max_app_size", size, max_app_bytes), "0", "0", "1048576G"},
     {KEY(LIMITS, "max_hiccup_time", duration, max_hiccup_time_ns), "5min", "1s", "8h"},
     {KEY(LIMITS, "min_sample_rate", share, min_sample_rate), "0.01", "0", "1"},
     {KEY(LIMITS, "max_symbol_file_size", size, max_symbol_file_bytes), "4G", "1K", "64G"},

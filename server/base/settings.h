@@ -35,7 +35,7 @@ struct settings {
     uint64_t request_timeout_ns;
     uint64_t requests_per_second; /* of one write key */
     uint64_t bytes_per_second;    /* of one write key, unpacked */
-    uint64_t max_game_bytes;      /* of one game's events and figures; 0 for no fixed limit */
+    uint64_t max_app_bytes;       /* of one game's events and figures; 0 for no fixed limit */
     uint64_t max_hiccup_time_ns;  /* of all the hiccups in one event */
     double min_sample_rate;
     uint64_t max_symbol_file_bytes;

@@ -13,12 +13,12 @@ bool quota_is_used_up(struct store *store, const char *app)
     struct store_usage usage;
     if (store->ops->measure(store, app, &usage) != 0)
         return false;
-    uint64_t max_bytes = store->settings->max_game_bytes;
+    uint64_t max_bytes = store->settings->max_app_bytes;
     bool is_over_limit = max_bytes && usage.game_bytes >= max_bytes;
     if (!is_over_limit && usage.game_bytes / TIMES_THE_FREE_SPACE <= usage.free_bytes)
         return false;
     log_warning("No space left for the events of %s: it holds %.1f MiB, %s", app,
                 (double)usage.game_bytes / MIB,
-                is_over_limit ? "which is its max_game_size" : "and the disk is nearly full");
+                is_over_limit ? "which is its max_app_size" : "and the disk is nearly full");
     return true;
 }

@@ -40,9 +40,9 @@ static void assert_only_the_other_game_has_room(struct server_reply refused, con
 
 START_TEST(a_game_stops_at_its_size_until_retention_makes_room)
 {
-    server = server_start("game", "[limits]\nmax_game_size = 2M");
+    server = server_start("game", "[limits]\nmax_app_size = 2M");
     server_needs_sqlite();
-    assert_only_the_other_game_has_room(send_until_refused(20), "max_game_size");
+    assert_only_the_other_game_has_room(send_until_refused(20), "max_app_size");
 
     server_sql_number("UPDATE events SET received_ms = 0");
     server_stop(&server);
