@@ -37,7 +37,7 @@ struct proto_stacks {
     /* Written by the daemon. */
     proto_u32 timer_wanted; /* it takes stacks, but perf is refused */
     proto_u32 daemon_pid;   /* for PR_SET_PTRACER; 0 unless that would help */
-    uint32_t reserved[12];
+    uint32_t reserved[12];  /* zero; a later layout takes its version from here */
     /* Sample n is in slot n % PROTO_STACK_SAMPLES, and whole while `count` is n + 1 to n + 3. */
     proto_u64 count;
     struct proto_stack_sample samples[PROTO_STACK_SAMPLES];
