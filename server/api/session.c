@@ -9,13 +9,17 @@
 #include "server/api/routes.h"
 #include "server/api/summary.h"
 
-#define MAX_MOMENTS 5000
+/* A page of the timeline has so many windows and moments together. */
+#define PAGE_MOMENTS 5000
+#define MAX_OFFSET 100000
 
 struct session {
     struct summary summary;
     struct total total;
     double sample_rate;
 
+    size_t offset;
+    size_t skipped;
     struct placed_moment {
         struct moment moment;
         size_t arrival;
@@ -36,7 +40,7 @@ static void take_slice(void *context, const struct slice *slice)
 static void take_moment(void *context, const struct moment *moment)
 {
     struct session *session = context;
-    session->truncated = session->moment_count == MAX_MOMENTS;
+    session->truncated = session->moment_count == PAGE_MOMENTS;
     if (session->truncated)
         return;
     struct placed_moment placed = {*moment, session->moment_count};
@@ -46,6 +50,10 @@ static void take_moment(void *context, const struct moment *moment)
         values[MOMENT_AT_S] = session->played_s;
     if (moment->type == MOMENT_WINDOW)
         session->played_s = values[MOMENT_AT_S] + values[MOMENT_PLAYED_S];
+    if (session->skipped < session->offset) {
+        session->skipped++;
+        return;
+    }
     session->moments = array_grow(session->moments, session->moment_count, sizeof placed);
     session->moments[session->moment_count++] = placed;
 }
@@ -82,15 +90,18 @@ static void add_window(cJSON *item, const struct moment *window)
     json_add_known_text(item, "scene", window->scene);
 }
 
-static void add_culprit(cJSON *item, const struct catalog *catalog, const struct stack_entry *stack)
+/* Many moments share a stack, so `titles` keeps each stack's. */
+static void add_culprit(cJSON *item, const struct catalog *catalog, const struct stack_entry *stack,
+                        struct id_map *titles)
 {
-    char *title = catalog_stack_title(catalog, stack);
+    const char *title = id_map_get(titles, stack->id);
+    if (!title)
+        title = id_map_put(titles, stack->id, catalog_stack_title(catalog, stack));
     json_add_text(item, "stutter", stack->history->id);
     json_add_text(item, "title", title);
-    free(title);
 }
 
-static void add_moment(cJSON *item, const struct catalog *catalog, const struct moment *moment)
+static void add_moment(cJSON *item, const struct catalog *catalog, const struct moment *moment, struct id_map *titles)
 {
     json_add_text(item, "type", moment->type == MOMENT_HANG ? "hang" : "hiccup");
     json_add_float(item, "at_s", moment->values[MOMENT_AT_S]);
@@ -101,26 +112,28 @@ static void add_moment(cJSON *item, const struct catalog *catalog, const struct 
     json_add_known_text(item, "scene", moment->scene);
     const struct stack_entry *stack = catalog_stack(catalog, moment->stack_id);
     if (stack)
-        add_culprit(item, catalog, stack);
+        add_culprit(item, catalog, stack, titles);
 }
 
 static void add_timeline(cJSON *json, const struct call *call, struct session *session)
 {
-    call->queries->each_moment(call->snapshot, call->filter.session_id, MAX_MOMENTS + 1,
+    call->queries->each_moment(call->snapshot, call->filter.session_id, session->offset + PAGE_MOMENTS + 1,
                                take_moment, session);
     if (session->moment_count > 0)
         qsort(session->moments, session->moment_count, sizeof *session->moments, earliest_first);
     struct catalog catalog;
     catalog_read(&catalog, call);
+    struct id_map titles = {0};
     cJSON *windows = json_add_array(json, "windows"), *moments = json_add_array(json, "moments");
     for (size_t i = 0; i < session->moment_count; i++) {
         const struct moment *moment = &session->moments[i].moment;
         if (moment->type == MOMENT_WINDOW)
             add_window(json_add_item(windows), moment);
         else
-            add_moment(json_add_item(moments), &catalog, moment);
+            add_moment(json_add_item(moments), &catalog, moment, &titles);
     }
     json_add_bool(json, "truncated", session->truncated);
+    id_map_free(&titles, free);
     catalog_free(&catalog);
 }
 
@@ -143,9 +156,10 @@ static cJSON *session_json(const struct call *call, struct session *session)
 
 static cJSON *answer(struct call *call)
 {
-    call->filter = (struct filter){.last_day = INT32_MAX,
-                                   .session_id = request_parameter(call->request, "id")};
-    struct session session = {0};
+    struct session session = {.offset = call_number(call, "offset", 0, MAX_OFFSET, 0)};
+    if (call->error_status)
+        return NULL;
+    call->filter.session_id = request_parameter(call->request, "id");
     call->queries->each_slice(call->snapshot, &call->filter, SCAN_HISTOGRAMS | SCAN_ALL_NAMES,
                               take_slice, &session);
     cJSON *json = session.summary.key ? session_json(call, &session)
@@ -158,5 +172,5 @@ static cJSON *answer(struct call *call)
 
 void get_session(struct request *request)
 {
-    call_serve(request, NULL, answer);
+    call_serve(request, PARAMETERS("offset"), answer);
 }

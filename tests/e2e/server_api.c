@@ -389,6 +389,28 @@ START_TEST(a_stutter_tells_when_where_and_for_whom)
 }
 END_TEST
 
+START_TEST(a_long_sessions_timeline_comes_in_pages)
+{
+    server = server_start("game", NULL);
+    json_t *events = test_keep(json_array());
+    for (unsigned i = 0; i < 5002; i++) {
+        json_t *event = event_of("cut_report", &(struct play){.version = "1"}, 1,
+                                 json_pack("{sf,si,si}", "total_time", 1.0, "report_index", i,
+                                           "present_samples_amount", 60));
+        json_object_set_new(event, "messageId", json_sprintf("%u", i));
+        json_array_append_new(events, event);
+    }
+    server_send(&server, events);
+    const json_t *first = GET("sessions/s1"), *second = GET("sessions/s1?offset=5000");
+    ck_assert_uint_eq(json_array_size(get_member(first, "windows")), 5000);
+    ck_assert(json_is_true(get_member(first, "truncated")));
+    ck_assert_str_eq(column(second, "windows", "from_s"), "5000.0 5001.0");
+    ck_assert(json_is_false(get_member(second, "truncated")));
+    ck_assert_int_eq(get_int(second, "frames"), INT64_C(5002) * 60);
+    server_stop(&server);
+}
+END_TEST
+
 START_TEST(a_version_without_hiccup_events_says_nothing_of_a_stutter)
 {
     server = server_start("game", NULL);
@@ -602,6 +624,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_release_keeps_its_name_among_thousands_of_forged_ones);
     tcase_add_test(quick, later_symbols_of_the_same_game_name_and_merge_stutters);
     tcase_add_test(quick, a_stutter_tells_when_where_and_for_whom);
+    tcase_add_test(quick, a_long_sessions_timeline_comes_in_pages);
     tcase_add_test(quick, a_version_without_hiccup_events_says_nothing_of_a_stutter);
     tcase_add_test(quick, a_forged_sample_rate_does_not_scale_the_estimates);
     tcase_add_test(quick, each_event_is_scaled_by_its_own_sample_rate);

@@ -18,14 +18,15 @@ function kindOf(moment) {
 
 /** @param {ReportWindow[]} windows */
 function timeAxis(windows) {
+  const min = windows[0].from_s;
   const max = Math.max(...windows.map((window) => window.from_s + window.played_s));
   return {
     type: /** @type {const} */ ('linear'),
-    min: 0,
+    min,
     max,
     grid: { display: false },
     ticks: {
-      stepSize: TIME_STEPS_S.find((step) => max / step <= 10),
+      stepSize: TIME_STEPS_S.find((step) => (max - min) / step <= 10),
       includeBounds: false,
       maxRotation: 0,
       callback: (/** @type {string | number} */ seconds) => format.clock(Number(seconds)),

@@ -1,5 +1,5 @@
 // What did this player see?
-import { linkTo } from '../address.js';
+import { here, linkTo, query } from '../address.js';
 import { call, gamePath } from '../api.js';
 import { el, named } from '../dom.js';
 import { causeLabel, causesTable, groupName, lostTimeColumn, metric } from '../figures.js';
@@ -11,6 +11,21 @@ import { sessionBadges } from './sessions.js';
 /** @typedef {import('../types.js').Moment} Moment */
 
 const WORST_MOMENTS = 8;
+const PAGE_SIZE = 5000;
+const MAX_OFFSET = 100000;
+
+/**
+ * @param {number} offset
+ * @param {boolean} hasMore
+ */
+function pages(offset, hasMore) {
+  const link = (/** @type {number} */ to, /** @type {string} */ text) =>
+    el('a', { href: here({ offset: String(to) }) }, text);
+  return (offset > 0 || hasMore) && caveat(el('nav', { class: 'pages', 'aria-label': 'Parts of the session' },
+    el('span', {}, 'This session is so long that the charts and moments show a part of it.'),
+    offset > 0 && link(Math.max(0, offset - PAGE_SIZE), 'Earlier'),
+    hasMore && offset + PAGE_SIZE <= MAX_OFFSET && link(offset + PAGE_SIZE, 'Later')));
+}
 
 /** @param {Moment[]} moments */
 function momentsTable(moments) {
@@ -39,8 +54,9 @@ function momentsCard(moments) {
  * @returns {Promise<import('../types.js').Page>}
  */
 export async function sessionScreen(view) {
+  const { id = '', offset } = view.parameters;
   /** @type {import('../types.js').WholeSession} */
-  const session = await call('GET', gamePath(view.app, 'sessions', view.parameters.id ?? ''));
+  const session = await call('GET', gamePath(view.app, 'sessions', id) + query({ offset }));
   const { windows, moments, scenes } = session;
   const title = `Session of ${format.time(session.started)} UTC`;
   return {
@@ -48,7 +64,7 @@ export async function sessionScreen(view) {
     content: [
       heading([`${title} `, ...sessionBadges(session)],
         ['Version ', named(session.version), session.device && [' on ', named(session.device)]]),
-      session.truncated && caveat('This session is so long that the charts and moments show only its start.'),
+      pages(Number(offset ?? 0), session.truncated),
       Boolean(session.frames_not_covered) &&
         caveat(`The server has no report for ${format.count(session.frames_not_covered)} of this session’s frames.`),
       tiles([
