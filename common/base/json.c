@@ -1,7 +1,6 @@
 #include "common/base/json.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -31,11 +30,33 @@ cJSON *json_add(cJSON *parent, const char *key, cJSON *item)
     return item;
 }
 
+#define NUMBER_SIZE 40
+
+/*
+ * Writes `units` with a point before its last `decimals` digits, and returns where the text starts.
+ * A long answer has thousands of numbers, and snprintf() takes several times as long for each.
+ */
+static char *write_number(char text[NUMBER_SIZE], bool is_negative, uint64_t units, int decimals)
+{
+    for (; decimals > 1 && units % 10 == 0; decimals--)
+        units /= 10;
+    char *start = text + NUMBER_SIZE;
+    *--start = '\0';
+    for (int place = -decimals; place <= 0 || units > 0; place++, units /= 10) {
+        if (place == 0 && decimals > 0)
+            *--start = '.';
+        *--start = (char)('0' + units % 10);
+    }
+    if (is_negative)
+        *--start = '-';
+    return start;
+}
+
 void json_add_int(cJSON *parent, const char *key, int64_t value)
 {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, value);
-    json_add(parent, key, cJSON_CreateRaw(digits));
+    char text[NUMBER_SIZE];
+    uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    json_add(parent, key, cJSON_CreateRaw(write_number(text, value < 0, size, 0)));
 }
 
 void json_add_count(cJSON *parent, const char *key, uint64_t value)
@@ -47,16 +68,19 @@ void json_add_float(cJSON *parent, const char *key, double value)
 {
     if (!isfinite(value))
         return;
-    char digits[40];
-    double size = fabs(value);
+    char digits[NUMBER_SIZE], *start = digits;
+    double size = fabs(value), millionths = rint(size * 1e6);
     if (size >= 1e15 || (size > 0 && size < 1e-3)) {
         snprintf(digits, sizeof digits, "%.*e", size > 1 ? 16 : 8, value);
+    } else if (size < 1e9 && fabs(size * 1e6 - millionths) < 0.4) {
+        /* The product is off by at most 1/16, so it has rounded as the exact value would. */
+        start = write_number(digits, signbit(value), (uint64_t)millionths, 6);
     } else {
         int length = snprintf(digits, sizeof digits, "%.6f", value);
         while (digits[length - 1] == '0' && digits[length - 2] != '.')
             digits[--length] = '\0';
     }
-    json_add(parent, key, cJSON_CreateRaw(digits));
+    json_add(parent, key, cJSON_CreateRaw(start));
 }
 
 void json_add_ms(cJSON *parent, const char *key, uint64_t ns)

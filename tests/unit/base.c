@@ -42,6 +42,26 @@ START_TEST(a_float_always_has_a_point_and_an_integer_never)
 }
 END_TEST
 
+START_TEST(a_float_has_the_digits_that_printf_gives)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < 20000; i++) {
+        /* Half of them are at or near a tie. */
+        double value = (double)(test_random(&seed) >> (14 + i % 40)) / (i / 40 % 2 ? 2e6 : -7e5);
+        if (fabs(value) < 1e-3)
+            continue;
+        char expected[40];
+        snprintf(expected, sizeof expected, "%.6f", value);
+        cJSON *list = cJSON_CreateArray();
+        json_add_float(list, NULL, value);
+        const char *text = list->child->valuestring, *zeros = expected + strlen(text);
+        if (strncmp(text, expected, strlen(text)) != 0 || zeros[strspn(zeros, "0")])
+            test_fail("%s instead of %s", text, expected);
+        cJSON_Delete(list);
+    }
+}
+END_TEST
+
 START_TEST(json_with_anything_after_it_is_refused)
 {
     ck_assert_ptr_null(json_parse("{}x", 3));
@@ -74,6 +94,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, invalid_utf8_is_replaced_byte_by_byte);
     tcase_add_test(quick, printable_text_cannot_steer_a_terminal);
     tcase_add_test(quick, a_float_always_has_a_point_and_an_integer_never);
+    tcase_add_test(quick, a_float_has_the_digits_that_printf_gives);
     tcase_add_test(quick, json_with_anything_after_it_is_refused);
     tcase_add_test(quick, a_place_in_the_code_logs_a_limited_number_of_single_lines);
 }
