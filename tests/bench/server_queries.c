@@ -1,11 +1,9 @@
 /*
- * How long each screen's data takes, over HTTP, against a scan of the raw events. The store grows
- * from short sessions to ten times the reports in those, and then by further short sessions to ten
- * times as many. BENCH_REPORTS sets the number of reports after the second step.
+ * How long each screen's data takes, over HTTP, against a scan of the raw events. There are three
+ * stores: of short sessions, of ten times the reports in those, and of ten times as many short
+ * ones. BENCH_REPORTS sets the number of reports in the second. BENCH_DATA is the full path of a
+ * folder that keeps the stores for the next run, or for a profiler.
  */
-#include <math.h>
-#include <sqlite3.h>
-
 #include "common/base/array.h"
 #include "common/base/hash_set.h"
 #include "common/base/sort.h"
@@ -17,16 +15,17 @@
 
 #define GROWTH 10
 #define SESSION_REPORTS 80
-#define RUNS 7
+#define ROUNDS 3
+#define RUNS 7 /* in each round */
 /* Rendering a million reports would take a quarter of an hour, so each session is copied. */
 #define COPIES 50
 #define EVENTS_PER_COMMIT 5000
 
-enum step {
+enum size {
     SHORT_SESSIONS,
     FULL,
     MANY_SESSIONS,
-    STEPS,
+    SIZES,
 };
 
 /* A generated session. */
@@ -83,20 +82,20 @@ static void commit(struct filler *filler)
     filler->count = 0;
 }
 
-static void add_copies(struct filler *filler, const struct original *original, enum step step)
+static void add_copies(struct filler *filler, const struct original *original, enum size size)
 {
-    unsigned first_copy = step == MANY_SESSIONS ? COPIES : 0;
-    unsigned end_copy = step == MANY_SESSIONS ? GROWTH * COPIES : COPIES;
-    size_t first = step == FULL ? original->early_count : 0;
-    size_t end = step == FULL ? original->count : original->early_count;
+    unsigned first_copy = size == MANY_SESSIONS ? COPIES : 0;
+    unsigned end_copy = size == MANY_SESSIONS ? GROWTH * COPIES : COPIES;
+    size_t first = size == FULL ? original->early_count : 0;
+    size_t end = size == FULL ? original->count : original->early_count;
     for (unsigned copy = first_copy; copy < end_copy; copy++) {
         for (size_t i = first; i < end; i++) {
             struct event event = original->events[i];
             event.message_id = copy_id(event.message_id, copy);
             event.session_id = copy_id(event.session_id, copy);
             event.anonymous_id = copy_id(event.anonymous_id, copy);
-            /* No screen reads it, and the raw scan has been timed by then. */
-            if (step == MANY_SESSIONS)
+            /* No screen reads it, and the raw scan is of another store. */
+            if (size == MANY_SESSIONS)
                 event.text = "";
             filler->events[filler->count++] = event;
             if (filler->count == EVENTS_PER_COMMIT)
@@ -106,7 +105,8 @@ static void add_copies(struct filler *filler, const struct original *original, e
     commit(filler);
 }
 
-static void fill(const struct generated_game *game, enum step step)
+/* Adds what the store of that size has beyond the short sessions, or else those. */
+static void fill(const struct generated_game *game, enum size size)
 {
     struct buffer errors = {0};
     struct settings *settings = settings_load(NULL, &errors);
@@ -119,11 +119,11 @@ static void fill(const struct generated_game *game, enum step step)
 
     /* A shorter session starts with the same events. */
     struct generated_game part = *game;
-    part.reports = step == FULL ? SESSION_REPORTS : SESSION_REPORTS / GROWTH;
+    part.reports = size == FULL ? SESSION_REPORTS : SESSION_REPORTS / GROWTH;
     for (unsigned i = 0; i < game->sessions; i++) {
         struct original original = {0};
         generated_session(&part, i, take_event, &original);
-        add_copies(filler, &original, step);
+        add_copies(filler, &original, size);
         for (size_t k = 0; k < original.count; k++) {
             cJSON_Delete(original.events[k].row);
             free(original.events[k].text);
@@ -137,20 +137,71 @@ static void fill(const struct generated_game *game, enum step step)
     settings_free(settings);
 }
 
-/* The median, after one run that warms the caches. */
+static const char *store_path(enum size size)
+{
+    static const char *const names[SIZES] = {"short", "full", "many"};
+    const char *folder = getenv("BENCH_DATA");
+    return folder ? test_printf("%s/%s", folder, names[size]) : sandbox_path(names[size]);
+}
+
+static void make_store(const struct generated_game *game, enum size size)
+{
+    if (size == SHORT_SESSIONS) {
+        struct server server = server_start("game", NULL);
+        setenv("HICCUP_TOKEN", server.symbols_key, 1);
+        RUN_OK(HICCUP, "symbols", "upload", "--server", server.url, GENERATED_SYMBOLS_OLD,
+               GENERATED_SYMBOLS_NEW);
+        server_stop(&server);
+    } else {
+        RUN_OK("cp", "-r", store_path(SHORT_SESSIONS), SERVER_DATA);
+    }
+    fill(game, size);
+    RUN_OK("mv", SERVER_DATA, store_path(size));
+}
+
+static struct server serve(enum size size)
+{
+    RUN_OK("ln", "-sfn", store_path(size), SERVER_DATA);
+    return server_start("game", NULL);
+}
+
 static double time_ms(const struct server *server, const char *route)
 {
     const char *path = test_printf("/api/v1/apps/game/%s", route);
-    double ms[RUNS + 1];
-    for (size_t i = 0; i <= RUNS; i++) {
-        uint64_t start_ns = monotonic_ns();
-        struct server_reply reply = SERVER_CALL(server, .path = path, .key = server->read_key);
-        ms[i] = (double)(monotonic_ns() - start_ns) / NS_PER_MS;
-        if (reply.status != 200)
-            test_fail("%s gave %ld: %s", path, reply.status, reply.body);
+    uint64_t start_ns = monotonic_ns();
+    struct server_reply reply = SERVER_CALL(server, .path = path, .key = server->read_key);
+    double ms = (double)(monotonic_ns() - start_ns) / NS_PER_MS;
+    if (reply.status != 200)
+        test_fail("%s gave %ld: %s", path, reply.status, reply.body);
+    return ms;
+}
+
+struct screen {
+    const char *name;
+    const char *route;
+    double ms[SIZES][ROUNDS * RUNS];
+};
+
+/* The stores take turns, so that the machine's other work weighs on all of them alike. */
+static void time_screens(struct screen *screens, size_t count)
+{
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (enum size size = 0; size < SIZES; size++) {
+            struct server server = serve(size);
+            for (struct screen *screen = screens; screen < screens + count; screen++) {
+                time_ms(&server, screen->route); /* This one warms the caches. */
+                for (size_t i = 0; i < RUNS; i++)
+                    screen->ms[size][round * RUNS + i] = time_ms(&server, screen->route);
+            }
+            server_stop(&server);
+        }
     }
-    sort_doubles(ms + 1, RUNS);
-    return ms[1 + RUNS / 2];
+}
+
+static double median_ms(struct screen *screen, enum size size)
+{
+    sort_doubles(screen->ms[size], COUNT_OF(screen->ms[size]));
+    return screen->ms[size][COUNT_OF(screen->ms[size]) / 2];
 }
 
 /* The least that a screen would need: two sums, without a group, a histogram or a stack. */
@@ -180,41 +231,35 @@ int main(void)
     };
     unsigned sessions = game.sessions * COPIES;
     generated_game_build(&game);
-    struct server server = server_start("game", NULL);
-    setenv("HICCUP_TOKEN", server.symbols_key, 1);
-    RUN_OK(HICCUP, "symbols", "upload", "--server", server.url, GENERATED_SYMBOLS_OLD,
-           GENERATED_SYMBOLS_NEW);
+    for (enum size size = 0; size < SIZES; size++)
+        if (access(store_path(size), F_OK) != 0)
+            make_store(&game, size);
 
-    fill(&game, SHORT_SESSIONS);
-    struct {
-        const char *name;
-        const char *route;
-        double ms[STEPS];
-    } screens[] = {
-        {"The filters' values", "filters", {0}},
-        {"Overview", "overview", {0}},
-        {"Stutters", "stutters", {0}},
-        {"One stutter", first_id(&server, "stutters"), {0}},
-        {"Releases", "compare?a=1.2&b=1.3", {0}},
-        {"Scenes by device", "breakdown?by=scene,device", {0}},
-        {"Sessions", "sessions?sort=lost_ms", {0}},
-        {"One session", first_id(&server, "sessions"), {0}},
+    struct server server = serve(FULL);
+    if (server_sql_number("SELECT count(*) FROM sessions") != sessions)
+        test_fail("BENCH_DATA has stores of another BENCH_REPORTS");
+    struct screen screens[] = {
+
+        {.name = "The filters' values", .route = "filters"},
+        {.name = "Overview", .route = "overview"},
+        {.name = "Stutters", .route = "stutters"},
+        {.name = "One stutter", .route = first_id(&server, "stutters")},
+        {.name = "Releases", .route = "compare?a=1.2&b=1.3"},
+        {.name = "Scenes by device", .route = "breakdown?by=scene,device"},
+        {.name = "Sessions", .route = "sessions?sort=lost_ms"},
+        {.name = "One session", .route = first_id(&server, "sessions")},
     };
-    double raw_ms = 0;
-    for (enum step step = 0; step < STEPS; step++) {
-        if (step != SHORT_SESSIONS)
-            fill(&game, step);
-        for (size_t i = 0; i < COUNT_OF(screens); i++)
-            screens[i].ms[step] = time_ms(&server, screens[i].route);
-        if (step == FULL)
-            raw_ms = scan_ms();
-    }
+    server_stop(&server);
+    double raw_ms = scan_ms();
+    time_screens(screens, COUNT_OF(screens));
 
     table_section(test_printf("The server's screens: %s reports in %s sessions",
                               table_number(sessions * SESSION_REPORTS, 0),
                               table_number(sessions, 0)));
     for (size_t i = 0; i < COUNT_OF(screens); i++) {
-        const double *ms = screens[i].ms;
+        double ms[SIZES];
+        for (enum size size = 0; size < SIZES; size++)
+            ms[size] = median_ms(&screens[i], size);
         double by_reports = ms[FULL] / ms[SHORT_SESSIONS];
         table_add(screens[i].name, test_printf("%s ms", table_number(ms[FULL], 1)),
                   "1/50 of a raw scan", 50 * ms[FULL] <= raw_ms,
@@ -224,6 +269,5 @@ int main(void)
             "at most 2 times", by_reports <= 2,
             test_printf("with ten times the sessions %s ms", table_number(ms[MANY_SESSIONS], 1)));
     }
-    server_stop(&server);
     return 0;
 }
