@@ -67,15 +67,24 @@ static bool is_library_code(const struct code_location *location)
     return false;
 }
 
+static void decode_and_prepare(struct symbol_cache *cache, const char *modules, const char *stack,
+                               struct stack_modules *listed, struct stack *decoded)
+{
+    decoded->count = 0;
+    if (!stack || !*stack)
+        return;
+    stack_modules_decode(modules, listed);
+    stack_decode(stack, listed, decoded);
+    for (size_t i = 0; i < decoded->count; i++)
+        if (decoded->frames[i].module)
+            symbol_cache_get(cache, &decoded->frames[i]);
+}
+
 void call_path_prepare(struct symbol_cache *cache, const char *modules, const char *stack)
 {
     struct stack_modules listed;
     struct stack decoded;
-    stack_modules_decode(modules, &listed);
-    stack_decode(stack, &listed, &decoded);
-    for (size_t i = 0; i < decoded.count; i++)
-        if (decoded.frames[i].module)
-            symbol_cache_get(cache, &decoded.frames[i]);
+    decode_and_prepare(cache, modules, stack, &listed, &decoded);
 }
 
 static void add_frame(struct call_path *path, struct call_frame frame)
@@ -118,13 +127,11 @@ static const struct call_frame *find_culprit(const struct call_path *path)
 
 struct call_path call_path_make(struct symbol_cache *cache, const char *modules, const char *stack)
 {
-    call_path_prepare(cache, modules, stack);
-    symbol_cache_fill(cache);
-
     struct stack_modules listed;
     struct stack decoded;
-    stack_modules_decode(modules, &listed);
-    stack_decode(stack, &listed, &decoded);
+    decode_and_prepare(cache, modules, stack, &listed, &decoded);
+    symbol_cache_fill(cache);
+
     struct call_path path = {0};
     for (size_t i = 0; i < decoded.count; i++)
         add_frames(&path, cache, &decoded.frames[i]);

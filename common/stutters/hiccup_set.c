@@ -118,16 +118,10 @@ void hiccup_set_add_to(struct hiccup_set *set, const struct variant *variant,
     stutter_totals_add(&set->variants[variant->index]->totals, sum);
 }
 
-const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup_sum *sum)
+const struct variant *hiccup_set_add_variant(struct hiccup_set *set, const struct hiccup_sum *sum)
 {
-    if (sum->count == 0)
+    if (!strcmp(or_empty(sum->stack_missing), "overflow"))
         return NULL;
-    if (!strcmp(or_empty(sum->stack_missing), "overflow")) {
-        struct hiccup_sum amounts = amounts_of(sum);
-        stutter_totals_add(&account_of(set, sum->app, sum->version)->overflow, &amounts);
-        return NULL;
-    }
-
     struct stack_modules modules;
     stack_modules_decode(sum->modules, &modules);
     struct variant key = {
@@ -139,11 +133,22 @@ const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup
     };
     key.zone = *key.stack ? "" : or_empty(sum->zone);
     key.modules = *key.stack || *key.holder_stack ? or_empty(sum->modules) : "";
+    return variant_of(set, &key);
+}
 
+const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup_sum *sum)
+{
+    if (sum->count == 0)
+        return NULL;
+    const struct variant *variant = hiccup_set_add_variant(set, sum);
+    if (!variant) {
+        struct hiccup_sum amounts = amounts_of(sum);
+        stutter_totals_add(&account_of(set, sum->app, sum->version)->overflow, &amounts);
+        return NULL;
+    }
     struct hiccup_sum checked = *sum;
     if (*or_empty(sum->stack))
-        checked.stack_missing = *key.stack ? NULL : "invalid";
-    const struct variant *variant = variant_of(set, &key);
+        checked.stack_missing = *variant->stack ? NULL : "invalid";
     hiccup_set_add_to(set, variant, &checked);
     return variant;
 }

@@ -65,7 +65,8 @@ int hiccup_sum_from_row(struct hiccup_sum *sum, const cJSON *row, struct buffer 
  */
 const struct variant *hiccup_set_add(struct hiccup_set *set, const struct hiccup_sum *sum);
 
-/* The same where the variant is known already. It does not decode the sum's stacks. */
+/* The same in two steps. The first reads only the sum's texts, and the second no stack. */
+const struct variant *hiccup_set_add_variant(struct hiccup_set *set, const struct hiccup_sum *sum);
 void hiccup_set_add_to(struct hiccup_set *set, const struct variant *variant,
                        const struct hiccup_sum *sum);
 

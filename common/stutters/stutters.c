@@ -15,25 +15,23 @@ static void write_id(const char *key, char id[STUTTER_ID_SIZE])
     snprintf(id, STUTTER_ID_SIZE, "%012" PRIx64, hash_set_key(key) >> 16);
 }
 
-enum stutter_kind stutter_identify(const struct variant *variant, struct symbol_cache *cache,
-                                   char id[STUTTER_ID_SIZE])
+struct stutter_identity stutter_identify(const struct variant *variant, struct symbol_cache *cache)
 {
     struct call_path path = call_path_make(cache, variant->modules, variant->stack);
     struct buffer key = {0};
     buffer_printf(&key, "%s\n%s", variant->cause, variant->zone);
-    enum stutter_kind kind = STUTTER_NO_STACK;
+    struct stutter_identity identity = {.kind = STUTTER_NO_STACK};
     if (path.culprit)
-        kind = call_path_add_key(&path, &key) ? STUTTER_NAMED : STUTTER_UNNAMED;
-    write_id(key.data, id);
+        identity.kind = call_path_add_key(&path, &key) ? STUTTER_NAMED : STUTTER_UNNAMED;
+    write_id(key.data, identity.id);
     buffer_free(&key);
     call_path_free(&path);
-    return kind;
+    return identity;
 }
 
 struct member {
     const struct variant *variant;
-    char id[STUTTER_ID_SIZE];
-    enum stutter_kind kind;
+    const struct stutter_identity *identity;
 };
 
 static int descending(uint64_t a, uint64_t b)
@@ -43,7 +41,7 @@ static int descending(uint64_t a, uint64_t b)
 
 static int by_stutter(const struct member *a, const struct member *b)
 {
-    int order = strcmp(a->id, b->id);
+    int order = strcmp(a->identity->id, b->identity->id);
     return order ? order : strcmp(a->variant->app, b->variant->app);
 }
 
@@ -85,31 +83,27 @@ static void find_holder(struct stutter *stutter, struct symbol_cache *cache)
 }
 
 static void add_explained(struct stutters *stutters, const struct hiccup_set *set,
-                          struct symbol_cache *cache)
+                          const struct stutter_identity *identities, struct symbol_cache *cache)
 {
-    for (size_t i = 0; i < set->variant_count; i++) {
-        call_path_prepare(cache, set->variants[i]->modules, set->variants[i]->stack);
-        call_path_prepare(cache, set->variants[i]->modules, set->variants[i]->holder_stack);
-    }
     struct member *members = xcalloc(set->variant_count, sizeof *members);
-    for (size_t i = 0; i < set->variant_count; i++) {
-        members[i].variant = set->variants[i];
-        members[i].kind = stutter_identify(set->variants[i], cache, members[i].id);
-    }
-    qsort(members, set->variant_count, sizeof *members, by_stutter_and_lost_time);
+    size_t count = 0;
+    for (size_t i = 0; i < set->variant_count; i++)
+        if (set->variants[i]->totals.count > 0)
+            members[count++] = (struct member){set->variants[i], &identities[i]};
+    qsort(members, count, sizeof *members, by_stutter_and_lost_time);
 
-    for (size_t i = 0; i < set->variant_count;) {
+    for (size_t i = 0; i < count;) {
         const struct member *first = &members[i];
         const struct variant *top = first->variant;
         struct stutter stutter = {
-            .kind = first->kind,
+            .kind = first->identity->kind,
             .app = top->app,
             .cause = top->cause,
             .zone = top->zone,
             .path = call_path_make(cache, top->modules, top->stack),
         };
-        memcpy(stutter.id, first->id, sizeof stutter.id);
-        for (; i < set->variant_count && by_stutter(first, &members[i]) == 0; i++)
+        memcpy(stutter.id, first->identity->id, sizeof stutter.id);
+        for (; i < count && by_stutter(first, &members[i]) == 0; i++)
             add_variant(&stutter, members[i].variant);
         find_holder(&stutter, cache);
         add_stutter(stutters, stutter);
@@ -158,15 +152,31 @@ static int worst_first(const void *a, const void *b)
     return order ? order : strcmp(x->app, y->app);
 }
 
-struct stutters stutters_group(const struct hiccup_set *set, struct symbol_cache *cache)
+struct stutters stutters_group_by(const struct hiccup_set *set,
+                                  const struct stutter_identity *identities,
+                                  struct symbol_cache *cache)
 {
     struct stutters stutters = {0};
-    add_explained(&stutters, set, cache);
+    add_explained(&stutters, set, identities, cache);
     size_t first_unexplained = stutters.count;
     for (size_t i = 0; i < set->account_count; i++)
         add_unexplained(&stutters, first_unexplained, set->accounts[i]);
     if (stutters.count > 0)
         qsort(stutters.items, stutters.count, sizeof *stutters.items, worst_first);
+    return stutters;
+}
+
+struct stutters stutters_group(const struct hiccup_set *set, struct symbol_cache *cache)
+{
+    for (size_t i = 0; i < set->variant_count; i++) {
+        call_path_prepare(cache, set->variants[i]->modules, set->variants[i]->stack);
+        call_path_prepare(cache, set->variants[i]->modules, set->variants[i]->holder_stack);
+    }
+    struct stutter_identity *identities = xcalloc(set->variant_count, sizeof *identities);
+    for (size_t i = 0; i < set->variant_count; i++)
+        identities[i] = stutter_identify(set->variants[i], cache);
+    struct stutters stutters = stutters_group_by(set, identities, cache);
+    free(identities);
     return stutters;
 }
 

@@ -47,9 +47,18 @@ struct stutters {
 struct stutters stutters_group(const struct hiccup_set *set, struct symbol_cache *cache);
 void stutters_free(struct stutters *stutters);
 
-/* Writes the id of the stutter that the variant belongs to. */
-enum stutter_kind stutter_identify(const struct variant *variant, struct symbol_cache *cache,
-                                   char id[STUTTER_ID_SIZE]);
+/* Of the stutter that a variant belongs to. */
+struct stutter_identity {
+    char id[STUTTER_ID_SIZE];
+    enum stutter_kind kind;
+};
+
+struct stutter_identity stutter_identify(const struct variant *variant, struct symbol_cache *cache);
+
+/* As stutters_group(), for a caller that has the identity of each variant, by its index. */
+struct stutters stutters_group_by(const struct hiccup_set *set,
+                                  const struct stutter_identity *identities,
+                                  struct symbol_cache *cache);
 
 /* The culprit in a few words, such as "load_level at level.c:88". The caller frees it. */
 ALLOCATES char *stutter_describe(const struct stutter *stutter);

@@ -21,12 +21,12 @@ struct version_traits {
 static void take_stack(void *context, uint64_t id, const struct hiccup_sum *texts)
 {
     struct catalog *catalog = context;
-    if (catalog->text_bytes >= MAX_STACK_TEXT_BYTES ||
-        symbol_cache_count(catalog->cache) >= MAX_ADDRESSES)
-        return;
+    bool has_room = catalog->text_bytes < MAX_STACK_TEXT_BYTES &&
+                    symbol_cache_count(catalog->cache) < MAX_ADDRESSES;
     struct hiccup_sum sum = *texts;
-    sum.count = 1;
-    const struct variant *variant = hiccup_set_add(&catalog->variants, &sum);
+    sum.app = catalog->call->app.name;
+    const struct variant *variant = has_room ? hiccup_set_add_variant(&catalog->set, &sum) : NULL;
+    catalog->lacks_stacks |= !variant || catalog->stacks.count + 1 == MAX_STACKS;
     if (!variant)
         return;
     catalog->text_bytes += strlen(variant->zone) + strlen(variant->modules) +
@@ -34,7 +34,7 @@ static void take_stack(void *context, uint64_t id, const struct hiccup_sum *text
                            strlen(variant->holder_stack);
     const char *missing = *variant->stack ? "" : *sum.stack ? "invalid" : sum.stack_missing;
     struct stack_entry *stack = xcalloc(1, sizeof *stack);
-    *stack = (struct stack_entry){id, catalog->stacks.count, NULL, variant, xstrdup(missing)};
+    *stack = (struct stack_entry){id, NULL, variant, xstrdup(missing)};
     id_map_put(&catalog->stacks, id, stack);
     call_path_prepare(catalog->cache, variant->modules, variant->stack);
     call_path_prepare(catalog->cache, variant->modules, variant->holder_stack);
@@ -46,10 +46,12 @@ struct history *catalog_find(const struct catalog *catalog, const char *stutter_
     return history && !strcmp(history->id, stutter_id) ? history : NULL;
 }
 
-static void identify(struct catalog *catalog, struct stack_entry *stack)
+static void find_history(struct catalog *catalog, struct stack_entry *stack)
 {
-    struct history new = {.index = catalog->histories.count, .stack = stack};
-    new.kind = stutter_identify(stack->variant, catalog->cache, new.id);
+    const struct stutter_identity *identity = &catalog->identities[stack->variant->index];
+    struct history new = {
+        .kind = identity->kind, .index = catalog->histories.count, .stack = stack};
+    memcpy(new.id, identity->id, sizeof new.id);
     stack->history = catalog_find(catalog, new.id);
     if (stack->history)
         return;
@@ -64,9 +66,12 @@ void catalog_read(struct catalog *catalog, const struct call *call)
     catalog->symbols = (struct game_symbols){call->request->symbols, call->app.name};
     catalog->cache = symbol_cache_new(game_symbol_source(&catalog->symbols));
     call->queries->each_stack(call->snapshot, &call->filter, MAX_STACKS, take_stack, catalog);
+    catalog->identities = xcalloc(catalog->set.variant_count, sizeof *catalog->identities);
+    for (size_t i = 0; i < catalog->set.variant_count; i++)
+        catalog->identities[i] = stutter_identify(catalog->set.variants[i], catalog->cache);
     for (size_t i = 0; i < catalog->stacks.capacity; i++)
         if (catalog->stacks.slots[i].value)
-            identify(catalog, catalog->stacks.slots[i].value);
+            find_history(catalog, catalog->stacks.slots[i].value);
 }
 
 const struct stack_entry *catalog_stack(const struct catalog *catalog, uint64_t stack_id)
@@ -164,7 +169,8 @@ void catalog_free(struct catalog *catalog)
     versions_free(&catalog->versions);
     id_map_free(&catalog->histories, free_history);
     id_map_free(&catalog->stacks, free_stack);
-    hiccup_set_free(&catalog->variants);
+    free(catalog->identities);
+    hiccup_set_free(&catalog->set);
     symbol_cache_free(catalog->cache);
 }
 

@@ -45,7 +45,6 @@ struct history {
 
 struct stack_entry {
     uint64_t id;
-    size_t index; /* below the catalog's `stacks.count` */
     struct history *history;
     const struct variant *variant;
     char *stack_missing;
@@ -55,8 +54,10 @@ struct catalog {
     const struct call *call;
     struct game_symbols symbols;
     struct symbol_cache *cache;
-    struct hiccup_set variants; /* owns the stacks' texts */
-    size_t text_bytes;          /* of the variants */
+    struct hiccup_set set;               /* the stacks' variants, at first without hiccups */
+    struct stutter_identity *identities; /* of each variant */
+    size_t text_bytes;                   /* of the variants */
+    bool lacks_stacks;                   /* some hiccups may have a stack that is not among these */
     struct id_map stacks;
     struct id_map histories;
 
@@ -75,8 +76,7 @@ struct history *catalog_find(const struct catalog *catalog, const char *stutter_
 /* Its culprit in a few words. The caller frees it. */
 ALLOCATES char *catalog_stack_title(const struct catalog *catalog, const struct stack_entry *stack);
 
-/* What hiccup_set_add() takes, for the stack alone or with a total's hiccups. There it may be NULL.
- */
+/* For hiccup_set_add(): the stack alone, or with a total's hiccups. There it may be NULL. */
 struct hiccup_sum catalog_stack_sum(const struct catalog *catalog, const struct stack_entry *stack);
 struct hiccup_sum catalog_total_sum(const struct catalog *catalog, const struct stack_entry *stack,
                                     const struct total *total);

@@ -101,7 +101,8 @@ static void add_culprit(cJSON *item, const struct catalog *catalog, const struct
     json_add_text(item, "title", title);
 }
 
-static void add_moment(cJSON *item, const struct catalog *catalog, const struct moment *moment, struct id_map *titles)
+static void add_moment(cJSON *item, const struct catalog *catalog, const struct moment *moment,
+                       struct id_map *titles)
 {
     json_add_text(item, "type", moment->type == MOMENT_HANG ? "hang" : "hiccup");
     json_add_float(item, "at_s", moment->values[MOMENT_AT_S]);
@@ -117,8 +118,8 @@ static void add_moment(cJSON *item, const struct catalog *catalog, const struct 
 
 static void add_timeline(cJSON *json, const struct call *call, struct session *session)
 {
-    call->queries->each_moment(call->snapshot, call->filter.session_id, session->offset + PAGE_MOMENTS + 1,
-                               take_moment, session);
+    call->queries->each_moment(call->snapshot, call->filter.session_id,
+                               session->offset + PAGE_MOMENTS + 1, take_moment, session);
     if (session->moment_count > 0)
         qsort(session->moments, session->moment_count, sizeof *session->moments, earliest_first);
     struct catalog catalog;

@@ -35,7 +35,10 @@ static void take_hiccups(void *context, const struct total *total)
     sum.version = version_text(scan, total->names[1]);
     /* A session may have several stacks of a stutter, so stutter_scan_describe() counts those. */
     sum.sessions = stack ? 0 : total->sessions.all;
-    hiccup_set_add(&scan->set, &sum);
+    if (stack)
+        hiccup_set_add_to(&scan->catalog.set, stack->variant, &sum);
+    else
+        hiccup_set_add(&scan->catalog.set, &sum);
 }
 
 static void take_windows(void *context, const struct total *total)
@@ -45,7 +48,7 @@ static void take_windows(void *context, const struct total *total)
     sum.app = scan->catalog.call->app.name;
     sum.version = version_text(scan, total->names[0]);
     sum.sessions = total->sessions.with_hiccups;
-    hiccup_set_add_windows(&scan->set, &sum);
+    hiccup_set_add_windows(&scan->catalog.set, &sum);
 }
 
 static void take_all(void *context, const struct total *total)
@@ -64,7 +67,7 @@ void stutter_scan_run(struct stutter_scan *scan, const struct history *only)
         {.of_hiccups = true,
          .keys = {mapping_key(&stacks, DIMENSION_STACK, only ? ID_DROPPED : ID_OTHER), version},
          .key_count = 2,
-         .flags = only ? 0 : TOTAL_SESSIONS,
+         .flags = !only && scan->catalog.lacks_stacks ? TOTAL_SESSIONS : 0,
          .limit = MAX_STACKS + MAX_VERSIONS,
          .take = take_hiccups,
          .context = scan},
@@ -80,7 +83,8 @@ void stutter_scan_run(struct stutter_scan *scan, const struct history *only)
                           COUNT_OF(groupings) - (only ? 1 : 0));
     mapping_free(&versions);
     mapping_free(&stacks);
-    scan->stutters = stutters_group(&scan->set, scan->catalog.cache);
+    scan->stutters =
+        stutters_group_by(&scan->catalog.set, scan->catalog.identities, scan->catalog.cache);
 }
 
 static void add_labels(struct labels *labels, const struct table *table, uint64_t stutter)
@@ -132,7 +136,6 @@ void stutter_scan_free(struct stutter_scan *scan)
 {
     tables_free(scan->tables, STUTTER_TABLES);
     stutters_free(&scan->stutters);
-    hiccup_set_free(&scan->set);
     catalog_free(&scan->catalog);
 }
 

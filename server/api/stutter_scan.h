@@ -18,9 +18,7 @@ struct stutter_scan {
     struct stutters stutters; /* their scenes, files and sessions are missing until described */
     struct total all;         /* of the windows, with their players */
 
-    /* The rest belongs to stutter_scan.c. */
-    struct hiccup_set set;
-    struct table tables[STUTTER_TABLES];
+    struct table tables[STUTTER_TABLES]; /* private to stutter_scan.c */
 };
 
 /* Reads the catalog and its histories. */

@@ -215,7 +215,10 @@ struct store *sqlite_store_open(const struct settings *settings)
 {
     struct sqlite_store *self = xcalloc(1, sizeof *self);
     *self = (struct sqlite_store){
-        .store = {&ops, &sqlite_queries, &sqlite_documents, settings},
+        .store = {.ops = &ops,
+                  .queries = &sqlite_queries,
+                  .documents = &sqlite_documents,
+                  .settings = settings},
         .path = xprintf("%s/" SQLITE_STORE_FILE, settings->data_dir),
         .batch_lock = PTHREAD_MUTEX_INITIALIZER,
         .write_lock = PTHREAD_MUTEX_INITIALIZER,
