@@ -147,6 +147,7 @@ enum total_flags {
     TOTAL_HISTOGRAMS = 1 << 0,
     TOTAL_SESSIONS = 1 << 1,
     TOTAL_PLAYERS = 1 << 2,
+    TOTAL_ONLY_SESSION_COUNT = 1 << 3, /* with TOTAL_SESSIONS: only `sessions.all` is needed */
 };
 
 /*

@@ -7,6 +7,13 @@
 
 #include "server/store/clickhouse/totals.h"
 
+/* Each of these has a query of its own. */
+enum count {
+    COUNT_JUDGED_SESSIONS, /* all of `struct session_counts` */
+    COUNT_SESSIONS,        /* only its `all` */
+    COUNT_PLAYERS,
+};
+
 /* The parts of one query. */
 struct query {
     char *from; /* the table, its ARRAY JOIN and its conditions; NULL if no grouping needs it */
@@ -16,14 +23,22 @@ struct query {
     size_t last;  /* the index of one */
 };
 
-/* For the groupings that have that flag. The caller frees `from`. */
-static struct query plan_query(const struct job *job, const char *table, enum total_flags flag)
+static bool needs(const struct grouping *grouping, enum count count)
+{
+    if (count == COUNT_PLAYERS)
+        return grouping->flags & TOTAL_PLAYERS;
+    bool is_judged = !grouping->of_hiccups && !(grouping->flags & TOTAL_ONLY_SESSION_COUNT);
+    return (grouping->flags & TOTAL_SESSIONS) && is_judged == (count == COUNT_JUDGED_SESSIONS);
+}
+
+/* For the groupings that need that count. The caller frees `from`. */
+static struct query plan_query(const struct job *job, const char *table, enum count count)
 {
     struct query query = {.session_id = "''"};
     struct buffer indexes = {0}, keys[MAX_GROUP_KEYS] = {0};
     for (size_t i = 0; i < job->count; i++) {
         const struct grouping *grouping = job->totals[i]->grouping;
-        if (!(grouping->flags & flag))
+        if (!needs(grouping, count))
             continue;
         const char *comma = query.count++ > 0 ? ", " : "";
         query.last = i;
@@ -48,18 +63,18 @@ static struct query plan_query(const struct job *job, const char *table, enum to
     return query;
 }
 
-/* The same rows for one grouping, in half the time. Grouping by `kind` changes nothing. */
+/* The same rows for one grouping, in half the time. */
 static struct rows select_alone(const struct job *job, size_t shard, const char *table,
                                 size_t index, const char *columns)
 {
     const struct grouping *grouping = job->totals[index]->grouping;
     char *keys[MAX_GROUP_KEYS] = {job_key_sql(grouping, 0), job_key_sql(grouping, 1)};
-    static const char *const names[] = {"", ", K0", ", K0, K1"};
+    static const char *const names[] = {NO_KEYS, "K0", "K0, K1"};
     const char *used = names[grouping->key_count];
     struct rows rows = link_select(
         job->snapshot->link, shard,
         "SELECT %zu AS G, %s AS K0, %s AS K1, %s, %s FROM hiccup_server.%s %s"
-        " AND K0 != %ju AND K1 != %ju GROUP BY kind%s ORDER BY sum(%s) DESC%s LIMIT %zu",
+        " AND K0 != %ju AND K1 != %ju GROUP BY %s ORDER BY sum(%s) DESC, %s LIMIT %zu",
         index, keys[0], keys[1], grouping_has(grouping, KEY_SESSION) ? "any(session_id)" : "''",
         columns, table, job->where, (uintmax_t)ID_DROPPED, (uintmax_t)ID_DROPPED, used, job->weight,
         used, job_row_limit(grouping));
@@ -69,9 +84,9 @@ static struct rows select_alone(const struct job *job, size_t shard, const char 
 }
 
 static struct rows select_counts(const struct job *job, size_t shard, const char *table,
-                                 enum total_flags flag, const char *columns)
+                                 enum count count, const char *columns)
 {
-    struct query query = plan_query(job, table, flag);
+    struct query query = plan_query(job, table, count);
     struct rows rows = {.link = job->snapshot->link};
     if (query.count == 1)
         rows = select_alone(job, shard, table, query.last, columns);
@@ -97,9 +112,9 @@ static struct total *next_total(const struct job *job, struct rows *rows)
 }
 
 /* session_counts_add_share() in SQL. */
-static void add_sessions_of_windows(const struct job *job)
+static void add_judged_sessions(const struct job *job)
 {
-    struct query query = plan_query(job, "slices FINAL", TOTAL_SESSIONS);
+    struct query query = plan_query(job, "slices FINAL", COUNT_JUDGED_SESSIONS);
     if (!query.from)
         return;
     struct rows rows = link_select(
@@ -126,10 +141,10 @@ static void add_sessions_of_windows(const struct job *job)
 }
 
 /* A slice that was replaced has the same session as its successor, so this needs no FINAL. */
-static void add_sessions_of_hiccups(const struct job *job)
+static void add_sessions(const struct job *job)
 {
     struct rows rows =
-        select_counts(job, ALL_SHARDS, "slices", TOTAL_SESSIONS, "uniqExact(session)");
+        select_counts(job, ALL_SHARDS, "slices", COUNT_SESSIONS, "uniqExact(session)");
     for (struct total *total; (total = next_total(job, &rows));)
         total->sessions.all += rows_number(&rows);
     rows_free(&rows);
@@ -141,7 +156,7 @@ static void add_sessions_of_hiccups(const struct job *job)
  */
 static void add_players(const struct job *job)
 {
-    struct rows rows = select_counts(job, FIRST_SHARD, "all_slices", TOTAL_PLAYERS,
+    struct rows rows = select_counts(job, FIRST_SHARD, "all_slices", COUNT_PLAYERS,
                                      "uniq(player), uniq(intHash64(player))");
     for (struct total *total; (total = next_total(job, &rows));) {
         uint64_t one = rows_number(&rows), other = rows_number(&rows);
@@ -153,9 +168,7 @@ static void add_players(const struct job *job)
 
 void job_add_counts(const struct job *job)
 {
-    if (job->kind == KIND_HICCUPS)
-        add_sessions_of_hiccups(job);
-    else
-        add_sessions_of_windows(job);
+    add_judged_sessions(job);
+    add_sessions(job);
     add_players(job);
 }

@@ -57,19 +57,19 @@ static struct rows select_sums(const struct job *job, const struct keys *keys, s
     struct buffer columns = {0}, names = {0}, kept = {0};
     for (size_t i = 0; i < keys->count; i++) {
         buffer_printf(&columns, "%s AS K%zu, ", keys->sql[i], i);
-        buffer_printf(&names, ", K%zu", i);
+        buffer_printf(&names, "%sK%zu", i ? ", " : "", i);
         if (job->count == 1)
             buffer_printf(&kept, " AND K%zu != %ju", i, (uintmax_t)ID_DROPPED);
     }
-    /* Grouping by `kind` changes nothing, but without any key even no slices would give a row. */
+    const char *group = keys->count ? names.data : NO_KEYS;
     struct rows rows = link_select(
         job->snapshot->link, ALL_SHARDS,
-        "SELECT %s%s, max(worst_ns), %s%s FROM hiccup_server.slices FINAL %s%s GROUP BY kind%s"
-        " ORDER BY sum(%s) DESC%s LIMIT %zu",
+        "SELECT %s%s, max(worst_ns), %s%s FROM hiccup_server.slices FINAL %s%s GROUP BY %s"
+        " ORDER BY sum(%s) DESC, %s LIMIT %zu",
         buffer_text(&columns), keys->has_sessions ? "any(session_id)" : "''",
         job->kind == KIND_HICCUPS ? "sum(hiccups), sum(lost)" : "sumForEach(sums)",
-        keys->has_histograms ? ", sumForEach(counts)" : "", job->where, buffer_text(&kept),
-        buffer_text(&names), job->weight, buffer_text(&names), limit);
+        keys->has_histograms ? ", sumForEach(counts)" : "", job->where, buffer_text(&kept), group,
+        job->weight, group, limit);
     buffer_free(&kept);
     buffer_free(&names);
     buffer_free(&columns);

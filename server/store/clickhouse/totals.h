@@ -8,6 +8,9 @@
 #include "server/rollups/totals.h"
 #include "server/store/clickhouse/snapshot.h"
 
+/* For a GROUP BY without keys: its value is fixed, but it keeps no slices from giving a row. */
+#define NO_KEYS "kind"
+
 /* The groupings of one kind of slice. */
 struct job {
     struct snapshot *snapshot;
