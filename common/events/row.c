@@ -94,8 +94,7 @@ static bool is_named_as_column(const char *property)
     return !*at && !is_envelope_column(property);
 }
 
-/* Takes over the event, and moves its values into the row. */
-static cJSON *into_row(cJSON *event)
+cJSON *row_of(cJSON *event)
 {
     cJSON *row = cJSON_CreateObject();
     for (size_t i = 0; i < COUNT_OF(envelope); i++) {
@@ -118,11 +117,6 @@ static cJSON *into_row(cJSON *event)
     return row;
 }
 
-cJSON *row_of(const cJSON *event)
-{
-    return into_row(cJSON_Duplicate(event, true));
-}
-
 static const char *validate(const cJSON *event)
 {
     if (!event)
@@ -141,7 +135,7 @@ cJSON *row_parse(const char *text, size_t size, const char **why)
     cJSON *event = json_parse_verbatim(text, size);
     *why = validate(event);
     if (!*why)
-        return into_row(event);
+        return row_of(event);
     cJSON_Delete(event);
     return NULL;
 }

@@ -11,8 +11,8 @@
 /* Flattens an event's JSON. Returns NULL, with the cause in `why`, if the text is not an event. */
 cJSON *row_parse(const char *text, size_t size, const char **why);
 
-/* The same for an event that json_parse_verbatim() has read, and that has `properties`. */
-cJSON *row_of(const cJSON *event);
+/* The same for an event from json_parse_verbatim() that has `properties`. Takes over the event. */
+cJSON *row_of(cJSON *event);
 
 /* In snake case: "gpu.driverVersion" gives "gpu_driver_version". The caller frees it. */
 ALLOCATES char *row_column_name(const char *name);

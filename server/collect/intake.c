@@ -127,18 +127,14 @@ static bool is_utf8(const char *text)
     return same;
 }
 
-static const char *add_event(struct intake *intake, const cJSON *json, int64_t time_ms)
+/* Takes over the event and its text. */
+static void add_event(struct intake *intake, cJSON *event, char *text, int64_t time_ms)
 {
-    char *text = json_print(json);
-    if (!is_utf8(text)) {
-        free(text);
-        return "it is not UTF-8";
-    }
-    cJSON *row = row_of(json);
+    cJSON *row = row_of(event);
     struct batch *batch = &intake->batch;
     batch->events = array_grow(batch->events, batch->event_count, sizeof *batch->events);
     batch->events[batch->event_count++] = (struct event){
-        .type = event_type_of(json_get_text(json, "event", NULL)),
+        .type = event_type_of(json_get_text(row, "event", NULL)),
         .time_ms = time_ms,
         .row = row,
         .text = text,
@@ -147,7 +143,6 @@ static const char *add_event(struct intake *intake, const cJSON *json, int64_t t
         .anonymous_id = json_get_text(row, "anonymous_id", ""),
         .user_id = json_get_text(row, "user_id", ""),
     };
-    return NULL;
 }
 
 static const char *add_call(struct intake *intake, cJSON *call, char scratch[REFUSAL_SIZE])
@@ -169,9 +164,15 @@ static const char *add_call(struct intake *intake, cJSON *call, char scratch[REF
         why = rebuild(intake, call, time_ms, event);
     if (!why && !properties_check(json_get(event, "properties"), &plausible, scratch))
         why = scratch;
-    if (!why)
-        why = add_event(intake, event, time_ms);
-    cJSON_Delete(event);
+    char *text = why ? NULL : json_print(event);
+    if (!why && !is_utf8(text))
+        why = "it is not UTF-8";
+    if (why) {
+        free(text);
+        cJSON_Delete(event);
+    } else {
+        add_event(intake, event, text, time_ms);
+    }
     return why;
 }
 

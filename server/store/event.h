@@ -14,10 +14,9 @@
  */
 struct event {
     enum event_type type;
-    int64_t
-        time_ms; /* corrected for the sender's clock, as is the `timestamp` in `row` and `text` */
-    cJSON *row;  /* see common/events/row.h */
-    char *text;  /* its JSON, as `hiccup events --json` prints it */
+    int64_t time_ms; /* corrected for the sender's clock, as is the `timestamp` below */
+    cJSON *row;      /* see common/events/row.h */
+    char *text;      /* its JSON, as `hiccup events --json` prints it */
 
     /* These point into `row`. */
     const char *message_id;
