@@ -110,8 +110,7 @@ static bool add_member(const struct clickhouse *table, struct buffer *out, const
 void clickhouse_add_row(const struct clickhouse *table, struct buffer *lines, const cJSON *row,
                         bool via_server)
 {
-    /* A game may have two keys, such as `myKey` and `my_key`, for one column. It takes the first.
-     */
+    /* A column takes the first of a game's keys that share it, such as `myKey` and `my_key`. */
     bool *is_filled = xcalloc(table->column_count, sizeof *is_filled);
     struct buffer names = {0}, values = {0};
     buffer_add(lines, "{", 1);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <microhttpd.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "server/base/counters.h"
@@ -72,18 +73,70 @@ static bool admit_key_in_body(struct request *request, const char *text, struct 
     return true;
 }
 
+/* What the answer to a request needs of its batch. */
+struct receipt {
+    struct request *request;
+    char app[PROTO_NAME_SIZE];
+    size_t valid;
+    size_t invalid;
+    size_t ignored;
+    char first_reason[REFUSAL_SIZE];
+};
+
 /* Each outcome is counted even if it has no event, so that Prometheus sees its first rise. */
-static void count_events(struct counters *counters, const struct intake *intake, bool stored)
+static void count_events(const struct receipt *receipt, bool stored)
 {
-    const char *app = intake->batch.app;
-    double valid = (double)intake->batch.event_count;
+    struct counters *counters = receipt->request->counters;
+    const char *app = receipt->app;
+    double valid = (double)receipt->valid;
     counters_add(counters, COUNTER_EVENTS, LABELS(app, "accepted"), stored ? valid : 0);
     counters_add(counters, COUNTER_EVENTS, LABELS(app, "failed"), stored ? 0 : valid);
-    counters_add(counters, COUNTER_EVENTS, LABELS(app, "invalid"), (double)intake->invalid);
-    counters_add(counters, COUNTER_EVENTS, LABELS(app, "ignored"), (double)intake->ignored);
+    counters_add(counters, COUNTER_EVENTS, LABELS(app, "invalid"), (double)receipt->invalid);
+    counters_add(counters, COUNTER_EVENTS, LABELS(app, "ignored"), (double)receipt->ignored);
     if (!stored || valid > 0)
         counters_set(counters, GAUGE_WRITE_FAILURE_TIME, NULL,
                      stored ? 0 : (double)unix_ms() / 1e3);
+}
+
+/* Frees the receipt. */
+static void answer(struct receipt *receipt, int error)
+{
+    count_events(receipt, !error);
+    if (error) {
+        respond_store_error(receipt->request, error);
+    } else {
+        if (receipt->invalid)
+            log_warning("%s sent %zu invalid events; the first: %s", receipt->app, receipt->invalid,
+                        receipt->first_reason);
+        /* It does not say which events were new, or a write key could probe for messageIds. */
+        cJSON *json = cJSON_CreateObject();
+        json_add_bool(json, "success", true);
+        json_add_count(json, "invalid", receipt->invalid);
+        json_add_count(json, "ignored", receipt->ignored);
+        respond_json(receipt->request, MHD_HTTP_OK, json);
+    }
+    free(receipt);
+}
+
+static void answer_later(void *context, int error)
+{
+    struct receipt *receipt = context;
+    struct request *request = receipt->request;
+    answer(receipt, error);
+    request_finish(request);
+}
+
+static struct receipt *receipt_new(struct request *request, const struct intake *intake)
+{
+    struct receipt *receipt = xcalloc(1, sizeof *receipt);
+    *receipt = (struct receipt){.request = request,
+                                .valid = intake->batch.event_count,
+                                .invalid = intake->invalid,
+                                .ignored = intake->ignored};
+    memcpy(receipt->app, request->key->app, sizeof receipt->app);
+    if (intake->invalid)
+        memcpy(receipt->first_reason, intake->batch.refusals[0].reason, REFUSAL_SIZE);
+    return receipt;
 }
 
 static void store_calls(struct request *request, const struct envelope *envelope)
@@ -95,22 +148,15 @@ static void store_calls(struct request *request, const struct envelope *envelope
     for (size_t i = 0; i < envelope->call_count; i++)
         intake_add(&intake, envelope->calls[i]);
 
-    struct batch *batch = &intake.batch;
-    bool empty = !batch->event_count && !batch->refusal_count;
-    int error = empty ? 0 : request->store->ops->add_batch(request->store, batch);
-    count_events(request->counters, &intake, !error);
-    if (error) {
-        respond_store_error(request, error);
+    struct store *store = request->store;
+    struct receipt *receipt = receipt_new(request, &intake);
+    if (!intake.batch.event_count && !intake.batch.refusal_count) {
+        answer(receipt, 0);
+    } else if (store->ops->submit_batch) {
+        request_defer(request);
+        store->ops->submit_batch(store, &intake.batch, answer_later, receipt);
     } else {
-        if (intake.invalid)
-            log_warning("%s sent %zu invalid events; the first: %s", batch->app, intake.invalid,
-                        batch->refusals[0].reason);
-        /* It does not say which events were new, or a write key could probe for messageIds. */
-        cJSON *json = cJSON_CreateObject();
-        json_add_bool(json, "success", true);
-        json_add_count(json, "invalid", intake.invalid);
-        json_add_count(json, "ignored", intake.ignored);
-        respond_json(request, MHD_HTTP_OK, json);
+        answer(receipt, store->ops->add_batch(store, &intake.batch));
     }
     intake_clear(&intake);
 }

@@ -57,7 +57,6 @@ static int commit(struct sync *sync)
         log_warning("%ju events of %s are invalid: %s", (uintmax_t)batch->refusals[i].count,
                     batch->app, batch->refusals[i].reason);
     batch->refusal_count = 0;
-    batch->needs_count = true;
     int error = batch->event_count ? clickhouse_store_add_exported(sync->store, batch) : 0;
     if (!error) {
         sync->added += batch->added;

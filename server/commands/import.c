@@ -24,7 +24,6 @@ struct import {
 static void commit(struct import *import)
 {
     struct batch *batch = &import->intake.batch;
-    batch->needs_count = true;
     if (batch->event_count || batch->refusal_count) {
         import->store_failed = import->store->ops->add_batch(import->store, batch) != 0;
         if (!import->store_failed) {

@@ -122,8 +122,8 @@ int command_serve(const struct settings *settings, const struct arguments *argum
         return EXIT_FAILURE;
     curl_global_init(CURL_GLOBAL_DEFAULT); /* before any thread starts */
     raise_descriptor_limit(settings);
-    struct server server = {.stop_fd = watch_signals(),
-                            .store = command_open_store(settings, true)};
+    struct server server = {.stop_fd = watch_signals()};
+    server.store = command_open_store(settings, true);
     if (!server.store)
         return EXIT_FAILURE;
     struct request shared = {

@@ -27,7 +27,13 @@
 static size_t allowances(const struct request *request)
 {
     uint64_t thousands = request->settings->max_connections / 1000;
-    return request->store->gathers_batches ? max_u64(thousands, 1) : 1;
+    return request->store->ops->submit_batch ? max_u64(thousands, 1) : 1;
+}
+
+void bodies_init(struct bodies *bodies)
+{
+    list_init(&bodies->holders);
+    list_init(&bodies->shares);
 }
 
 bool body_is_upload(const struct request *request)
@@ -46,14 +52,52 @@ bool body_is_worth_draining(const struct request *request)
     return !request_header(request, "Expect") && declared_bytes(request) <= MAX_EVENTS_BODY_BYTES;
 }
 
-void body_release(struct exchange *exchange)
+static void set_held_bytes(struct bodies *bodies, struct exchange *exchange, size_t bytes)
 {
+    bodies->held_bytes += bytes - exchange->held_bytes;
+    exchange->share->held_bytes += bytes - exchange->held_bytes;
+    exchange->held_bytes = bytes;
+}
+
+void body_release(struct bodies *bodies, struct exchange *exchange)
+{
+    struct key_share *share = exchange->share;
+    if (!share)
+        return;
     buffer_free(&exchange->request.body);
-    if (exchange->request.body_fd >= 0)
+    set_held_bytes(bodies, exchange, 0);
+    if (exchange->request.body_fd >= 0) {
         close(exchange->request.body_fd);
-    exchange->request.body_fd = -1;
+        exchange->request.body_fd = -1;
+        share->uploads--;
+    }
+    share->with_workers -= exchange->with_worker;
+    if (--share->holders == 0) {
+        list_remove(&share->link);
+        free(share);
+    }
+    exchange->share = NULL;
     list_remove(&exchange->link);
-    list_init(&exchange->link);
+}
+
+static void refuse_too_many(struct request *request)
+{
+    respond_error(request, MHD_HTTP_TOO_MANY_REQUESTS,
+                  "too many requests with this key are under way");
+}
+
+/* A connection that waits for a worker is never dropped, so one key must not have them all. */
+bool body_hand_over(struct exchange *exchange)
+{
+    struct request *request = &exchange->request;
+    if (request->route->access == ACCESS_WRITE &&
+        exchange->share->with_workers >= request->settings->max_connections / 4) {
+        refuse_too_many(request);
+        return false;
+    }
+    exchange->with_worker = true;
+    exchange->share->with_workers++;
+    return true;
 }
 
 /* Returns false after answering, if a body of that size is too large for the route. */
@@ -68,13 +112,10 @@ static bool check_size(struct request *request, uint64_t bytes)
     return bytes <= limit;
 }
 
-static void open_upload(struct bodies *bodies, struct exchange *exchange)
+static void open_upload(struct exchange *exchange)
 {
     struct request *request = &exchange->request;
-    size_t uploads = 0;
-    LIST_EACH (struct exchange, holder, &bodies->holders)
-        uploads += holder->job.owner == exchange->job.owner && holder->request.body_fd >= 0;
-    if (uploads == MAX_UPLOADS_PER_KEY) {
+    if (exchange->share->uploads == MAX_UPLOADS_PER_KEY) {
         respond_error(request, MHD_HTTP_TOO_MANY_REQUESTS,
                       "too many uploads with this key are under way");
         return;
@@ -82,14 +123,29 @@ static void open_upload(struct bodies *bodies, struct exchange *exchange)
     request->body_fd = open(request->settings->data_dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (request->body_fd < 0)
         respond_store_error(request, -errno);
+    else
+        exchange->share->uploads++;
+}
+
+static struct key_share *share_of(struct bodies *bodies, uint64_t owner)
+{
+    LIST_EACH (struct key_share, share, &bodies->shares)
+        if (share->owner == owner)
+            return share;
+    struct key_share *share = xcalloc(1, sizeof *share);
+    share->owner = owner;
+    list_append(&bodies->shares, &share->link);
+    return share;
 }
 
 void body_begin(struct bodies *bodies, struct exchange *exchange)
 {
     list_append(&bodies->holders, &exchange->link);
+    exchange->share = share_of(bodies, exchange->job.owner);
+    exchange->share->holders++;
     if (check_size(&exchange->request, declared_bytes(&exchange->request)) &&
         body_is_upload(&exchange->request))
-        open_upload(bodies, exchange);
+        open_upload(exchange);
 }
 
 /* Refuses the slowest other request that holds memory, of the same key or of any. */
@@ -103,7 +159,7 @@ static bool evict_slowest(struct bodies *bodies, const struct exchange *newcomer
             (same_key && holder->job.owner != newcomer->job.owner))
             continue;
         respond_error(&holder->request, MHD_HTTP_REQUEST_TIMEOUT, "the body came too slowly");
-        body_release(holder);
+        body_release(bodies, holder);
         return true;
     }
     return false;
@@ -113,19 +169,14 @@ static bool evict_slowest(struct bodies *bodies, const struct exchange *newcomer
 static bool make_room(struct bodies *bodies, struct exchange *exchange, size_t bytes)
 {
     for (;;) {
-        size_t all = bytes, own = bytes;
-        LIST_EACH (struct exchange, holder, &bodies->holders) {
-            all += holder->held_bytes;
-            own += holder->job.owner == exchange->job.owner ? holder->held_bytes : 0;
-        }
+        size_t all = bodies->held_bytes + bytes, own = exchange->share->held_bytes + bytes;
         bool key_is_full = own > allowances(&exchange->request) * MAX_HELD_BYTES_PER_KEY;
         if (!key_is_full && all <= allowances(&exchange->request) * MAX_HELD_BYTES)
             return true;
         if (evict_slowest(bodies, exchange, key_is_full))
             continue;
         if (key_is_full)
-            respond_error(&exchange->request, MHD_HTTP_TOO_MANY_REQUESTS,
-                          "too many requests with this key are under way");
+            refuse_too_many(&exchange->request);
         else
             respond_error(&exchange->request, MHD_HTTP_SERVICE_UNAVAILABLE,
                           "the server is overloaded");
@@ -143,7 +194,7 @@ static void keep(struct bodies *bodies, struct exchange *exchange, const char *b
     } else if (request->body.size + size < request->body.capacity ||
                make_room(bodies, exchange, max_u64(size, request->body.capacity))) {
         buffer_add(&request->body, bytes, size);
-        exchange->held_bytes = request->body.capacity;
+        set_held_bytes(bodies, exchange, request->body.capacity);
     }
 }
 
@@ -155,7 +206,7 @@ void body_receive(struct bodies *bodies, struct exchange *exchange, const char *
         keep(bodies, exchange, bytes, size);
     /* libmicrohttpd cannot answer in the middle of a body. */
     if (request->response)
-        body_release(exchange);
+        body_release(bodies, exchange);
 
     if (request->key && body_is_upload(request) &&
         exchange->body_bytes <= request->settings->max_symbol_file_bytes)

@@ -16,13 +16,28 @@ struct exchange {
     char *path;        /* percent-encoded */
     uint64_t begun_ns; /* 0 until its headers have arrived */
     uint64_t body_bytes;
-    size_t held_bytes; /* of memory for its body */
-    bool with_worker;  /* then only the worker may touch `request` */
+    struct key_share *share; /* while it is a holder */
+    size_t held_bytes;       /* of memory for its body */
+    bool with_worker;        /* then only the worker may touch `request` */
+};
+
+/* What the holders with one key have together. */
+struct key_share {
+    struct list link;
+    uint64_t owner;
+    size_t holders;
+    size_t with_workers;
+    size_t uploads;
+    size_t held_bytes;
 };
 
 struct bodies {
     struct list holders; /* the exchanges that may have a body, oldest first */
+    struct list shares;
+    size_t held_bytes;
 };
+
+void bodies_init(struct bodies *bodies);
 
 bool body_is_upload(const struct request *request);
 
@@ -30,7 +45,10 @@ bool body_is_upload(const struct request *request);
 void body_begin(struct bodies *bodies, struct exchange *exchange);
 void body_receive(struct bodies *bodies, struct exchange *exchange, const char *bytes, size_t size);
 
-void body_release(struct exchange *exchange);
+/* Call it when the whole body is there, before a worker gets it. Returns false after refusing. */
+bool body_hand_over(struct exchange *exchange);
+
+void body_release(struct bodies *bodies, struct exchange *exchange);
 
 /*
  * Whether a refusal should wait for the end of the body. One that does not ends the connection, and

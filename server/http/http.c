@@ -27,7 +27,7 @@ enum lane {
     LANES,
 };
 
-#define MAX_GATHERING_THREADS 1024
+static const size_t lane_threads[LANES] = {[LANE_EVENTS] = 4, [LANE_UPLOADS] = 2, [LANE_OTHER] = 4};
 
 struct http {
     struct request shared;
@@ -69,7 +69,6 @@ static void *on_request_line(void *context, const char *uri, struct MHD_Connecti
     exchange->path = uri ? xprintf("%.*s", (int)strcspn(uri, "?"), uri) : xstrdup("");
     exchange->connection =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    list_init(&exchange->link);
     return exchange;
 }
 
@@ -97,18 +96,16 @@ static void run_handler(struct job *job)
 {
     struct request *request = &CONTAINER_OF(job, struct exchange, job)->request;
     request->route->handle(request);
-    if (!request->response)
-        respond_error(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "the handler gave no answer");
 }
 
-/* A connection that waits for a worker is never dropped, so one key must not have them all. */
-static bool key_has_its_share(struct http *http, const struct exchange *exchange)
+void request_defer(struct request *request)
 {
-    size_t waiting = 0;
-    LIST_EACH (struct exchange, holder, &http->bodies.holders)
-        waiting += holder->with_worker && holder->job.owner == exchange->job.owner;
-    return exchange->request.route->access == ACCESS_WRITE &&
-           waiting >= http->shared.settings->max_connections / 4;
+    workers_hold(&CONTAINER_OF(request, struct exchange, request)->job);
+}
+
+void request_finish(struct request *request)
+{
+    workers_release(&CONTAINER_OF(request, struct exchange, request)->job);
 }
 
 static void submit(struct http *http, struct exchange *exchange)
@@ -118,7 +115,6 @@ static void submit(struct http *http, struct exchange *exchange)
                      : request->route->access == ACCESS_WRITE ? LANE_EVENTS
                                                               : LANE_OTHER;
     connection_pause_deadline(exchange->connection);
-    exchange->with_worker = true;
     http->working++;
     MHD_suspend_connection(request->connection);
     workers_submit(http->lanes[lane], &exchange->job);
@@ -131,7 +127,10 @@ static void resume_finished(struct http *http)
     for (enum lane lane = 0; lane < LANES; lane++) {
         for (struct job *job; (job = workers_take_finished(http->lanes[lane]));) {
             struct exchange *exchange = CONTAINER_OF(job, struct exchange, job);
-            body_release(exchange);
+            if (!exchange->request.response)
+                respond_error(&exchange->request, MHD_HTTP_INTERNAL_SERVER_ERROR,
+                              "the handler gave no answer");
+            body_release(&http->bodies, exchange);
             connection_restart_deadline(exchange->connection);
             http->working--;
             MHD_resume_connection(exchange->request.connection);
@@ -169,10 +168,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, 
         return MHD_YES;
     } else if (!exchange->request.response && http->stopping) {
         respond_error(&exchange->request, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
-    } else if (!exchange->request.response && key_has_its_share(http, exchange)) {
-        respond_error(&exchange->request, MHD_HTTP_TOO_MANY_REQUESTS,
-                      "too many requests with this key are under way");
-    } else if (!exchange->request.response) {
+    } else if (!exchange->request.response && body_hand_over(exchange)) {
         submit(http, exchange);
         return MHD_YES;
     }
@@ -183,12 +179,13 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, 
 static void on_completed(void *context, struct MHD_Connection *handle, void **state,
                          enum MHD_RequestTerminationCode reason)
 {
-    (void)context, (void)handle, (void)reason;
+    (void)handle, (void)reason;
+    struct http *http = context;
     struct exchange *exchange = *state;
     if (!exchange)
         return;
     connection_restart_deadline(exchange->connection);
-    body_release(exchange);
+    body_release(&http->bodies, exchange);
     router_forget(&exchange->request);
     if (exchange->request.response)
         MHD_destroy_response(exchange->request.response);
@@ -238,25 +235,17 @@ static bool start_daemon(struct http *http, int listen_fd)
     return http->daemon;
 }
 
-static size_t threads_of(enum lane lane, const struct request *shared)
-{
-    static const size_t usual[LANES] = {4, 2, 4};
-    if (lane == LANE_EVENTS && shared->store->gathers_batches)
-        return min_u64(shared->settings->max_connections / 2, MAX_GATHERING_THREADS);
-    return usual[lane];
-}
-
 struct http *http_start(const struct request *shared, const struct route *const routes[],
                         int listen_fd)
 {
     struct http *http = xcalloc(1, sizeof *http);
     *http = (struct http){.shared = *shared, .routes = routes};
     connections_init(&http->connections, shared->settings);
-    list_init(&http->bodies.holders);
+    bodies_init(&http->bodies);
     http->done_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     bool started = http->done_fd >= 0;
     for (enum lane lane = 0; started && lane < LANES; lane++) {
-        http->lanes[lane] = workers_start(threads_of(lane, shared), run_handler, http->done_fd);
+        http->lanes[lane] = workers_start(lane_threads[lane], run_handler, http->done_fd);
         started = http->lanes[lane];
     }
     if (!started)

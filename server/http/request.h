@@ -67,6 +67,13 @@ const char *request_unknown_query(const struct request *request, const char *con
 /* Whether the client's side of the connection is HTTPS, going by public_url behind a proxy. */
 bool request_is_secure(const struct request *request);
 
+/*
+ * Lets the handler return without an answer. Any thread may then call a respond function, followed
+ * by request_finish(). The request lasts until that call and the handler have both returned.
+ */
+void request_defer(struct request *request);
+void request_finish(struct request *request);
+
 /* Deletes `json`. */
 void respond_json(struct request *request, unsigned status, cJSON *json);
 /* {"error": "…"} */

@@ -4,6 +4,13 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
+/* The waiting jobs of one owner. */
+struct turn {
+    struct list link;
+    uint64_t owner;
+    struct list jobs; /* never empty */
+};
+
 struct workers {
     void (*run)(struct job *job);
     int done_fd;
@@ -11,7 +18,7 @@ struct workers {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct list waiting;
+    struct list turns;
     struct list running;
     struct list finished;
     bool stopping;
@@ -28,9 +35,9 @@ static bool may_run(struct workers *workers, const struct job *job)
     return !job->group || running < workers->per_group;
 }
 
-static struct job *first_runnable(struct workers *workers)
+static struct job *first_runnable(struct workers *workers, struct turn *turn)
 {
-    LIST_EACH (struct job, job, &workers->waiting)
+    LIST_EACH (struct job, job, &turn->jobs)
         if (may_run(workers, job))
             return job;
     return NULL;
@@ -39,22 +46,32 @@ static struct job *first_runnable(struct workers *workers)
 /* Takes the first job that may run, and moves its owner's other jobs behind everybody else's. */
 static struct job *take_turn(struct workers *workers)
 {
-    struct job *first = first_runnable(workers);
-    if (!first)
-        return NULL;
-    list_remove(&first->link);
-    list_append(&workers->running, &first->link);
-    struct list later;
-    list_init(&later);
-    LIST_EACH (struct job, job, &workers->waiting) {
-        if (job->owner == first->owner) {
-            list_remove(&job->link);
-            list_append(&later, &job->link);
-        }
+    LIST_EACH (struct turn, turn, &workers->turns) {
+        struct job *job = first_runnable(workers, turn);
+        if (!job)
+            continue;
+        list_remove(&job->link);
+        list_append(&workers->running, &job->link);
+        list_remove(&turn->link);
+        if (list_empty(&turn->jobs))
+            free(turn);
+        else
+            list_append(&workers->turns, &turn->link);
+        return job;
     }
-    LIST_EACH (struct job, job, &later)
-        list_append(&workers->waiting, &job->link);
-    return first;
+    return NULL;
+}
+
+/* The caller has the lock. */
+static void release(struct job *job)
+{
+    struct workers *workers = job->workers;
+    if (--job->holds > 0)
+        return;
+    /* The event loop takes all finished jobs at once. */
+    if (list_empty(&workers->finished))
+        eventfd_write(workers->done_fd, 1);
+    list_append(&workers->finished, &job->link);
 }
 
 static void *work(void *context)
@@ -71,8 +88,7 @@ static void *work(void *context)
         workers->run(job);
         pthread_mutex_lock(&workers->lock);
         list_remove(&job->link);
-        list_append(&workers->finished, &job->link);
-        eventfd_write(workers->done_fd, 1);
+        release(job);
     }
     pthread_mutex_unlock(&workers->lock);
     return NULL;
@@ -86,7 +102,7 @@ struct workers *workers_start(size_t count, void (*run)(struct job *job), int do
     workers->done_fd = done_fd;
     pthread_mutex_init(&workers->lock, NULL);
     pthread_cond_init(&workers->changed, NULL);
-    list_init(&workers->waiting);
+    list_init(&workers->turns);
     list_init(&workers->running);
     list_init(&workers->finished);
     for (; workers->count < count; workers->count++) {
@@ -98,11 +114,40 @@ struct workers *workers_start(size_t count, void (*run)(struct job *job), int do
     return workers;
 }
 
+static struct turn *turn_of(struct workers *workers, uint64_t owner)
+{
+    LIST_EACH (struct turn, turn, &workers->turns)
+        if (turn->owner == owner)
+            return turn;
+    struct turn *turn = xcalloc(1, sizeof *turn);
+    turn->owner = owner;
+    list_init(&turn->jobs);
+    list_append(&workers->turns, &turn->link);
+    return turn;
+}
+
 void workers_submit(struct workers *workers, struct job *job)
 {
+    job->workers = workers;
+    job->holds = 1;
     pthread_mutex_lock(&workers->lock);
-    list_append(&workers->waiting, &job->link);
+    list_append(&turn_of(workers, job->owner)->jobs, &job->link);
+    pthread_mutex_unlock(&workers->lock);
     pthread_cond_signal(&workers->changed);
+}
+
+void workers_hold(struct job *job)
+{
+    pthread_mutex_lock(&job->workers->lock);
+    job->holds++;
+    pthread_mutex_unlock(&job->workers->lock);
+}
+
+void workers_release(struct job *job)
+{
+    struct workers *workers = job->workers;
+    pthread_mutex_lock(&workers->lock);
+    release(job);
     pthread_mutex_unlock(&workers->lock);
 }
 

@@ -8,17 +8,27 @@ struct job {
     struct list link;
     uint64_t owner; /* owners take turns, so that one cannot keep the others waiting */
     uint64_t group; /* unless it is 0, its jobs get at most half of the threads, however slow */
+
+    /* The rest belongs to workers.c. */
+    struct workers *workers;
+    unsigned holds;
 };
 
-/* Each finished job adds to the eventfd `done_fd`. Returns NULL if a thread cannot start. */
+/* The eventfd `done_fd` says that jobs have finished; read it, and then take them all. Returns NULL
+ * if a thread cannot start. */
 struct workers *workers_start(size_t count, void (*run)(struct job *job), int done_fd);
 
 void workers_submit(struct workers *workers, struct job *job);
 
+/* A running job that calls workers_hold() is not finished until workers_release(), from any thread.
+ */
+void workers_hold(struct job *job);
+void workers_release(struct job *job);
+
 /* A job that has run, or NULL. */
 struct job *workers_take_finished(struct workers *workers);
 
-/* Every job must have been taken back. */
+/* Waits for the jobs that are running. The others never run. No job may be on hold. */
 void workers_stop(struct workers *workers);
 
 #endif

@@ -43,9 +43,7 @@ struct batch {
     struct refusal *refusals;
     size_t refusal_count;
 
-    /* Set by the store: the events that it did not have already. See `needs_count`. */
-    size_t added;
-    bool needs_count; /* without it, a store may save the time and count copies as added */
+    size_t added; /* set by add_batch(): the events that the store did not have already */
 };
 
 /* What a store has of one player. */
@@ -68,6 +66,12 @@ struct store_ops {
 
     /* Returns 0 once all of it is stored. After an error it can be added again, and counts once. */
     int (*add_batch)(struct store *store, struct batch *batch);
+    /*
+     * As add_batch(), but it keeps no pointer into the batch and returns at once. Another thread
+     * calls `done` with the result. It is NULL unless the store needs thousands of batches to wait.
+     */
+    void (*submit_batch)(struct store *store, const struct batch *batch,
+                         void (*done)(void *context, int error), void *context);
     /* Most recent first. The caller frees the list. */
     int (*list_refusals)(struct store *store, const char *app, struct refusal **list,
                          size_t *count);
@@ -106,7 +110,6 @@ struct store {
     const struct query_ops *queries;
     const struct document_ops *documents;
     const struct settings *settings;
-    bool gathers_batches; /* it keeps up only if hundreds of threads can wait in add_batch() */
 };
 
 #endif

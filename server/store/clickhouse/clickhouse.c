@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "server/base/log.h"
-#include "server/store/clickhouse/private.h"
+#include "server/store/clickhouse/queue.h"
 
 #define TIMEOUT_S 300L
 /* Each idle connection takes one of ClickHouse's threads. */
@@ -104,6 +104,8 @@ static int back_up(struct store *store, const char *folder)
 static void close_store(struct store *store)
 {
     struct clickhouse_store *self = clickhouse_store_of(store);
+    commit_queue_stop(self->recent_queue);
+    commit_queue_stop(self->old_queue);
     LIST_EACH (struct link, link, &self->idle_links)
         link_free(link);
     clickhouse_close(&self->events);
@@ -116,6 +118,7 @@ static void close_store(struct store *store)
 static const struct store_ops ops = {
     .close = close_store,
     .add_batch = house_add_batch,
+    .submit_batch = house_submit_batch,
     .list_refusals = house_list_refusals,
     .delete_player = house_delete_player,
     .measure = house_measure,
@@ -178,17 +181,12 @@ struct store *clickhouse_store_open(const struct settings *settings)
         .store = {.ops = &ops,
                   .queries = &house_queries,
                   .documents = &house_documents,
-                  .settings = settings,
-                  .gathers_batches = true},
+                  .settings = settings},
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .recent_queue.committed = PTHREAD_COND_INITIALIZER,
-        .old_queue.committed = PTHREAD_COND_INITIALIZER,
         .rollup_lock = PTHREAD_MUTEX_INITIALIZER,
         .key_cache.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     list_init(&self->idle_links);
-    list_init(&self->recent_queue.waiting_batches);
-    list_init(&self->old_queue.waiting_batches);
 
     struct link *link = house_begin(&self->store);
     self->shard_count = link->shard_count;
@@ -196,6 +194,10 @@ struct store *clickhouse_store_open(const struct settings *settings)
     choose_settings(link, &self->link_settings);
     read_columns(self, link);
     self->has_disks_table = link_number(link, FIRST_SHARD, "EXISTS TABLE system.disks");
+    self->recent_queue = commit_queue_start(&self->store);
+    self->old_queue = commit_queue_start(&self->store);
+    if (!self->recent_queue || !self->old_queue)
+        link_fail(link, -EAGAIN, "cannot start a thread");
     if (house_end(&self->store, link) == 0)
         return &self->store;
     close_store(&self->store);

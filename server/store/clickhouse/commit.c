@@ -53,15 +53,14 @@ void commit_free(struct commit *commit)
 /* Returns whether neither this commit nor an earlier one has that row. */
 static bool needs_row(struct commit *commit, uint64_t row_key)
 {
-    if (!hash_set_add(&commit->has_name_row, row_key))
-        return false;
     struct clickhouse_store *self = clickhouse_store_of(commit->store);
     pthread_mutex_lock(&self->lock);
     bool is_stored = hash_set_has(&self->stored_names, row_key);
     pthread_mutex_unlock(&self->lock);
-    if (!is_stored)
-        ids_add(&commit->name_rows, row_key);
-    return !is_stored;
+    if (is_stored || !hash_set_add(&commit->has_name_row, row_key))
+        return false;
+    ids_add(&commit->name_rows, row_key);
+    return true;
 }
 
 uint64_t commit_add_name(struct commit *commit, const char *app, enum dimension dimension,
@@ -248,6 +247,30 @@ void commit_add_refusal(struct commit *commit, const char *app, const struct ref
     row_end(&commit->refusals);
 }
 
+static void add_rows(struct buffer *rows, const struct buffer *more)
+{
+    buffer_add(rows, more->data, more->size);
+}
+
+/* Both may have the same name. Its rows then replace each other in ClickHouse. */
+void commit_add_commit(struct commit *commit, const struct commit *other)
+{
+    add_rows(&commit->events, &other->events);
+    add_rows(&commit->names, &other->names);
+    add_rows(&commit->refusals, &other->refusals);
+    add_rows(&commit->apps, &other->apps);
+    for (size_t i = 0; i < other->name_rows.count; i++)
+        ids_add(&commit->name_rows, other->name_rows.items[i]);
+    for (size_t i = 0; i < clickhouse_store_of(commit->store)->shard_count; i++) {
+        const struct commit_shard *shard = &other->shards[i];
+        add_rows(&commit->shards[i].entries, &shard->entries);
+        for (size_t game = 0; game < shard->game_count; game++)
+            for (size_t at = 0; at < shard->games[game].sessions.count; at++)
+                commit_add_session(commit, shard->games[game].app,
+                                   shard->games[game].sessions.items[at]);
+    }
+}
+
 static void send_names(struct commit *commit, struct link *link)
 {
     struct clickhouse_store *self = clickhouse_store_of(commit->store);
@@ -261,47 +284,67 @@ static void send_names(struct commit *commit, struct link *link)
     pthread_mutex_unlock(&self->lock);
 }
 
+/* The rows take megabytes, which printf would copy several times. */
+static struct buffer insert_of(const char *start, const struct buffer *rows)
+{
+    struct buffer statement = {0};
+    if (rows->size > 0) {
+        buffer_add_text(&statement, start);
+        add_rows(&statement, rows);
+    }
+    return statement;
+}
+
+/* Runs each shard's statement, and frees it. */
+static void send_each(struct link *link, struct buffer statements[MAX_SHARDS])
+{
+    link_run_each(link, statements);
+    for (size_t i = 0; i < link->shard_count; i++)
+        buffer_free(&statements[i]);
+}
+
+static void send_events(struct commit *commit, struct link *link)
+{
+    struct buffer statements[MAX_SHARDS] = {
+        [FIRST_SHARD] =
+            insert_of("INSERT INTO hiccup.events FORMAT JSONEachRow\n", &commit->events)};
+    send_each(link, statements);
+}
+
+static struct buffer insert_of_notes(struct commit_shard *shard)
+{
+    struct buffer statement = {0};
+    if (shard->game_count > 0)
+        buffer_add_text(&statement, "INSERT INTO hiccup_server.commits (app, id, sessions)"
+                                    " FORMAT TabSeparated\n");
+    for (size_t i = 0; i < shard->game_count; i++) {
+        struct changed_game *game = &shard->games[i];
+        ids_sort(&game->sessions);
+        row_add_number(&statement, game->app);
+        row_add_number(&statement, entry_next_arrival());
+        row_add_array(&statement, game->sessions.items, game->sessions.count);
+        row_end(&statement);
+    }
+    return statement;
+}
+
 /* The note in `commits` must follow the entries, or a rollup could tick it off without them. */
 static void send_entries(struct commit *commit, struct link *link)
 {
-    size_t count = clickhouse_store_of(commit->store)->shard_count;
-    struct buffer *entries = xcalloc(count, sizeof *entries),
-                  *notes = xcalloc(count, sizeof *notes);
-    for (size_t i = 0; i < count; i++) {
-        struct commit_shard *shard = &commit->shards[i];
-        if (shard->game_count == 0)
-            continue;
-        if (shard->entries.size > 0)
-            buffer_printf(&entries[i], "INSERT INTO hiccup_server.entries FORMAT TabSeparated\n%s",
-                          shard->entries.data);
-        buffer_add_text(
-            &notes[i],
-            "INSERT INTO hiccup_server.commits (app, id, sessions) FORMAT TabSeparated\n");
-        for (struct changed_game *game = shard->games; game < shard->games + shard->game_count;
-             game++) {
-            ids_sort(&game->sessions);
-            row_add_number(&notes[i], game->app);
-            row_add_number(&notes[i], entry_next_arrival());
-            row_add_array(&notes[i], game->sessions.items, game->sessions.count);
-            row_end(&notes[i]);
-        }
-    }
-    link_run_each(link, entries);
-    link_run_each(link, notes);
-    for (size_t i = 0; i < count; i++) {
-        buffer_free(&entries[i]);
-        buffer_free(&notes[i]);
-    }
-    free(entries);
-    free(notes);
+    struct buffer statements[MAX_SHARDS] = {0};
+    for (size_t i = 0; i < link->shard_count; i++)
+        statements[i] = insert_of("INSERT INTO hiccup_server.entries FORMAT TabSeparated\n",
+                                  &commit->shards[i].entries);
+    send_each(link, statements);
+    for (size_t i = 0; i < link->shard_count; i++)
+        statements[i] = insert_of_notes(&commit->shards[i]);
+    send_each(link, statements);
 }
 
 void commit_send(struct commit *commit, struct link *link)
 {
     send_names(commit, link);
-    if (commit->events.size > 0)
-        link_run(link, FIRST_SHARD, "INSERT INTO hiccup.events FORMAT JSONEachRow\n%s",
-                 commit->events.data);
+    send_events(commit, link);
     send_entries(commit, link);
     link_insert(link, FIRST_SHARD, "refusals", &commit->refusals);
 }

@@ -61,6 +61,9 @@ void commit_add_refusal(struct commit *commit, const char *app, const struct ref
 uint64_t commit_add_name(struct commit *commit, const char *app, enum dimension dimension,
                          const char *text, int32_t day);
 
+/* Copies the rows of another commit. */
+void commit_add_commit(struct commit *commit, const struct commit *other);
+
 /* After a failure some rows may be in. Those events still count once when they come again. */
 void commit_send(struct commit *commit, struct link *link);
 

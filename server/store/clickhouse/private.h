@@ -24,13 +24,6 @@ enum slice_kind {
     KIND_HICCUPS = 4,
 };
 
-/* See batches.c. */
-struct commit_queue {
-    struct list waiting_batches;
-    bool is_committing;
-    pthread_cond_t committed;
-};
-
 struct clickhouse_store {
     struct store store;
     size_t shard_count;
@@ -39,11 +32,13 @@ struct clickhouse_store {
 
     bool has_disks_table; /* ClickHouse 18.16 does not tell its free space */
 
-    pthread_mutex_t lock; /* guards the next four */
+    pthread_mutex_t lock; /* guards the next two */
     struct list idle_links;
     struct hash_set stored_names; /* the rows of `names` that this process has inserted */
-    struct commit_queue recent_queue;
-    struct commit_queue old_queue;
+
+    /* See queue.h, and house_submit_batch() for why there are two. */
+    struct commit_queue *recent_queue;
+    struct commit_queue *old_queue;
 
     pthread_mutex_t rollup_lock;
     int64_t expired_ms; /* when retention.c last ran; only its one thread uses this */
@@ -95,6 +90,8 @@ void house_roll_up(struct store *store, struct link *link, uint64_t lag_s);
 
 /* The operations of store.h. */
 int house_add_batch(struct store *store, struct batch *batch);
+void house_submit_batch(struct store *store, const struct batch *batch,
+                        void (*done)(void *context, int error), void *context);
 int house_list_refusals(struct store *store, const char *app, struct refusal **list, size_t *count);
 int house_delete_player(struct store *store, const char *app, const char *id, bool dry_run,
                         struct player_data *found);

@@ -181,6 +181,15 @@ char *sql_list(const uint64_t *items, size_t count)
     return list.data;
 }
 
+char *sql_set(const uint64_t *items, size_t count)
+{
+    struct buffer sql = {0};
+    buffer_add_text(&sql, "SELECT toUInt64(arrayJoin(splitByChar(',', '");
+    add_list(&sql, items, count);
+    buffer_add_text(&sql, "'))) AS Item");
+    return sql.data;
+}
+
 char *sql_text(const char *text)
 {
     struct buffer literal = {0};

@@ -42,6 +42,8 @@ bool ids_has(const struct ids *ids, uint64_t id);
 
 /* As in "1,2,3", for SQL. The caller frees it. */
 ALLOCATES char *sql_list(const uint64_t *items, size_t count);
+/* A subquery for IN (), which ClickHouse parses far faster than a long list. `count` is not 0. */
+ALLOCATES char *sql_set(const uint64_t *items, size_t count);
 /* As a string literal. The caller frees it. */
 ALLOCATES char *sql_text(const char *text);
 
