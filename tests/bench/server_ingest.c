@@ -2,45 +2,27 @@
  * How fast hiccup-server takes in real-sized events, beside a baseline that only parses the same
  * batches with cJSON, inserts each event under its messageId, and syncs once a batch.
  */
-#include <hiccup.h>
-
 #include "common/base/buffer.h"
 #include "common/base/json.h"
 #include "common/sqlite/db.h"
+#include "tests/support/recorded_events.h"
 #include "tests/support/sample.h"
 #include "tests/support/server_events.h"
 #include "tests/support/table.h"
 
 #define ROUNDS 5
-#define WINDOWS 40
 #define MAX_BATCHES 400
 #define SESSIONS 200
 #define MAX_CLIENTS 4
 
 static char *bodies[MAX_BATCHES];
 
-/* What the daemon makes of 15 s windows at 60 fps, with a hiccup in every fourth. */
 static cJSON *record_events(void)
 {
-    struct rig rig = rig_start("session_events = false");
-    uint64_t seed = 1;
-    hiccup_init("game", "1.0");
-    hiccup_set_string("scene", "town");
-    for (int window = 0; window < WINDOWS; window++) {
-        for (uint64_t played_ns = 0, ns; played_ns < 15 * NS_PER_S; played_ns += ns) {
-            ns =
-                !played_ns && window % 4 == 0 ? MS(90) : MS(15) + test_random_below(&seed, MS(3.3));
-            hiccup_frame_gpu(hiccup_frame_submit(ns / 2, ns), ns / 3);
-        }
-        hiccup_flush(-1);
-    }
-    hiccup_shutdown();
-    receiver_wait(rig.receiver, "performance_report", WINDOWS);
     cJSON *events = cJSON_CreateArray();
-    char *lines = (char *)RUN_OK(HICCUP, "events", "--json");
+    char *lines = recorded_events("game");
     for (char *line; (line = strsep(&lines, "\n")) && *line;)
         json_add(events, NULL, json_parse_verbatim(line, strlen(line)));
-    rig_stop(&rig);
     return events;
 }
 

@@ -245,7 +245,7 @@ int main(int argc, char **argv)
     sandbox_enter();
     setenv("HICCUP_TEST_STORE", "shards", 1);
     struct server server =
-        server_start("game", "[limits]\nmax_connections = 8000\n"
+        server_start("game", "[limits]\nmax_connections = 16000\n"
                              "requests_per_second = 100k\nbytes_per_second = 1G");
     if (argc > 2)
         make_pool(&server);

@@ -3,39 +3,35 @@
  * daily players keep open. Connections stay open, as those of a load balancer do. The time runs
  * until the slices have every event.
  */
-#include <curl/curl.h>
-#include <hiccup.h>
+#include <netinet/in.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
 
 #include "common/base/buffer.h"
+#include "common/base/files.h"
 #include "tests/fleet/bench.h"
+#include "tests/support/recorded_events.h"
 
 #define OPEN_SESSIONS 42000
-#define WINDOWS 40
-#define SECONDS 20
+#define SECONDS 60
 
-static const char *reports[WINDOWS];
+static const char *reports[RECORDED_WINDOWS];
 
-/* What the daemon makes of 15 s windows at 60 fps, with a hiccup in every fourth. */
+/* It speaks HTTP itself, since libcurl would take a good part of the cores that are measured. */
+struct load {
+    const char *key;
+    size_t events_per_request;
+    struct buffer body, request;
+};
+
 static void record_reports(void)
 {
-    struct rig rig = rig_start("session_events = false");
-    uint64_t seed = 1;
-    hiccup_init("ingest", "1.0");
-    hiccup_set_string("scene", "town");
-    for (int window = 0; window < WINDOWS; window++) {
-        for (uint64_t played_ns = 0, ns; played_ns < 15 * NS_PER_S; played_ns += ns) {
-            bool is_hiccup = played_ns == 0 && window % 4 == 0;
-            ns = is_hiccup ? MS(90) : MS(15) + test_random_below(&seed, MS(3.3));
-            hiccup_frame_gpu(hiccup_frame_submit(ns / 2, ns), ns / 3);
-        }
-        hiccup_flush(-1);
+    char *lines = recorded_events("ingest");
+    for (size_t count = 0; count < RECORDED_WINDOWS;) {
+        const char *line = strsep(&lines, "\n");
+        if (strstr(line, "\"performance_report\""))
+            reports[count++] = line;
     }
-    hiccup_shutdown();
-    receiver_wait(rig.receiver, "performance_report", WINDOWS);
-    char *lines = (char *)RUN_OK(HICCUP, "events", "--json", "--event", "performance_report");
-    for (int i = 0; i < WINDOWS; i++)
-        reports[i] = strsep(&lines, "\n");
-    rig_stop(&rig);
 }
 
 static void replace_id(char *event, const char *member, uint64_t number)
@@ -46,78 +42,88 @@ static void replace_id(char *event, const char *member, uint64_t number)
     memcpy(strstr(event, member) + strlen(member), id, sizeof id - 1);
 }
 
-struct client {
-    CURL *curl;
-    struct buffer body;
-};
-
 /* A request is one player's, as from a daemon. */
-static void post(CURLM *multi, struct client *client, size_t events)
+static void post(struct load *load, int fd)
 {
     static uint64_t requests, messages;
     uint64_t session = requests++ % OPEN_SESSIONS;
-    buffer_truncate(&client->body, 0);
-    for (size_t i = 0; i < events; i++) {
-        buffer_add_text(&client->body, i ? "," : "{\"batch\":[");
-        size_t start = client->body.size;
-        buffer_add_text(&client->body, reports[messages % WINDOWS]);
-        replace_id(client->body.data + start, "\"messageId\":\"", messages++);
-        replace_id(client->body.data + start, "\"anonymousId\":\"", session);
-        replace_id(client->body.data + start, "\"session_id\":\"", session);
+    struct buffer *body = &load->body;
+    buffer_truncate(body, 0);
+    for (size_t i = 0; i < load->events_per_request; i++) {
+        buffer_add_text(body, i ? "," : "{\"batch\":[");
+        size_t start = body->size;
+        buffer_add_text(body, reports[messages % RECORDED_WINDOWS]);
+        replace_id(body->data + start, "\"messageId\":\"", messages++);
+        replace_id(body->data + start, "\"anonymousId\":\"", session);
+        replace_id(body->data + start, "\"session_id\":\"", session);
     }
-    buffer_add_text(&client->body, "]}");
-    curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, client->body.data);
-    curl_multi_add_handle(multi, client->curl);
+    buffer_add_text(body, "]}");
+    buffer_truncate(&load->request, 0);
+    buffer_printf(&load->request,
+                  "POST /v1/batch HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
+                  "Content-Length: %zu\r\n\r\n",
+                  load->key, body->size);
+    buffer_add(&load->request, body->data, body->size);
+    if (file_write(fd, load->request.data, load->request.size) != 0)
+        test_fail("cannot send a batch: %s", server_log());
 }
 
-static size_t discard(const char *bytes, size_t one, size_t size, void *context)
+/* The answer's only closing brace is its last byte. */
+static void read_answer(int fd)
 {
-    (void)bytes, (void)context;
-    return one * size;
+    char answer[2 * KIB] = "";
+    for (size_t size = 0; !strchr(answer, '}');) {
+        ssize_t more = read(fd, answer + size, sizeof answer - size - 1);
+        if (more <= 0)
+            test_fail("a batch got no answer: %s", server_log());
+        size += (size_t)more;
+    }
+    if (!strstr(answer, "{\"success\":true,\"invalid\":0,\"ignored\":0}"))
+        test_fail("a batch got %s: %s", answer, server_log());
 }
 
-/* Returns how many events were acknowledged. */
-static size_t send_for_a_while(CURLM *multi, size_t events_per_request)
+static int connect_to(const struct server *server, int epoll_fd)
 {
-    size_t sent = 0;
+    struct sockaddr_in address = {
+        AF_INET, htons((uint16_t)server->port), {htonl(INADDR_LOOPBACK)}, {0}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
+        epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.fd = fd}}) != 0)
+        test_fail("cannot connect: %s", strerror(errno));
+    return fd;
+}
+
+/* Keeps `count` requests under way. Returns how many events were acknowledged. */
+static size_t send_for_a_while(const struct server *server, struct load *load, size_t count)
+{
     uint64_t end_ns = monotonic_ns() + SECONDS * NS_PER_S;
-    for (int running = 1, left; running;) {
-        curl_multi_poll(multi, NULL, 0, 100, NULL);
-        curl_multi_perform(multi, &running);
-        for (CURLMsg *done; (done = curl_multi_info_read(multi, &left));) {
-            struct client *client;
-            long status = 0;
-            curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &client);
-            curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
-            if (status != 200)
-                test_fail("a batch got %ld: %s", status, server_log());
-            sent += events_per_request;
-            curl_multi_remove_handle(multi, client->curl);
-            if (monotonic_ns() < end_ns) {
-                post(multi, client, events_per_request);
-                running++;
-            }
+    int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    for (size_t i = 0; i < count; i++)
+        post(load, connect_to(server, epoll_fd));
+    size_t sent = 0;
+    while (count > 0) {
+        struct epoll_event ready;
+        if (epoll_wait(epoll_fd, &ready, 1, PATIENCE_S * 1000) != 1)
+            test_fail("the server does not answer: %s", server_log());
+        read_answer(ready.data.fd);
+        sent += load->events_per_request;
+        if (monotonic_ns() < end_ns) {
+            post(load, ready.data.fd);
+        } else {
+            close(ready.data.fd);
+            count--;
         }
     }
+    close(epoll_fd);
     return sent;
 }
 
-/* With `count` requests under way at all times. */
 static size_t measure(const struct server *server, const char *key, size_t count,
                       size_t events_per_request)
 {
-    struct client *clients = xcalloc(count, sizeof *clients);
-    CURLM *multi = curl_multi_init();
+    struct load load = {.key = key, .events_per_request = events_per_request};
     struct cost start = cost_since(server, (struct cost){0});
-    for (struct client *client = clients; client < clients + count; client++) {
-        client->curl = curl_easy_init();
-        curl_easy_setopt(client->curl, CURLOPT_URL, test_printf("%s/v1/batch", server->url));
-        curl_easy_setopt(client->curl, CURLOPT_USERNAME, key);
-        curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, discard);
-        curl_easy_setopt(client->curl, CURLOPT_PRIVATE, client);
-        post(multi, client, events_per_request);
-    }
-    size_t sent = send_for_a_while(multi, events_per_request);
+    size_t sent = send_for_a_while(server, &load, count);
     double sending_s = cost_since(server, start).wall_s;
     catch_up(server);
     struct cost cost = cost_since(server, start);
@@ -126,21 +132,20 @@ static size_t measure(const struct server *server, const char *key, size_t count
                cost,
                test_printf("%.0f a second; %.0f before their slices", (double)sent / cost.wall_s,
                            (double)sent / sending_s));
-    for (size_t i = 0; i < count; i++) {
-        curl_easy_cleanup(clients[i].curl);
-        buffer_free(&clients[i].body);
-    }
-    curl_multi_cleanup(multi);
-    free(clients);
+    buffer_free(&load.body);
+    buffer_free(&load.request);
     return sent;
 }
 
 void bench_ingest(const struct server *server)
 {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     record_reports();
     const char *key = server_add_key("write", "ingest");
     size_t sent = measure(server, key, 48, 64);
-    sent += measure(server, key, 900, 1);
+    sent += measure(server, key, 3500, 1);
     if (sum_of_shards("SELECT count() FROM hiccup.events_shard FINAL"
                       " WHERE context_app_name = 'ingest'") != (double)sent)
         test_fail("events are missing");
