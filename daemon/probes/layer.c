@@ -64,8 +64,12 @@ static void stop(void *state)
 static void before_read(void *state, uint64_t now_ns)
 {
     struct layer_probe *probe = state;
-    if (is_readable(probe))
-        handoff_update(&probe->handoff, now_ns);
+    if (!is_readable(probe))
+        return;
+    /* The layer of 0.1.0 gives its launch's id only here. */
+    if (!*probe->host->launch_id)
+        memcpy(probe->host->launch_id, probe->shm->launch_id, PROTO_UUID_SIZE - 1);
+    handoff_update(&probe->handoff, now_ns);
 }
 
 static void frame_overdue(void *state, const struct overdue_sample *sample)
@@ -97,23 +101,12 @@ static void describe_window(const struct layer_probe *probe, cJSON *properties)
     json_add_ms(properties, FIELD(gpu_pipeline_creation_time), probe->window_pipeline_ns);
 }
 
-static void add_launch_id(const struct layer_probe *probe, cJSON *properties)
-{
-    char id[PROTO_UUID_SIZE] = "";
-    if (is_readable(probe))
-        memcpy(id, probe->shm->launch_id, sizeof id - 1);
-    if (*id)
-        json_add_text(properties, FIELD(session_launch_id), id);
-}
-
 static void window_finished(void *state, const struct window *window, struct probe_output *out)
 {
     (void)window;
     struct layer_probe *probe = state;
-    if (out) {
+    if (out)
         describe_window(probe, out->properties);
-        add_launch_id(probe, out->properties);
-    }
     probe->window_pipelines = probe->window_pipeline_ns = 0;
 }
 
@@ -126,7 +119,6 @@ static void session_ended(void *state, cJSON *properties)
                    proto_peek(&probe->shm->pipelines));
     json_add_ms(properties, FIELD(session_pipeline_creation_time),
                 proto_peek(&probe->shm->pipeline_ns));
-    add_launch_id(probe, properties);
 }
 
 static void add_context(void *state, cJSON *context)

@@ -40,6 +40,7 @@ struct probe_host {
     const struct proto_session *shm;
     uint64_t last_frame;        /* the id of the last frame read */
     struct reported_hang *hang; /* in the checkpoint, so that it outlasts the daemon */
+    char *launch_id;            /* likewise; "" until it is known */
     uv_loop_t *loop;
     struct machine *machine;
     struct unwinder *unwinder;

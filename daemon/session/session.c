@@ -229,6 +229,7 @@ static void start(struct session *session, const struct ucred *peer)
         .pid = state->pid,
         .shm = shm,
         .hang = &state->hang,
+        .launch_id = state->launch_id,
         .last_frame = session->windower.position,
         .loop = sessions->loop,
         .machine = sessions->machine,
