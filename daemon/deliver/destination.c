@@ -1,7 +1,6 @@
 #include "daemon/deliver/destination.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -168,22 +167,17 @@ static void *run(void *context)
     return NULL;
 }
 
-/* The thread blocks every signal, so SIGPIPE is harmless and the others go to the event loop. */
 static void start_thread(struct destination *self)
 {
     if (self->started || !*self->settings.endpoint)
         return;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&self->thread, NULL, run, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = http_start_thread(&self->thread, run, self);
     self->started = !error;
     if (error) {
         self->verdict =
             (struct retry_verdict){RETRY_SOON, "the thread that sends cannot be started",
                                    .advice = "Raise hiccupd's limit on tasks or memory."};
-        log_error("%s: %s: %s", self->label, self->verdict.problem, strerror(error));
+        log_error("%s: %s: %s", self->label, self->verdict.problem, strerror(-error));
     }
 }
 

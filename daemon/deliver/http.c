@@ -1,6 +1,6 @@
 #include "daemon/deliver/http.h"
 
-#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +67,16 @@ void http_resume(struct http *http)
 bool http_is_resolving(const struct http *http)
 {
     return http->resolving;
+}
+
+int http_start_thread(pthread_t *thread, void *(*run)(void *context), void *context)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(thread, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return -error;
 }
 
 static int on_resolve(void *resolver, void *reserved, void *context)

@@ -2,6 +2,8 @@
 #ifndef DAEMON_DELIVER_HTTP_H
 #define DAEMON_DELIVER_HTTP_H
 
+#include <pthread.h>
+
 #include "common/http/proxy.h"
 #include "daemon/config/config.h"
 
@@ -42,5 +44,11 @@ void http_resume(struct http *http);
  * request may take long to return, but it will send nothing. If false, it returns promptly.
  */
 bool http_is_resolving(const struct http *http);
+
+/*
+ * Starts a thread that will make requests. It blocks every signal, so SIGPIPE is harmless and the
+ * others go to the event loop. Returns 0 or -errno.
+ */
+int http_start_thread(pthread_t *thread, void *(*run)(void *context), void *context);
 
 #endif

@@ -1,15 +1,11 @@
 #include "daemon/ipc/launch.h"
 
 #include "common/base/ancestry.h"
-#include "common/base/files.h"
-#include "daemon/procfs/process.h"
+#include "daemon/procfs/thread.h"
 
 static bool is_stopped(pid_t pid)
 {
-    char stat[PROCESS_STAT_SIZE];
-    file_peek(stat, sizeof stat, "/proc/%d/stat", pid);
-    char state = *process_stat_field(stat, STAT_STATE);
-    return state == 'T' || state == 't';
+    return thread_read_state(&(struct thread){.pid = pid, .tid = pid}) == THREAD_STOPPED;
 }
 
 static const struct connection *launcher_above(struct connections *connections, struct ucred game)

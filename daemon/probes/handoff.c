@@ -151,9 +151,7 @@ static struct surveyed_thread *read_threads(pid_t pid, size_t *count)
         };
         if (found.status.state == THREAD_UNSEEN || found.status.rasterizes)
             continue;
-        struct thread thread = {.pid = pid, .tid = found.tid, .times_fd = -1};
-        thread_read_times(&thread, &found.times);
-        thread_close(&thread);
+        found.times = thread_read_times_once(pid, found.tid);
         threads[(*count)++] = found;
     }
     qsort(threads, *count, sizeof *threads, compare_tids);

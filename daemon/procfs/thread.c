@@ -92,10 +92,11 @@ static pid_t search(pid_t pid, uint32_t own_tid)
     return 0;
 }
 
-void thread_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE])
+bool thread_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE])
 {
-    file_peek(name, THREAD_NAME_SIZE, "/proc/%d/task/%d/comm", pid, tid);
+    bool found = file_peek(name, THREAD_NAME_SIZE, "/proc/%d/task/%d/comm", pid, tid);
     name[strcspn(name, "\n")] = '\0';
+    return found;
 }
 
 bool thread_follow(struct thread *thread, uint32_t own_tid, uint64_t now_ns)
@@ -134,6 +135,15 @@ bool thread_read_times(struct thread *thread, struct thread_times *times)
     times->switches = strtoull(rest, NULL, 10);
     /* A kernel that keeps no such statistics prints zeros. */
     return times->running_ns > 0;
+}
+
+struct thread_times thread_read_times_once(pid_t pid, pid_t tid)
+{
+    struct thread thread = {.pid = pid, .tid = tid, .times_fd = -1};
+    struct thread_times times = {0};
+    thread_read_times(&thread, &times);
+    thread_close(&thread);
+    return times;
 }
 
 static const char *read_stat(const struct thread *thread, char stat[PROCESS_STAT_SIZE],

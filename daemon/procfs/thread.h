@@ -59,11 +59,14 @@ size_t thread_list(pid_t pid, pid_t tids[THREAD_MAX_LISTED]);
 /* All zero if the thread has ended or is hidden. It costs twice as much as thread_read_state(). */
 struct thread_status thread_read_status(pid_t pid, pid_t tid);
 
-/* An empty name if the thread has ended or is hidden. It need not be valid UTF-8. */
-void thread_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE]);
+/* False, with an empty name, if the thread has ended or is hidden. It need not be valid UTF-8. */
+bool thread_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE]);
 
 /* Sets all but `total_ns`, since the thread began. False if they cannot be read. */
 bool thread_read_times(struct thread *thread, struct thread_times *times);
+
+/* The same for a thread that is read seldom. All zero if they cannot be read. */
+struct thread_times thread_read_times_once(pid_t pid, pid_t tid);
 
 enum thread_state thread_read_state(const struct thread *thread);
 uint64_t thread_read_major_faults(const struct thread *thread);

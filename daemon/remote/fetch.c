@@ -1,7 +1,6 @@
 #include "daemon/remote/fetch.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -103,17 +102,12 @@ static void on_finished(uv_async_t *handle)
     fetch->done(fetch->context, fetch->settings, buffer_text(&fetch->problem));
 }
 
-/* The thread blocks every signal, so SIGPIPE is harmless and the others go to the event loop. */
 static void start_thread(struct fetch *fetch)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&fetch->thread, NULL, run, fetch);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = http_start_thread(&fetch->thread, run, fetch);
     fetch->started = !error;
     if (error) {
-        buffer_printf(&fetch->problem, "cannot start a thread: %s", strerror(error));
+        buffer_printf(&fetch->problem, "cannot start a thread: %s", strerror(-error));
         uv_async_send(&fetch->finished);
     }
 }

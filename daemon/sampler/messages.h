@@ -8,12 +8,11 @@
 #include <sys/types.h>
 
 #include "common/events/stack.h"
+#include "daemon/procfs/thread.h"
 #include "proto/stacks.h"
 
 /* The sampler's argv[0] and the name of its process. The game's pid and uid follow. */
 #define SAMPLER_NAME "hiccup-sampler"
-
-#define THREAD_NAME_SIZE 16
 
 /* Why there is no stack. docs/stacks.md explains each. */
 #define STACK_MISSING_REASONS(X)    \

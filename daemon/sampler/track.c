@@ -5,7 +5,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/base/files.h"
 #include "proto/session.h"
 
 #define PERIOD_NS PROTO_STACK_PERIOD_NS
@@ -58,9 +57,8 @@ struct track *track_start(struct game *game, pid_t tid)
     track->thread.tid = tid;
 
     /* This also shows that the thread is the game's. */
-    if (file_peek(track->name, sizeof track->name, "/proc/%d/task/%d/comm", game->pid, tid))
+    if (thread_read_name(game->pid, tid, track->name))
         track->perf_error = perf_open(&track->perf, game->pid, tid, PERIOD_NS);
-    track->name[strcspn(track->name, "\n")] = '\0';
     thread_read_times(&track->thread, &track->start);
     track->start.total_ns = monotonic_ns();
     return track;

@@ -1,10 +1,8 @@
 #include "daemon/sampler/waits.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <linux/futex.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -146,22 +144,16 @@ pid_t wait_find_busy_thread(pid_t pid, pid_t waiter, pid_t previous)
 {
     if (previous && is_busy(pid, previous))
         return previous;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *threads = opendir(path);
-    if (!threads)
+    pid_t tids[THREAD_MAX_LISTED], found = 0;
+    size_t count = thread_list(pid, tids);
+    if (count > MAX_SEARCHED_THREADS)
         return 0;
-    pid_t found = 0;
-    bool clear = true;
-    const struct dirent *entry;
-    for (int seen = 0; clear && (entry = readdir(threads)); seen++) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        clear = seen < MAX_SEARCHED_THREADS;
-        if (tid && tid != waiter && is_busy(pid, tid)) {
-            clear = clear && !found;
-            found = tid;
-        }
+    for (size_t i = 0; i < count; i++) {
+        if (tids[i] == waiter || !is_busy(pid, tids[i]))
+            continue;
+        if (found)
+            return 0;
+        found = tids[i];
     }
-    closedir(threads);
-    return clear ? found : 0;
+    return found;
 }

@@ -140,15 +140,6 @@ pid_t thread_sampler_add_evidence(struct thread_sampler *sampler, uint64_t frame
 
 /* ---- Sampling */
 
-static struct thread_times read_times_of(const struct thread_sampler *sampler, pid_t tid)
-{
-    struct thread thread = {.pid = sampler->host->pid, .tid = tid, .times_fd = -1};
-    struct thread_times times = {0};
-    thread_read_times(&thread, &times);
-    thread_close(&thread);
-    return times;
-}
-
 static void sample_paced_threads(struct thread_sampler *sampler, uint64_t now_ns)
 {
     struct overdue_frame *overdue = &sampler->overdue;
@@ -158,10 +149,10 @@ static void sample_paced_threads(struct thread_sampler *sampler, uint64_t now_ns
         if (!(overdue->samples & (overdue->samples - 1)))
             handoff_find_stuck(sampler->host->handoff, stuck, now_ns);
         if (stuck->tid)
-            overdue->stuck_start = read_times_of(sampler, stuck->tid);
+            overdue->stuck_start = thread_read_times_once(sampler->host->pid, stuck->tid);
         return;
     }
-    struct thread_times now = read_times_of(sampler, stuck->tid);
+    struct thread_times now = thread_read_times_once(sampler->host->pid, stuck->tid);
     if (!now.running_ns || now_ns - stuck->since_ns <= overdue->longest.total_ns)
         return;
     overdue->longest_tid = stuck->tid;

@@ -54,7 +54,7 @@ struct stacks {
 static void *start(struct probe_host *host, void *memory)
 {
     (void)memory;
-    if (!host->unwinder || host->source == PROTO_SOURCE_REPLAY)
+    if (host->source == PROTO_SOURCE_REPLAY)
         return NULL;
     struct stacks *stacks = xcalloc(1, sizeof *stacks);
     stacks->host = host;
@@ -328,10 +328,9 @@ const struct probe probe_stacks = {
 /* Hands the add-on to the session's stacks probe, and so needs no state of its own. */
 static void *attach_opt_in(struct probe_host *host, void *memory)
 {
-    if (host->unwinder)
-        LIST_EACH (struct stacks, stacks, &host->unwinder->games)
-            if (stacks->host == host)
-                opt_in_open(&stacks->opt_in, memory, host->pid);
+    LIST_EACH (struct stacks, stacks, &host->unwinder->games)
+        if (stacks->host == host)
+            opt_in_open(&stacks->opt_in, memory, host->pid);
     return NULL;
 }
 
