@@ -127,3 +127,11 @@ const struct region *maps_find_image(const struct maps *maps, uint64_t address)
 {
     return find(&maps->images, address);
 }
+
+void path_strip_deleted(char *path)
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path);
+    if (length > strlen(mark) && !strcmp(path + length - strlen(mark), mark))
+        path[length - strlen(mark)] = '\0';
+}

@@ -38,4 +38,7 @@ void maps_free(struct maps *maps);
 const struct region *maps_find(const struct maps *maps, uint64_t address);
 const struct region *maps_find_image(const struct maps *maps, uint64_t address);
 
+/* Removes the " (deleted)" that /proc appends to the path of a file that is gone. */
+void path_strip_deleted(char *path);
+
 #endif

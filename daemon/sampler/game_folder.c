@@ -101,9 +101,7 @@ static void read_link(const char *link, char out[PATH_MAX])
 {
     ssize_t length = readlink(link, out, PATH_MAX);
     out[length > 0 && length < PATH_MAX ? length : 0] = '\0';
-    char *deleted = strstr(out, " (deleted)");
-    if (deleted)
-        *deleted = '\0';
+    path_strip_deleted(out);
 }
 
 /* `arguments` is as in /proc/PID/cmdline, and ends with a NUL. NULL for any other program. */

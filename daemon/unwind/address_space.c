@@ -16,7 +16,6 @@
 #define FRESH_MAPS_NS (10 * NS_PER_MS)
 
 #define VDSO "[vdso]"
-#define DELETED " (deleted)"
 
 static const struct module_format *const formats[] = {&elf_format, &pe_format};
 
@@ -156,9 +155,7 @@ static void open_module(struct module *module, const struct address_space *space
                         const struct region *region)
 {
     *module = (struct module){.path = xstrdup(region->path), .inode = region->inode};
-    size_t length = strlen(module->path);
-    if (length > strlen(DELETED) && !strcmp(module->path + length - strlen(DELETED), DELETED))
-        module->path[length - strlen(DELETED)] = '\0';
+    path_strip_deleted(module->path);
     stack_module_set_name(&module->identity, module->path);
     if (region->inode)
         map_module(module, space->pid);

@@ -4,6 +4,7 @@
 #include "daemon/probes/stacks/reply.h"
 #include "daemon/sampler/blame.h"
 #include "daemon/sampler/game_folder.h"
+#include "tests/support/process.h"
 #include "tests/support/test.h"
 
 static const struct stack_module game = {.of_game = true}, library;
@@ -86,6 +87,21 @@ START_TEST(the_root_and_home_folders_are_never_the_games)
     ck_assert_ptr_null(game_folder_relative(&folder, "/home/alice/Doom saves/alice.sav"));
 }
 
+START_TEST(only_the_end_of_a_path_says_that_the_game_was_deleted)
+{
+    struct game_folder folder;
+    RUN_OK("mkdir", "Saves (deleted) old");
+    RUN_OK("cp", "/bin/sleep", "Saves (deleted) old/game");
+    const char *program = test_keep(realpath("Saves (deleted) old/game", NULL));
+    pid_t pid = process_start(ARGV(program, "600"), NULL, NULL);
+    WAIT_UNTIL(strstr(test_read_file(test_printf("/proc/%d/comm", pid)), "game"));
+    unlink(program);
+    game_folder_read(&folder, pid, "");
+    kill(pid, SIGKILL);
+    process_wait(pid);
+    ck_assert_str_eq(folder.executable, program);
+}
+
 START_TEST(a_module_is_the_games_unless_it_is_the_systems_or_hiccups)
 {
     struct game_folder folder = {.executable = "/usr/games/doom"};
@@ -162,6 +178,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, under_wine_only_the_games_own_windows_modules_are_its);
     tcase_add_test(quick, a_windows_drive_and_its_home_folders_are_never_the_games);
     tcase_add_test(quick, the_root_and_home_folders_are_never_the_games);
+    tcase_add_test(quick, only_the_end_of_a_path_says_that_the_game_was_deleted);
     tcase_add_test(quick, a_module_is_the_games_unless_it_is_the_systems_or_hiccups);
     tcase_add_test(quick, a_reply_that_a_sound_sampler_would_not_give_is_refused);
 }
