@@ -31,8 +31,7 @@ struct ingest {
     struct requests requests;
 };
 
-/* Loads the sessions, answers on consent and remote settings that an earlier daemon left. Returns 0
- * or -errno. */
+/* Loads what an earlier daemon left: sessions, consent and remote settings. Returns 0 or -errno. */
 int ingest_open(struct ingest *ingest, const struct config *config);
 
 /* Follows a reload. The old config may be freed afterwards. */

@@ -85,9 +85,7 @@ int64_t db_copy(struct db *db, const char *sql, sqlite3_stmt *row);
 /* The pages in use, with those of the open transaction. */
 int64_t db_used_pages(struct db *db);
 
-/*
- * The size of the main file, and appending zeros to it, which SQLite ignores until it needs them.
- */
+/* The main file's size, and appending zeros to it, which SQLite ignores until it needs them. */
 int64_t db_file_bytes(struct db *db);
 void db_extend_file(struct db *db, int64_t extra_bytes);
 

@@ -103,8 +103,7 @@ static bool parse_header(const struct config_key *key, const char *text, void *f
     return !why->size;
 }
 
-/* Does not use a URL parser, as people leave / ? # unescaped in passwords. When unsure, it hides
- * too much. */
+/* No URL parser will do: people leave / ? # unescaped in passwords. In doubt, it hides more. */
 char *config_url_hidden(const char *url)
 {
     size_t scheme = strspn(url, LETTERS_AND_DIGITS);

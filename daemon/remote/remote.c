@@ -8,8 +8,7 @@
 #include "daemon/remote/cache.h"
 #include "daemon/remote/fetch.h"
 
-/* One URL. It outlives a reload that drops the URL, so its file applies again if that comes back.
- */
+/* One URL. A reload that drops the URL keeps it, so its file applies again if the URL returns. */
 struct source {
     struct list link;
     struct remote *remote;

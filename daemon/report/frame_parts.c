@@ -17,9 +17,7 @@ struct frame_set {
 
 struct part_list {
     struct buffer text;
-    /*
-     * A value did not fit. Splitting a string costs a pass over the window, so no more are tried.
-     */
+    /* A value did not fit. No more strings are split, since each costs a pass over the window. */
     bool full;
 };
 

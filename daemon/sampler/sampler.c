@@ -39,7 +39,7 @@ struct sampler {
     struct game game;
     struct game_folder folder;
     struct budget budget;
-    uint64_t frame; /* that `stall` is of; 0 for none */
+    uint64_t frame; /* the one that `stall` describes; 0 for none */
     uint64_t age_ns;
     enum stack_missing refusal; /* why that frame is not being sampled */
     struct stall stall;

@@ -16,7 +16,7 @@ struct role {
 /* Takes no more samples of the current thread. */
 void role_stop(struct role *role);
 
-/* All zero but for `game` and `folder` is a stall without samples. */
+/* Set `game` and `folder`, and zero the rest. */
 struct stall {
     struct game *game;
     const struct game_folder *folder;

@@ -6,14 +6,14 @@
 #include "tests/support/stock.h"
 
 /* The bystander has no such rules, and the same receiver. */
-#define WITNESS \
+#define BYSTANDER \
     "\n[app:bystander]\nrequire_consent = false\nsample_rate = 1\nmax_events_per_day = 0"
 
 static struct rig rig;
 
 static void start(const char *segment_settings)
 {
-    rig = rig_start(test_printf("interval = 1s\n[segment]\n%s" WITNESS, segment_settings));
+    rig = rig_start(test_printf("interval = 1s\n[segment]\n%s" BYSTANDER, segment_settings));
 }
 
 /* And 20 frames more, since a report waits for the GPU times that later frames may bring. */

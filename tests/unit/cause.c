@@ -94,7 +94,7 @@ START_TEST(counters_that_do_not_fit_the_frames_say_nothing)
 }
 END_TEST
 
-START_TEST(looks_tell_a_disk_from_a_lock)
+START_TEST(samples_tell_a_disk_from_a_lock)
 {
     static const struct {
         struct state_samples samples;
@@ -111,7 +111,7 @@ START_TEST(looks_tell_a_disk_from_a_lock)
 }
 END_TEST
 
-START_TEST(without_a_look_only_faults_or_idle_disks_explain_a_sleep)
+START_TEST(without_a_sample_only_faults_or_idle_disks_explain_a_sleep)
 {
     struct evidence evidence = losing(0, 0);
     assert_cause(evidence, "unknown");
@@ -262,8 +262,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_load_that_both_runs_and_waits_for_the_disk_is_io);
     tcase_add_test(quick, ordinary_frames_in_the_counters_are_not_blamed);
     tcase_add_test(quick, counters_that_do_not_fit_the_frames_say_nothing);
-    tcase_add_test(quick, looks_tell_a_disk_from_a_lock);
-    tcase_add_test(quick, without_a_look_only_faults_or_idle_disks_explain_a_sleep);
+    tcase_add_test(quick, samples_tell_a_disk_from_a_lock);
+    tcase_add_test(quick, without_a_sample_only_faults_or_idle_disks_explain_a_sleep);
     tcase_add_test(quick, a_slow_gpu_frame_is_blamed_only_if_the_thread_waited);
     tcase_add_test(quick, a_long_wait_for_a_fast_gpu_is_unknown);
     tcase_add_test(quick, without_a_thread_a_gpu_frame_explains_time_outside_the_games_work);

@@ -40,17 +40,18 @@ struct evidence {
     /* From some time before the frame until some time after it, and the frames that ended then. */
     struct thread_times thread;
     uint64_t frames;
-    bool
-        waited_for; /* the frame's own threads slept, and this is the thread that they waited for */
-
+    /* The frame's own threads slept, and this is the thread that they waited for. */
+    bool waited_for;
     struct state_samples samples;
     /* For a frame that no sample caught asleep. Both reach up to a second further back. */
     uint64_t major_faults;
     bool disks_idle; /* no thread on the machine waited for a disk */
 };
 
-/* The cause that explains more than half of the lost time, or else PROTO_CAUSE_UNKNOWN. A load's
- * running time can count as I/O. */
+/*
+ * The cause that explains more than half of the lost time, or else PROTO_CAUSE_UNKNOWN. A load's
+ * running time can count as I/O.
+ */
 enum proto_cause cause_decide(const struct evidence *evidence);
 
 /* The same by the thread's counters and samples alone: no notes, waits or GPU times. */

@@ -27,7 +27,7 @@ struct thread_sampler {
 
     struct thread_watch frame_thread;
     struct thread_watch game_thread; /* has no thread unless the frame thread is a helper */
-    bool baseline_stale;             /* by a hiccup or a pause since */
+    bool baseline_stale;             /* a hiccup or a pause has come since it was read */
     struct overdue_frame overdue;    /* the frame after progress.last_frame */
     uint64_t on_time_since_ns;       /* the start of the last frame seen; 0 if it was overdue */
 

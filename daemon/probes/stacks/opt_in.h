@@ -10,7 +10,7 @@ struct opt_in {
     struct proto_stacks *memory;
     uint32_t ptracer;     /* our pid if the game can and must name it, or else 0 */
     uint64_t relayed;     /* of the timer's samples */
-    struct thread thread; /* that the last sample was of */
+    struct thread thread; /* of the last sample */
 };
 
 void opt_in_open(struct opt_in *opt_in, struct proto_stacks *memory, pid_t game);

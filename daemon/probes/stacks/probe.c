@@ -152,7 +152,7 @@ static void on_reply(void *context, const struct sampler_reply *reply)
     }
 }
 
-/* Returns false if there is no sampler any more. */
+/* Returns false if there is no sampler, or if it has just failed. */
 static bool send_request(struct stacks *stacks, struct sampler_request request, int fd)
 {
     if (stacks->sampler && sampler_process_send(stacks->sampler, &request, sizeof request, fd) != 0)
