@@ -49,7 +49,8 @@ static inline void remove_store(void)
 
 static inline void start_daemon(void)
 {
-    static const char settings[] = "[report]\ninterval = 100ms\npartial = true\n";
+    /* A sampler is this executable under another name, which here would be the fuzzer. */
+    static const char settings[] = "[report]\ninterval = 100ms\npartial = true\nstacks = false\n";
     struct buffer why = {0};
     FILE *file = fmemopen((void *)settings, sizeof settings - 1, "r");
     const struct config *config = config_parse(file, "/fuzz.conf", &why);
