@@ -195,6 +195,7 @@ static uint64_t weigh_sleep(struct track *track, uint64_t frame_age_ns, bool fir
 {
     uint64_t sleep_ns = uncounted_sleep_ns(track);
     track->sleep_counted_ns += sleep_ns;
+    track->sleep_sought_ns = 0;
     /* If we come late and the thread has run since, the earlier sleep may have been elsewhere. */
     if (track->spent.running_ns != track->at_last_sleep.running_ns)
         sleep_ns = min_u64(sleep_ns, 3 * proto_stack_period_ns(frame_age_ns));
@@ -241,11 +242,15 @@ static bool confirm(struct track *track, const struct stack *stack, enum copy_qu
     return confirmed;
 }
 
-/* The running time lags by up to a tick, so a little time that is unaccounted for is no sleep. */
-static bool has_unsampled_sleep(const struct track *track)
+/*
+ * Whether the thread has slept since the last search for its sleep. The running time lags by up to
+ * a tick, so a little time that is unaccounted for is no sleep.
+ */
+static bool has_new_sleep(const struct track *track)
 {
-    return uncounted_sleep_ns(track) >= PERIOD_NS ||
-           (uncounted_sleep_ns(track) >= PERIOD_NS / 4 &&
+    uint64_t sleep_ns = less(uncounted_sleep_ns(track), track->sleep_sought_ns);
+    return sleep_ns >= PERIOD_NS ||
+           (sleep_ns >= PERIOD_NS / 4 &&
             track->spent.switches - track->at_last_sleep.switches >= FREQUENT_SWITCHES);
 }
 
@@ -258,12 +263,13 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
     perf_set_period(&track->perf, proto_stack_period_ns(track->spent.running_ns));
 
     struct sample *sample = next_sample(track);
-    for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
+    int attempt = 0;
+    for (; attempt < SLEEP_ATTEMPTS; attempt++) {
         struct snapshot snapshot;
         enum copy_quality quality;
         int error = copy_sleeping(track, &snapshot, wait, &quality);
         track->denied = error == -EACCES;
-        if (error == -EAGAIN && has_unsampled_sleep(track)) {
+        if (error == -EAGAIN && has_new_sleep(track)) {
             nanosleep(&(struct timespec){.tv_nsec = ATTEMPT_PAUSE_NS}, NULL);
             continue;
         }
@@ -285,6 +291,8 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
         track->count++;
         return sample;
     }
+    if (attempt == SLEEP_ATTEMPTS)
+        track->sleep_sought_ns = uncounted_sleep_ns(track);
     return NULL;
 }
 

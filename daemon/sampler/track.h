@@ -27,6 +27,7 @@ struct track {
     struct thread_times spent; /* since the start */
     uint64_t running_sampled_ns;
     uint64_t sleep_counted_ns;
+    uint64_t sleep_sought_ns; /* uncounted, and searched for in vain */
     uint64_t kernel_counted_ns;
     struct stack last_sleep;
     struct thread_times at_last_sleep; /* `spent` at that sample */
