@@ -4,7 +4,7 @@
  *
  * The kernel does not say which thread a sleeper waits for. But a thread that takes part in frames
  * either never sleeps or sleeps about once a frame, and a survey of /proc shows that. The latter
- * are called paced. docs/causes.md has the rules.
+ * are called paced. docs/causes-internals.md has the rules.
  */
 #ifndef DAEMON_PROBES_HANDOFF_H
 #define DAEMON_PROBES_HANDOFF_H

@@ -1,4 +1,4 @@
-/* Where most of a slow frame's lost time went. docs/causes.md explains the rules. */
+/* Where most of a slow frame's lost time went. docs/causes-internals.md explains the rules. */
 #ifndef DAEMON_PROBES_CAUSES_CAUSE_H
 #define DAEMON_PROBES_CAUSES_CAUSE_H
 
