@@ -6,9 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
+
+/* In the low bits of the id of a process's CPU clock, this selects user time. */
+#define CPUCLOCK_VIRT 1U
 
 /* Linux 5.3, with one number on all architectures. */
 #ifndef SYS_pidfd_open
@@ -61,6 +65,17 @@ uint64_t process_start_ticks(pid_t pid)
     if (!pid || !file_peek(stat, sizeof stat, "/proc/%d/stat", pid))
         return 0;
     return strtoull(process_stat_field(stat, STAT_START_TIME), NULL, 10);
+}
+
+bool process_read_user_time(pid_t pid, uint64_t *user_ns)
+{
+    /* `stat` rounds this to 10 ms. libc gives the id of only the clock for all CPU time. */
+    clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | CPUCLOCK_VIRT);
+    struct timespec used;
+    if (clock_gettime(clock, &used) != 0)
+        return false;
+    *user_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+    return true;
 }
 
 int process_watch(pid_t pid)

@@ -43,6 +43,12 @@ void process_describe_memory(const struct process_memory *memory, const cJSON *k
 /* Tells a process from a later one with the same id. 0 if it cannot be seen. */
 uint64_t process_start_ticks(pid_t pid);
 
+/*
+ * The time that all its threads have run in user space, as the kernel's ticks have sampled it.
+ * False if the process has gone.
+ */
+bool process_read_user_time(pid_t pid, uint64_t *user_ns);
+
 /* A descriptor that is readable once the process has ended, or -errno. */
 int process_watch(pid_t pid);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "daemon/procfs/process.h"
 #include "proto/session.h"
 
 #define PERIOD_NS PROTO_STACK_PERIOD_NS
@@ -16,6 +17,9 @@
 
 /* The most that the kernel takes to start a read of the disk, and to finish it. */
 #define KERNEL_PER_SLEEP_NS UINT64_C(100000)
+
+/* This part of the time is less than one tick in a short hiccup. */
+#define LITTLE_USER_TIME_DIVISOR 8
 
 /* A short copy is more likely to be done before the thread wakes. It grows if the stack is deep. */
 #define FIRST_COPY_BYTES ((size_t)16 * KIB)
@@ -61,6 +65,8 @@ struct track *track_start(struct game *game, pid_t tid)
         track->perf_error = perf_open(&track->perf, game->pid, tid, PERIOD_NS);
     thread_read_times(&track->thread, &track->start);
     track->start.total_ns = monotonic_ns();
+    if (track->perf_error)
+        process_read_user_time(game->pid, &track->start_user_ns);
     return track;
 }
 
@@ -88,12 +94,15 @@ static struct sample *next_sample(struct track *track)
     if (track->count == MAX_SAMPLES) {
         track->count /= 2;
         for (size_t i = 0; i < track->count; i++) {
-            uint64_t weight_ns = track->samples[2 * i].weight_ns;
-            track->samples[i] = track->samples[2 * i + 1];
-            track->samples[i].weight_ns += weight_ns;
+            const struct sample *earlier = &track->samples[2 * i];
+            struct sample *later = &track->samples[2 * i + 1];
+            later->weight_ns += earlier->weight_ns;
+            later->kernel_ns += earlier->kernel_ns;
+            track->samples[i] = *later;
         }
     }
     struct sample *sample = &track->samples[track->count];
+    sample->kernel_ns = 0;
     sample->holder = 0;
     sample->file = 0;
     return sample;
@@ -208,9 +217,9 @@ static bool is_same_stack(const struct stack *a, const struct stack *b)
 }
 
 /*
- * A thread that reads a file in small pieces spends as long in the kernel as asleep. Its time there
- * counts for a call in which it was seen both before and after, or else as far as its sleeps
- * explain.
+ * A thread that reads a file in small pieces spends as long in the kernel as asleep. With perf, its
+ * time there counts for a call in which it was seen both before and after. Otherwise that time
+ * counts as far as its sleeps explain it.
  */
 static uint64_t weigh_kernel(struct track *track, const struct stack *stack,
                              const struct wait *wait)
@@ -218,10 +227,9 @@ static uint64_t weigh_kernel(struct track *track, const struct stack *stack,
     uint64_t kernel_ns =
         less(track->spent.running_ns, track->running_sampled_ns + track->kernel_counted_ns);
     track->kernel_counted_ns += kernel_ns;
-    /* Without perf, time in the kernel cannot be told from other running time. */
-    if (wait->kind != WAIT_FILE || track->perf_error)
+    if (wait->kind != WAIT_FILE)
         return 0;
-    if (is_same_stack(stack, &track->last_sleep))
+    if (!track->perf_error && is_same_stack(stack, &track->last_sleep))
         return kernel_ns;
     uint64_t sleeps = track->spent.switches - track->at_last_sleep.switches;
     return min_u64(kernel_ns, sleeps * KERNEL_PER_SLEEP_NS);
@@ -284,8 +292,8 @@ struct sample *track_sample(struct track *track, uint64_t frame_age_ns, struct w
         if (!confirm(track, &sample->stack, quality))
             continue;
         sample->time_ns = track->start.total_ns + track->spent.total_ns;
-        sample->weight_ns =
-            weigh_sleep(track, frame_age_ns, first) + weigh_kernel(track, &sample->stack, wait);
+        sample->weight_ns = weigh_sleep(track, frame_age_ns, first);
+        sample->kernel_ns = weigh_kernel(track, &sample->stack, wait);
         track->last_sleep = sample->stack;
         track->at_last_sleep = track->spent;
         track->count++;
@@ -321,15 +329,32 @@ static uint64_t least_coverage_ns(const struct track *track, uint64_t frame_ns)
     return max_u64((uint64_t)((double)frame_ns * unqueued) / MIN_COVERAGE_DIVISOR, 2 * PERIOD_NS);
 }
 
+/*
+ * Whether the running time that has no sample was in the kernel. perf samples all other. Without
+ * perf, that is known only if the whole game has hardly run in user space.
+ */
+static bool ran_in_kernel(const struct track *track)
+{
+    uint64_t user_ns;
+    return !track->perf_error ||
+           (process_read_user_time(track->game->pid, &user_ns) &&
+            user_ns - track->start_user_ns <= track->spent.total_ns / LITTLE_USER_TIME_DIVISOR);
+}
+
 enum stack_missing track_blame(struct track *track, uint64_t end_ns, uint64_t frame_ns,
                                struct blame *out)
 {
     read_times(track);
+    bool in_kernel = ran_in_kernel(track);
     uint64_t sampled_ns = 0;
-    for (size_t i = 0; i < track->count; i++) {
-        if (track->samples[i].time_ns > end_ns)
-            track->samples[i].weight_ns = 0;
-        sampled_ns += track->samples[i].weight_ns;
+    for (struct sample *sample = track->samples; sample < track->samples + track->count; sample++) {
+        if (in_kernel) {
+            sample->weight_ns += sample->kernel_ns;
+            sample->kernel_ns = 0;
+        }
+        if (sample->time_ns > end_ns)
+            sample->weight_ns = 0;
+        sampled_ns += sample->weight_ns;
     }
     /* The last period is never sampled, so it does not count as missed. */
     uint64_t watched_ns = min_u64(less(end_ns, track->start.total_ns), track->spent.total_ns);

@@ -25,6 +25,7 @@ struct track {
 
     struct thread_times start; /* `total_ns` is the clock */
     struct thread_times spent; /* since the start */
+    uint64_t start_user_ns;    /* of the whole game; read only without perf */
     uint64_t running_sampled_ns;
     uint64_t sleep_counted_ns;
     uint64_t sleep_sought_ns; /* uncounted, and searched for in vain */

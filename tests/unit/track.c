@@ -3,7 +3,7 @@
 #include <semaphore.h>
 
 #include "daemon/sampler/track.h"
-#include "tests/support/test.h"
+#include "tests/support/stalling_game.h"
 
 static sem_t started, may_end;
 static pid_t worker_tid;
@@ -44,8 +44,46 @@ START_TEST(a_thread_that_has_ended_is_judged_by_the_time_that_its_counters_cover
     ck_assert_uint_eq(judged_ns, covered_ns);
 }
 
+static void spin(void *context)
+{
+    (void)context;
+    for (volatile unsigned i = 0;; i++)
+        continue;
+}
+
+/* Blames one sample of a read, which stands for 20 ms only with its time in the kernel. */
+static enum stack_missing blame_read(struct track *track)
+{
+    static const struct stack_module module;
+    track->stopped = true;
+    track->spent = (struct thread_times){.total_ns = MS(24), .running_ns = MS(16)};
+    track->count = 1;
+    track->samples[0] = (struct sample){.weight_ns = MS(8), .kernel_ns = MS(12)};
+    track->samples[0].stack = (struct stack){.count = 1, .frames = {{.module = &module}}};
+    return track_blame(track, UINT64_MAX, MS(52), &(struct blame){0});
+}
+
+START_TEST(without_perf_running_counts_for_a_read_only_if_the_game_had_no_user_time)
+{
+    static struct game game;
+    refuse_perf();
+    pid_t pid = process_fork(spin, NULL);
+    process_freeze(pid);
+    game_init(&game, pid, getuid());
+    struct track *track = track_start(&game, pid);
+    ck_assert_int_eq(blame_read(track), STACK_MISSING_NONE);
+
+    kill(pid, SIGCONT);
+    WAIT_UNTIL(blame_read(track) == STACK_MISSING_PERF_REFUSED);
+    kill(pid, SIGKILL);
+    process_wait(pid);
+    ck_assert_int_eq(blame_read(track), STACK_MISSING_PERF_REFUSED);
+    track_free(track);
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, a_thread_that_has_ended_is_judged_by_the_time_that_its_counters_covered);
+    tcase_add_test(quick, without_perf_running_counts_for_a_read_only_if_the_game_had_no_user_time);
 }
