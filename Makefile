@@ -146,6 +146,11 @@ all: $(ALL)
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	$(call step,CC)
 	$Q$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+# What has the version compiled in is built again when that changes.
+$(BUILD)/gen/version: FORCE
+	@mkdir -p $(@D) && echo $(VERSION) >$@.new && { $(keep_if_same); }
+$(call objects,$(shell grep -rl --include='*.c' HICCUP_BUILD_VERSION $(wildcard daemon cli server tests))): \
+	$(BUILD)/gen/version
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 # Templates (*.in) name the install folders as @PREFIX@, @BINDIR@ and so on.
