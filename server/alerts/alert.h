@@ -1,5 +1,4 @@
-/* An alert as JSON, in which it is stored, listed and posted. docs/server-alerts.md has its
- * members. */
+/* An alert as the JSON that is stored, listed and posted. See docs/server-alerts.md. */
 #ifndef SERVER_ALERTS_ALERT_H
 #define SERVER_ALERTS_ALERT_H
 

@@ -30,6 +30,7 @@ struct cohort {
         int32_t first_day;
     } * members;
     struct ratio *rates[RATES]; /* of each member */
+    double lost_rate;           /* their RATE_LOST_S together */
     int32_t release_day;
 };
 
@@ -40,9 +41,8 @@ struct check {
     struct symptoms symptoms;
 };
 
-static void report(struct check *check, struct symptom symptom)
+static void symptoms_add(struct symptoms *list, struct symptom symptom)
 {
-    struct symptoms *list = &check->symptoms;
     list->items = array_grow(list->items, list->count, sizeof *list->items);
     list->items[list->count++] = symptom;
 }
@@ -89,6 +89,11 @@ static void cohort_add(struct check *check, struct cohort *cohort,
     }
 }
 
+static struct ratios cohort_rate(const struct cohort *cohort, enum rate rate)
+{
+    return (struct ratios){cohort->rates[rate], cohort->count};
+}
+
 /* It must have no more than `most` players. */
 static struct cohort cohort_make(struct check *check, uint32_t version, int32_t first_day,
                                  int32_t last_day, size_t most)
@@ -101,13 +106,9 @@ static struct cohort cohort_make(struct check *check, uint32_t version, int32_t 
         if (cohort_has(&cohort, &check->recent->sessions[i]))
             cohort_add(check, &cohort, &check->recent->sessions[i]);
     clear_places(check, &cohort);
+    cohort.lost_rate = evidence_rate(cohort_rate(&cohort, RATE_LOST_S));
     cohort.release_day = release_day(&cohort);
     return cohort;
-}
-
-static struct ratios cohort_rate(const struct cohort *cohort, enum rate rate)
-{
-    return (struct ratios){cohort->rates[rate], cohort->count};
 }
 
 static void cohort_free(struct cohort *cohort)
@@ -136,7 +137,7 @@ static void check_rates(struct check *check, enum alert_kind kind, const struct 
         is_worse |= contrast->is_higher;
     }
     if (is_worse)
-        report(check, symptom);
+        symptoms_add(&check->symptoms, symptom);
 }
 
 static void check_stability(struct check *check, const struct cohort *before,
@@ -205,39 +206,79 @@ static size_t count_affected(struct ratios losses)
 
 /* A baseline with little play may lack a stutter by chance, so this needs the test too. */
 static bool is_beyond_baseline(struct check *check, const struct cohort *baseline,
-                               const struct recent_stutter *stutter, struct ratios losses)
+                               const struct cohort *cohort, const struct recent_stutter *stutter)
 {
     struct ratios before = stutter_losses(check, baseline, stutter);
-    bool is_higher = evidence_contrast(before, losses).is_higher;
+    struct ratios after = stutter_losses(check, cohort, stutter);
+    bool is_higher = evidence_contrast(before, after).is_higher;
     free(before.items);
+    free(after.items);
     return is_higher;
 }
 
-/* Without a baseline, no stutter is new. */
-static void check_stutter(struct check *check, size_t index, const struct cohort *baseline,
-                          const struct cohort *cohort)
+/* Adds the stutter if it is large enough, and regressed or absent from the baseline. */
+static void add_if_suspect(struct check *check, struct symptoms *suspects, size_t index,
+                           const struct cohort *baseline, const struct cohort *cohort)
 {
     const struct recent *recent = check->recent;
     const struct recent_stutter *stutter = &recent->stutters[index];
+    if (!is_seen(recent, cohort, stutter))
+        return;
     bool is_regressed = recent->is_resolved_in(recent, index, cohort->version);
     bool may_be_new = baseline && !is_seen(recent, baseline, stutter) &&
                       recent->could_show(recent, index, baseline->version);
-    if (!(is_regressed || may_be_new) || !is_seen(recent, cohort, stutter))
+    if (!is_regressed && !may_be_new)
         return;
 
     struct ratios losses = stutter_losses(check, cohort, stutter);
-    double share = evidence_rate(losses) / evidence_rate(cohort_rate(cohort, RATE_LOST_S));
-    if (isfinite(share) && share >= check->settings->stutter_share &&
-        (is_regressed || is_beyond_baseline(check, baseline, stutter, losses)))
-        report(check, (struct symptom){
-                          .kind = is_regressed ? ALERT_REGRESSED_STUTTER : ALERT_NEW_STUTTER,
-                          .version = cohort->version,
-                          .baseline = is_regressed ? NO_VERSION : baseline->version,
-                          .players = count_affected(losses),
-                          .stutter = index,
-                          .share = fmin(share, 1),
-                      });
+    double share = evidence_rate(losses) / cohort->lost_rate;
+    if (isfinite(share) && share >= check->settings->stutter_share)
+        symptoms_add(suspects,
+                     (struct symptom){
+                         .kind = is_regressed ? ALERT_REGRESSED_STUTTER : ALERT_NEW_STUTTER,
+                         .version = cohort->version,
+                         .baseline = is_regressed ? NO_VERSION : baseline->version,
+                         .players = count_affected(losses),
+                         .stutter = index,
+                         .share = fmin(share, 1),
+                     });
     free(losses.items);
+}
+
+static int largest_share_first(const void *a, const void *b)
+{
+    const struct symptom *x = a, *y = b;
+    if (x->share != y->share)
+        return x->share > y->share ? -1 : 1;
+    return x->stutter < y->stutter ? -1 : 1;
+}
+
+/* Without a baseline, no stutter is new. */
+static void check_stutters(struct check *check, const struct cohort *baseline,
+                           const struct cohort *cohort)
+{
+    const struct recent *recent = check->recent;
+    struct symptoms suspects = {0};
+    for (size_t i = 0; i < recent->stutter_count; i++)
+        add_if_suspect(check, &suspects, i, baseline, cohort);
+    if (suspects.count > 0)
+        qsort(suspects.items, suspects.count, sizeof *suspects.items, largest_share_first);
+    for (size_t i = 0; i < suspects.count && i < MAX_CHECKED_STUTTERS; i++) {
+        const struct symptom *suspect = &suspects.items[i];
+        if (suspect->kind == ALERT_REGRESSED_STUTTER ||
+            (baseline &&
+             is_beyond_baseline(check, baseline, cohort, &recent->stutters[suspect->stutter])))
+            symptoms_add(&check->symptoms, *suspect);
+    }
+    free(suspects.items);
+}
+
+static int most_players_first(const void *a, const void *b)
+{
+    const struct cohort *x = a, *y = b;
+    if (x->count != y->count)
+        return x->count > y->count ? -1 : 1;
+    return x->version < y->version ? -1 : 1;
 }
 
 static int in_order_of_release(const void *a, const void *b)
@@ -281,6 +322,9 @@ static struct cohort *find_releases(struct check *check, size_t *count)
             cohort_free(&cohort);
     }
     free(sessions);
+    qsort(releases, *count, sizeof *releases, most_players_first);
+    while (*count > MAX_CHECKED_VERSIONS)
+        cohort_free(&releases[--*count]);
     qsort(releases, *count, sizeof *releases, in_order_of_release);
     return releases;
 }
@@ -296,8 +340,7 @@ static void check_releases(struct check *check)
             check_rates(check, ALERT_WORSE_VERSION, baseline, &releases[i]);
             check_stability(check, baseline, &releases[i]);
         }
-        for (size_t stutter = 0; stutter < check->recent->stutter_count; stutter++)
-            check_stutter(check, stutter, baseline, &releases[i]);
+        check_stutters(check, baseline, &releases[i]);
     }
     for (size_t i = 0; i < count; i++)
         cohort_free(&releases[i]);

@@ -10,6 +10,13 @@
 /* A day is held against so many days before it. */
 #define USUAL_DAYS 7
 
+/*
+ * These bound the time of a check, since anyone can make up versions and stutters. The versions
+ * with the most players are checked, and of each the stutters with the largest share.
+ */
+#define MAX_CHECKED_VERSIONS 50
+#define MAX_CHECKED_STUTTERS 100
+
 #define NO_VERSION UINT32_MAX
 
 /* What fewer players report may be forged, so it counts as not seen. */

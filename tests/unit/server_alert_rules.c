@@ -99,6 +99,38 @@ START_TEST(a_version_is_worse_once_enough_players_show_enough_of_a_rise)
     ck_assert_str_eq(symptoms(), "worse 2/1");
 }
 
+START_TEST(of_a_flood_of_versions_only_those_with_the_most_players_are_checked)
+{
+    recent.version_count = 1000;
+    resolved_in = 0;
+    PLAY(0, 5000, .days_ago = 9);
+    for (uint32_t version = 1; version < 999; version++)
+        PLAY(version, MIN_PLAYERS, .days_ago = 3, .stutter_share = 0.5);
+    PLAY(999, 100, .hiccups = 30);
+    const char *expected = "";
+    for (unsigned version = 1; version <= MAX_CHECKED_VERSIONS - 2; version++)
+        expected = test_printf("%sregressed %u, ", expected, version);
+    ck_assert_str_eq(symptoms(), test_printf("%sworse 999/0", expected));
+}
+
+START_TEST(of_a_flood_of_stutters_only_the_largest_are_checked)
+{
+    PLAY(0, 1000, .days_ago = 9);
+    PLAY(1, 1000, .stutter_share = 0.5);
+    struct recent_stutter flood[3 * MAX_CHECKED_STUTTERS];
+    for (size_t i = 0; i < COUNT_OF(flood); i++)
+        flood[i] = (struct recent_stutter){stutter.losses, 700 + i};
+    recent.stutters = flood;
+    recent.stutter_count = COUNT_OF(flood);
+    struct symptoms found =
+        rules_apply(&recent, &(struct alert_settings){.min_rise = 0.2, .stutter_share = 0.05});
+    ck_assert_uint_eq(found.count, MAX_CHECKED_STUTTERS);
+    for (size_t i = 0; i < found.count; i++)
+        ck_assert_uint_eq(found.items[i].stutter, COUNT_OF(flood) - 1 - i);
+    free(found.items);
+    recent.stutters = &stutter;
+}
+
 START_TEST(slower_frames_are_worse_too_and_a_better_version_is_no_news)
 {
     PLAY(0, 100, .days_ago = 9, .hiccups = 50, .hang_percent = 50);
@@ -192,6 +224,8 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, a_version_is_worse_once_enough_players_show_enough_of_a_rise);
+    tcase_add_test(quick, of_a_flood_of_versions_only_those_with_the_most_players_are_checked);
+    tcase_add_test(quick, of_a_flood_of_stutters_only_the_largest_are_checked);
     tcase_add_test(quick, slower_frames_are_worse_too_and_a_better_version_is_no_news);
     tcase_add_test(quick, four_forged_players_can_neither_raise_an_alert_nor_hide_one);
     tcase_add_test(quick, a_testers_build_is_not_the_version_before);
