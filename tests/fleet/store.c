@@ -1,4 +1,5 @@
 /* hiccup-server's store on ClickHouse. A loop test runs on two shards, and then on chDB. */
+#include "common/base/hash_set.h"
 #include "tests/fleet/answers.h"
 #include "tests/fleet/checks.h"
 #include "tests/fleet/stores.h"
@@ -91,11 +92,58 @@ START_TEST(every_answer_equals_sqlites)
     server_stop(&server);
 }
 
-/* As if it had failed at its last step. */
-static void undo_the_end_of_the_move(void)
+/* It fails at its last step for the game, which is after the events, the figures and the marks. */
+static void fail_a_move(bool on_chdb)
 {
-    sql(server_shards(), "INSERT INTO hiccup_server.records (space, name, is_deleted)"
-                         " VALUES ('setup', 'move_is_done', 1)");
+    use_clickhouse(on_chdb);
+    sql(server_shards(), "DROP TABLE hiccup_server.refusals");
+    sql(server_shards(), "CREATE TABLE hiccup_server.refusals (other UInt8) ENGINE = Memory");
+    ck_assert_int_eq(COMMAND("move").status, 1);
+    ck_assert_int_gt(sum_of_shards("SELECT count() FROM hiccup_server.entries"), 0);
+    sql(server_shards(), "DROP TABLE hiccup_server.refusals");
+    unsetenv("HICCUP_TEST_STORE");
+}
+
+START_TEST(a_move_that_failed_starts_again_from_a_store_that_has_changed)
+{
+    write_game(30, 2);
+    serve_the_game("events");
+    server_post(&server, server.write_key, test_printf("7,%s", event_on("to-be-deleted", 0)));
+    const char *key = server_add_key("read", NULL);
+    server_stop(&server);
+    fail_a_move(_i);
+
+    server_restart(&server);
+    COMMAND_OK("forget", "--app", "game", "player");
+    COMMAND_OK("key", "remove", key);
+    playtest_write("later", (struct playtest){.version = "1.1", .sessions = 3, .reports = 2});
+    COMMAND_OK("import", "later");
+    int64_t events = server_event_count();
+    json_t *expected = collect_answers(&server, false);
+    server_stop(&server);
+
+    use_clickhouse(_i);
+    COMMAND_OK("move");
+    server_restart(&server);
+    assert_same_answers(&server, expected);
+    ck_assert_int_eq(server_event_count(), events);
+    ck_assert_int_eq(SERVER_CALL(&server, .path = "/api/v1/apps", .key = key).status, 401);
+    server_stop(&server);
+}
+
+START_TEST(a_move_deletes_no_events_that_came_after_a_failed_one)
+{
+    server = server_start("game", NULL);
+    server_post(&server, server.write_key, test_printf("7,%s", event_on("a", 0)));
+    server_stop(&server);
+    fail_a_move(false);
+    use_clickhouse(false);
+    COMMAND_OK("setup");
+    playtest_write("later", (struct playtest){.version = "2", .sessions = 1});
+    COMMAND_OK("import", "later");
+    int64_t events = server_event_count();
+    assert_contains(COMMAND("move").err, "it has figures already");
+    ck_assert_int_eq(server_event_count(), events);
 }
 
 START_TEST(a_move_keeps_every_answer_and_counts_no_event_again)
@@ -116,8 +164,6 @@ START_TEST(a_move_keeps_every_answer_and_counts_no_event_again)
     const char *copied = test_printf("Copied %jd events", (intmax_t)events);
     assert_contains(COMMAND_OK("move"), copied);
     assert_contains(COMMAND("move").err, "has been moved here already");
-    undo_the_end_of_the_move();
-    assert_contains(COMMAND_OK("move"), copied);
     server_restart(&server);
     assert_contains(COMMAND_OK("import", "events"), "0 events added");
     ck_assert(
@@ -128,11 +174,6 @@ START_TEST(a_move_keeps_every_answer_and_counts_no_event_again)
     ck_assert_str_eq(SERVER_CALL(&server, .path = GAME "invalid", .key = server.admin_key).body,
                      invalid);
     server_stop(&server);
-
-    playtest_write("later", (struct playtest){.version = "2", .sessions = 1});
-    RUN_OK(BUILD_DIR "/bin/hiccup-server", "--data", SERVER_DATA, "import", "later");
-    undo_the_end_of_the_move();
-    assert_contains(COMMAND("move").err, "has changed since its move");
 }
 
 static void export_the_store(void)
@@ -361,6 +402,63 @@ START_TEST(old_figures_go_and_the_events_stay)
     server_stop(&server);
 }
 
+static void play(const char *version, const char *player, int days_ago)
+{
+    const char *id = test_printf("%s-%s-%d", version, player, days_ago);
+    const char *changes = test_printf(
+        "{\"timestamp\":\"%s\",\"anonymousId\":\"%s\",\"properties\":{\"session_id\":\"%s\"},"
+        "\"context\":{\"app\":{\"version\":\"%s\"}}}",
+        time_text(-days_ago * INT64_C(86400000)), player, id, version);
+    ck_assert_int_eq(server_post(&server, server.write_key, event_text(id, changes)).status, 200);
+}
+
+static const char *oldest_version(void)
+{
+    const json_t *list = get_member(test_keep(server_get(&server, GAME "filters")), "versions");
+    ck_assert_uint_eq(json_array_size(list), 2);
+    return get_text(json_array_get(list, 0), "name");
+}
+
+/* The figures expire in ClickHouse, or else in SQLite before a move. */
+START_TEST(deleting_players_whose_first_sessions_have_expired_keeps_the_order_of_versions)
+{
+    bool moves = _i == 2;
+    if (!moves)
+        use_clickhouse(_i);
+    server = server_start("game", "");
+    static const char *const players[] = {"ada", "bob", "cy", "di", "ed"};
+    for (size_t i = 0; i < COUNT_OF(players); i++) {
+        play("old", players[i], 30);
+        play("new", test_printf("%s junior", players[i]), 3);
+    }
+    play("old", "ada", 2);
+    play("old", "flo", 1);
+    ck_assert_str_eq(oldest_version(), "old");
+    server_stop(&server);
+    test_write_file("hiccup-server.conf", "[retention]\nkeep_figures_days = 10");
+    server_restart(&server);
+    if (moves) {
+        WAIT_UNTIL(server_figure(&server, "game", "sessions") == 7);
+        server_stop(&server);
+        use_clickhouse(false);
+        COMMAND_OK("move");
+        server_restart(&server);
+    }
+    WAIT_UNTIL(sum_of_shards("SELECT count() FROM hiccup_server.slices WHERE kind = 1") == 7 &&
+               sum_of_shards("SELECT count() FROM hiccup_server.entries WHERE kinds % 2") == 7);
+
+    for (size_t i = 0; i < 2; i++) {
+        const char *rows = test_printf("SELECT count() FROM hiccup_server.first_players"
+                                       " WHERE player = %ju",
+                                       (uintmax_t)hash_set_key(players[i]));
+        ck_assert_int_gt(sum_of_shards(rows), 0);
+        COMMAND_OK("forget", "--app", "game", players[i]);
+        ck_assert_int_eq(sum_of_shards(rows), 0);
+        ck_assert_str_eq(oldest_version(), "old");
+    }
+    server_stop(&server);
+}
+
 START_TEST(a_screen_waits_only_for_events_that_are_older_than_max_lag)
 {
     use_clickhouse(_i);
@@ -370,7 +468,7 @@ START_TEST(a_screen_waits_only_for_events_that_are_older_than_max_lag)
     for (size_t i = 0; i < shard_count(); i++)
         sql(&server_shards()[i],
             "INSERT INTO hiccup_server.commits"
-            " SELECT 1, 0, sessions, received - 3601 FROM hiccup_server.commits");
+            " SELECT app, 1, 0, sessions, received - 3601 FROM hiccup_server.commits");
     ck_assert_int_eq(server_figure(&server, "game", "frames"), 900);
     server_stop(&server);
 }
@@ -393,6 +491,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_set_timeout(quick, 10 * PATIENCE_S);
     tcase_add_loop_test(quick, every_answer_equals_sqlites, 0, 4);
     tcase_add_loop_test(quick, a_move_keeps_every_answer_and_counts_no_event_again, 0, 2);
+    tcase_add_loop_test(quick, a_move_that_failed_starts_again_from_a_store_that_has_changed, 0, 2);
+    tcase_add_test(quick, a_move_deletes_no_events_that_came_after_a_failed_one);
     tcase_add_loop_test(quick, the_tools_and_the_server_share_the_events, 0, 2);
     tcase_add_loop_test(quick, setup_upgrades_the_tables_of_0_1_0_and_sync_counts_their_rows, 0, 2);
     tcase_add_loop_test(quick, two_servers_count_each_event_once_across_copies_and_a_stopped_shard,
@@ -402,6 +502,9 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, the_first_copy_counts_even_if_it_is_stored_last_and_on_another_day,
                         0, 2);
     tcase_add_loop_test(quick, old_figures_go_and_the_events_stay, 0, 2);
+    tcase_add_loop_test(
+        quick, deleting_players_whose_first_sessions_have_expired_keeps_the_order_of_versions, 0,
+        3);
     tcase_add_loop_test(quick, a_screen_waits_only_for_events_that_are_older_than_max_lag, 0, 2);
     tcase_add_loop_test(quick, damaged_sums_give_an_error_and_no_figures, 0, 2);
 }

@@ -5,6 +5,7 @@
 
 #include "server/base/log.h"
 #include "server/store/clickhouse/queue.h"
+#include "server/store/clickhouse/rollup.h"
 
 #define TIMEOUT_S 300L
 /* Each idle connection takes one of ClickHouse's threads. */
@@ -108,6 +109,7 @@ static void close_store(struct store *store)
     commit_queue_stop(self->old_queue);
     LIST_EACH (struct link, link, &self->idle_links)
         link_free(link);
+    rollups_free(store);
     clickhouse_close(&self->events);
     hash_set_free(&self->stored_names);
     buffer_free(&self->link_settings);
@@ -146,6 +148,8 @@ static void choose_settings(struct link *link, struct buffer *chosen)
         {"max_query_size", "16777216"},
         {"max_ast_elements", "1000000"},
         {"max_expanded_ast_elements", "10000000"},
+        /* Each forged event can make a slice of its own, with a histogram of several KiB. */
+        {"max_bytes_before_external_group_by", "1000000000"},
         /* Events of many weeks may come together. */
         {"max_partitions_per_insert_block", "0"},
     };
@@ -183,9 +187,9 @@ struct store *clickhouse_store_open(const struct settings *settings)
                   .documents = &house_documents,
                   .settings = settings},
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .rollup_lock = PTHREAD_MUTEX_INITIALIZER,
         .key_cache.lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    list_init(&self->rollups);
     list_init(&self->idle_links);
 
     struct link *link = house_begin(&self->store);

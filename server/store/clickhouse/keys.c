@@ -72,14 +72,8 @@ int house_find_key(struct store *store, const char *hash, struct key *key)
 
 static int write_key(struct store *store, const struct key *key, bool exists)
 {
-    char role[16];
-    snprintf(role, sizeof role, "%d", key->role);
     struct buffer rows = {0};
-    if (*key->app)
-        records_add(&rows, SPACE_APP, &(struct stored_document){{key->app, "", ""}, "", unix_ms()});
-    records_add(&rows, SPACE_KEY,
-                &(struct stored_document){
-                    {key->app, role, key->hash}, exists ? "" : NULL, key->created_ms});
+    records_add_key(&rows, key, exists);
     struct link *link = house_begin(store);
     records_write(link, FIRST_SHARD, &rows);
     int error = house_end(store, link);

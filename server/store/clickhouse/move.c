@@ -1,20 +1,24 @@
 /*
  * Moving a SQLite store in. Its figures outlive its events, so they are copied and not made again:
- * each slice and each moment becomes an entry. Those get the same `message` on every attempt, so a
- * second attempt makes only copies.
+ * each slice and each moment becomes an entry. The store may change after an attempt has failed, so
+ * the next one deletes what that has left.
  */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clickhouse/rows.h"
 #include "common/events/row.h"
 #include "server/store/clickhouse/commit.h"
 #include "server/store/clickhouse/records.h"
+#include "server/store/clickhouse/rollup.h"
 #include "server/store/sqlite/private.h"
 
 #define ROWS_PER_COMMIT 5000
 #define ID_BYTES_PER_INSERT ((size_t)8 * MIB)
-#define MOVED_ID ((struct document_id){"", "", "moved"})
+/* A moved entry's `message` is a serial number up to this. Any other entry's is a hash. */
+#define MAX_MOVED_MESSAGE (UINT64_C(1) << 40)
+#define BEGUN_ID ((struct document_id){"", "", "move_has_begun"})
 #define DONE_ID ((struct document_id){"", "", "move_is_done"})
 
 static const struct amounts nothing;
@@ -166,19 +170,33 @@ static void copy_mark(void *context, const struct mark *mark)
     check(move, move->store->queries->replace_marks(move->store, move->app, NULL, 0, &copy));
 }
 
-/* These are counts, so an attempt that finds some must not add them again. */
 static void copy_refusals(struct move *move)
 {
     struct refusal *list;
     size_t count;
-    check(move, house_list_refusals(move->store, move->app, &list, &count));
-    free(list);
-    if (count > 0)
-        return;
     check(move, move->sqlite->ops->list_refusals(move->sqlite, move->app, &list, &count));
     for (size_t i = 0; i < count; i++)
         commit_add_refusal(&move->commit, move->app, &list[i]);
     free(list);
+}
+
+/* Some of them may have no session any more. */
+static void copy_first_players(struct move *move)
+{
+    struct buffer players = {0};
+    sqlite3_stmt *rows = db_query(move->db,
+                                  "SELECT ifnull(text, ''), player, time_ms FROM first_players"
+                                  " LEFT JOIN names ON id = version WHERE first_players.app = ?1",
+                                  DB_INT(sqlite_find_app(move->db, move->app)));
+    while (db_next(move->db, rows)) {
+        row_add_number(&players, house_app_key(move->app));
+        row_add_number(&players, house_name_id(move->app, DIMENSION_VERSION, db_text(rows, 0)));
+        row_add_number(&players, (uint64_t)sqlite3_column_int64(rows, 1));
+        row_add_number(&players, (uint64_t)sqlite3_column_int64(rows, 2));
+        row_end(&players);
+    }
+    link_insert(move->link, FIRST_SHARD, "first_players", &players);
+    buffer_free(&players);
 }
 
 static void copy_game(void *context, const struct app_info *app)
@@ -203,8 +221,10 @@ static void copy_game(void *context, const struct app_info *app)
     from->each_mark(move->snapshot, copy_mark, move);
     check(move, from->end(move->snapshot));
     hash_set_free(&move->copied_sessions);
+    copy_first_players(move);
     copy_refusals(move);
     send_rows(move);
+    rollup_finish(move->store, move->link, app->name);
 }
 
 static uint64_t copy_events(struct move *move)
@@ -240,45 +260,59 @@ static void copy_message_ids(struct move *move)
     buffer_free(&ids);
 }
 
-static void copy_keys(struct move *move)
-{
-    struct key *keys;
-    size_t count;
-    check(move, move->sqlite->ops->list_keys(move->sqlite, &keys, &count));
-    for (size_t i = 0; i < count && !move->link->error; i++)
-        check(move, house_add_key(move->store, &keys[i]));
-    free(keys);
-}
-
 static void copy_document(void *rows, const struct stored_document *document)
 {
     records_add(rows, SPACE_DOCUMENT, document);
 }
 
-/*
- * Entries of a store that has changed since an earlier attempt would be taken for copies. And after
- * a success, another attempt would bring back the keys and players that were deleted since.
- */
-static void claim(struct move *move)
+/* One insert ends the move, so a failed one leaves no key with which a server would take events. */
+static void finish(struct move *move)
 {
-    char *done = records_get(move->link, FIRST_SHARD, SPACE_SETUP, DONE_ID);
-    if (done)
-        link_fail(move->link, -EEXIST, "a SQLite store has been moved here already");
-    free(done);
-    char *state =
-        xprintf("%jd %jd", (intmax_t)db_number(move->db, "SELECT count(*) FROM message_ids"),
-                (intmax_t)db_number(move->db, "SELECT min(high) FROM message_ids"));
-    char *earlier = records_get(move->link, FIRST_SHARD, SPACE_SETUP, MOVED_ID);
-    if (earlier && strcmp(earlier, state) != 0)
-        link_fail(move->link, -EEXIST,
-                  "another SQLite store was moved here, or this one has changed since its move");
-    if (!earlier &&
-        link_number(move->link, ALL_SHARDS, "SELECT count() FROM hiccup_server.entries"))
-        link_fail(move->link, -EEXIST,
+    struct buffer rows = {0};
+    check(move, move->sqlite->documents->each(move->sqlite, NULL, NULL, copy_document, &rows));
+    struct key *keys;
+    size_t count;
+    check(move, move->sqlite->ops->list_keys(move->sqlite, &keys, &count));
+    for (size_t i = 0; i < count; i++)
+        records_add_key(&rows, &keys[i], true);
+    free(keys);
+    records_add(&rows, SPACE_SETUP, &(struct stored_document){DONE_ID, "", unix_ms()});
+    records_write(move->link, FIRST_SHARD, &rows);
+}
+
+static bool has_record(struct link *link, struct document_id id)
+{
+    char *text = records_get(link, FIRST_SHARD, SPACE_SETUP, id);
+    bool exists = text != NULL;
+    free(text);
+    return exists;
+}
+
+static void delete_failed_attempt(struct link *link)
+{
+    static const char *const tables[] = {"commits",       "entries", "slices",    "sightings",
+                                         "first_players", "usage",   "known_ids", "refusals"};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        link_run(link, ALL_SHARDS, "TRUNCATE TABLE hiccup_server.%s", tables[i]);
+    link_delete(link, "hiccup_server", "records",
+                "space IN ('" SPACE_MARK "', '" SPACE_CLOSED "')");
+    link_delete(link, "hiccup", "events_shard", CLICKHOUSE_VIA_SERVER " = 1");
+}
+
+/* After a success, another attempt would bring back the keys and players that were deleted since.
+ */
+static void begin(struct link *link)
+{
+    if (has_record(link, DONE_ID))
+        link_fail(link, -EEXIST, "a SQLite store has been moved here already");
+    if (link_number(link, ALL_SHARDS,
+                    "SELECT count() FROM hiccup_server.entries WHERE message > %ju",
+                    (uintmax_t)MAX_MOVED_MESSAGE))
+        link_fail(link, -EEXIST,
                   "it has figures already, which the SQLite store's might repeat; move first");
-    records_put(move->link, FIRST_SHARD, SPACE_SETUP, MOVED_ID, state);
-    free(earlier);
-    free(state);
+    if (has_record(link, BEGUN_ID))
+        delete_failed_attempt(link);
+    records_put(link, FIRST_SHARD, SPACE_SETUP, BEGUN_ID, "");
 }
 
 int clickhouse_store_move_in(struct store *store, struct store *sqlite, uint64_t *events)
@@ -289,18 +323,13 @@ int clickhouse_store_move_in(struct store *store, struct store *sqlite, uint64_t
                         .link = house_begin(store),
                         .commit = commit_new(store)};
     move.link->timeout_s = LONG_TIMEOUT_S;
-    claim(&move);
+    begin(move.link);
     copy_message_ids(&move);
     *events = copy_events(&move);
     if (!move.link->error)
         check(&move, sqlite->queries->each_app(sqlite, copy_game, &move));
-    struct buffer documents = {0};
-    check(&move, sqlite->documents->each(sqlite, NULL, NULL, copy_document, &documents));
-    records_write(move.link, FIRST_SHARD, &documents);
-    copy_keys(&move);
-    house_roll_up(store, move.link, 0);
     commit_free(&move.commit);
     check(&move, sqlite_end_read(sqlite, move.db));
-    records_put(move.link, FIRST_SHARD, SPACE_SETUP, DONE_ID, "");
+    finish(&move);
     return house_end(store, move.link);
 }

@@ -4,7 +4,9 @@
  */
 #include <stdlib.h>
 
-#include "server/store/clickhouse/private.h"
+#include "server/store/clickhouse/rollup.h"
+
+#define MESSAGES_PER_INSERT 1000000
 
 /* The conditions that select what there is of the player. */
 struct selection {
@@ -51,16 +53,24 @@ static uint64_t select_sessions(struct selection *selection, struct link *link, 
 /* As deleted_id() in batches.c. */
 static void remember_messages(struct link *link, const struct selection *selection)
 {
-    struct rows rows =
-        link_select(link, ALL_SHARDS,
-                    "SELECT DISTINCT bitXor(app, message), %d FROM hiccup_server.entries WHERE %s",
-                    DAY_FOR_EVER, selection->by_key);
-    link_insert(link, FIRST_SHARD, "known_ids", &rows.text);
-    rows_free(&rows);
+    uint64_t entries = link_number(
+        link, ALL_SHARDS, "SELECT count() FROM hiccup_server.entries WHERE %s", selection->by_key);
+    for (uint64_t page = 0, pages = 1 + entries / MESSAGES_PER_INSERT; page < pages; page++) {
+        struct rows rows =
+            link_select(link, ALL_SHARDS,
+                        "SELECT DISTINCT bitXor(app, message), %d FROM hiccup_server.entries"
+                        " WHERE %s AND intHash64(message) %% %ju = %ju",
+                        DAY_FOR_EVER, selection->by_key, (uintmax_t)pages, (uintmax_t)page);
+        link_insert(link, FIRST_SHARD, "known_ids", &rows.text);
+        rows_free(&rows);
+    }
 }
 
-/* The values that a column has in the player's entries, as a list for SQL. The caller frees it. */
-static char *values_of(struct link *link, const struct selection *selection, const char *column)
+/*
+ * A condition for the values that a column has in the player's entries. It is never true if there
+ * are none. The caller frees it.
+ */
+static char *has_values_of(struct link *link, const struct selection *selection, const char *column)
 {
     struct rows rows =
         link_select(link, ALL_SHARDS, "SELECT DISTINCT %s FROM hiccup_server.entries WHERE %s",
@@ -68,62 +78,107 @@ static char *values_of(struct link *link, const struct selection *selection, con
     struct ids values = {0};
     while (rows_next(&rows))
         ids_add(&values, rows_number(&rows));
-    char *list = values.count ? sql_list(values.items, values.count) : NULL;
+    char *list = sql_list(values.items, values.count);
+    char *condition = values.count ? xprintf("%s IN (%s)", column, list) : xstrdup("0");
+    free(list);
     free(values.items);
     rows_free(&rows);
-    return list;
+    return condition;
+}
+
+/* The start of the game's first day that still has figures. */
+static uint64_t first_kept_ms(struct store *store, struct link *link, uint64_t app)
+{
+    struct rows rows = link_select(link, ALL_SHARDS,
+                                   "SELECT min(day) FROM hiccup_server.usage"
+                                   " WHERE app = %ju AND day >= %d GROUP BY app",
+                                   (uintmax_t)app, house_first_day(store->settings, unix_ms()));
+    uint64_t day = DAY_FOR_EVER;
+    while (rows_next(&rows))
+        day = min_u64(day, rows_number(&rows));
+    rows_free(&rows);
+    return day * MS_PER_DAY;
 }
 
 /*
- * Nothing can be subtracted from `sightings` and `first_players`. So this deletes the rows that the
- * player had a part in, and runs the queries of their views over the slices that are left.
+ * A version remembers its first players after their sessions have expired, and nothing is left from
+ * which to replace them. So such a time stays under a random player, or the version would seem
+ * newer. `of_players` is a condition on the column `player`.
  */
-static void remake_summaries(struct link *link, const struct selection *selection)
+static void unlink_expired_first_runs(struct store *store, struct link *link, uint64_t app,
+                                      const char *of_players)
 {
-    char *versions = values_of(link, selection, "version"),
-         *days = values_of(link, selection, "day");
-    char *players = values_of(link, selection, "player");
-    if (versions && days && players) {
-        char *of_versions =
-            xprintf("app = %ju AND version IN (%s)", (uintmax_t)selection->app, versions);
-        char *of_days = xprintf("%s AND day IN (%s)", of_versions, days);
-        char *of_players = xprintf("%s AND player IN (%s)", of_versions, players);
-        link_delete(link, "hiccup_server", "sightings", of_days);
+    char *expired = xprintf("app = %ju AND %s AND first_ms < %ju", (uintmax_t)app, of_players,
+                            (uintmax_t)first_kept_ms(store, link, app));
+    if (link_number(link, ALL_SHARDS, "SELECT count() FROM hiccup_server.first_players WHERE %s",
+                    expired)) {
+        uint64_t salt = link_number(link, FIRST_SHARD, "SELECT rand64()");
         link_run(link, ALL_SHARDS,
-                 "INSERT INTO hiccup_server.sightings SELECT app, stack, version, day,"
-                 " uniqUpToState(20)(session), hiccups > 0 AS Has FROM hiccup_server.slices"
-                 " WHERE %s AND kind != %d AND events > 0 GROUP BY app, stack, version, day, Has",
-                 of_days, KIND_BY_SCENE);
-        link_delete(link, "hiccup_server", "first_players", of_players);
-        link_run(link, ALL_SHARDS,
-                 "INSERT INTO hiccup_server.first_players SELECT app, version, player,"
-                 " min(started_ms) AS First FROM hiccup_server.slices"
-                 " WHERE %s AND kind != %d AND events > 0 GROUP BY app, version, player"
-                 " ORDER BY First LIMIT %d BY version",
-                 of_versions, KIND_BY_SCENE, ENOUGH_PLAYERS);
-        free(of_players);
-        free(of_days);
-        free(of_versions);
+                 "INSERT INTO hiccup_server.first_players SELECT app, version,"
+                 " sipHash64(player, %ju), first_ms FROM hiccup_server.first_players WHERE %s",
+                 (uintmax_t)salt, expired);
+        link_delete(link, "hiccup_server", "first_players", expired);
     }
+    free(expired);
+}
+
+/*
+ * Nothing can be subtracted from `sightings`, `first_players` and `usage`. So this deletes the rows
+ * that the player had a part in, and runs the queries of their views over what is left.
+ */
+static void remake_summaries(struct store *store, struct link *link,
+                             const struct selection *selection)
+{
+    uintmax_t app = selection->app;
+    char *versions = has_values_of(link, selection, "version");
+    char *days = has_values_of(link, selection, "day");
+    char *players = has_values_of(link, selection, "player");
+
+    char *rows = xprintf("app = %ju AND %s AND %s", app, versions, days);
+    link_delete(link, "hiccup_server", "sightings", rows);
+    link_run(link, ALL_SHARDS,
+             "INSERT INTO hiccup_server.sightings SELECT app, stack, version, day,"
+             " uniqUpToState(20)(session), hiccups > 0 AS Has FROM hiccup_server.slices"
+             " WHERE %s AND kind != %d AND events > 0 GROUP BY app, stack, version, day, Has",
+             rows, KIND_BY_SCENE);
+    free(rows);
+
+    unlink_expired_first_runs(store, link, selection->app, players);
+    rows = xprintf("app = %ju AND %s AND %s", app, versions, players);
+    link_delete(link, "hiccup_server", "first_players", rows);
+    link_run(link, ALL_SHARDS,
+             "INSERT INTO hiccup_server.first_players SELECT app, version, player,"
+             " min(started_ms) AS First FROM hiccup_server.slices"
+             " WHERE app = %ju AND %s AND kind != %d AND events > 0 GROUP BY app, version, player"
+             " ORDER BY First LIMIT %d BY version",
+             app, versions, KIND_BY_SCENE, ENOUGH_PLAYERS);
+    free(rows);
+
+    rows = xprintf("app = %ju AND %s", app, days);
+    link_delete(link, "hiccup_server", "usage", rows);
+    link_run(link, ALL_SHARDS,
+             "INSERT INTO hiccup_server.usage SELECT app, day, count() FROM hiccup_server.entries"
+             " WHERE %s AND NOT (%s) GROUP BY app, day",
+             rows, selection->by_key);
+    free(rows);
     free(players);
     free(days);
     free(versions);
 }
 
-static void delete_sessions(struct store *store, struct link *link,
+static void delete_sessions(struct store *store, struct link *link, const char *app,
                             const struct selection *selection)
 {
     remember_messages(link, selection);
-    house_roll_up(store, link, 0);
+    /* Otherwise a later rollup would add the sessions to the summaries again. */
+    rollup_finish(store, link, app);
     link_delete(link, "hiccup_server", "slices", selection->by_key);
-    remake_summaries(link, selection);
+    remake_summaries(store, link, selection);
     link_delete(link, "hiccup", "events_shard", selection->in_events);
     link_delete(link, "hiccup_server", "entries", selection->by_key);
 
     /* If the player was playing, a rollup may have made their slices again meanwhile. */
-    link->lock = ROLLUP_LOCK;
-    link_run(link, ALL_SHARDS, "SELECT 1");
-    link->lock = NULL;
+    rollup_await(link, app);
     if (link_number(link, ALL_SHARDS, "SELECT count() FROM hiccup_server.slices WHERE %s",
                     selection->by_key))
         link_delete(link, "hiccup_server", "slices", selection->by_key);
@@ -140,8 +195,14 @@ int house_delete_player(struct store *store, const char *app, const char *id, bo
         found->events =
             link_number(link, FIRST_SHARD, "SELECT uniqExact(id) FROM hiccup.events WHERE %s",
                         selection.in_events);
-    if (found->sessions > 0 && !dry_run)
-        delete_sessions(store, link, &selection);
+    if (!dry_run) {
+        /* All of their sessions may have expired. */
+        char *of_player = xprintf("player = %ju", (uintmax_t)hash_set_key(id));
+        unlink_expired_first_runs(store, link, selection.app, of_player);
+        free(of_player);
+        if (found->sessions > 0)
+            delete_sessions(store, link, app, &selection);
+    }
     free(selection.by_key);
     free(selection.in_events);
     return house_end(store, link);

@@ -32,7 +32,8 @@ struct clickhouse_store {
 
     bool has_disks_table; /* ClickHouse 18.16 does not tell its free space */
 
-    pthread_mutex_t lock; /* guards the next two */
+    pthread_mutex_t lock; /* guards the next three */
+    struct list rollups;  /* see rollup.c */
     struct list idle_links;
     struct hash_set stored_names; /* the rows of `names` that this process has inserted */
 
@@ -40,7 +41,6 @@ struct clickhouse_store {
     struct commit_queue *recent_queue;
     struct commit_queue *old_queue;
 
-    pthread_mutex_t rollup_lock;
     int64_t expired_ms; /* when retention.c last ran; only its one thread uses this */
 
     /* See keys.c. */
@@ -79,14 +79,6 @@ uint64_t house_name_id(const char *app, enum dimension dimension, const char *te
 
 /* The column of each dimension and key. */
 extern const char *const house_columns[KEYS];
-
-/*
- * Makes the slices of every session that changed before the call. A shard is left as it is if all
- * of its changes are less than `lag_s` old.
- */
-void house_roll_up(struct store *store, struct link *link, uint64_t lag_s);
-/* Every statement that writes slices takes this as its link's `lock`. */
-#define ROLLUP_LOCK "hiccup_server_rollup"
 
 /* The operations of store.h. */
 int house_add_batch(struct store *store, struct batch *batch);

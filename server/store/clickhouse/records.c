@@ -14,6 +14,17 @@ void records_add(struct buffer *rows, const char *space, const struct stored_doc
     row_end(rows);
 }
 
+void records_add_key(struct buffer *rows, const struct key *key, bool exists)
+{
+    char role[16];
+    snprintf(role, sizeof role, "%d", key->role);
+    if (*key->app)
+        records_add(rows, SPACE_APP, &(struct stored_document){{key->app, "", ""}, "", unix_ms()});
+    records_add(rows, SPACE_KEY,
+                &(struct stored_document){
+                    {key->app, role, key->hash}, exists ? "" : NULL, key->created_ms});
+}
+
 void records_write(struct link *link, size_t shard, struct buffer *rows)
 {
     link_insert(link, shard, "records", rows);

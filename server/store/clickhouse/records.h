@@ -6,6 +6,7 @@
 
 /* What a record is, and what its id and its text are. Other parts of an id are "". */
 #define SPACE_APP "app"           /* a game as `app` */
+#define SPACE_CLOSED "closed"     /* see rollup.c: the limit as `kind`, a session's key as `name` */
 #define SPACE_DOCUMENT "document" /* as in documents.h */
 #define SPACE_KEY "key"           /* its game, its role's number as `kind`, its hash as `name` */
 #define SPACE_MARK "mark"         /* its game, its stutter as `name`; its stack and its version */
@@ -13,6 +14,8 @@
 
 /* Appends a row for records_write(). A NULL text deletes the record. */
 void records_add(struct buffer *rows, const char *space, const struct stored_document *record);
+/* Appends the rows that add a key and its game, or that delete the key. */
+void records_add_key(struct buffer *rows, const struct key *key, bool exists);
 
 /* Writes all the rows or none, and frees them. */
 void records_write(struct link *link, size_t shard, struct buffer *rows);

@@ -4,10 +4,8 @@
  */
 #include <stdlib.h>
 
-#include "server/store/clickhouse/private.h"
+#include "server/store/clickhouse/rollup.h"
 
-/* Every server rolls up once a minute, unless another has done so within this time. */
-#define BACKGROUND_LAG_S 30
 #define EXPIRY_INTERVAL_MS INT64_C(3600000)
 
 int32_t house_first_day(const struct settings *settings, int64_t now_ms)
@@ -54,14 +52,15 @@ static void delete_old_rows(const struct settings *settings, struct link *link, 
 int house_expire(struct store *store, int64_t now_ms)
 {
     struct clickhouse_store *self = clickhouse_store_of(store);
+    int more = rollup_in_background(store);
+    if (more < 0 || llabs(now_ms - self->expired_ms) < EXPIRY_INTERVAL_MS)
+        return more;
     struct link *link = house_begin(store);
-    house_roll_up(store, link, BACKGROUND_LAG_S);
-    if (llabs(now_ms - self->expired_ms) >= EXPIRY_INTERVAL_MS) {
-        delete_old_rows(store->settings, link, now_ms);
-        if (!link->error)
-            self->expired_ms = now_ms;
-    }
-    return house_end(store, link);
+    delete_old_rows(store->settings, link, now_ms);
+    int error = house_end(store, link);
+    if (!error)
+        self->expired_ms = now_ms;
+    return error ? error : more;
 }
 
 int house_measure(struct store *store, const char *app, struct store_usage *usage)

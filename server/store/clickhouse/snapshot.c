@@ -6,6 +6,7 @@
 
 #include "server/store/clickhouse/commit.h"
 #include "server/store/clickhouse/records.h"
+#include "server/store/clickhouse/rollup.h"
 
 /* A stack's name may have 32 KiB, and an answer 256 MiB. */
 #define NAMES_PER_QUERY 5000
@@ -104,14 +105,15 @@ void read_histogram(struct rows *rows, struct cell *cell, uint64_t counts[HISTOG
     cell->counts = counts + cell->first_slot;
 }
 
-static struct app_info read_info(struct store *store, struct link *link, const char *app)
+static struct app_info read_info(struct store *store, struct link *link, const char *table,
+                                 const char *app)
 {
     struct app_info info = {.name = app};
-    struct rows rows =
-        link_select(link, ALL_SHARDS,
-                    "SELECT min(day), max(day) FROM hiccup_server.sightings"
-                    " WHERE app = %ju AND day >= %d GROUP BY app",
-                    (uintmax_t)house_app_key(app), house_first_day(store->settings, unix_ms()));
+    struct rows rows = link_select(link, ALL_SHARDS,
+                                   "SELECT min(day), max(day) FROM hiccup_server.%s"
+                                   " WHERE app = %ju AND day >= %d GROUP BY app",
+                                   table, (uintmax_t)house_app_key(app),
+                                   house_first_day(store->settings, unix_ms()));
     while (rows_next(&rows)) {
         int32_t first = (int32_t)rows_number(&rows), last = (int32_t)rows_number(&rows);
         info.first_day = info.has_events && info.first_day < first ? info.first_day : first;
@@ -126,17 +128,17 @@ static struct link *begin_reading(struct store *store)
 {
     struct link *link = house_begin(store);
     house_check_place(link, FIRST_SHARD);
-    house_roll_up(store, link, store->settings->clickhouse_max_lag_ns / NS_PER_S);
     return link;
 }
 
+/* `usage` needs no rollup, so the list waits for no game. Its days include those of copies. */
 static int each_app(struct store *store, void (*take)(void *, const struct app_info *),
                     void *context)
 {
     struct link *link = begin_reading(store);
     struct rows rows = records_select(link, FIRST_SHARD, SPACE_APP, (struct document_id){0});
     for (struct stored_document record; records_next(&rows, &record);) {
-        struct app_info info = read_info(store, link, record.id.app);
+        struct app_info info = read_info(store, link, "usage", record.id.app);
         take(context, &info);
     }
     rows_free(&rows);
@@ -153,7 +155,8 @@ static int begin(struct store *store, const char *app, struct snapshot **snapsho
         return error ? error : -ENOENT;
     }
     free(record);
-    *info = read_info(store, link, app);
+    rollup_for_screen(store, link, app);
+    *info = read_info(store, link, "sightings", app);
     *snapshot = xcalloc(1, sizeof **snapshot);
     **snapshot = (struct snapshot){
         .store = store,
