@@ -41,7 +41,8 @@ struct link *link_new(const char *urls, const char *ca_file)
         struct clickhouse *shard = &link->shards[link->shard_count++];
         int error = clickhouse_open(shard, &(struct clickhouse_options){url, NULL, ca_file});
         if (error)
-            link_fail(link, error, "shard %zu: %s", link->shard_count, shard->why);
+            link_fail(link, error, "shard %zu of `shards`, which has spaces between its URLs: %s",
+                      link->shard_count, shard->why);
     }
     free(copy);
     if (link->shard_count == 0 || link->shard_count > MAX_SHARDS)
