@@ -13,10 +13,7 @@
 static bool check_game(struct request *request)
 {
     struct call call;
-    const char *unknown = request_unknown_query(request, (const char *[]){NULL});
-    if (unknown)
-        respond_error(request, 400, "this route has no parameter '%.40s'", unknown);
-    return !unknown && call_begin(&call, request, NULL) && call_end(&call);
+    return call_begin(&call, request, NULL) && call_end(&call);
 }
 
 static int newest_first(const void *a, const void *b)

@@ -78,7 +78,8 @@ json_t *collect_answers(const struct server *server, bool with_filters)
         "",
         test_printf("since=%.10s&until=%.10s", time_text(INT64_C(-12) * 86400000),
                     time_text(INT64_C(-3) * 86400000)),
-        test_printf("version=1.3&device=%s", first_value(filters, "devices")),
+        "version=1.3",
+        test_printf("device=%s", first_value(filters, "devices")),
         test_printf("scene=%s", first_value(filters, "scenes")),
         "gpu=none",
     };

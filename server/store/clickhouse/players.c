@@ -50,7 +50,7 @@ static uint64_t select_sessions(struct selection *selection, struct link *link, 
     return count;
 }
 
-/* As deleted_id() in batches.c. */
+/* As deleted_id() in prepared.c. */
 static void remember_messages(struct link *link, const struct selection *selection)
 {
     uint64_t entries = link_number(

@@ -136,7 +136,7 @@ static char *plan_step(struct link *link, size_t shard, struct backlog *backlog,
 {
     const uint64_t *sessions = backlog->sessions.items + backlog->done;
     size_t count = min_u64(backlog->sessions.count - backlog->done, backlog->window);
-    char *list = sql_list(sessions, count), *condition = NULL;
+    char *list = sql_set(sessions, count), *condition = NULL;
     struct rows rows = link_select(link, shard,
                                    "SELECT session, count() FROM hiccup_server.entries"
                                    " WHERE session IN (%s) GROUP BY session ORDER BY session",
@@ -159,7 +159,7 @@ static char *plan_step(struct link *link, size_t shard, struct backlog *backlog,
     /* Large sessions would otherwise be counted again for each step. */
     backlog->window = min_u64(2 * count, SESSIONS_PER_STEP);
     if (!condition) {
-        list = sql_list(sessions, count);
+        list = sql_set(sessions, count);
         condition = xprintf("session IN (%s)", list);
         free(list);
     }
