@@ -177,23 +177,29 @@ char *json_print(const cJSON *item)
     return text ? text : xstrdup("null");
 }
 
-cJSON *json_parse(const char *text, size_t size)
+cJSON *json_parse_until(const char *text, size_t size, const char **end)
 {
     /* cJSON's parser writes its last error to a global. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    const char *end = NULL;
+    *end = text;
     pthread_mutex_lock(&lock);
-    cJSON *item = cJSON_ParseWithLengthOpts(text, size, &end, false);
+    cJSON *item = cJSON_ParseWithLengthOpts(text, size, end, false);
     pthread_mutex_unlock(&lock);
 
     /* It also accepts anything after the value. */
-    for (; item && end < text + size; end++) {
-        if (!*end || !strchr(" \t\r\n", *end)) {
+    for (; item && *end < text + size; ++*end) {
+        if (!**end || !strchr(" \t\r\n", **end)) {
             cJSON_Delete(item);
             return NULL;
         }
     }
     return item;
+}
+
+cJSON *json_parse(const char *text, size_t size)
+{
+    const char *end;
+    return json_parse_until(text, size, &end);
 }
 
 /* The closing quote of the string that opens at `quote`, or else `end`. */

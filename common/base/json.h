@@ -48,6 +48,8 @@ ALLOCATES char *json_print(const cJSON *item);
 
 /* NULL unless all `size` bytes are one JSON value. Safe from any thread. */
 cJSON *json_parse(const char *text, size_t size);
+/* The same. After a failure, `end` points at or just past the fault. */
+cJSON *json_parse_until(const char *text, size_t size, const char **end);
 
 /*
  * As json_parse(), for JSON that will be printed again: each number is a raw item with its original

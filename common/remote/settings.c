@@ -122,18 +122,38 @@ static bool is_utf8(const char *text, size_t size)
     return same;
 }
 
+static void explain_syntax(const char *text, const char *fault, struct buffer *why)
+{
+    size_t line = 1, column = 1;
+    for (; text < fault; text++) {
+        line += *text == '\n';
+        column = *text == '\n' ? 1 : column + 1;
+    }
+    buffer_printf(why,
+                  "the file is not a JSON object: it has a syntax error near line %zu, column %zu"
+                  " (JSON allows no comments and no trailing commas)",
+                  line, column);
+}
+
 struct remote_settings *remote_settings_parse(const char *text, size_t size, struct buffer *why)
 {
     if (size > (size_t)REMOTE_MAX_BYTES) {
         buffer_printf(why, "the file is larger than %u KiB", REMOTE_MAX_BYTES / KIB);
         return NULL;
     }
+    if (has_nul(text, size) || !is_utf8(text, size)) {
+        buffer_printf(why, "the file is not a JSON object in UTF-8, or holds a NUL");
+        return NULL;
+    }
     struct remote_settings *settings = NULL;
-    cJSON *root = has_nul(text, size) || !is_utf8(text, size) ? NULL : json_parse(text, size);
+    const char *end;
+    cJSON *root = json_parse_until(text, size, &end);
     if (cJSON_IsObject(root))
         settings = read_settings(root, why);
+    else if (root || size == 0)
+        buffer_printf(why, "the file is not a JSON object; {} is the one that sets nothing");
     else
-        buffer_printf(why, "the file is not a JSON object in UTF-8");
+        explain_syntax(text, end, why);
     cJSON_Delete(root);
     return settings;
 }

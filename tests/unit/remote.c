@@ -43,7 +43,11 @@ START_TEST(values_can_be_written_as_in_the_config)
 END_TEST
 
 static const char *const bad_files[][2] = {
-    {"", "not a JSON object"},
+    {"", "not a JSON object; {} is"},
+    {"{\r\n  \"stacks\": false,\r\n}\r\n", "near line 3,"},
+    {"{\n  // for the beta\n  \"stacks\": false\n}", "near line 2,"},
+    {"{\"sample_rate\": NaN}", "near line 1, column 17"},
+    {"{}\n\n```", "near line 3, column 1"},
     {"[]", "not a JSON object"},
     {"{\"sample_rate\": 0.1", "not a JSON object"},
     {"{} {}", "not a JSON object"},
