@@ -1,9 +1,11 @@
 /* `hiccup status`: what the daemon is doing, and why nothing arrives. */
 #include "cli/base/cli.h"
+#include "cli/query/private_daemons.h"
 #include "cli/query/rpc.h"
 #include "cli/query/stores.h"
 #include "cli/status/diagnosis.h"
 #include "cli/status/stacks.h"
+#include "cli/status/text.h"
 
 /* Short, so that the rest of the status still prints when the store's disk stalls. */
 #define STORE_TIMEOUT_MS 3000
@@ -68,127 +70,53 @@ static cJSON *gather(struct buffer *why)
     return status;
 }
 
-/* A daemon from 0.1.0 does not tell them. */
-static void print_settings(const cJSON *game)
+/* The diagnosed status of the private daemon at that address, or NULL if none answers. */
+static cJSON *gather_private(const struct proto_address *address)
 {
-    if (!json_get(game, "sample_rate"))
-        return;
-    struct buffer remote = {0};
-    const cJSON *name;
-    cJSON_ArrayForEach (name, json_get(game, "set_remotely"))
-        buffer_printf(&remote, "%s%s", remote.size ? ", " : "; set remotely: ", name->valuestring);
-    cli_line(stdout, "%-10s  %s, sample_rate %g, interval %g s, stacks %s%s", "",
-             json_get_bool(game, "enabled") ? "enabled" : "disabled",
-             json_get_number(game, "sample_rate", 1), json_get_number(game, "interval_s", 0),
-             json_get_bool(game, "stacks") ? "on" : "off", buffer_text(&remote));
-    buffer_free(&remote);
-}
-
-static void print_game(const cJSON *game, const char *label)
-{
-    struct buffer state = {0};
-    const cJSON *reason;
-    cJSON_ArrayForEach (reason, json_get(game, "paused"))
-        buffer_printf(&state, "%s%s", state.size ? ", " : "paused: ", reason->valuestring);
-    if (!state.size)
-        buffer_printf(&state, "%.1f of %g s played", json_get_number(game, "played_s", 0),
-                      json_get_number(game, "interval_s", 0));
-    cli_line(stdout, "%-10s%s %s (pid %.0f, %s): %.0f frames, %.0f lost, %.0f reports; %s", label,
-             json_get_text(game, "app", ""), json_get_text(game, "app_version", ""),
-             json_get_number(game, "pid", 0), json_get_text(game, "source", ""),
-             json_get_number(game, "frames", 0), json_get_number(game, "frames_lost", 0),
-             json_get_number(game, "reports", 0), buffer_text(&state));
-    buffer_free(&state);
-    print_settings(game);
-}
-
-static void print_destination(const cJSON *destination, const char *label)
-{
-    const char *app = json_get_text(destination, "app", "");
-    const char *endpoint = json_get_text(destination, "endpoint", "");
-    const char *problem = json_get_text(destination, "problem", "");
-    char last[TIMESTAMP_SIZE] = "none yet";
-    uint64_t last_ms = json_get_count(destination, "last_delivery_unix_ms");
-    if (last_ms)
-        timestamp_format((int64_t)last_ms, last);
-    if (*endpoint)
-        cli_line(stdout, "%-10s%s%s%s; last delivery: %s", label, app, *app ? ": " : "", endpoint,
-                 last);
-    else
-        cli_line(stdout, "%-10s%s%sno endpoint", label, app, *app ? ": " : "");
-    if (*endpoint && *problem)
-        cli_line(stdout, "%-10s  %s (next try in %.0f s)", "", problem,
-                 json_get_number(destination, "retry_in_s", 0));
-}
-
-static void print_settings_file(const cJSON *file, const char *label)
-{
-    char fetched[TIMESTAMP_SIZE] = "none yet";
-    uint64_t fetched_ms = json_get_count(file, "fetched_unix_ms");
-    if (fetched_ms)
-        timestamp_format((int64_t)fetched_ms, fetched);
-    cli_line(stdout, "%-10s%s; last good file: %s", label, json_get_text(file, "url", ""), fetched);
-    if (json_get(file, "problem"))
-        cli_line(stdout, "%-10s  %s", "", json_get_text(file, "problem", ""));
-}
-
-static void print_events(const cJSON *app, const char *label)
-{
-    cli_line(stdout, "%-10s%s: %.0f waiting, %.0f delivered, %.0f rejected, %.0f local only", label,
-             json_get_text(app, "app", ""), json_get_number(app, "waiting", 0),
-             json_get_number(app, "delivered", 0), json_get_number(app, "rejected", 0),
-             json_get_number(app, "local", 0));
-    const char *user_id = json_get_text(app, "user_id", "");
-    if (json_get(app, "anonymous_id"))
-        cli_line(stdout, "%-10s  anonymous id %s%s%s", "", json_get_text(app, "anonymous_id", ""),
-                 *user_id ? ", user id " : "", user_id);
-}
-
-static void print_list(const char *label, const cJSON *list,
-                       void (*print)(const cJSON *item, const char *label))
-{
-    if (!cJSON_GetArraySize(list))
-        cli_line(stdout, "%-10snone", label);
-    const cJSON *item;
-    cJSON_ArrayForEach (item, list)
-        print(item, item == list->child ? label : "");
-}
-
-static void print_store(const cJSON *store)
-{
-    if (store && !json_get(store, "apps"))
-        cli_line(stdout, "Events    unknown: %s", json_get_text(store, "error", ""));
-    else
-        print_list("Events", json_get(store, "apps"), print_events);
-    if (json_get_count(store, "evicted_unsent"))
-        cli_line(stdout, "%-10s%.0f unsent events were dropped to stay within max_store_size", "",
-                 json_get_number(store, "evicted_unsent", 0));
-}
-
-static void print_status(const cJSON *status)
-{
-    if (json_get_bool(status, "running")) {
-        const char *config = json_get_text(status, "config", "");
-        cli_line(stdout, "Daemon    hiccupd %s (pid %.0f) on %s",
-                 json_get_text(status, "version", ""), json_get_number(status, "pid", 0),
-                 json_get_text(status, "socket", ""));
-        cli_line(stdout, "Config    %s", *config ? config : "none; the defaults apply");
-        print_list("Games", json_get(status, "games"), print_game);
-        print_list("Delivery", json_get(status, "destinations"), print_destination);
-        if (cJSON_GetArraySize(json_get(status, "remote_settings")))
-            print_list("Settings", json_get(status, "remote_settings"), print_settings_file);
-    } else {
-        cli_line(stdout, "Daemon    not running");
+    int fd = proto_connect(address);
+    if (fd < 0)
+        return NULL;
+    struct buffer ignored = {0};
+    cJSON *status = rpc_ask_json(fd, rpc_request("status"), RPC_GREETING_MS, &ignored);
+    if (status) {
+        json_add_bool(status, "running", true);
+        json_add_text(status, "socket", address->name);
+        json_add(status, "store", summarize(&(struct store_location){.has_daemon = true}, fd));
+        diagnose(status);
     }
-    stacks_print(status);
-    print_store(json_get(status, "store"));
-    const cJSON *other;
-    cJSON_ArrayForEach (other, json_get(status, "other_stores")) {
-        cli_line(stdout, "Store     %s", json_get_text(other, "state_dir", ""));
-        print_store(other);
+    buffer_free(&ignored);
+    close(fd);
+    return status;
+}
+
+/* An array with the status of each private daemon that runs, but for the one at `known_socket`. */
+static cJSON *gather_all_private(const char *known_socket)
+{
+    cJSON *daemons = cJSON_CreateArray();
+    struct proto_address *addresses;
+    size_t count = private_daemons_find(&addresses);
+    for (size_t i = 0; i < count; i++) {
+        bool is_known = !strcmp(addresses[i].name, known_socket);
+        cJSON *status = is_known ? NULL : gather_private(&addresses[i]);
+        if (status)
+            json_add(daemons, NULL, status);
     }
-    putchar('\n');
-    cli_line(stdout, "%s", json_get_text(status, "explanation", ""));
+    free(addresses);
+    return daemons;
+}
+
+/* For the rest of a private daemon's status, a script sets $HICCUP_SOCKET to its "socket". */
+static void print_json(cJSON *status, const cJSON *private_daemons)
+{
+    static const char *const members[] = {"socket", "state_dir", "diagnosis", "explanation"};
+    cJSON *list = json_add(status, "private_daemons", cJSON_CreateArray());
+    const cJSON *daemon;
+    cJSON_ArrayForEach (daemon, private_daemons) {
+        cJSON *item = json_add(list, NULL, cJSON_CreateObject());
+        for (size_t i = 0; i < COUNT_OF(members); i++)
+            json_add_text(item, members[i], json_get_text(daemon, members[i], ""));
+    }
+    rpc_print_overview(status);
 }
 
 static int run(int argc, char **argv)
@@ -208,10 +136,12 @@ static int run(int argc, char **argv)
 
     diagnose(status);
     stacks_advise(status);
+    cJSON *private_daemons = gather_all_private(json_get_text(status, "socket", ""));
     if (json)
-        rpc_print_overview(status);
+        print_json(status, private_daemons);
     else
-        print_status(status);
+        status_print(status, private_daemons);
+    cJSON_Delete(private_daemons);
     int result = json_get_bool(status, "running") ? EXIT_DONE : EXIT_FAILED;
     if (json_get(status, "stores_error"))
         result = cli_fail("%s", json_get_text(status, "stores_error", ""));
@@ -225,7 +155,7 @@ const struct command command_status = {
     .help = "Usage: hiccup status [--json]\n"
             "Show the connected games and their settings, the events that wait, your ids and the\n"
             "last delivery, and say in a sentence what keeps reports from arriving. The exit\n"
-            "status is 1 with no daemon.\n"
+            "status is 1 with no daemon, not counting those that games start for themselves.\n"
             "\n"
             "      --json                 print one JSON object\n",
     .run = run,

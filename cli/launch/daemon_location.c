@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/base/cli.h"
+#include "cli/query/private_daemons.h"
 #include "cli/query/stores.h"
 #include "common/base/files.h"
 #include "common/base/hash.h"
@@ -49,14 +50,8 @@ void daemon_location_private(struct daemon_location *location, const char *confi
 {
     *location = (struct daemon_location){.private = true, .config_path = config_path};
     location->state_dir = private_state_dir(config_path, app, command);
-
-    /* An abstract socket needs no folder, has no path that can be too long, and leaves no file. */
-    char *name = xprintf("@hiccup-%u-%016" PRIx64, geteuid(),
-                         hash_text(location->state_dir ? location->state_dir : command));
-    proto_address_set(&location->address, name, "");
-    location->address.same_user = true;
-    setenv("HICCUP_SOCKET", name, 1);
-    free(name);
+    location->address = private_daemon_address(location->state_dir ? location->state_dir : command);
+    setenv("HICCUP_SOCKET", location->address.name, 1);
 }
 
 void daemon_location_record(const struct daemon_location *location)

@@ -122,7 +122,8 @@ static const char *check_all(const cJSON *status, struct buffer *out)
     if (!json_get_bool(status, "running")) {
         buffer_add_text(out,
                         "No daemon is running, so nothing is measured or sent: start hiccupd, or "
-                        "its service with 'systemctl --user enable --now hiccupd.socket'.");
+                        "its service with 'systemctl --user enable --now hiccupd.socket'. "
+                        "A game that ships hiccup starts its own: ask again while it plays.");
         return "no_daemon";
     }
     const char *error = json_get_text(json_get(status, "store"), "error", "");

@@ -435,6 +435,34 @@ START_TEST(a_private_launch_ignores_the_users_daemon_and_leaves_no_process)
 }
 END_TEST
 
+START_TEST(status_explains_a_private_daemon_while_its_game_plays)
+{
+    struct rig rig = without_daemon();
+    receiver_set_fault(rig.receiver, (struct receiver_fault){.status = 401});
+    rig_configure(&rig, _i ? test_printf("[daemon]\nstate_dir = %s//own", sandbox_path(".")) : "");
+    pid_t launcher = start_waiting_game("a", true);
+    WAIT_UNTIL(strstr(RUN(HICCUP, "status").out, "Events are kept but not delivered"));
+    const char *text = RUN(HICCUP, "status").out;
+    assert_contains(text, "Games     a ");
+    assert_contains(text, "HTTP 401");
+    assert_lacks(text, "No daemon");
+
+    json_t *status = json_loads(RUN(HICCUP, "status", "--json").out, 0, NULL);
+    json_t *daemons = json_object_get(status, "private_daemons");
+    ck_assert_str_eq(get_text(status, "diagnosis"), "no_daemon");
+    ck_assert_uint_eq(json_array_size(daemons), 1);
+    ck_assert_str_eq(get_text(json_array_get(daemons, 0), "diagnosis"), "delivery_fault");
+    const char *address =
+        test_printf("HICCUP_SOCKET=%s", get_text(json_array_get(daemons, 0), "socket"));
+    assert_contains(RUN_OK("env", address, HICCUP, "status", "--json"), "\"private_daemons\":[]");
+    json_decref(status);
+
+    end_waiting_game("a", launcher);
+    assert_contains(RUN(HICCUP, "status").out, "No daemon");
+    rig_stop(&rig);
+}
+END_TEST
+
 START_TEST(what_an_endpoint_never_answers_goes_out_at_the_next_launch)
 {
     struct rig rig = without_daemon();
@@ -567,6 +595,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_sandbox_that_hides_the_runtime_dir_still_reaches_the_daemon);
     tcase_add_loop_test(quick, a_private_launch_ignores_the_users_daemon_and_leaves_no_process, 0,
                         2);
+    tcase_add_loop_test(quick, status_explains_a_private_daemon_while_its_game_plays, 0, 2);
     tcase_add_test(quick, what_an_endpoint_never_answers_goes_out_at_the_next_launch);
     tcase_add_loop_test(quick, the_game_runs_although_the_daemon_cannot, 0, 3);
     tcase_add_test(quick, steams_libraries_are_for_the_game_alone);
