@@ -159,8 +159,9 @@ $(BUILD)/gen/paths.sed: FORCE
 		INCLUDEDIR DATADIR SYSCONFDIR,$(name) '$($(name))') >$@.new && { $(keep_if_same); }
 .PHONY: FORCE
 
-# The config is the administrator's: it is installed only if absent, and removed only if unchanged.
-CONFIG := $(DESTDIR)$(SYSCONFDIR)/hiccup/hiccupd.conf
+# A config is the administrator's: it is installed only if absent, and removed only if unchanged.
+CONFIG_NAMES += hiccupd.conf
+CONFIG_DIR := $(DESTDIR)$(SYSCONFDIR)/hiccup
 LDCONFIG := $(if $(DESTDIR),,$(if $(filter /etc,$(SYSCONFDIR)),ldconfig))
 OWN_FOLDERS := $(addsuffix /hiccup,$(DATADIR) $(LIBDIR) $(LIBDIR)/cmake $(SYSCONFDIR))
 INSTALLS += $(call installs,$(wildcard client/include/*),$(INCLUDEDIR)) \
@@ -171,12 +172,14 @@ install: $(foreach pair,$(INSTALLS),$(firstword $(subst :, ,$(pair))))
 		if [ -L $$from ]; then cp -Pf $$from "$$to"; \
 		elif [ -x $$from ]; then install -m 755 $$from "$$to"; \
 		else install -m 644 $$from "$$to"; fi; done
-	@[ -e "$(CONFIG)" ] || install -D -m 644 config/hiccupd.conf "$(CONFIG)"
+	@set -e; for name in $(CONFIG_NAMES); do to="$(CONFIG_DIR)/$$name"; \
+		[ -e "$$to" ] || install -D -m 644 config/$$name "$$to"; done
 	@$(LDCONFIG)
 	@echo "Installed under $(DESTDIR)$(PREFIX)"
 uninstall:
 	@for pair in $(INSTALLS); do rm -f "$(DESTDIR)$${pair#*:}"; done
-	@if cmp -s config/hiccupd.conf "$(CONFIG)"; then rm "$(CONFIG)"; fi
+	@for name in $(CONFIG_NAMES); do to="$(CONFIG_DIR)/$$name"; \
+		if cmp -s config/$$name "$$to"; then rm "$$to"; fi; done
 	@for folder in $(OWN_FOLDERS); do [ ! -d "$(DESTDIR)$$folder" ] || \
 		find "$(DESTDIR)$$folder" -type d -empty -delete; done
 	@$(LDCONFIG)

@@ -38,6 +38,8 @@ ifneq ($(strip $(HAVE_SERVER)),)
 ALL += $(BUILD)/bin/hiccup-server $(SERVER_UNIT)
 INSTALLS += $(call installs,$(BUILD)/bin/hiccup-server,$(BINDIR)) \
 	$(call installs,$(SERVER_UNIT),$(SYSTEM_UNIT_DIR))
+# The server looks for its config in /etc alone.
+CONFIG_NAMES += $(if $(filter /etc,$(SYSCONFDIR)),hiccup-server.conf)
 else ifneq ($(filter install,$(MAKECMDGOALS)),)
 $(info libmicrohttpd, GnuTLS or Chart.js is missing, so hiccup-server is left out.)
 endif

@@ -41,7 +41,8 @@ START_TEST(make_install_puts_each_file_where_it_did)
         test_skip("the list is of x86-64");
     const char *script =
         "env -u MAKEFLAGS -u MAKELEVEL make -s -C \"$0\" PREFIX=/usr/local BUILD=\"$PWD/unused\" "
-        "--eval 'paths: ; @echo $(CONFIG) $(INSTALLS)' paths | tr ' ' '\\n' | "
+        "--eval 'paths: ; @echo $(CONFIG_NAMES:%=$(CONFIG_DIR)/%) $(INSTALLS)' paths | "
+        "tr ' ' '\\n' | "
         "sed 's/.*://; s/\\.so\\." HICCUP_BUILD_VERSION "$/.so.VERSION/; /man3.hiccup_/d' >found; "
         "awk 'FNR == NR { found[$1] = 1; next } /^\\/\\// { next } "
         "{ part[$2] = $1; if ($2 in found || $1 == \"always\") is_built[$1] = 1 } "
