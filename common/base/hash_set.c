@@ -4,6 +4,9 @@
 
 #include "common/base/hash.h"
 
+/* A smaller set grows fourfold, which costs little memory and saves most of the rehashing. */
+#define SMALL_SLOTS 4096
+
 uint64_t hash_set_key(const char *text)
 {
     /* SplitMix64's finalizer. */
@@ -24,7 +27,7 @@ static uint64_t *slot_for(const struct hash_set *set, uint64_t key)
 static void grow(struct hash_set *set)
 {
     struct hash_set old = *set;
-    set->capacity = old.capacity ? 2 * old.capacity : 2;
+    set->capacity = old.capacity < SMALL_SLOTS ? max_u64(4 * old.capacity, 4) : 2 * old.capacity;
     set->slots = xcalloc(set->capacity, sizeof *set->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i])
@@ -39,11 +42,14 @@ bool hash_set_has(const struct hash_set *set, uint64_t key)
 
 bool hash_set_add(struct hash_set *set, uint64_t key)
 {
-    if (hash_set_has(set, key))
+    uint64_t *slot = set->count > 0 ? slot_for(set, key) : NULL;
+    if (slot && *slot)
         return false;
-    if (2 * set->count >= set->capacity)
+    if (!slot || 2 * set->count >= set->capacity) {
         grow(set);
-    *slot_for(set, key) = key;
+        slot = slot_for(set, key);
+    }
+    *slot = key;
     set->count++;
     return true;
 }

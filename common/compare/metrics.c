@@ -71,7 +71,7 @@ struct draws {
 struct sample {
     const struct cell_list *units;
     struct metric_totals totals;
-    double resampled[ALL_METRICS][RESAMPLES];
+    double resampled[][RESAMPLES];
 };
 
 void metric_totals_add(struct metric_totals *totals, const struct cell *cell)
@@ -188,23 +188,25 @@ static void resample_measure(const struct cell_list *units, const uint8_t *times
 
 static void resample_ratios(struct sample *sample, const uint8_t *times, size_t metric_count)
 {
-    double(*sums)[RESAMPLES] = xcalloc(MEASURES, sizeof *sums);
-    bool is_resampled[MEASURES] = {0};
+    double *sums[MEASURES] = {0};
     for (size_t i = 0; i < metric_count; i++) {
         const struct metric *metric = &metrics[i];
         if (metric->percentile > 0)
             continue;
         const enum measure needed[] = {metric->sum, metric->per};
         for (size_t k = 0; k < COUNT_OF(needed); k++) {
-            if (!is_resampled[needed[k]] && sample->totals.sums[needed[k]] > 0)
+            if (sums[needed[k]])
+                continue;
+            sums[needed[k]] = xcalloc(RESAMPLES, sizeof(double));
+            if (sample->totals.sums[needed[k]] > 0)
                 resample_measure(sample->units, times, needed[k], sums[needed[k]]);
-            is_resampled[needed[k]] = true;
         }
         for (size_t round = 0; round < RESAMPLES; round++)
             sample->resampled[i][round] =
                 ratio_value(metric, sums[metric->sum][round], sums[metric->per][round]);
     }
-    free(sums);
+    for (size_t i = 0; i < MEASURES; i++)
+        free(sums[i]);
 }
 
 /* For each filled slot of a side, how many frames each unit has up to and in it. */
@@ -282,7 +284,7 @@ static void resample_percentiles(struct sample *sample, const uint8_t *times)
 static struct sample *resample(const struct cell_list *units, const uint8_t *times,
                                size_t metric_count)
 {
-    struct sample *sample = xcalloc(1, sizeof *sample);
+    struct sample *sample = xcalloc(1, sizeof *sample + metric_count * sizeof *sample->resampled);
     sample->units = units;
     for (size_t i = 0; i < units->count; i++)
         metric_totals_add(&sample->totals, units->items[i]);

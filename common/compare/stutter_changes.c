@@ -6,74 +6,99 @@
 
 /* One side, seen from one stutter of B. */
 struct view {
-    const struct side *side;
-    struct cell_list units;        /* of all its windows */
-    const struct stutter **owners; /* the stutter of each variant */
+    const struct stutters *stutters;
+    struct cell_list units; /* of all its windows */
     const struct stutter *subject;
+
+    /* The side's variant cells, looked up once for all subjects. */
+    struct loss {
+        size_t unit;    /* its index */
+        size_t stutter; /* likewise */
+        const struct cell *cell;
+    } * losses;
+    size_t loss_count;
 };
 
-static bool is_any(const void *context, const char *value)
+static bool is_any_value(const void *context, const char *value)
 {
     (void)context, (void)value;
     return true;
 }
 
+static int by_unit(const void *unit, const void *item)
+{
+    return strcmp(unit, (*(struct cell *const *)item)->unit);
+}
+
 static struct view view_of(const struct side *side, const struct stutters *stutters)
 {
     struct view view = {
-        .side = side,
-        .units = side_units(side, &side->cells, is_any, NULL),
-        .owners = xcalloc(side->hiccups.variant_count, sizeof(void *)),
+        .stutters = stutters,
+        .units = side_units(side, &side->cells, is_any_value, NULL),
+        .losses = xcalloc(side->variant_cells.count, sizeof *view.losses),
     };
+    size_t *owners = xcalloc(side->hiccups.variant_count, sizeof *owners);
     for (size_t i = 0; i < stutters->count; i++)
         for (size_t j = 0; j < stutters->items[i].variant_count; j++)
-            view.owners[stutters->items[i].variants[j]->index] = &stutters->items[i];
+            owners[stutters->items[i].variants[j]->index] = i;
+    for (size_t i = 0; i < side->variant_cells.count && view.units.count > 0; i++) {
+        const struct cell *cell = side->variant_cells.items[i];
+        struct cell **unit = bsearch(side_unit_of(side, cell->unit), view.units.items,
+                                     view.units.count, sizeof(void *), by_unit);
+        if (unit)
+            view.losses[view.loss_count++] = (struct loss){
+                (size_t)(unit - view.units.items), owners[strtoul(cell->value, NULL, 10)], cell};
+    }
+    free(owners);
     return view;
 }
 
-static const struct stutter *owner_of(const struct view *view, const char *value)
+static bool is_any(const struct stutter *stutter, const struct stutter *subject)
 {
-    return view->owners[strtoul(value, NULL, 10)];
+    (void)stutter, (void)subject;
+    return true;
 }
 
-static bool is_subject(const void *context, const char *value)
+static bool is_subject(const struct stutter *stutter, const struct stutter *subject)
 {
-    const struct view *view = context;
-    return !strcmp(owner_of(view, value)->id, view->subject->id);
+    return !strcmp(stutter->id, subject->id);
 }
 
 /* Different ids prove nothing where a stack or its symbols are missing. */
-static bool is_surely_another(const void *context, const char *value)
+static bool is_surely_another(const struct stutter *stutter, const struct stutter *subject)
 {
-    const struct view *view = context;
-    const struct stutter *stutter = owner_of(view, value);
-    if (strcmp(stutter->cause, view->subject->cause) != 0)
+    if (strcmp(stutter->cause, subject->cause) != 0)
         return true;
-    return stutter->kind == STUTTER_NAMED && view->subject->kind == STUTTER_NAMED &&
-           !is_subject(view, value);
+    return stutter->kind == STUTTER_NAMED && subject->kind == STUTTER_NAMED &&
+           !is_subject(stutter, subject);
 }
 
 /*
  * Returns the side's units with either the hiccups that are `wanted`, or
  * with `rest` all that their windows count besides those.
  */
-static struct cell_list select_hiccups(const struct view *view,
-                                       bool (*wanted)(const void *, const char *), bool rest)
+static struct cell_list
+select_hiccups(const struct view *view,
+               bool (*wanted)(const struct stutter *, const struct stutter *), bool rest)
 {
     static const enum measure measures[] = {MEASURE_HICCUPS, MEASURE_LOST_MS};
-    struct cell_list chosen = side_units(view->side, &view->side->variant_cells, wanted, view);
+    bool *is_wanted = xcalloc(view->stutters->count, sizeof *is_wanted);
+    for (size_t i = 0; i < view->stutters->count; i++)
+        is_wanted[i] = wanted(&view->stutters->items[i], view->subject);
     struct cell_list units = {0};
-    /* Both lists are sorted by unit. */
-    for (size_t i = 0, at = 0; i < view->units.count; i++) {
+    for (size_t i = 0; i < view->units.count; i++)
+        cell_list_add(&units, view->units.items[i]->unit, "");
+    for (const struct loss *loss = view->losses; loss < view->losses + view->loss_count; loss++)
+        for (size_t j = 0; j < COUNT_OF(measures) && is_wanted[loss->stutter]; j++)
+            units.items[loss->unit]->sums[measures[j]] += loss->cell->sums[measures[j]];
+    free(is_wanted);
+
+    for (size_t i = 0; i < units.count; i++) {
         const struct cell *all = view->units.items[i];
-        while (at < chosen.count && strcmp(chosen.items[at]->unit, all->unit) < 0)
-            at++;
-        bool found = at < chosen.count && !strcmp(chosen.items[at]->unit, all->unit);
-        struct cell *unit = cell_list_add(&units, all->unit, "");
-        for (size_t j = 0; j < COUNT_OF(measures); j++) {
-            uint64_t sum = found ? chosen.items[at]->sums[measures[j]] : 0;
+        struct cell *unit = units.items[i];
+        for (size_t j = 0; j < COUNT_OF(measures) && rest; j++) {
             uint64_t total = all->sums[measures[j]];
-            unit->sums[measures[j]] = rest ? total - min_u64(total, sum) : sum;
+            unit->sums[measures[j]] = total - min_u64(total, unit->sums[measures[j]]);
         }
         /* The test leaves out the time lost to other stutters, or a big one would hide the rest. */
         uint64_t played = unit->sums[MEASURE_PLAYED_S] = all->sums[MEASURE_FAMILY_S];
@@ -81,7 +106,6 @@ static struct cell_list select_hiccups(const struct view *view,
         uint64_t others_s = (lost - min_u64(lost, unit->sums[MEASURE_LOST_MS])) / 1000;
         unit->sums[MEASURE_FAMILY_S] = played - min_u64(played, others_s);
     }
-    cell_list_free(&chosen);
     return units;
 }
 
@@ -150,7 +174,7 @@ void comparison_find_stutters(struct comparison *comparison, struct symbol_cache
     draws_free(draws);
     for (size_t i = 0; i < 2; i++) {
         cell_list_free(&views[i].units);
-        free(views[i].owners);
+        free(views[i].losses);
     }
 }
 

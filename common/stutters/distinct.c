@@ -5,6 +5,8 @@
 
 #define INDEX_BITS 15
 #define REGISTERS (1U << INDEX_BITS)
+#define MAX_RANK (64 - INDEX_BITS + 1)
+#define LANES 8
 
 static void raise_register(struct distinct *distinct, size_t index, uint8_t rank)
 {
@@ -29,10 +31,13 @@ static void start_estimating(struct distinct *distinct)
 
 void distinct_add_key(struct distinct *distinct, uint64_t key)
 {
+    /* Adding one key too many first would double the set just before it is dropped. */
+    if (distinct->exact.count == DISTINCT_MAX_EXACT && !hash_set_has(&distinct->exact, key))
+        start_estimating(distinct);
     if (distinct->registers)
         add_to_registers(distinct, key);
-    else if (hash_set_add(&distinct->exact, key) && distinct->exact.count > DISTINCT_MAX_EXACT)
-        start_estimating(distinct);
+    else
+        hash_set_add(&distinct->exact, key);
 }
 
 void distinct_add(struct distinct *distinct, const char *text)
@@ -66,12 +71,18 @@ uint64_t distinct_count(const struct distinct *distinct)
 {
     if (!distinct->registers)
         return distinct->exact.count;
-    uint32_t with_rank[UINT8_MAX + 1] = {0};
-    for (size_t i = 0; i < REGISTERS; i++)
-        with_rank[distinct->registers[i]]++;
-    double sum = REGISTERS * sigma((double)with_rank[0] / REGISTERS);
-    for (int rank = 1; rank <= UINT8_MAX; rank++)
-        sum += ldexp(with_rank[rank], -rank);
+    /* Neighbours mostly have the same rank, and would wait for each other at a single counter. */
+    uint32_t with_rank[MAX_RANK + 1][LANES] = {0};
+    for (size_t i = 0; i < REGISTERS; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            with_rank[distinct->registers[i + lane]][lane]++;
+    double sum = 0;
+    for (int rank = 0; rank <= MAX_RANK; rank++) {
+        double count = 0;
+        for (size_t lane = 0; lane < LANES; lane++)
+            count += with_rank[rank][lane];
+        sum += rank ? ldexp(count, -rank) : REGISTERS * sigma(count / REGISTERS);
+    }
     return (uint64_t)llround((double)REGISTERS * REGISTERS / (2 * M_LN2) / sum);
 }
 

@@ -100,7 +100,7 @@ static struct grouping facet_grouping(struct facet_counter *of, enum dimension d
 {
     return (struct grouping){.keys = {key_of(dimension)},
                              .key_count = 1,
-                             .flags = TOTAL_SESSIONS,
+                             .flags = TOTAL_SESSIONS | TOTAL_ONLY_SESSION_COUNT,
                              .limit = MAX_TABLE_VALUES,
                              .take = take_facet,
                              .context = of};

@@ -241,7 +241,8 @@ static void add_group(struct reader *reader, const struct row *rows, size_t coun
 
     /* A row knows its own counts, but a session may be in several rows. */
     bool recounts = (flags & TOTAL_SESSIONS) && count > 1;
-    bool with_shares = recounts && reader->rollup->source != SOURCE_HICCUPS;
+    bool with_shares =
+        recounts && reader->rollup->source != SOURCE_HICCUPS && !(flags & TOTAL_ONLY_SESSION_COUNT);
     for (size_t i = 0; i < count; i++) {
         struct session_counts own =
             add_sums(reader, &rows[i], flags & TOTAL_HISTOGRAMS, &sum->total);

@@ -4,7 +4,6 @@
 
 #include "server/rollups/top.h"
 #include "server/store/sqlite/blocks.h"
-#include "server/store/sqlite/names.h"
 
 static struct block_filter block_filter_of(const struct scan *scan)
 {
@@ -44,7 +43,7 @@ static void add_session(struct scan *scan, const struct session_info *session, v
 
 /* A total may need two texts at once. */
 struct texts {
-    struct db *db;
+    struct scan *scan;
     char *latest[MAX_GROUP_KEYS];
     size_t count;
 };
@@ -55,7 +54,7 @@ static const char *text_of(void *context, enum dimension dimension, uint64_t id)
     struct texts *texts = context;
     char **text = &texts->latest[texts->count++ % MAX_GROUP_KEYS];
     free(*text);
-    return *text = xstrdup(names_text(texts->db, id));
+    return *text = xstrdup(scan_text(texts->scan, id));
 }
 
 void across_add_up(struct scan *scan, const struct grouping *groupings, size_t count)
@@ -77,7 +76,7 @@ void across_add_up(struct scan *scan, const struct grouping *groupings, size_t c
     totals_scans_free(&unanswered);
     totals_scans_free(&all);
 
-    struct texts texts = {.db = scan->db};
+    struct texts texts = {.scan = scan};
     for (size_t i = 0; i < count; i++)
         totals_finish(&adding.totals[i], &(struct name_source){text_of, &texts});
     for (size_t i = 0; i < MAX_GROUP_KEYS; i++)

@@ -38,15 +38,27 @@ static uint64_t number_at(sqlite3_stmt *row, int column)
     return (uint64_t)sqlite3_column_int64(row, column);
 }
 
-static struct name name_at(struct scan *scan, sqlite3_stmt *row, int column)
+static const char *cached_text(struct scan *scan, uint64_t id)
 {
-    uint64_t id = number_at(row, column);
-    const char *text = id && scan->with_texts ? id_map_get(&scan->texts, id) : "";
+    const char *text = id_map_get(&scan->texts, id);
     if (!text) {
         text = id_map_put(&scan->texts, id, xstrdup(names_text(scan->db, id)));
         scan->text_bytes += strlen(text) + BYTES_PER_TEXT;
     }
-    return (struct name){id, text};
+    return text;
+}
+
+const char *scan_text(struct scan *scan, uint64_t id)
+{
+    if (scan->text_bytes > MAX_TEXT_BYTES)
+        scan_end(scan);
+    return cached_text(scan, id);
+}
+
+static struct name name_at(struct scan *scan, sqlite3_stmt *row, int column)
+{
+    uint64_t id = number_at(row, column);
+    return (struct name){id, id && scan->with_texts ? cached_text(scan, id) : ""};
 }
 
 /* Moves to the next slice. No text of the one before is in use any more. */

@@ -21,6 +21,9 @@ struct scan {
 struct scan scan_begin(struct db *db, int64_t app, const struct filter *filter, bool with_texts);
 void scan_end(struct scan *scan);
 
+/* The text of a name. It lasts until the scan is next used. */
+const char *scan_text(struct scan *scan, uint64_t id);
+
 struct session_visitor {
     void (*visit)(struct scan *scan, const struct session_info *session, void *context);
     void *context;
