@@ -59,7 +59,8 @@ static void set_headlines(struct counters *counters, enum counter first, const c
     for (enum headline i = 0; i < HEADLINES; i++) {
         double value = json_get_number(json, figures[i].name, NAN);
         if (!isnan(value))
-            counters_set(counters, (enum counter)(first + i), labels, value * figures[i].factor);
+            counters_set(counters, (enum counter)(first + (unsigned)i), labels,
+                         value * figures[i].factor);
     }
     cJSON_Delete(json);
 }
