@@ -10,7 +10,7 @@
 #define MAX_STACK_TEXT_BYTES ((size_t)16 * MIB)
 #define MAX_ADDRESSES 100000
 
-const char *const status_names[STATUSES + 1] = {"new", "ongoing", "resolved", "regressed"};
+const char *const status_names[STATUSES] = {"new", "ongoing", "resolved", "regressed"};
 
 /* What a version's events can tell about its stutters. Both count sessions, as sightings do. */
 struct version_traits {

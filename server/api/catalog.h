@@ -23,8 +23,7 @@ enum stutter_status {
     STATUSES,
 };
 
-/* It ends with NULL. */
-extern const char *const status_names[STATUSES + 1];
+extern const char *const status_names[STATUSES];
 
 struct history {
     char id[STUTTER_ID_SIZE];

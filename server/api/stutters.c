@@ -1,4 +1,6 @@
 /* The list of stutters. */
+#include <string.h>
+
 #include "server/api/figures.h"
 #include "server/api/routes.h"
 #include "server/api/stutter_scan.h"
@@ -21,11 +23,31 @@ static void add_missing_symbols(cJSON *list, struct id_map *listed, const struct
     }
 }
 
+/* Returns a bit for each status that the parameter lists, or without it for all. */
+static unsigned read_statuses(struct call *call)
+{
+    const char *text = call_text(call, "status");
+    unsigned wanted = text ? 0 : ~0U;
+    while (text) {
+        size_t length = strcspn(text, ",");
+        enum stutter_status status = 0;
+        while (status < STATUSES && (strlen(status_names[status]) != length ||
+                                     strncmp(text, status_names[status], length) != 0))
+            status++;
+        if (status == STATUSES)
+            call_fail(call, 400,
+                      "status must be new, ongoing, resolved or regressed, or several "
+                      "of them with commas");
+        wanted |= 1U << status;
+        text = text[length] ? text + length + 1 : NULL;
+    }
+    return wanted;
+}
+
 static cJSON *answer(struct call *call)
 {
     size_t limit = call_number(call, "limit", 1, MAX_LIMIT, DEFAULT_LIMIT);
-    enum stutter_status wanted =
-        (enum stutter_status)call_choice(call, "status", status_names, STATUSES);
+    unsigned wanted = read_statuses(call);
     if (call->error_status)
         return NULL;
     struct stutter_scan scan;
@@ -39,7 +61,7 @@ static cJSON *answer(struct call *call)
         struct stutter *stutter = &scan.stutters.items[i];
         lost_ns = add_saturating(lost_ns, stutter->totals.lost_ns);
         const struct history *history = catalog_find(&scan.catalog, stutter->id);
-        if (wanted != STATUSES && catalog_status(&scan.catalog, history) != wanted)
+        if (!(wanted & 1U << catalog_status(&scan.catalog, history)))
             continue;
         if (total < limit)
             listed[total] = stutter;

@@ -333,6 +333,9 @@ START_TEST(weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_mark
     open_screen("Stutters");
     activate(".stutter a", "decode_texture");
     mark_resolved("1.4");
+    open_screen("Overview");
+    assert_contains(card("Fix first"), "take_lock Regressed");
+    assert_lacks(card("Fix first"), "decode_texture");
     open_screen("Stutters");
     assert_usable();
     activate(".tabs a", "Resolved");
@@ -349,6 +352,44 @@ START_TEST(weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_mark
     activate("button", "Try again");
     assert_contains(texts(".heading"), "The server cannot be reached.");
     browser_close(browser);
+}
+END_TEST
+
+/* Twenty players' sessions, each of one report with these properties and a hiccup without a stack.
+ */
+static void post_version(const struct server *server, const char *version, const char *properties,
+                         const char *cause)
+{
+    for (unsigned i = 0; i < 20; i++) {
+        const char *id = test_printf("%s-%u", version, i);
+        const char *head = test_printf("\"anonymousId\":\"%s\",\"context\":{\"app\":{\"version\":"
+                                       "\"%s\"}},\"properties\":{\"session_id\":\"%s\"",
+                                       id, version, id);
+        const char *calls =
+            test_printf("%s,{\"event\":\"hiccup\",\"messageId\":\"h%s\",%s,\"source\":\"client\","
+                        "\"hiccup_count\":1,\"hiccup_total_time\":80.0,\"hiccup_max_time\":80.0,"
+                        "\"hiccup_lost_time\":30.0,\"hiccup_cause\":\"%s\"}}",
+                        event_text(id, test_printf("{%s%s}}", head, properties)), id, head, cause);
+        assert_contains(server_post(server, server->write_key, calls).body, "\"invalid\":0");
+    }
+}
+
+START_TEST(a_release_that_is_better_in_one_figure_and_worse_in_another_is_called_both)
+{
+    prepare();
+    struct server server = server_start("game", NULL);
+    post_version(&server, "1",
+                 ",\"present_hiccups_time\":350.0,\"present_hiccups_excess_time\":300.0", "cpu");
+    post_version(&server, "2", ",\"total_time\":5.0", "scheduler");
+    open_logged_in(&server, server.read_key);
+    ck_assert_str_eq(texts(".banner.plain > span"),
+                     "2 is partly better and partly worse than 1. Lost per hour: 21.6 s, against "
+                     "72.0 s. Hiccups per hour: 720, against 240.");
+    open_screen("Releases");
+    assert_contains(card("New and worse stutters"), "Hiccups without a stack New");
+    assert_contains(card("Figures"), "none in either");
+    browser_close(browser);
+    server_stop(&server);
 }
 END_TEST
 
@@ -439,6 +480,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, make_dashboard_leads_from_the_worse_version_to_the_line_and_a_session);
     tcase_add_test(quick, an_empty_server_takes_only_a_good_key_and_shows_the_lines_to_paste);
     tcase_add_test(quick, markup_quotes_and_right_to_left_names_from_a_game_stay_text);
+    tcase_add_test(quick,
+                   a_release_that_is_better_in_one_figure_and_worse_in_another_is_called_both);
     tcase_add_test(quick, weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_marked);
     tcase_add_test(quick, an_admin_turns_settings_down_and_deletes_a_player_after_seeing_what_goes);
 }

@@ -162,6 +162,7 @@ START_TEST(bad_requests_name_their_cause)
         {"compare?a=1&b=1&version=1", 400, "no parameter 'version'"},
         {"sessions/s1?since=2026-02-02", 400, "no parameter 'since'"},
         {"stutters?limit=0", 400, "limit must be a whole number from 1 to 1000"},
+        {"stutters?status=new,", 400, "status must be"},
         {"sessions?offset=-1", 400, "offset must be"},
         {"sessions?sort=fps", 400, "sort must be started, lost_ms, hiccups or played_s"},
         {"breakdown", 400, "by must be"},

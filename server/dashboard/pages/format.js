@@ -20,10 +20,9 @@ export function count(value, estimated) {
 /**
  * @param {number} value
  * @param {string} noun
- * @param {boolean} [estimated]
  */
-export function counted(value, noun, estimated) {
-  return `${estimated ? 'about ' : ''}${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+export function counted(value, noun) {
+  return `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 }
 
 /**

@@ -9,6 +9,7 @@ import { table } from './widgets.js';
 /** @typedef {import('./charts.js').Configuration} Configuration */
 
 const SCENE_STRIP_PX = 20;
+const MAX_TICKS = 10;
 const TIME_STEPS_S = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
 
 /** @param {import('./types.js').Moment} moment */
@@ -20,14 +21,18 @@ function kindOf(moment) {
 function timeAxis(windows) {
   const min = windows[0].from_s;
   const max = Math.max(...windows.map((window) => window.from_s + window.played_s));
+  const step = TIME_STEPS_S.find((seconds) => (max - min) / seconds <= MAX_TICKS) ?? (max - min) / MAX_TICKS;
   return {
     type: /** @type {const} */ ('linear'),
     min,
     max,
     grid: { display: false },
+    // Chart.js would stretch a step to end at `max`, which gives times such as 5:07.
+    afterBuildTicks(/** @type {import('chart.js').Scale} */ axis) {
+      axis.ticks = [];
+      for (let value = Math.ceil(min / step) * step; value <= max; value += step) axis.ticks.push({ value });
+    },
     ticks: {
-      stepSize: TIME_STEPS_S.find((step) => (max - min) / step <= 10),
-      includeBounds: false,
       maxRotation: 0,
       callback: (/** @type {string | number} */ seconds) => format.clock(Number(seconds)),
     },

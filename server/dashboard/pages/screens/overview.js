@@ -16,6 +16,7 @@ import { refusedEvents } from './setup.js';
 /** The newest version has the first colour. */
 const VERSION_COLOURS = ['accent', 'second', 'third', 'fourth'];
 const MAX_VERSION_ROWS = 12;
+const FIX_FIRST = { limit: '5', status: 'new,ongoing,regressed' };
 
 /**
  * @param {import('../types.js').Day[]} days
@@ -74,7 +75,7 @@ function summary(overview) {
   const { days, estimates } = overview;
   const dates = [...new Set([days[0].day, days[days.length - 1].day])].map(format.day).join(' to ');
   return [
-    `${format.counted(overview.players, 'player', overview.players_estimated)}, `,
+    `${overview.players_estimated ? 'About ' : ''}${format.counted(overview.players, 'player')}, `,
     `${format.counted(overview.sessions, 'session')} and `,
     `${format.duration(overview.played_s)} of play, ${dates} (UTC).`,
     Math.round(estimates.sessions) > overview.sessions &&
@@ -91,7 +92,9 @@ async function latestRelease(view, overview) {
   if (!b) return undefined;
   const sides = { a: a.version, b: b.version };
   const link = el('a', { href: linkTo('releases', sides) }, 'Compare them');
-  return verdictBanner(await read(view, ['compare'], sides), link);
+  // Releases shows why a comparison fails, and the figures here do not depend on it.
+  const comparison = await read(view, ['compare'], sides).catch(() => undefined);
+  return comparison && verdictBanner(comparison, link);
 }
 
 /**
@@ -104,7 +107,7 @@ export async function overviewScreen(view) {
   const [overview, release, worst, refused] = await Promise.all([
     figures,
     figures.then((answer) => latestRelease(view, answer)),
-    /** @type {Promise<import('../types.js').Stutters>} */ (read(view, ['stutters'], { limit: '5' })),
+    /** @type {Promise<import('../types.js').Stutters>} */ (read(view, ['stutters'], FIX_FIRST)),
     view.admin && refusedEvents(view.app),
   ]);
   const title = 'Overview';
@@ -122,7 +125,7 @@ export async function overviewScreen(view) {
       lostTimeChart(overview),
       columns(
         card('Fix first', el('a', { href: linkTo('stutters') }, 'All stutters'),
-          worst.total ? stutterTable(worst, true) : nothing('No hiccups here.')),
+          worst.total ? stutterTable(worst, true) : nothing('No unresolved stutter here.')),
         card('Why it stuttered', 'hiccups by cause', causesTable(overview.causes))),
       columns(
         smallChart(overview, 'slow_sessions_percent', 'lost over 1% of their time'),

@@ -16,6 +16,7 @@ import {
 const VERDICTS = {
   regression: [' is worse than ', 'bad'],
   improvement: [' is better than ', 'good'],
+  mixed: [' is partly better and partly worse than ', 'plain'],
   no_change: [' shows no clear change from ', 'plain'],
   too_little_data: [' has too few sessions to compare with ', 'plain'],
 };
@@ -32,14 +33,22 @@ function describe(key) {
  */
 export function verdictBanner(comparison, link) {
   const { a, b, metrics, verdict } = comparison;
-  const [words, tone] = VERDICTS[verdict];
-  const decisive = Object.keys(METRICS).find((key) => metrics[key]?.verdict === verdict && tone !== 'plain');
-  const key = decisive ?? 'time_lost_s_per_hour';
-  const { label, unit } = describe(key);
-  const fresh = comparison.stutters?.filter((stutter) => stutter.change === 'new').length;
+  const [worse, better] = ['regression', 'improvement']
+    .map((wanted) => Object.keys(METRICS).find((key) => metrics[key]?.verdict === wanted));
+  // Nothing makes up for more lost time: longer hiccups, for one, leave room for fewer in an hour.
+  const isMixed = worse && better && worse !== 'time_lost_s_per_hour';
+  const [words, tone] = VERDICTS[isMixed ? 'mixed' : verdict];
+  const decisive = worse || better ? Object.keys(METRICS).filter((key) => key === worse || key === better)
+    : ['time_lost_s_per_hour'];
+  // Hiccups with neither a stack nor a zone are a catch-all, and no one thing to fix.
+  const fresh = comparison.stutters?.filter((row) => row.change === 'new' && (row.function ?? row.zone)).length;
   return el('p', { class: `banner ${tone}` },
     el('span', {}, el('b', {}, named(b.name), words, named(a.name), '. '),
-      `${label}: ${format.figure(metrics[key].b.value, unit)}, against ${format.figure(metrics[key].a.value, unit)}. `,
+      decisive.map((key) => {
+        const { label, unit } = describe(key);
+        const [now, before] = [metrics[key].b, metrics[key].a].map(({ value }) => format.figure(value, unit));
+        return `${label}: ${now}, against ${before}. `;
+      }),
       fresh ? [`It has ${format.counted(fresh, 'stutter')} not seen in `, named(a.name), '.'] : ''),
     link);
 }
@@ -55,6 +64,7 @@ function estimateCell({ value, low, high }, unit) {
 
 /** @param {Finding} finding */
 function changeCell({ a, b, change_percent: { value, low, high }, verdict }) {
+  if (a.value === 0 && b.value === 0) return el('span', { class: 'faint' }, 'none in either');
   const fromZero = a.value === 0 && Boolean(b.value);
   return [
     verdict === 'regression' && badge('Worse', 'bad'),
@@ -89,8 +99,8 @@ function figuresCard(comparison) {
   return card('Figures', 'each with its confidence interval',
     findingsTable(comparison, 'Figure', rows(Object.keys(METRICS))),
     causes.length > 0 && folded('By cause', () => findingsTable(comparison, 'Cause', causes)),
-    note('A figure is worse or better only if its whole interval says so: ',
-      '95% confidence for hiccups per hour, and 99% for the rest.'));
+    note('A figure is worse or better only if it changed by 5% or more, and its whole interval says so. ',
+      'The intervals have 95% confidence for hiccups per hour, and 99% for the rest.'));
 }
 
 /**

@@ -92,7 +92,7 @@ function markText(stutter) {
  */
 function markControls(view, stutter) {
   const path = gamePath(view.app, 'stutters', stutter.id, 'resolved');
-  const version = el('input', { required: true, list: 'versions', placeholder: 'which version?', size: 12 });
+  const version = el('input', { required: true, list: 'versions', placeholder: 'version', size: 12 });
   // The buttons share an id, so that the focus stays when one replaces the other.
   if (stutter.status === 'resolved') {
     return form({ class: 'controls' }, () => call('DELETE', path).then(refresh),
