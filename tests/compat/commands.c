@@ -154,6 +154,18 @@ static bool status_has(const char *text)
     return strstr(RUN_OK(HICCUP, "status", "--json"), text);
 }
 
+static void pin_status_beside_a_private_daemon(void)
+{
+    const char *script = "until \"$0\" status >/dev/null; do sleep 0.05; done; "
+                         "HICCUP_SOCKET=$1 \"$0\" status --json";
+    pin_json("status",
+             parse_output(RUN_OK(HICCUP, "run", "--private", "--no-layer", "--app", "chess", "--",
+                                 "sh", "-c", script, HICCUP, getenv("HICCUP_SOCKET"))));
+    /* A player's consent is stored there, so every release must choose this folder for that game.
+     */
+    ck_assert_int_eq(access(STOCK_DIR "/private/82d5d97636f69f2f/store.db", F_OK), 0);
+}
+
 /* The schema pins the fields of a window. The rest come or not by the machine and by the moment. */
 #define UNCERTAIN "\\.window\\.|\\.last_report|\\.advice\\[\\]|\\.retry_in_s "
 
@@ -169,6 +181,7 @@ START_TEST(the_json_of_the_other_commands_keeps_each_members_name_and_type)
     PIN_COMMAND("replay", CAPTURE);
     PIN_COMMAND("replay", CAPTURE, "--list");
     WAIT_UNTIL(status_has("last_delivery"));
+    pin_status_beside_a_private_daemon();
 
     ck_assert_int_eq(hiccup_init("pinned", "1"), 0);
     hiccup_set_user_id("ada");
