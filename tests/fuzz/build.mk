@@ -13,9 +13,11 @@ fuzz:
 else
 FUZZERS = $(call picked,$(call programs_in,tests/fuzz/*.c))
 
-$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(ARCHIVES) $(BUILD)/lib/libhiccup.a
+# These come last, after any archive that a part adds for its own fuzzers.
+FUZZ_BASE = $(ARCHIVES) $(BUILD)/lib/libhiccup.a
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(FUZZ_BASE)
 	$(call step,LINK)
-	$Q$(LINK) -fsanitize=fuzzer -o $@ $^ $(PART_LIBS) $(MODULE_LIBS)
+	$Q$(LINK) -fsanitize=fuzzer -o $@ $(filter-out $(FUZZ_BASE),$^) $(FUZZ_BASE) $(PART_LIBS) $(MODULE_LIBS)
 
 # Debug files of the sampled game, each as COMPILER-DWARF_VERSION.EXTENSION.
 SYMBOL_SEEDS := $(addprefix $(BUILD)/seeds/symbols/,gcc-4.c gcc-5.c g++-5.cpp clang-5.c clang++-4.cpp)
