@@ -242,8 +242,8 @@ START_TEST(markup_quotes_and_right_to_left_names_from_a_game_stay_text)
     rig_start_daemon(&rig);
     ck_assert_int_eq(process_wait(process_fork(play_with_odd_names, QUOTES)), 0);
     ck_assert_int_eq(process_wait(process_fork(play_with_odd_names, RIGHT_TO_LEFT)), 0);
-    WAIT_UNTIL(!strstr(RUN_OK(HICCUP, "events"), "waiting") &&
-               strstr(RUN_OK(HICCUP, "events", "--app-version", RIGHT_TO_LEFT), "session_end"));
+    WAIT_UNTIL(strstr(RUN_OK(HICCUP, "events", "--app-version", RIGHT_TO_LEFT), "session_end") &&
+               !strstr(RUN_OK(HICCUP, "events"), "waiting"));
 
     open_logged_in(&server, server.read_key);
     ck_assert_str_eq(evaluate("document.title"), "Overview · " MARKUP " · hiccup");
