@@ -30,8 +30,24 @@
     "gpu_mean_frame_time, gpu_hiccups_in_thousand_frames, present_mean_frame_time, "        \
     "cpu_time_source, frames_total"
 
-#define COPY_ID(column) "UUIDNumToString(sipHash128(" column " || toString(Copy)))"
-#define COPY_KEY(column) "1 + bitShiftRight(sipHash64(" column " + Copy), 1)"
+/* What stands in a copy for an id or a hash of the pool. */
+#define NEW_ID(column) "UUIDNumToString(sipHash128(" column " || toString(Copy)))"
+#define NEW_HASH(column) "1 + bitShiftRight(sipHash64(" column " + Copy), 1)"
+#define NEW_MESSAGE_ID NEW_ID("id")
+#define NEW_SESSION_ID NEW_ID("session_id")
+#define NEW_ANONYMOUS_ID NEW_ID("anonymous_id")
+#define NEW_SESSION NEW_HASH("session")
+#define NEW_PLAYER NEW_HASH("player")
+
+/* ClickHouse looks for merges at least every 10 s. */
+#define SETTLED_AFTER_S 12
+
+/* Copies of the pool, numbered from `first` to before `end`. The shards take turns at them. */
+struct copies {
+    unsigned first;
+    unsigned end;
+    unsigned shard;
+};
 
 struct cost cost_since(const struct server *server, struct cost start)
 {
@@ -58,13 +74,20 @@ double sum_of_shards(const char *query)
     return sum;
 }
 
-void catch_up(const struct server *server)
+static void on_each_shard(const char *statement)
 {
+    for (int i = 0; i < SHARDS; i++)
+        sql(&server_shards()[i], statement);
+}
+
+/* The client gives up after a minute, but the server works on. */
+void catch_up(const struct server *server, const char *app)
+{
+    const char *path = test_printf("/api/v1/apps/%s/sessions/none", app);
     long status;
-    while ((status =
-                SERVER_CALL(server, .path = "/api/v1/apps", .key = server->admin_key).status) == 0)
+    while ((status = SERVER_CALL(server, .path = path, .key = server->admin_key).status) == 0)
         process_cpu_s(server->pid); /* fails if it has ended */
-    if (status != 200)
+    if (status != 404)
         test_fail("the server could not catch up: %s", server_log());
 }
 
@@ -103,19 +126,13 @@ static double bytes_in(const char *table)
 static void make_pool(const struct server *server)
 {
     import_pool();
-    for (int i = 0; i < SHARDS; i++) {
-        const struct db_server *shard = &server_shards()[i];
-        sql(shard, "OPTIMIZE TABLE hiccup.events_shard FINAL");
-        sql(shard, "OPTIMIZE TABLE hiccup_server.entries FINAL");
-        sql(shard, "CREATE TABLE hiccup.pool ENGINE = Memory AS SELECT id, session_id, " COPIED
-                   " FROM hiccup.events_shard WHERE event != 'hiccup'");
-        sql(shard, "CREATE TABLE hiccup_server.pool ENGINE = Memory"
-                   " AS SELECT * FROM hiccup_server.entries");
-    }
-    catch_up(server);
-    /* So that the shards' CPU time is the queries' alone. */
-    for (int i = 0; i < SHARDS; i++)
-        sql(&server_shards()[i], "SYSTEM STOP MERGES");
+    catch_up(server, "game");
+    on_each_shard("OPTIMIZE TABLE hiccup.events_shard FINAL");
+    on_each_shard("OPTIMIZE TABLE hiccup_server.entries FINAL");
+    on_each_shard("CREATE TABLE hiccup.pool ENGINE = Memory AS SELECT id, session_id, " COPIED
+                  " FROM hiccup.events WHERE event != 'hiccup'");
+    on_each_shard("CREATE TABLE hiccup_server.pool ENGINE = Memory"
+                  " AS SELECT * FROM cluster('hiccup', hiccup_server, entries)");
     printf("With its %.2f other events, a report takes %zu bytes as JSON. On disk it takes %.0f in"
            " events, %.0f in entries and %.0f in slices.\n",
            (double)server_event_count() / POOL_REPORTS - 1,
@@ -123,55 +140,72 @@ static void make_pool(const struct server *server)
            bytes_in("entries") / POOL_REPORTS, bytes_in("slices") / POOL_REPORTS);
 }
 
-static void add_copies(unsigned first, unsigned end)
+/* The clause that repeats each row for each of the shard's copies. */
+static const char *for_each_copy(struct copies copies)
 {
-    const char *copies =
-        test_printf("ARRAY JOIN arrayMap(n -> n + %u, range(%u)) AS Copy", first, end - first);
-    for (int i = 0; i < SHARDS; i++) {
-        const struct db_server *shard = &server_shards()[i];
-        sql(shard,
-            test_printf("INSERT INTO hiccup.events_shard (id, session_id, " COPIED
-                        ") SELECT " COPY_ID("id") ", " COPY_ID(
-                            "session_id") ", " COPIED
-                                          " FROM hiccup.pool %s SETTINGS max_block_size = 2000",
-                        copies));
-        const char *columns = sql(
-            shard, "SELECT arrayStringConcat(groupArray(name), ', ') FROM system.columns"
+    return test_printf(
+        " ARRAY JOIN arrayFilter(n -> n %% %d = %u, arrayMap(n -> n + %u, range(%u)))"
+        " AS Copy",
+        SHARDS, copies.shard, copies.first, copies.end - copies.first);
+}
+
+static void add_copies(void *context)
+{
+    const struct copies *all = context;
+    const struct db_server *shard = &server_shards()[all->shard];
+    const char *kept =
+        sql(shard, "SELECT arrayStringConcat(groupArray(name), ', ') FROM system.columns"
                    " WHERE database = 'hiccup_server' AND table = 'entries'"
                    " AND name NOT IN ('session', 'session_id', 'pool', 'player', 'anonymous_id')");
+    for (struct copies some = *all; some.first < all->end; some.first += COPIES_PER_INSERT) {
+        some.end = (unsigned)min_u64(some.first + COPIES_PER_INSERT, all->end);
+        sql(shard, test_printf("INSERT INTO hiccup.events_shard (id, session_id, " COPIED ")"
+                               " SELECT " NEW_MESSAGE_ID ", " NEW_SESSION_ID ", " COPIED
+                               " FROM hiccup.pool%s",
+                               for_each_copy(some)));
         sql(shard, test_printf("INSERT INTO hiccup_server.entries"
-                               " (session, session_id, pool, player, anonymous_id, %s) "
-                               "SELECT " COPY_KEY("session") ", " COPY_ID(
-                                   "session_id") " AS Id,"
-                                                 " reinterpretAsUInt8(unhex(substring(Id, "
-                                                 "35))), " COPY_KEY("player") ", " COPY_ID(
-                                                     "anonymous_id") ", %s"
-                                                                     " FROM hiccup_server.pool %s",
-                               columns, columns, copies));
+                               " (session, session_id, pool, player, anonymous_id, %s)"
+                               " SELECT " NEW_SESSION ", " NEW_SESSION_ID " AS Id,"
+                               " reinterpretAsUInt8(unhex(substring(Id, 35))), " NEW_PLAYER
+                               ", " NEW_ANONYMOUS_ID ", %s FROM hiccup_server.pool%s",
+                               kept, kept, for_each_copy(some)));
     }
 }
 
-static void note_copies(unsigned first, unsigned end)
+static void note_copies(struct copies copies)
 {
-    for (int i = 0; i < SHARDS; i++)
-        sql(&server_shards()[i],
-            test_printf(
-                "INSERT INTO hiccup_server.commits (id, sessions) SELECT Copy,"
-                " groupArray(" COPY_KEY(
-                    "session") ") FROM (SELECT DISTINCT session FROM hiccup_server.pool)"
-                               " ARRAY JOIN arrayMap(n -> n + %u, range(%u)) AS Copy GROUP BY Copy",
-                first, end - first));
+    sql(&server_shards()[copies.shard],
+        test_printf("INSERT INTO hiccup_server.commits (app, id, sessions)"
+                    " SELECT app, Copy, groupArray(" NEW_SESSION ")"
+                    " FROM (SELECT DISTINCT app, session FROM hiccup_server.pool)%s"
+                    " GROUP BY app, Copy",
+                    for_each_copy(copies)));
+}
+
+/* Until ClickHouse has merged all that it wants to, so that its CPU time is the queries' alone. */
+static void await_merges(void)
+{
+    for (int calm_s = 0; calm_s < SETTLED_AFTER_S; sleep(1))
+        calm_s = sum_of_shards("SELECT count() FROM system.merges") > 0 ? 0 : calm_s + 1;
 }
 
 static void grow(const struct server *server, unsigned first, unsigned end)
 {
-    for (unsigned at = first; at < end; at += COPIES_PER_INSERT)
-        add_copies(at, (unsigned)min_u64(at + COPIES_PER_INSERT, end));
+    pid_t copiers[SHARDS];
+    for (unsigned i = 0; i < SHARDS; i++)
+        copiers[i] = process_fork(add_copies, &(struct copies){first, end, i});
+    for (unsigned i = 0; i < SHARDS; i++)
+        if (process_wait(copiers[i]) != 0)
+            test_fail("a shard could not copy the pool");
+    await_merges();
+
     struct cost start = cost_since(server, (struct cost){0});
-    note_copies(first, end);
-    catch_up(server);
+    for (unsigned i = 0; i < SHARDS; i++)
+        note_copies((struct copies){first, end, i});
+    catch_up(server, "game");
     print_cost(test_printf("Making the slices of %u reports", (end - first) * POOL_REPORTS),
                cost_since(server, start), "");
+    await_merges();
 }
 
 static int quickest_first(const void *a, const void *b)
@@ -227,15 +261,12 @@ static void time_screens(const struct server *server, const char *old_tool, unsi
                   get_int(overview, "frames"), get_int(overview, "sessions"), frames);
 }
 
-/* Merging the copies would take longer than all the rest. */
+/* The copies take gigabytes, which the rest does not need. */
 static void empty_the_tables(void)
 {
-    for (int i = 0; i < SHARDS; i++) {
-        sql(&server_shards()[i], "TRUNCATE TABLE hiccup.events_shard");
-        sql(&server_shards()[i], "TRUNCATE TABLE hiccup_server.entries");
-        sql(&server_shards()[i], "TRUNCATE TABLE hiccup_server.slices");
-        sql(&server_shards()[i], "SYSTEM START MERGES");
-    }
+    on_each_shard("TRUNCATE TABLE hiccup.events_shard");
+    on_each_shard("TRUNCATE TABLE hiccup_server.entries");
+    on_each_shard("TRUNCATE TABLE hiccup_server.slices");
 }
 
 int main(int argc, char **argv)
@@ -245,7 +276,7 @@ int main(int argc, char **argv)
     sandbox_enter();
     setenv("HICCUP_TEST_STORE", "shards", 1);
     struct server server =
-        server_start("game", "[limits]\nmax_connections = 16000\n"
+        server_start("game", "[limits]\nmax_connections = 16000\nrequest_timeout = 1h\n"
                              "requests_per_second = 100k\nbytes_per_second = 1G");
     if (argc > 2)
         make_pool(&server);

@@ -15,8 +15,8 @@ struct cost {
 struct cost cost_since(const struct server *server, struct cost start);
 void print_cost(const char *label, struct cost cost, const char *remark);
 
-/* Waits until the slices have every event, however long that takes. */
-void catch_up(const struct server *server);
+/* Waits until the game's slices have every event, however long that takes. */
+void catch_up(const struct server *server, const char *app);
 
 /* The sum of a query's number over the shards. */
 double sum_of_shards(const char *query);

@@ -125,7 +125,7 @@ static size_t measure(const struct server *server, const char *key, size_t count
     struct cost start = cost_since(server, (struct cost){0});
     size_t sent = send_for_a_while(server, &load, count);
     double sending_s = cost_since(server, start).wall_s;
-    catch_up(server);
+    catch_up(server, "ingest");
     struct cost cost = cost_since(server, start);
     print_cost(test_printf("%zu events of %.1f KB, %zu to a request", sent,
                            (double)strlen(reports[1]) / 1000, events_per_request),

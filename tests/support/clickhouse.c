@@ -127,7 +127,9 @@ static void configure(const struct db_server *shard, const struct db_server shar
                     "<listen_host>127.0.0.1</listen_host><http_port>%u</http_port>"
                     "<tcp_port>%u</tcp_port><path>%s/data/</path>"
                     "<users_config>%s/users.xml</users_config>"
-                    "<mark_cache_size>268435456</mark_cache_size></yandex>",
+                    "<mark_cache_size>268435456</mark_cache_size>"
+                    /* Merged parts would otherwise stay on the disk for 8 minutes. */
+                    "<merge_tree><old_parts_lifetime>10</old_parts_lifetime></merge_tree></yandex>",
                     shard->http_port, shard->tcp_port, shard->folder, shard->folder));
     test_write_file(test_printf("%s/users.xml", shard->folder),
                     "<yandex><profiles><default><background_pool_size>4</background_pool_size>"
