@@ -46,7 +46,8 @@ struct game_rollup {
 static void add_statement(struct buffer *sql, const char *condition)
 {
     char *entries = xprintf("hiccup_server.entries PREWHERE %s", condition);
-    char *is_first = xprintf("(session, message, arrival) IN (SELECT session, message, min(arrival)"
+    /* With the session too, the set's keys would pass 16 bytes and take twice as long to find. */
+    char *is_first = xprintf("(message, arrival) IN (SELECT message, min(arrival)"
                              " FROM %s GROUP BY session, message)",
                              entries);
     buffer_printf(sql,
