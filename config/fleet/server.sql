@@ -81,7 +81,8 @@ ENGINE = SummingMergeTree(entries) PARTITION BY intDiv(day, 7) ORDER BY (app, da
 CREATE MATERIALIZED VIEW IF NOT EXISTS hiccup_server.to_usage TO hiccup_server.usage AS
 SELECT app, day, count() AS entries FROM hiccup_server.entries GROUP BY app, day;
 
--- Only the first shard fills the tables from here on, but for each shard's record of its place.
+-- Only the first shard fills the tables from here on, but for each shard's records of its place
+-- and of its closed sessions.
 
 -- Keys, games, resolved marks and documents. The row that was inserted last holds.
 CREATE TABLE IF NOT EXISTS hiccup_server.records (
