@@ -1,7 +1,7 @@
 # The rules that every part shares. Each part says what it builds, installs and needs in its own
 # build.mk; CONTRIBUTING.md lists the variables that it can add to.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 $(if $(word 2,$(PREFIX)),$(error PREFIX cannot contain a space))
 # It is written into installed files, and not every shell expands the ~ in PREFIX=~/.local.

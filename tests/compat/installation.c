@@ -53,10 +53,20 @@ START_TEST(make_install_puts_each_file_where_it_did)
     assert_pinned("paths.txt", "");
 }
 
+START_TEST(the_packages_state_the_version_of_the_build)
+{
+    assert_contains(test_read_file(SOURCE_DIR "/debian/changelog"),
+                    "hiccup (" HICCUP_BUILD_VERSION ")");
+    const char *line = "\nversion = \"" HICCUP_BUILD_VERSION "\"\n";
+    assert_contains(test_read_file(SOURCE_DIR "/bindings/rust/Cargo.toml"), line);
+    assert_contains(test_read_file(SOURCE_DIR "/bindings/rust/Cargo.lock"), line);
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_loop_test(quick, each_config_key_is_read_as_before, 0, 2);
     tcase_add_test(quick, the_programs_and_libraries_read_the_same_variables);
     tcase_add_test(quick, make_install_puts_each_file_where_it_did);
+    tcase_add_test(quick, the_packages_state_the_version_of_the_build);
 }
