@@ -123,6 +123,12 @@ static double bytes_in(const char *table)
         "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table = '%s'", table));
 }
 
+static double parts_in(const char *table)
+{
+    return sum_of_shards(
+        test_printf("SELECT count() FROM system.parts WHERE active AND table = '%s'", table));
+}
+
 static void make_pool(const struct server *server)
 {
     import_pool();
@@ -191,6 +197,7 @@ static void await_merges(void)
 
 static void grow(const struct server *server, unsigned first, unsigned end)
 {
+    struct cost start = cost_since(server, (struct cost){0});
     pid_t copiers[SHARDS];
     for (unsigned i = 0; i < SHARDS; i++)
         copiers[i] = process_fork(add_copies, &(struct copies){first, end, i});
@@ -198,8 +205,9 @@ static void grow(const struct server *server, unsigned first, unsigned end)
         if (process_wait(copiers[i]) != 0)
             test_fail("a shard could not copy the pool");
     await_merges();
+    print_cost("Copying the pool, and merging", cost_since(server, start), "");
 
-    struct cost start = cost_since(server, (struct cost){0});
+    start = cost_since(server, (struct cost){0});
     for (unsigned i = 0; i < SHARDS; i++)
         note_copies((struct copies){first, end, i});
     catch_up(server, "game");
@@ -237,6 +245,8 @@ static json_int_t frames_of(const json_t *comparison)
 
 static void time_screens(const struct server *server, const char *old_tool, unsigned copies)
 {
+    printf("The raw rows are in %.0f parts, and the slices in %.0f.\n", parts_in("events_shard"),
+           parts_in("slices"));
     struct cost start = cost_since(server, (struct cost){0});
     json_t *raw = parse_output(
         RUN_OK(old_tool, "compare", "1.2", "1.3", "--json", "--clickhouse", server_shards()->url));
@@ -259,6 +269,22 @@ static void time_screens(const struct server *server, const char *old_tool, unsi
         frames_of(raw) != uncut)
         test_fail("the server counts %lld frames in %lld sessions, and the raw rows have %lld",
                   get_int(overview, "frames"), get_int(overview, "sessions"), frames);
+}
+
+/* ClickHouse leaves young parts side by side, and merges them only as they grow old. */
+static void optimize(void *shard)
+{
+    sql(shard, "OPTIMIZE TABLE hiccup.events_shard FINAL");
+    sql(shard, "OPTIMIZE TABLE hiccup_server.slices FINAL");
+}
+
+static void merge_all(void)
+{
+    pid_t other = process_fork(optimize, &server_shards()[1]);
+    optimize(&server_shards()[0]);
+    if (process_wait(other) != 0)
+        test_fail("a shard could not merge its parts");
+    await_merges();
 }
 
 /* The copies take gigabytes, which the rest does not need. */
@@ -288,6 +314,8 @@ int main(int argc, char **argv)
         if (wanted > copies)
             grow(&server, copies, wanted);
         copies = (unsigned)max_u64(copies, wanted);
+        time_screens(&server, argv[1], copies);
+        merge_all();
         time_screens(&server, argv[1], copies);
     }
     if (argc > 2)
