@@ -1,6 +1,6 @@
 #include "server/collect/scan.h"
 
-#include "common/base/json.h"
+#include <string.h>
 
 /* As for cJSON, which counts every control character. */
 static bool is_space(char letter)
@@ -29,6 +29,23 @@ static bool take(struct span *rest, char letter)
     return true;
 }
 
+/* Returns the index of the quote that closes the one at `at`, or the size. */
+static size_t find_closing_quote(const struct span *rest, size_t at)
+{
+    for (;;) {
+        const char *quote = memchr(rest->text + at + 1, '"', rest->size - at - 1);
+        if (!quote)
+            return rest->size;
+        /* An odd number of backslashes escapes it. The opening quote ends any run of them. */
+        size_t backslashes = 0;
+        while (*(quote - 1 - backslashes) == '\\')
+            backslashes++;
+        at = (size_t)(quote - rest->text);
+        if (backslashes % 2 == 0)
+            return at;
+    }
+}
+
 bool scan_value(struct span *rest, struct span *value)
 {
     skip_spaces(rest);
@@ -39,7 +56,7 @@ bool scan_value(struct span *rest, struct span *value)
         if (!depth && (closes || letter == ',' || letter == ':' || is_space(letter)))
             break;
         if (letter == '"')
-            at = (size_t)(json_string_end(rest->text + at, rest->text + rest->size) - rest->text);
+            at = find_closing_quote(rest, at);
         else if (letter == '{' || letter == '[')
             deepest = (size_t)max_u64(deepest, ++depth);
         else if (closes)
