@@ -1,6 +1,7 @@
 /* On ClickHouse, neither a broken shard nor forged events hold up more than they must. */
 #include <pthread.h>
 
+#include "server/store/clickhouse/link.h"
 #include "tests/fleet/stores.h"
 #include "tests/support/responder.h"
 #include "tests/support/stock.h"
@@ -53,6 +54,8 @@ static unsigned relay(void *shard, const char *authorization, const char *body,
 {
     (void)authorization;
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (!strcmp(body, LINK_PING))
+        return 200;
     pthread_mutex_lock(&lock);
     if (access("held", F_OK) != 0 && strstr(body, test_read_file("hold"))) {
         test_write_file("held", "");
