@@ -18,7 +18,7 @@ FLEET_ENVIRONMENT = CLICKHOUSE_SERVER='$(or $(CLICKHOUSE_SERVER),$(error \
 	clickhouse-server is missing: run `make fleet-deps`))' CHDB_LIBRARY='$(CHDB_LIBRARY)'
 
 # The packages would start servers of their own unless their services are masked.
-fleet-deps:
+fleet-deps: install-axe
 	[ -d /usr/lib/postgresql ] || [ ! -d /run/systemd/system ] || \
 		$(if $(filter 0,$(shell id -u)),,sudo) systemctl mask postgresql.service postgresql@.service
 	[ -n '$(CLICKHOUSE_SERVER)' ] || [ ! -d /run/systemd/system ] || \
