@@ -7,7 +7,7 @@ MAN_PAGES := $(patsubst docs/man/%.md,$(BUILD)/gen/man/%,$(wildcard docs/man/*.m
 ifeq ($(filter %/hiccup-server,$(ALL)),)
 MAN_PAGES := $(filter-out %/hiccup-server.8,$(MAN_PAGES))
 endif
-$(BUILD)/gen/man/hiccup-server.8: $(BUILD)/bin/hiccup-server docs/server.md
+$(BUILD)/gen/man/hiccup-server.8: $(BUILD)/bin/hiccup-server docs/server.md docs/server-reference.md
 $(BUILD)/gen/man/hiccup.1: $(BUILD)/bin/hiccup
 $(BUILD)/gen/man/hiccup.3: client/include/hiccup.h
 $(BUILD)/gen/man/hiccupd.conf.5: docs/configuring.md

@@ -180,7 +180,7 @@ START_TEST(the_config_has_the_daemons_syntax_and_its_faults_are_named)
 START_TEST(the_shipped_config_and_the_docs_list_every_key_with_its_default)
 {
     const char *shipped = SOURCE_DIR "/config/hiccup-server.conf", *text = test_read_file(shipped);
-    const char *docs = test_read_file(SOURCE_DIR "/docs/server.md");
+    const char *docs = test_read_file(SOURCE_DIR "/docs/server-reference.md");
     char *defaults = (char *)RUN_OK(HICCUP_SERVER, "--config", "/dev/null", "--check-config");
     ck_assert_str_eq(RUN_OK(HICCUP_SERVER, "--config", shipped, "--check-config"), defaults);
     for (char *line; (line = strsep(&defaults, "\n"));) {
