@@ -29,8 +29,7 @@ void stack_module_set_name(struct stack_module *module, const char *path)
     size_t length = strnlen(name, sizeof module->name - 1);
     while (((uint8_t)name[length] & 0xc0) == 0x80) /* within a UTF-8 sequence */
         length--;
-    snprintf(module->name, sizeof module->name, "%.*s", length ? (int)length : 1,
-             length ? name : "_");
+    *(char *)mempcpy(module->name, length ? name : "_", max_u64(length, 1)) = '\0';
     for (char *bad = module->name; (bad = strpbrk(bad, NOT_IN_NAMES));)
         *bad = '_';
     free(name);
