@@ -1,5 +1,6 @@
 /* Scenes about what a frame is: windows, forks, threads, waits and pipelines. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -9,6 +10,7 @@
 
 static void two_windows(void)
 {
+    stop_clock();
     start(NULL);
     VkSwapchainKHR panel = open_window(100), splash = window;
     submit(MOCK_GRAPHICS, 500 * MS); /* loading, which is in no frame of either window */
@@ -32,11 +34,12 @@ static void window_closed(void)
 
 static void window_left_idle(void)
 {
+    stop_clock();
     start(NULL);
     play(4, 3 * MS);
     window = open_window(100);
     submit(MOCK_GRAPHICS, 500 * MS);
-    usleep(2100 * 1000);
+    advance_clock(2100 * MS);
     present();
     play(FRAMES - 4, 3 * MS);
 }
@@ -154,18 +157,39 @@ static void *compile(void *unused)
     return unused;
 }
 
+static sem_t compiling, may_finish;
+
+static void compile_until_told(void)
+{
+    sem_post(&compiling);
+    sem_wait(&may_finish);
+}
+
+static void pass_300_ms(void)
+{
+    advance_clock(300 * MS);
+}
+
 /* A worker compiles through two long frames. The first waits for it, and the second for the GPU. */
 static void worker_compiles(void)
 {
+    stop_clock();
     plain();
-    mock.while_waiting = sleep_300_ms;
+    sem_init(&compiling, 0, 0);
+    sem_init(&may_finish, 0, 0);
     for (int frame = 0; frame < 2; frame++) {
         pthread_t worker;
+        mock.while_waiting = compile_until_told;
         EXPECT(pthread_create(&worker, NULL, compile, NULL) == 0);
-        if (frame == 1) {
+        sem_wait(&compiling);
+        if (frame == 0) {
+            pass_300_ms();
+        } else {
+            mock.while_waiting = pass_300_ms;
             submit(MOCK_GRAPHICS, 300 * MS);
             VK(WaitForFences)(mock.device, 0, NULL, VK_TRUE, UINT64_MAX);
         }
+        sem_post(&may_finish);
         pthread_join(worker, NULL);
         present();
     }

@@ -38,4 +38,8 @@ void play(unsigned frames, uint64_t ticks);
 /* Starts, and plays FRAMES frames of 3 ms. */
 void plain(void);
 
+/* After stop_clock(), time passes only in advance_clock(), however busy the machine is. */
+void stop_clock(void);
+void advance_clock(uint64_t ns);
+
 #endif

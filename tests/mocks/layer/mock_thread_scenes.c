@@ -334,9 +334,10 @@ static void loader_is_preempted(void)
 
 static void slow_start(void)
 {
+    stop_clock();
     start(NULL);
     play(FRAMES, 3 * MS);
-    usleep(1100 * 1000);
+    advance_clock(1100 * MS);
     play(FRAMES, 3 * MS);
 }
 
