@@ -248,20 +248,34 @@ START_TEST(descriptors_that_the_game_reused_are_left_alone)
 }
 END_TEST
 
+static uint64_t made_up_ns; /* 0 while the real clock is used */
+
+int real_clock(clockid_t clock, struct timespec *out) __asm__("__real_clock_gettime");
+int made_up_clock(clockid_t clock, struct timespec *out) __asm__("__wrap_clock_gettime");
+int made_up_clock(clockid_t clock, struct timespec *out)
+{
+    if (!made_up_ns)
+        return real_clock(clock, out);
+    *out = (struct timespec){(time_t)(made_up_ns / NS_PER_S), (long)(made_up_ns % NS_PER_S)};
+    return 0;
+}
+
 static void play_without_system_calls(void *unused)
 {
     (void)unused;
-    struct sock_filter only_clock_and_exit[] = {
+    struct sock_filter only_exit[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_clock_gettime, 2, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_exit_group, 1, 0),
         BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
     };
-    struct sock_fprog filter = {COUNT_OF(only_clock_and_exit), only_clock_and_exit};
+    struct sock_fprog filter = {COUNT_OF(only_exit), only_exit};
     size_t allocated = mallinfo2().uordblks;
     hiccup_init("game", "1");
     play_frames(1, MS(1));
+    /* This frame makes the once-a-second check of the connection. The 200 after it take 0.8 s. */
+    made_up_ns = monotonic_ns() + NS_PER_S;
+    hiccup_frame_submit(MS(1), MS(1));
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
         _exit(1);
@@ -271,6 +285,7 @@ static void play_without_system_calls(void *unused)
         hiccup_set_int("count", i);
         hiccup_set_string("scene", "same");
         hiccup_window(&hud, sizeof hud);
+        made_up_ns += MS(4);
         hiccup_frame_gpu(hiccup_frame_end(), 1);
     }
     _exit(mallinfo2().uordblks == allocated ? 0 : 2);
@@ -281,11 +296,7 @@ START_TEST(a_normal_frame_makes_no_system_call_and_allocates_nothing)
     if (SANITIZED)
         test_skip("a sanitizer makes system calls of its own");
     struct rig rig = rig_start("hiccup_floor = 60s");
-    /* On a busy machine the once-a-second probe can fall into one attempt, but not into all. */
-    int status = -1;
-    for (int attempt = 0; attempt < 5 && status; attempt++)
-        status = process_wait(process_fork(play_without_system_calls, NULL));
-    ck_assert_int_eq(status, 0);
+    ck_assert_int_eq(process_wait(process_fork(play_without_system_calls, NULL)), 0);
     rig_stop(&rig);
 }
 END_TEST
