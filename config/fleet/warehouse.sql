@@ -8,7 +8,8 @@
 
 CREATE DATABASE IF NOT EXISTS hiccup;
 
-CREATE TABLE IF NOT EXISTS hiccup.performance_report (
+-- Three tables hold windows. This one is the model, because no sync of hiccup 0.1.0 has made it.
+CREATE TABLE IF NOT EXISTS hiccup.cut_report (
     id String, received_at DateTime, timestamp Nullable(DateTime), event LowCardinality(String),
     session_id Nullable(String), context_app_name Nullable(String),
     context_app_version Nullable(String), context_device_model Nullable(String),
@@ -63,8 +64,8 @@ CREATE TABLE IF NOT EXISTS hiccup.performance_report (
     present_hiccups_time_blocked Nullable(Float64), present_hiccups_time_gpu Nullable(Float64),
     present_hiccups_time_shader Nullable(Float64), present_hiccups_time_unknown Nullable(Float64)
 ) ENGINE = ReplacingMergeTree PARTITION BY toDate(received_at) ORDER BY (received_at, id);
-CREATE TABLE IF NOT EXISTS hiccup.cut_report AS hiccup.performance_report;
-CREATE TABLE IF NOT EXISTS hiccup.session_end AS hiccup.performance_report;
+CREATE TABLE IF NOT EXISTS hiccup.performance_report AS hiccup.cut_report;
+CREATE TABLE IF NOT EXISTS hiccup.session_end AS hiccup.cut_report;
 
 CREATE TABLE IF NOT EXISTS hiccup.session_start (
     id String, received_at DateTime, timestamp Nullable(DateTime), event LowCardinality(String),
@@ -90,9 +91,39 @@ CREATE TABLE IF NOT EXISTS hiccup.hiccup (
     hiccup_lost_time Nullable(Float64), hiccup_max_time Nullable(Float64)
 ) ENGINE = ReplacingMergeTree PARTITION BY toDate(received_at) ORDER BY (received_at, id);
 
--- For tables that a sync made from the events of hiccup 0.1.0.
-ALTER TABLE hiccup.performance_report ADD COLUMN IF NOT EXISTS frame_parts Nullable(String);
-ALTER TABLE hiccup.session_end ADD COLUMN IF NOT EXISTS frame_parts Nullable(String);
+-- Tables that a sync made lack the columns that no event has had yet: the floats that are newer than
+-- hiccup 0.1.0, and perhaps some that the ready queries read.
+ALTER TABLE hiccup.performance_report
+    ADD COLUMN IF NOT EXISTS context_device_model Nullable(String),
+    ADD COLUMN IF NOT EXISTS scene Nullable(String),
+    ADD COLUMN IF NOT EXISTS frame_parts Nullable(String),
+    ADD COLUMN IF NOT EXISTS session_played_seconds Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_cpu Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_scheduler Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_io Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_blocked Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_gpu Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_shader Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_unknown Nullable(Float64);
+ALTER TABLE hiccup.session_end
+    ADD COLUMN IF NOT EXISTS context_device_model Nullable(String),
+    ADD COLUMN IF NOT EXISTS scene Nullable(String),
+    ADD COLUMN IF NOT EXISTS frame_parts Nullable(String),
+    ADD COLUMN IF NOT EXISTS hung_for Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS session_played_seconds Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_cpu Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_scheduler Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_io Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_blocked Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_gpu Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_shader Nullable(Float64),
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_unknown Nullable(Float64);
+ALTER TABLE hiccup.cut_report
+    ADD COLUMN IF NOT EXISTS context_device_model Nullable(String),
+    ADD COLUMN IF NOT EXISTS scene Nullable(String),
+    ADD COLUMN IF NOT EXISTS frame_parts Nullable(String);
+ALTER TABLE hiccup.hang
+    ADD COLUMN IF NOT EXISTS session_played_seconds Nullable(Float64);
 
 -- The one table that `hiccup compare` reads.
 CREATE OR REPLACE TABLE hiccup.events

@@ -7,7 +7,8 @@
 
 CREATE SCHEMA IF NOT EXISTS hiccup;
 
-CREATE TABLE IF NOT EXISTS hiccup.performance_report (
+-- Three tables hold windows. This one is the model, because no sync of hiccup 0.1.0 has made it.
+CREATE TABLE IF NOT EXISTS hiccup.cut_report (
     id text, received_at timestamptz, timestamp timestamptz, event text, session_id text,
     context_app_name text, context_app_version text, context_device_model text, scene text,
     frame_parts text, end_reason text, present_hiccups_in_thousand_frames bigint,
@@ -48,8 +49,8 @@ CREATE TABLE IF NOT EXISTS hiccup.performance_report (
     present_hiccups_time_blocked numeric, present_hiccups_time_gpu numeric,
     present_hiccups_time_shader numeric, present_hiccups_time_unknown numeric
 );
-CREATE TABLE IF NOT EXISTS hiccup.cut_report (LIKE hiccup.performance_report);
-CREATE TABLE IF NOT EXISTS hiccup.session_end (LIKE hiccup.performance_report);
+CREATE TABLE IF NOT EXISTS hiccup.performance_report (LIKE hiccup.cut_report);
+CREATE TABLE IF NOT EXISTS hiccup.session_end (LIKE hiccup.cut_report);
 
 CREATE TABLE IF NOT EXISTS hiccup.session_start (
     id text, received_at timestamptz, timestamp timestamptz, event text, session_id text,
@@ -71,9 +72,39 @@ CREATE TABLE IF NOT EXISTS hiccup.hiccup (
     hiccup_max_time numeric
 );
 
--- For tables that a sync made from the events of hiccup 0.1.0.
-ALTER TABLE hiccup.performance_report ADD COLUMN IF NOT EXISTS frame_parts text;
-ALTER TABLE hiccup.session_end ADD COLUMN IF NOT EXISTS frame_parts text;
+-- Tables that a sync made lack the columns that no event has had yet: the floats that are newer than
+-- hiccup 0.1.0, and perhaps some that the ready queries read.
+ALTER TABLE hiccup.performance_report
+    ADD COLUMN IF NOT EXISTS context_device_model text,
+    ADD COLUMN IF NOT EXISTS scene text,
+    ADD COLUMN IF NOT EXISTS frame_parts text,
+    ADD COLUMN IF NOT EXISTS session_played_seconds numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_cpu numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_scheduler numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_io numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_blocked numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_gpu numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_shader numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_unknown numeric;
+ALTER TABLE hiccup.session_end
+    ADD COLUMN IF NOT EXISTS context_device_model text,
+    ADD COLUMN IF NOT EXISTS scene text,
+    ADD COLUMN IF NOT EXISTS frame_parts text,
+    ADD COLUMN IF NOT EXISTS hung_for numeric,
+    ADD COLUMN IF NOT EXISTS session_played_seconds numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_cpu numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_scheduler numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_io numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_blocked numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_gpu numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_shader numeric,
+    ADD COLUMN IF NOT EXISTS present_hiccups_time_unknown numeric;
+ALTER TABLE hiccup.cut_report
+    ADD COLUMN IF NOT EXISTS context_device_model text,
+    ADD COLUMN IF NOT EXISTS scene text,
+    ADD COLUMN IF NOT EXISTS frame_parts text;
+ALTER TABLE hiccup.hang
+    ADD COLUMN IF NOT EXISTS session_played_seconds numeric;
 
 -- Each window, or if its scene changed, each scene's part of it. An unknown scene is NULL.
 CREATE OR REPLACE VIEW hiccup.scene_parts AS

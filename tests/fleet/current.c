@@ -106,8 +106,12 @@ START_TEST(a_warehouses_tables_give_the_local_answer)
                                          "hang"};
     for (size_t i = 0; i < COUNT_OF(events); i++)
         sync_to_warehouse(events[i]);
-    sql(&server, "ALTER TABLE hiccup.session_end ADD COLUMN hung_for Nullable(Float64)");
     sql_file(&server, "warehouse.sql");
+    ck_assert_str_eq(sql(&server,
+                         "SELECT count() FROM system.columns WHERE database = 'hiccup'"
+                         " AND table IN ('performance_report', 'cut_report', 'session_end')"
+                         " AND name IN ('frame_parts', 'present_hiccups_time_io')"),
+                     "6");
     assert_same_answer(&server, "store", "1", "2", "--by", "scene", "--since", "1d");
     assert_same_answer(&server, "store", "1", "2", "--by", "cpu");
     ck_assert_str_eq(sql_file(&server, query), expected);

@@ -63,8 +63,31 @@ START_TEST(the_ready_queries_count_cut_windows_and_scenes)
     ck_assert_int_eq(process_wait(server), 0);
 }
 
+START_TEST(tables_that_a_sync_made_of_0_1_0_get_the_newer_columns)
+{
+    static const char columns[] =
+        "SELECT table_name, column_name, data_type FROM information_schema.columns"
+        " WHERE table_schema = 'hiccup' ORDER BY 1, 2";
+    pid_t server = start_server();
+    run_file(NULL, "warehouse_postgres.sql");
+    const char *expected = RUN_OK(PSQL, "-c", columns);
+    RUN_OK(PSQL, "-c", "DROP TABLE hiccup.cut_report, hiccup.hiccup CASCADE", "-c",
+           "ALTER TABLE hiccup.hang DROP COLUMN session_played_seconds");
+    for (const char *const *table = ARGV("performance_report", "session_end"); *table; table++)
+        RUN_OK(
+            PSQL, "-c",
+            test_printf("ALTER TABLE hiccup.%s DROP COLUMN scene, DROP COLUMN frame_parts,"
+                        " DROP COLUMN session_played_seconds, DROP COLUMN present_hiccups_time_io",
+                        *table));
+    run_file(NULL, "warehouse_postgres.sql");
+    ck_assert(strcmp(RUN_OK(PSQL, "-c", columns), expected) == 0);
+    kill(server, SIGINT);
+    ck_assert_int_eq(process_wait(server), 0);
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
     tcase_add_test(quick, the_ready_queries_count_cut_windows_and_scenes);
+    tcase_add_test(quick, tables_that_a_sync_made_of_0_1_0_get_the_newer_columns);
 }
