@@ -32,8 +32,9 @@ static int back_up(struct store *store, const char *folder)
         return -EEXIST;
     char *partial = xprintf("%s.partial-XXXXXX", folder);
     if (!mkdtemp(partial)) {
+        int error = -errno;
         free(partial);
-        return -errno;
+        return error;
     }
     int error = store->ops->back_up(store, partial);
     if (!error)

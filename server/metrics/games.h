@@ -1,5 +1,4 @@
-/* Each game's headline figures. They are kept for a minute, so that scrapes cost the store little.
- */
+/* Each game's headline figures. They are cached for a minute, to spare the store. */
 #ifndef SERVER_METRICS_GAMES_H
 #define SERVER_METRICS_GAMES_H
 

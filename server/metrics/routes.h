@@ -1,5 +1,4 @@
-/* /metrics for Prometheus, and /healthz for a load balancer. docs/server-monitoring.md describes
- * both. */
+/* /metrics for Prometheus, and /healthz for a load balancer. See docs/server-monitoring.md. */
 #ifndef SERVER_METRICS_ROUTES_H
 #define SERVER_METRICS_ROUTES_H
 

@@ -83,8 +83,7 @@ struct store_ops {
      */
     int (*delete_player)(struct store *store, const char *app, const char *id, bool dry_run,
                          struct player_data *found);
-    /* The collector asks after each second and each few MiB of a key, and decides whether it is
-     * full. */
+    /* It must be cheap: the collector calls it for each busy write key, at least once a second. */
     int (*measure)(struct store *store, const char *app, struct store_usage *usage);
 
     int (*add_key)(struct store *store, const struct key *key);
