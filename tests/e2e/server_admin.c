@@ -228,8 +228,7 @@ START_TEST(a_backup_made_while_events_arrive_can_be_served)
 {
     server_needs_sqlite();
     struct server server = server_start("game", NULL);
-    setenv("HICCUP_TOKEN", server.symbols_key, 1);
-    RUN_OK(HICCUP, "symbols", "upload", "--server", server.url, HICCUP);
+    server_upload_symbols(&server, HICCUP);
     server_post(&server, server.write_key, event_text("before", NULL));
     pid_t backup =
         process_start(ARGV(HICCUP_SERVER, "backup", "--data", SERVER_DATA, "copy/"), NULL, NULL);

@@ -85,20 +85,12 @@ static const char *listed(void)
     return SERVER_CALL(&server, .path = ALERTS, .key = server.read_key).body;
 }
 
-static double last_check_s(void)
-{
-    static const char name[] = "\nhiccup_alert_check_timestamp_seconds{app=\"game\"} ";
-    const char *line =
-        strstr(SERVER_CALL(&server, .path = "/metrics", .key = server.read_key).body, name);
-    return line ? strtod(line + strlen(name), NULL) : 0;
-}
-
 /* Until the server has checked all that it has, and has posted whatever was due. */
 static void wait_for_checks(void)
 {
     for (int i = 0; i < 2; i++) {
         double now_s = (double)unix_ms() / 1e3;
-        WAIT_UNTIL(last_check_s() > now_s);
+        WAIT_UNTIL(server_last_check_s(&server, "game") > now_s);
     }
 }
 

@@ -1,5 +1,4 @@
-/* The API's figures against what `hiccup compare`, `stutters` and `report` give for the same
- * events. */
+/* The API's figures equal those of `hiccup compare`, `stutters` and `report`. */
 #include <math.h>
 
 #include "tests/support/generated_game.h"
@@ -43,12 +42,6 @@ static void assert_has_all(const json_t *api, json_t *tool, const char *where)
 static void import(const char *path)
 {
     RUN_OK(HICCUP_SERVER, "import", "--data", SERVER_DATA, path);
-}
-
-static void upload(const char *path)
-{
-    setenv("HICCUP_TOKEN", server.symbols_key, 1);
-    RUN_OK(HICCUP, "symbols", "upload", "--server", server.url, path);
 }
 
 /* The server gets the events in another order than the tools, and some of them twice. */
@@ -119,11 +112,6 @@ static const json_t *find(const json_t *list, const char *key, const json_t *val
     test_fail("no item has the %s %s", key, json_dumps(value, JSON_ENCODE_ANY));
 }
 
-static const char *escaped(const char *text)
-{
-    return *text ? test_printf("%%%02x%s", (unsigned char)*text, escaped(text + 1)) : "";
-}
-
 static void check_groups(const char *by)
 {
     json_t *tool = check_comparison(test_printf("&by=%s", by), "1.0", "1.3", "--by", by);
@@ -141,8 +129,8 @@ static void check_groups(const char *by)
             check_figures(find(rows, key, get_member(group, key)), group, "b");
     }
     const char *value = get_text(json_array_get(groups, 0), "value");
-    check_figures(GET("overview?version=1.3&%s=%s", by, escaped(value)), json_array_get(groups, 0),
-                  "b");
+    check_figures(GET("overview?version=1.3&%s=%s", by, url_escaped(value)),
+                  json_array_get(groups, 0), "b");
 }
 
 /* As the page writes a count. */
@@ -205,8 +193,8 @@ static void check_everything(struct generated_game game)
     generated_write(&game, "events");
     start_with_events();
     check_stutters("", ARGV(HICCUP, "stutters", "--json", "events"));
-    upload(GENERATED_SYMBOLS_OLD);
-    upload(GENERATED_SYMBOLS_NEW);
+    server_upload_symbols(&server, GENERATED_SYMBOLS_OLD);
+    server_upload_symbols(&server, GENERATED_SYMBOLS_NEW);
     check_stutters("", ARGV(HICCUP, "stutters", "--json", SYMBOLS, "events"));
     check_stutters("version=1.0", ARGV(HICCUP, "stutters", "--json", "--app-version", "1.0"));
     const char *since = day_text(10);
@@ -259,8 +247,8 @@ START_TEST(a_comparison_of_pooled_sessions_equals_the_tools)
         generated_session(&game, i, write_line, file);
     fclose(file);
     start_with_events();
-    upload(GENERATED_SYMBOLS_OLD);
-    upload(GENERATED_SYMBOLS_NEW);
+    server_upload_symbols(&server, GENERATED_SYMBOLS_OLD);
+    server_upload_symbols(&server, GENERATED_SYMBOLS_NEW);
     json_t *tool = check_comparison("", "1.2", "1.3", NULL, NULL);
     ck_assert_int_gt(get_int(get_member(tool, "a"), "sessions"), 500);
     check_comparison("&by=scene", "1.3", "1.2", "--by", "scene");

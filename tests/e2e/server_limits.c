@@ -1,11 +1,11 @@
 /*
- * What a public write key can cost. Each test runs the server under a cap on memory, and ends by
+ * What a public write key can cost. The server runs under a cap on memory, and most tests end by
  * proving that another game's events still flow.
  */
-#include <arpa/inet.h>
 #include <poll.h>
 #include <sqlite3.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include "common/base/compress.h"
 #include "common/compare/side.h"
@@ -55,11 +55,7 @@ static bool send_text(int fd, const char *text)
 
 static int connect_and_send(const struct server *server, const char *text)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons((uint16_t)server->port),
-                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    ck_assert_int_eq(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
+    int fd = server_connect(server);
     send_text(fd, text);
     return fd;
 }
@@ -204,7 +200,8 @@ START_TEST(a_key_cannot_keep_more_than_a_quarter_of_the_connections_waiting)
 
 START_TEST(a_flood_gets_429_and_no_verdict_on_its_events)
 {
-    struct server server = start(_i ? "requests_per_second = 3" : "bytes_per_second = 2K");
+    /* The lowest limits, so that even a loaded machine with a slow disk sends faster. */
+    struct server server = start(_i ? "requests_per_second = 1" : "bytes_per_second = 1K");
     int64_t accepted = 0, refused = 0;
     for (int i = 0; refused < 50; i++) {
         ck_assert_int_lt(i, 1000);

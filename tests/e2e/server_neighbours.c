@@ -67,7 +67,7 @@ END_TEST
 
 /*
  * A server starts its own program anew to read a debug file. When this test is that program, it
- * stands in for the reader, and unless the debug file is empty it takes until release_reader().
+ * stands in for the reader. It refuses an empty file at once, and any other after release_reader().
  */
 __attribute__((constructor)) static void act_as_reader(int argc, char **argv)
 {
@@ -105,7 +105,7 @@ static void add_stack_and_file(const char *app, const char *contents)
     free(folder);
 }
 
-/* "game" has a debug file that takes until release_reader(), and "other" a quick one. */
+/* "game" has a debug file whose reader waits for release_reader(), and "other" a quick one. */
 static void start_with_slow_reader(const char *config)
 {
     server = server_start("game", "");
@@ -126,11 +126,7 @@ static void release_reader(void)
 /* Returns the connection, without waiting for the answer. */
 static int send_request(const char *line, const char *key, const char *body)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons((uint16_t)server.port),
-                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    ck_assert_int_eq(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
+    int fd = server_connect(&server);
     dprintf(fd,
             "%s HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %zu\r\n\r\n%s",
             line, key, strlen(body), body);
@@ -178,17 +174,9 @@ START_TEST(a_slow_debug_file_delays_only_its_own_games_uploads)
 }
 END_TEST
 
-static double last_check_s(const char *app)
-{
-    const char *name = test_printf("\nhiccup_alert_check_timestamp_seconds{app=\"%s\"} ", app);
-    const char *line =
-        strstr(SERVER_CALL(&server, .path = "/metrics", .key = server.admin_key).body, name);
-    return line ? strtod(line + strlen(name), NULL) : 0;
-}
-
 START_TEST(a_slow_debug_file_delays_only_its_own_games_alerts)
 {
-    /* Nothing is posted, since no game has an alert. The port stays ours all the same. */
+    /* No game has an alert to post. The socket only keeps others off the webhook's port. */
     int webhook = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
@@ -199,12 +187,12 @@ START_TEST(a_slow_debug_file_delays_only_its_own_games_alerts)
                                        ntohs(address.sin_port)));
     WAIT_UNTIL(access("reading", F_OK) == 0);
     for (int i = 0; i < 3; i++) {
-        double before_s = last_check_s("other");
-        WAIT_UNTIL(last_check_s("other") > before_s);
+        double before_s = server_last_check_s(&server, "other");
+        WAIT_UNTIL(server_last_check_s(&server, "other") > before_s);
     }
-    ck_assert(last_check_s("game") == 0);
+    ck_assert(server_last_check_s(&server, "game") == 0);
     release_reader();
-    WAIT_UNTIL(last_check_s("game") > 0);
+    WAIT_UNTIL(server_last_check_s(&server, "game") > 0);
     server_stop(&server);
     close(webhook);
 }

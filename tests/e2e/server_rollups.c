@@ -60,11 +60,6 @@ static void roll_up(void)
     WAIT_UNTIL(sessions_in_blocks() > game.sessions / 3);
 }
 
-static const char *escaped(const char *text)
-{
-    return *text ? test_printf("%%%02x%s", (unsigned char)*text, escaped(text + 1)) : "";
-}
-
 static const char *first_of(const char *route, const char *list, const char *key)
 {
     json_t *answer = test_keep(server_get(&server, test_printf(GAME "%s", route)));
@@ -74,7 +69,7 @@ static const char *first_of(const char *route, const char *list, const char *key
 static const char *commonest(const char *by)
 {
     return test_printf("%s=%s", by,
-                       escaped(first_of(test_printf("breakdown?by=%s", by), "rows", "value")));
+                       url_escaped(first_of(test_printf("breakdown?by=%s", by), "rows", "value")));
 }
 
 /* Each route with each filter. Between them they read every rollup, and do without one too. */

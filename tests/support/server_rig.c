@@ -1,5 +1,6 @@
 #include "tests/support/server_rig.h"
 
+#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <sqlite3.h>
 #include <sys/resource.h>
@@ -167,6 +168,36 @@ void server_send(const struct server *server, const json_t *events)
         if (reply.status != 200)
             test_fail("a batch got %ld: %s", reply.status, reply.body);
     }
+}
+
+void server_upload_symbols(const struct server *server, const char *path)
+{
+    RUN_OK("env", test_printf("HICCUP_TOKEN=%s", server->symbols_key), HICCUP, "symbols", "upload",
+           "--server", server->url, path);
+}
+
+double server_last_check_s(const struct server *server, const char *app)
+{
+    const char *name = test_printf("\nhiccup_alert_check_timestamp_seconds{app=\"%s\"} ", app);
+    const char *line =
+        strstr(SERVER_CALL(server, .path = "/metrics", .key = server->admin_key).body, name);
+    return line ? strtod(line + strlen(name), NULL) : 0;
+}
+
+int server_connect(const struct server *server)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)server->port),
+                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) != 0)
+        test_fail("cannot connect to hiccup-server: %s", strerror(errno));
+    return fd;
+}
+
+const char *url_escaped(const char *text)
+{
+    return *text ? test_printf("%%%02x%s", (unsigned char)*text, url_escaped(text + 1)) : "";
 }
 
 int64_t server_sql_number(const char *sql)

@@ -58,6 +58,18 @@ json_t *server_get(const struct server *server, const char *path);
 /* Posts an array of whole events with the write key, in as many batches as it takes. */
 void server_send(const struct server *server, const json_t *events);
 
+/* Fails the test unless `hiccup symbols upload` succeeds with the symbols key. */
+void server_upload_symbols(const struct server *server, const char *path);
+
+/* When it last checked that game for alerts, in Unix seconds, or 0 if it never did. */
+double server_last_check_s(const struct server *server, const char *app);
+
+/* A bare connection, for requests that libcurl would not make or would wait for. */
+int server_connect(const struct server *server);
+
+/* The text with every byte percent-encoded. */
+const char *url_escaped(const char *text);
+
 /* The first value that the query gives on the server's SQLite file. See server_needs_sqlite(). */
 int64_t server_sql_number(const char *sql);
 
