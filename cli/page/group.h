@@ -3,13 +3,7 @@
 #define CLI_PAGE_GROUP_H
 
 #include "cli/page/window.h"
-
-/* A histogram without its empty ends. */
-struct frame_counts {
-    size_t first_slot;
-    size_t slot_count;
-    uint64_t *counts;
-};
+#include "common/events/histogram.h"
 
 /* All zero is empty. */
 struct group {
@@ -18,7 +12,7 @@ struct group {
     bool has_all_families;          /* or else `frames` has only FAMILY_PRESENT */
     size_t count;                   /* of its windows */
     struct totals totals;
-    struct frame_counts frames[FAMILIES];
+    struct histogram_range frames[FAMILIES];
 };
 
 void group_add(struct group *group, const struct window *window);

@@ -157,14 +157,73 @@ double histogram_slot_ms(size_t slot)
     return 2 * low * high / (low + high);
 }
 
+/* `counts` start at `first_slot`, and add up to `total`. */
+static double percentile_ms(const uint64_t *counts, size_t first_slot, uint64_t total,
+                            double percent)
+{
+    if (total == 0)
+        return NAN;
+    uint64_t rank = max_u64(nearest_rank(total, (uint64_t)llround(percent * 1000), 100000), 1);
+    size_t index = 0;
+    for (uint64_t seen = counts[0]; seen < min_u64(rank, total);)
+        seen += counts[++index];
+    return histogram_slot_ms(first_slot + index);
+}
+
 double histogram_percentile_ms(const struct histogram *histogram, double percent)
 {
-    uint64_t rank = nearest_rank(histogram->total, (uint64_t)llround(percent * 1000), 100000);
-    uint64_t seen = 0;
-    for (size_t slot = 0; slot < HISTOGRAM_SLOTS; slot++) {
-        seen += histogram->counts[slot];
-        if (seen > 0 && seen >= rank)
-            return histogram_slot_ms(slot);
-    }
-    return NAN;
+    return percentile_ms(histogram->counts, 0, histogram->total, percent);
+}
+
+/* Widens the range to include the slots from `first` to just before `end`. */
+static void widen(struct histogram_range *range, size_t first, size_t end)
+{
+    if (range->slot_count == 0)
+        range->first_slot = first;
+    first = (size_t)min_u64(first, range->first_slot);
+    end = (size_t)max_u64(end, range->first_slot + range->slot_count);
+    if (end - first == range->slot_count)
+        return;
+    uint64_t *counts = xcalloc(end - first, sizeof *counts);
+    if (range->counts)
+        memcpy(counts + (range->first_slot - first), range->counts,
+               range->slot_count * sizeof *counts);
+    free(range->counts);
+    *range = (struct histogram_range){first, end - first, counts};
+}
+
+void histogram_range_add_slot(struct histogram_range *sum, size_t slot, uint64_t count)
+{
+    widen(sum, slot, slot + 1);
+    sum->counts[slot - sum->first_slot] += count;
+}
+
+void histogram_range_add(struct histogram_range *sum, const struct histogram_range *more)
+{
+    if (more->slot_count == 0)
+        return;
+    widen(sum, more->first_slot, more->first_slot + more->slot_count);
+    uint64_t *counts = sum->counts + (more->first_slot - sum->first_slot);
+    for (size_t i = 0, count = more->slot_count; i < count; i++)
+        counts[i] += more->counts[i];
+}
+
+int histogram_range_merge(struct histogram_range *sum, const char *text)
+{
+    struct histogram_decoded decoded;
+    int error = histogram_decode(text, &decoded);
+    if (error || decoded.size == 0)
+        return error;
+    widen(sum, decoded.entries[0].slot, decoded.entries[decoded.size - 1].slot + 1);
+    for (size_t i = 0; i < decoded.size; i++)
+        sum->counts[decoded.entries[i].slot - sum->first_slot] += decoded.entries[i].count;
+    return 0;
+}
+
+double histogram_range_percentile_ms(const struct histogram_range *range, double percent)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < range->slot_count; i++)
+        total += range->counts[i];
+    return percentile_ms(range->counts, range->first_slot, total, percent);
 }

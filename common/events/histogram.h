@@ -55,4 +55,18 @@ double histogram_slot_ms(size_t slot);
 /* The time at rank ceil(percent * total / 100), to a thousandth of a percent. NaN if empty. */
 double histogram_percentile_ms(const struct histogram *histogram, double percent);
 
+/* The same sum without its empty ends, for when there are many. The owner frees `counts`. */
+struct histogram_range {
+    size_t first_slot;
+    size_t slot_count; /* 0 is empty */
+    uint64_t *counts;
+};
+
+void histogram_range_add_slot(struct histogram_range *sum, size_t slot, uint64_t count);
+void histogram_range_add(struct histogram_range *sum, const struct histogram_range *more);
+
+/* As histogram_merge() and histogram_percentile_ms(). */
+int histogram_range_merge(struct histogram_range *sum, const char *text);
+double histogram_range_percentile_ms(const struct histogram_range *range, double percent);
+
 #endif

@@ -95,6 +95,25 @@ START_TEST(merged_windows_give_every_percentile_within_1_1_percent)
     }
 }
 
+START_TEST(a_range_gives_the_percentiles_of_the_whole_histogram)
+{
+    static const char *const texts[] = {"5:0:", "5:0:127CA", "5:0:300B", "2:0:3zZ", "5:2:-638A"};
+    struct histogram whole = {0};
+    struct histogram_range sum = {0};
+    ck_assert(isnan(histogram_range_percentile_ms(&sum, 50)));
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct histogram_range more = {0};
+        ck_assert_int_eq(histogram_range_merge(&more, texts[i]), 0);
+        histogram_range_add(&sum, &more);
+        free(more.counts);
+        histogram_merge(&whole, texts[i]);
+    }
+    for (int permille = 0; permille <= 1000; permille++)
+        ck_assert_double_eq(histogram_range_percentile_ms(&sum, permille / 10.0),
+                            histogram_percentile_ms(&whole, permille / 10.0));
+    free(sum.counts);
+}
+
 START_TEST(the_most_scattered_window_gives_up_scale_and_no_frame)
 {
     static const struct {
@@ -151,7 +170,7 @@ START_TEST(any_other_text_is_refused_and_adds_nothing)
     ck_assert_uint_eq(sum.total, 0);
 }
 
-START_TEST(random_text_never_decodes_to_a_slot_out_of_range)
+START_TEST(random_text_never_decodes_to_a_slot_out_of_range_or_order)
 {
     uint64_t seed = 1;
     unsigned accepted = 0;
@@ -163,8 +182,10 @@ START_TEST(random_text_never_decodes_to_a_slot_out_of_range)
         if (histogram_decode(text, &decoded) != 0)
             continue;
         accepted++;
-        if (decoded.entries[decoded.size - 1].slot >= HISTOGRAM_SLOTS)
-            test_fail("%s", text);
+        for (size_t i = 0; i < decoded.size; i++)
+            if (decoded.entries[i].slot >= HISTOGRAM_SLOTS ||
+                (i > 0 && decoded.entries[i].slot < decoded.entries[i - 1].slot))
+                test_fail("%s", text);
     }
     ck_assert_uint_gt(accepted, 1000);
 }
@@ -176,7 +197,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, counts_are_written_like_a_spreadsheets_columns);
     tcase_add_test(quick, times_of_zero_stay_zero_and_nothing_has_no_percentile);
     tcase_add_test(quick, merged_windows_give_every_percentile_within_1_1_percent);
+    tcase_add_test(quick, a_range_gives_the_percentiles_of_the_whole_histogram);
     tcase_add_test(quick, the_most_scattered_window_gives_up_scale_and_no_frame);
     tcase_add_test(quick, any_other_text_is_refused_and_adds_nothing);
-    tcase_add_test(quick, random_text_never_decodes_to_a_slot_out_of_range);
+    tcase_add_test(quick, random_text_never_decodes_to_a_slot_out_of_range_or_order);
 }
