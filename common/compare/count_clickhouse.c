@@ -237,7 +237,8 @@ static void read_histogram(struct cell *cell, const cJSON *sum_map)
     for (; bucket && count; bucket = bucket->next, count = count->next) {
         double slot = fmax(0, bucket->valuedouble - CLICKHOUSE_ZERO_BUCKET);
         if (clickhouse_count(count) > 0)
-            cell_add_frames(cell, (size_t)fmin(slot, HISTOGRAM_SLOTS - 1), clickhouse_count(count));
+            histogram_range_add_slot(&cell->frames, (size_t)fmin(slot, HISTOGRAM_SLOTS - 1),
+                                     clickhouse_count(count));
     }
 }
 

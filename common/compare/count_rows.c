@@ -111,17 +111,11 @@ static int count_histogram(enum family family, const cJSON *row, struct cell *ce
                            struct buffer *why)
 {
     const cJSON *histogram = value_of(row, family, histogram_field);
-    if (!histogram)
+    if (!histogram || histogram_range_merge(&cell->frames, text_of(histogram)) == 0)
         return 0;
-    struct histogram_decoded decoded;
-    if (histogram_decode(text_of(histogram), &decoded) != 0) {
-        buffer_printf(why, "%s is '%.40s', which is no histogram", histogram->string,
-                      text_of(histogram));
-        return -EINVAL;
-    }
-    for (size_t i = 0; i < decoded.size; i++)
-        cell_add_frames(cell, decoded.entries[i].slot, decoded.entries[i].count);
-    return 0;
+    buffer_printf(why, "%s is '%.40s', which is no histogram", histogram->string,
+                  text_of(histogram));
+    return -EINVAL;
 }
 
 int cell_count_row(struct cell *cell, enum family family, const cJSON *row, bool in_parts,

@@ -78,9 +78,9 @@ void metric_totals_add(struct metric_totals *totals, const struct cell *cell)
 {
     for (size_t i = 0; i < MEASURES; i++)
         totals->sums[i] += (double)cell->sums[i] / MEASURE_ONE;
-    for (size_t i = 0; i < cell->slot_count; i++) {
-        totals->frames.counts[cell->first_slot + i] += cell->counts[i];
-        totals->frames.total += cell->counts[i];
+    for (size_t i = 0; i < cell->frames.slot_count; i++) {
+        totals->frames.counts[cell->frames.first_slot + i] += cell->frames.counts[i];
+        totals->frames.total += cell->frames.counts[i];
     }
 }
 
@@ -226,7 +226,7 @@ static struct cumulative *accumulate(const struct sample *sample)
         if (sample->totals.frames.counts[slot] == 0)
             continue;
         for (size_t i = 0; i < table->units; i++) {
-            const struct cell *unit = sample->units->items[i];
+            const struct histogram_range *unit = &sample->units->items[i]->frames;
             if (slot >= unit->first_slot && slot < unit->first_slot + unit->slot_count)
                 frames[i] += unit->counts[slot - unit->first_slot];
         }
@@ -566,7 +566,7 @@ static double units_behind(const struct metric *metric, const struct sample *sam
         return units_with(sample, metric->per);
     size_t count = 0;
     for (size_t i = 0; i < sample->units->count; i++)
-        count += sample->units->items[i]->slot_count > 0;
+        count += sample->units->items[i]->frames.slot_count > 0;
     return (double)count;
 }
 

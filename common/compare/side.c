@@ -168,31 +168,6 @@ void value_counts_free(struct value_counts *counts)
     counts->entries = NULL;
 }
 
-/* Widens the cell's range of slots to include those from `first` to just before `end`. */
-static void cell_cover(struct cell *cell, size_t first, size_t end)
-{
-    if (cell->slot_count == 0)
-        cell->first_slot = first;
-    first = (size_t)min_u64(first, cell->first_slot);
-    end = (size_t)max_u64(end, cell->first_slot + cell->slot_count);
-    if (end - first == cell->slot_count)
-        return;
-    uint64_t *counts = xcalloc(end - first, sizeof *counts);
-    if (cell->counts)
-        memcpy(counts + (cell->first_slot - first), cell->counts,
-               cell->slot_count * sizeof *counts);
-    free(cell->counts);
-    cell->counts = counts;
-    cell->first_slot = first;
-    cell->slot_count = end - first;
-}
-
-void cell_add_frames(struct cell *cell, size_t slot, uint64_t count)
-{
-    cell_cover(cell, slot, slot + 1);
-    cell->counts[slot - cell->first_slot] += count;
-}
-
 void cell_add_hiccups(struct cell *cell, const struct hiccup_sum *sum)
 {
     cell->sums[MEASURE_HICCUPS] += sum->count * MEASURE_ONE;
@@ -203,12 +178,7 @@ void cell_add(struct cell *sum, const struct cell *cell)
 {
     for (size_t i = 0; i < MEASURES; i++)
         sum->sums[i] += cell->sums[i];
-    if (cell->slot_count == 0)
-        return;
-    cell_cover(sum, cell->first_slot, cell->first_slot + cell->slot_count);
-    uint64_t *counts = sum->counts + (cell->first_slot - sum->first_slot);
-    for (size_t i = 0, count = cell->slot_count; i < count; i++)
-        counts[i] += cell->counts[i];
+    histogram_range_add(&sum->frames, &cell->frames);
 }
 
 struct cell *cell_list_add(struct cell_list *cells, const char *unit, const char *value)
@@ -225,7 +195,7 @@ void cell_list_free(struct cell_list *cells)
     for (size_t i = 0; i < cells->count; i++) {
         free(cells->items[i]->unit);
         free(cells->items[i]->value);
-        free(cells->items[i]->counts);
+        free(cells->items[i]->frames.counts);
         free(cells->items[i]);
     }
     free(cells->items);

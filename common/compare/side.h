@@ -126,12 +126,9 @@ struct cell {
     char *unit;
     char *value; /* "" for none */
     uint64_t sums[MEASURES];
-    size_t first_slot;
-    size_t slot_count;
-    uint64_t *counts;
+    struct histogram_range frames;
 };
 
-void cell_add_frames(struct cell *cell, size_t slot, uint64_t count);
 void cell_add(struct cell *sum, const struct cell *cell);
 void cell_add_hiccups(struct cell *cell, const struct hiccup_sum *sum);
 

@@ -216,7 +216,7 @@ static void add_cell(const struct side *side, struct cell_list *cells, const str
 static void take_cell(void *context, const struct total *total)
 {
     struct counter *counter = context;
-    counter->histogram_bytes += total->cell.slot_count * sizeof *total->cell.counts;
+    counter->histogram_bytes += total->cell.frames.slot_count * sizeof *total->cell.frames.counts;
     if (counter->histogram_bytes > MAX_HISTOGRAM_BYTES)
         return;
     uint64_t group = total->names[1].id;

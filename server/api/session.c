@@ -166,7 +166,7 @@ static cJSON *answer(struct call *call)
     cJSON *json = session.summary.key ? session_json(call, &session)
                                       : call_fail(call, 404, "there is no such session");
     free(session.moments);
-    free(session.total.cell.counts);
+    free(session.total.cell.frames.counts);
     summary_free(&session.summary);
     return json;
 }

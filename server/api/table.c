@@ -49,7 +49,7 @@ void tables_free(struct table *tables, size_t count)
 {
     for (struct table *table = tables; table < tables + count; table++) {
         for (size_t i = 0; i < table->count; i++) {
-            free(table->rows[i].cell.counts);
+            free(table->rows[i].cell.frames.counts);
             for (size_t key = 0; key < MAX_GROUP_KEYS; key++)
                 free((char *)table->rows[i].names[key].text);
         }

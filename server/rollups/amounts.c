@@ -17,10 +17,10 @@ size_t amounts_pack(const struct amounts *amounts, uint8_t out[PACKED_MAX_SIZE])
     at = varint_put(at, amounts->worst_ns);
     at = varint_put(at, amounts->frames_total);
     at = varint_put(at, amounts->has_start);
-    at = varint_put(at, cell->first_slot);
-    at = varint_put(at, cell->slot_count);
-    for (size_t i = 0; i < cell->slot_count; i++)
-        at = varint_put(at, cell->counts[i]);
+    at = varint_put(at, cell->frames.first_slot);
+    at = varint_put(at, cell->frames.slot_count);
+    for (size_t i = 0; i < cell->frames.slot_count; i++)
+        at = varint_put(at, cell->frames.counts[i]);
     return (size_t)(at - out);
 }
 
@@ -28,7 +28,7 @@ bool amounts_unpack(struct amounts *amounts, uint64_t *counts, const uint8_t *by
 {
     struct varints reader = {.bytes = bytes, .left = size};
     struct cell *cell = &amounts->cell;
-    *cell = (struct cell){.counts = counts};
+    *cell = (struct cell){.frames.counts = counts};
     for (size_t i = 0; i < MEASURES; i++)
         cell->sums[i] = varint_get(&reader);
     amounts->worst_ns = varint_get(&reader);
@@ -38,8 +38,8 @@ bool amounts_unpack(struct amounts *amounts, uint64_t *counts, const uint8_t *by
     if (first_slot >= HISTOGRAM_SLOTS || slot_count > HISTOGRAM_SLOTS - first_slot)
         return false;
     if (counts) {
-        cell->first_slot = (size_t)first_slot;
-        cell->slot_count = (size_t)slot_count;
+        cell->frames.first_slot = (size_t)first_slot;
+        cell->frames.slot_count = (size_t)slot_count;
         for (size_t i = 0; i < slot_count; i++)
             counts[i] = varint_get(&reader);
     }

@@ -16,7 +16,7 @@ size_t amounts_pack(const struct amounts *amounts, uint8_t out[PACKED_MAX_SIZE])
  */
 bool amounts_unpack(struct amounts *amounts, uint64_t *counts, const uint8_t *bytes, size_t size);
 
-/* The caller frees `sum->cell.counts`. */
+/* The caller frees `sum->cell.frames.counts`. */
 void amounts_add(struct amounts *sum, const struct amounts *more);
 
 #endif

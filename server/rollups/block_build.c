@@ -217,10 +217,10 @@ static void add_row(const struct block_builder *builder, const struct rollup *ro
         add_amounts(&columns[COLUMN_HISTOGRAMS], &sum);
         ADD_NUMBERS(&rest, counts.all, counts.with_frames, counts.with_hiccups, counts.slow,
                     counts.uncovered_frames, counts.uncovered_frames_if_started);
-        sum.cell.slot_count = 0;
+        sum.cell.frames.slot_count = 0;
         add_amounts(&rest, &sum);
     }
-    free(sum.cell.counts);
+    free(sum.cell.frames.counts);
 
     struct buffer *heads = &columns[COLUMN_HEADS];
     for (unsigned keys = rollup->keys; keys; keys &= keys - 1)

@@ -209,10 +209,10 @@ void digest_free(struct digest *digest)
 {
     for (size_t i = 0; i < DIMENSIONS; i++)
         free(digest->names[i]);
-    free(digest->whole.cell.counts);
+    free(digest->whole.cell.frames.counts);
     for (size_t i = 0; i < digest->scene_count; i++) {
         free(digest->scenes[i].name);
-        free(digest->scenes[i].amounts.cell.counts);
+        free(digest->scenes[i].amounts.cell.frames.counts);
     }
     free(digest->scenes);
 }

@@ -55,7 +55,7 @@ static void free_row(struct totals_row *row)
 {
     for (size_t i = 0; i < MAX_GROUP_KEYS; i++)
         free((char *)row->total.names[i].text);
-    free(row->total.cell.counts);
+    free(row->total.cell.frames.counts);
     distinct_free(&row->players);
     free(row);
 }
@@ -155,7 +155,7 @@ void totals_add_slice(struct totals *totals, const struct slice *slice)
         return;
     struct cell cell = slice->amounts.cell;
     if (!(totals->grouping->flags & TOTAL_HISTOGRAMS))
-        cell.slot_count = 0;
+        cell.frames.slot_count = 0;
     cell_add(&row->total.cell, &cell);
     row->total.worst_ns = max_u64(row->total.worst_ns, slice->amounts.worst_ns);
     struct share share = share_of(&slice->amounts);

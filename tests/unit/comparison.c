@@ -36,7 +36,8 @@ static uint64_t poisson(uint64_t *seed, double mean)
 
 static void add_frames(struct cell *cell, double ms, uint64_t count)
 {
-    cell_add_frames(cell, (size_t)(ceil(32 * log2(ms)) - HISTOGRAM_FIRST_BUCKET), count);
+    histogram_range_add_slot(&cell->frames, (size_t)(ceil(32 * log2(ms)) - HISTOGRAM_FIRST_BUCKET),
+                             count);
 }
 
 static struct cell *add_session(struct side *side, double seconds)

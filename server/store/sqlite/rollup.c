@@ -173,7 +173,7 @@ static void write_slice(struct writer *writer, bool split)
     size_t size = amounts_pack(&pending->amounts, bytes);
     db_change(db, "REPLACE INTO slices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
               SLICE_KEY(split, &pending->key), DB_BLOB(bytes, size));
-    free(pending->amounts.cell.counts);
+    free(pending->amounts.cell.frames.counts);
     *pending = (struct pending_slice){0};
 }
 
