@@ -31,6 +31,8 @@
 #define UPKEEP_INTERVAL_MS 60000
 /* Between two steps, so that events get the store. */
 #define UPKEEP_PAUSE_MS 20
+/* Expiry goes first, since it undoes rollups, but a long backlog must not stop them. */
+#define EXPIRY_STEPS_PER_ROLL_UP 100
 /* For the store, uploads and child processes. */
 #define SPARE_DESCRIPTORS 128
 
@@ -71,10 +73,12 @@ static void *maintain_store(void *context)
 {
     struct server *server = context;
     struct pollfd stop = {.fd = server->stop_fd, .events = POLLIN};
+    unsigned steps = 0;
     for (int wait_ms = 0; poll(&stop, 1, wait_ms) <= 0;) {
         const struct store_ops *ops = server->store->ops;
         bool more = ops->expire(server->store, unix_ms()) > 0;
-        more |= ops->roll_up && ops->roll_up(server->store, unix_ms()) > 0;
+        if (ops->roll_up && (!more || ++steps % EXPIRY_STEPS_PER_ROLL_UP == 0))
+            more |= ops->roll_up(server->store, unix_ms()) > 0;
         wait_ms = more ? UPKEEP_PAUSE_MS : UPKEEP_INTERVAL_MS;
     }
     return NULL;
