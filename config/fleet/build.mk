@@ -33,7 +33,8 @@ $(BUILD)/tests/fleet/store $(BUILD)/tests/fleet/isolation: \
 	$(call objects,tests/fleet/answers.c tests/fleet/stores.c)
 # The server's own tests run again on each ClickHouse. T=PATTERN picks programs, as in `make test`.
 FLEET_OWN = $(call picked,$(FLEET_TESTS))
-FLEET_AGAIN = $(call picked,$(call programs_in,tests/e2e/server*.c tests/e2e/dashboard*.c))
+FLEET_AGAIN = $(call picked,$(call programs_in,tests/e2e/server*.c tests/e2e/dashboard*.c \
+	tests/compat/server_format.c))
 STORES ?= shards chdb
 fleet-test: all $(FLEET_OWN) $(FLEET_AGAIN)
 	@export $(FLEET_ENVIRONMENT) JOBS=1 CK_EXCLUDE_TAGS=soak; status=0; \

@@ -71,8 +71,8 @@ static const struct config_key keys[] = {
     {KEY(CLICKHOUSE, "shards", text, clickhouse_shards), "", NULL, NULL},
     {KEY(CLICKHOUSE, "ca_file", path, clickhouse_ca_file), "", NULL, NULL},
     {KEY(CLICKHOUSE, "max_lag", duration, clickhouse_max_lag_ns), "0s", "0s", "24h"},
-    {KEY(CLICKHOUSE, "max_session_entries", count, clickhouse_max_session_entries), "1000000",
-     "100", "100000000"},
+    {KEY(CLICKHOUSE, "max_session_events", count, clickhouse_max_session_events), "1000000", "100",
+     "100000000"},
 };
 
 static bool is_app_key(const struct config_key *key)

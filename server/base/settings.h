@@ -26,7 +26,7 @@ struct settings {
     char *clickhouse_shards; /* URLs with spaces between them; "" chooses SQLite */
     char *clickhouse_ca_file;
     uint64_t clickhouse_max_lag_ns;
-    uint64_t clickhouse_max_session_entries;
+    uint64_t clickhouse_max_session_events;
 
     /* 0 keeps them for ever. */
     uint64_t keep_events_days;

@@ -167,10 +167,10 @@ static void assert_reports(int64_t count)
     ck_assert_int_eq(server_figure(&server, "game", "frames"), count * 900);
 }
 
-START_TEST(a_session_counts_up_to_max_session_entries_and_then_costs_no_more)
+START_TEST(a_session_counts_up_to_max_session_events_and_then_costs_no_more)
 {
     use_clickhouse(_i);
-    server = server_start("game", "[clickhouse]\nmax_session_entries = 100");
+    server = server_start("game", "[clickhouse]\nmax_session_events = 100");
     post_reports("full", 0, 100);
     post_reports("growing", 0, 60);
     for (int i = 0; i < 8; i++)
@@ -179,7 +179,7 @@ START_TEST(a_session_counts_up_to_max_session_entries_and_then_costs_no_more)
     assert_reports(100 + 60 + 8 + 100);
     post_reports("growing", 60, 60);
     assert_reports(100 + 100 + 8 + 100);
-    ck_assert_uint_eq(count_occurrences(server_log(), "more than max_session_entries"), 2);
+    ck_assert_uint_eq(count_occurrences(server_log(), "more than max_session_events"), 2);
 
     /* If its slices were made again, this would show. */
     alter_shards("ALTER TABLE hiccup_server.entries UPDATE sums = [1] WHERE session_id = 'forged'");
@@ -188,7 +188,7 @@ START_TEST(a_session_counts_up_to_max_session_entries_and_then_costs_no_more)
     assert_reports(100 + 100 + 9 + 100);
     server_stop(&server);
 
-    test_write_file("hiccup-server.conf", "[clickhouse]\nmax_session_entries = 200");
+    test_write_file("hiccup-server.conf", "[clickhouse]\nmax_session_events = 200");
     server_restart(&server);
     post_reports("growing", 120, 1);
     assert_reports(100 + 121 + 9 + 100);
@@ -203,6 +203,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, remote_settings_need_only_the_first_shard);
     tcase_add_test(quick, a_batch_with_an_old_event_holds_up_no_recent_one);
     tcase_add_test(quick, a_game_with_a_flood_holds_up_no_other_and_catches_up_in_steps);
-    tcase_add_loop_test(quick, a_session_counts_up_to_max_session_entries_and_then_costs_no_more, 0,
+    tcase_add_loop_test(quick, a_session_counts_up_to_max_session_events_and_then_costs_no_more, 0,
                         2);
 }

@@ -94,7 +94,7 @@ static struct backlog read_backlog(const struct settings *settings, struct link 
         " FROM hiccup_server.commits WHERE id IN (SELECT id FROM hiccup_server.commits"
         " WHERE app = %ju GROUP BY id HAVING NOT max(is_done) AND toUInt64(min(received)) <= %ju"
         " ORDER BY id LIMIT %d)",
-        (uintmax_t)settings->clickhouse_max_session_entries, (uintmax_t)app, (uintmax_t)until_s,
+        (uintmax_t)settings->clickhouse_max_session_events, (uintmax_t)app, (uintmax_t)until_s,
         COMMITS_PER_ROUND);
     while (rows_next(&rows)) {
         ids_add(&backlog.commits, rows_number(&rows));
@@ -124,7 +124,7 @@ static char *close_session(struct link *link, size_t shard, uint64_t session, ui
     char *kind = xprintf("%ju", (uintmax_t)limit), *name = xprintf("%ju", (uintmax_t)session);
     records_put(link, shard, SPACE_CLOSED, (struct document_id){"", kind, name}, "");
     if (!link->error)
-        log_warning("a session has more than max_session_entries, so its later events do not count;"
+        log_warning("a session has more than max_session_events, so its later events do not count;"
                     " in hiccup_server.entries it has session = %s",
                     name);
     free(name);
@@ -180,14 +180,18 @@ static void run_step(const struct settings *settings, struct link *link, struct 
         struct backlog *backlog = &game->backlogs[i];
         if (backlog->done == backlog->sessions.count)
             continue;
-        char *condition = plan_step(link, i, backlog, settings->clickhouse_max_session_entries);
+        char *condition = plan_step(link, i, backlog, settings->clickhouse_max_session_events);
         add_statement(&statements[i], condition);
         free(condition);
     }
     char *lock = lock_name(game->app);
+    /* The largest forged session takes minutes. Giving up would only repeat the step for ever. */
+    long timeout_s = link->timeout_s;
+    link->timeout_s = LONG_TIMEOUT_S;
     link->lock = lock;
     link_run_each(link, statements);
     link->lock = NULL;
+    link->timeout_s = timeout_s;
     free(lock);
     for (size_t i = 0; i < link->shard_count; i++)
         buffer_free(&statements[i]);
