@@ -100,9 +100,9 @@ void read_histogram(struct rows *rows, struct cell *cell, uint64_t counts[HISTOG
             end = max_u64(end, slot + 1);
         }
     }
-    cell->first_slot = end ? first : 0;
-    cell->slot_count = end - cell->first_slot;
-    cell->counts = counts + cell->first_slot;
+    cell->frames.first_slot = end ? first : 0;
+    cell->frames.slot_count = end - cell->frames.first_slot;
+    cell->frames.counts = counts + cell->frames.first_slot;
 }
 
 static struct app_info read_info(struct store *store, struct link *link, const char *table,
