@@ -96,10 +96,11 @@ static void add_histogram(struct buffer *row, const struct cell *cell)
 {
     uint64_t counts[HISTOGRAM_SLOTS];
     size_t length = 0;
-    memset(counts, 0, cell->slot_count ? sizeof counts : 0);
-    for (size_t i = 0; i < cell->slot_count; i++) {
-        size_t at = (cell->first_slot + i + HISTOGRAM_SLOTS - FIRST_STORED_SLOT) % HISTOGRAM_SLOTS;
-        counts[at] = min_u64(cell->counts[i], UINT32_MAX);
+    memset(counts, 0, cell->frames.slot_count ? sizeof counts : 0);
+    for (size_t i = 0; i < cell->frames.slot_count; i++) {
+        size_t at =
+            (cell->frames.first_slot + i + HISTOGRAM_SLOTS - FIRST_STORED_SLOT) % HISTOGRAM_SLOTS;
+        counts[at] = min_u64(cell->frames.counts[i], UINT32_MAX);
         if (counts[at] > 0)
             length = max_u64(length, at + 1);
     }
