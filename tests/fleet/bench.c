@@ -15,7 +15,7 @@
 #define SESSION_REPORTS 200
 #define POOL_REPORTS (POOL_SESSIONS * SESSION_REPORTS)
 #define COPIES_PER_INSERT 50
-#define RUNS 5
+#define ROUNDS 5
 
 /* The columns that 0.1.0 reads. It opens no others, so the copies go without. */
 #define COPIED                                                                              \
@@ -222,19 +222,10 @@ static int quickest_first(const void *a, const void *b)
     return (x->wall_s > y->wall_s) - (x->wall_s < y->wall_s);
 }
 
-static json_t *time_route(const struct server *server, const char *route, double baseline_s)
+static struct cost median(struct cost costs[ROUNDS])
 {
-    struct cost costs[RUNS];
-    json_t *answer = NULL;
-    for (size_t i = 0; i < RUNS; i++) {
-        struct cost start = cost_since(server, (struct cost){0});
-        answer = test_keep(server_get(server, test_printf("/api/v1/apps/game/%s", route)));
-        costs[i] = cost_since(server, start);
-    }
-    qsort(costs, RUNS, sizeof *costs, quickest_first);
-    print_cost(route, costs[RUNS / 2],
-               test_printf("%.1f times as fast", baseline_s / costs[RUNS / 2].wall_s));
-    return answer;
+    qsort(costs, ROUNDS, sizeof *costs, quickest_first);
+    return costs[ROUNDS / 2];
 }
 
 static json_int_t frames_of(const json_t *comparison)
@@ -243,22 +234,8 @@ static json_int_t frames_of(const json_t *comparison)
            get_int(get_member(comparison, "b"), "frames");
 }
 
-static void time_screens(const struct server *server, const char *old_tool, unsigned copies)
+static void check_counts(json_t *overview, json_t *comparison, json_t *raw, unsigned copies)
 {
-    printf("The raw rows are in %.0f parts, and the slices in %.0f.\n", parts_in("events_shard"),
-           parts_in("slices"));
-    struct cost start = cost_since(server, (struct cost){0});
-    json_t *raw = parse_output(
-        RUN_OK(old_tool, "compare", "1.2", "1.3", "--json", "--clickhouse", server_shards()->url));
-    struct cost baseline = cost_since(server, start);
-    print_cost(test_printf("0.1.0's compare over %u reports", copies * POOL_REPORTS), baseline, "");
-
-    json_t *overview = time_route(server, "overview", baseline.wall_s);
-    time_route(server, "stutters", baseline.wall_s);
-    json_t *comparison = time_route(server, "compare?a=1.2&b=1.3", baseline.wall_s);
-    time_route(server, "breakdown?by=scene,device", baseline.wall_s);
-    time_route(server, "sessions", baseline.wall_s);
-
     /* 0.1.0 does not know cut reports. */
     static const char sum[] = "SELECT sum(present_samples_amount) FROM hiccup.events_shard";
     json_int_t frames = (json_int_t)sum_of_shards(sum);
@@ -269,6 +246,38 @@ static void time_screens(const struct server *server, const char *old_tool, unsi
         frames_of(raw) != uncut)
         test_fail("the server counts %lld frames in %lld sessions, and the raw rows have %lld",
                   get_int(overview, "frames"), get_int(overview, "sessions"), frames);
+}
+
+/* The baseline and the screens take turns, because a virtual machine's speed drifts. */
+static void time_screens(const struct server *server, const char *old_tool, unsigned copies)
+{
+    static const char *const routes[] = {"overview", "compare?a=1.2&b=1.3", "stutters",
+                                         "breakdown?by=scene,device", "sessions"};
+    printf("The raw rows are in %.0f parts, and the slices in %.0f.\n", parts_in("events_shard"),
+           parts_in("slices"));
+    struct cost baselines[ROUNDS], costs[COUNT_OF(routes)][ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        struct cost start = cost_since(server, (struct cost){0});
+        json_t *raw = parse_output(RUN_OK(old_tool, "compare", "1.2", "1.3", "--json",
+                                          "--clickhouse", server_shards()->url));
+        baselines[round] = cost_since(server, start);
+        json_t *answers[COUNT_OF(routes)];
+        for (size_t i = 0; i < COUNT_OF(routes); i++) {
+            start = cost_since(server, (struct cost){0});
+            answers[i] =
+                test_keep(server_get(server, test_printf("/api/v1/apps/game/%s", routes[i])));
+            costs[i][round] = cost_since(server, start);
+        }
+        check_counts(answers[0], answers[1], raw, copies);
+    }
+
+    struct cost baseline = median(baselines);
+    print_cost(test_printf("0.1.0's compare over %u reports", copies * POOL_REPORTS), baseline, "");
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        struct cost cost = median(costs[i]);
+        print_cost(routes[i], cost,
+                   test_printf("%.1f times as fast", baseline.wall_s / cost.wall_s));
+    }
 }
 
 /* ClickHouse leaves young parts side by side, and merges them only as they grow old. */
