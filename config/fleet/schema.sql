@@ -1,6 +1,6 @@
 -- hiccup's events on a cluster named `hiccup` (cluster.xml), for ClickHouse 18.16 and later.
 -- Run it on every server. It is safe to repeat. This is schema 2: the tables of hiccup 0.1.0 need
--- upgrade_to_2.sql first. docs/fleet.md explains the rest.
+-- upgrade_to_2.sql first. docs/warehouse.md explains the rest.
 
 CREATE DATABASE IF NOT EXISTS hiccup;
 
