@@ -80,14 +80,23 @@ static bool has_ended(int fd)
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 1;
 }
 
+/* The request is valid but for the header's size. */
+static const char *status_with_header_of(const struct server *server, size_t bytes)
+{
+    const char *body = "{\"batch\":[]}";
+    const char *headers =
+        test_printf("Content-Length: %zu\r\nX: %s", strlen(body), repeated("x", bytes));
+    return read_status_line(
+        connect_and_send(server, test_printf("%s%s", post_head(server->write_key, headers), body)));
+}
+
 START_TEST(an_oversized_request_is_refused_without_being_read)
 {
     struct server server = start("");
     int fd = connect_and_send(&server, post_head(server.write_key, "Content-Length: 999999999999"));
     ck_assert_str_eq(read_status_line(fd), "HTTP/1.1 413");
-    fd = connect_and_send(&server,
-                          post_head(server.write_key, test_printf("X: %s", repeated("x", 20000))));
-    ck_assert_str_ne(read_status_line(fd), "HTTP/1.1 200");
+    ck_assert_str_eq(status_with_header_of(&server, 2000), "HTTP/1.1 200");
+    ck_assert_str_ne(status_with_header_of(&server, 20000), "HTTP/1.1 200");
 
     const char *chunk = test_printf("10000\r\n%s\r\n", repeated(" ", 0x10000));
     const char *chunked = post_head(server.write_key, "Transfer-Encoding: chunked");
