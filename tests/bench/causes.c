@@ -9,7 +9,6 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
-#include "cli/query/rpc.h"
 #include "daemon/probes/causes/cause.h"
 #include "tests/support/headless.h"
 #include "tests/support/rig.h"
@@ -237,12 +236,7 @@ static const char *cause_of(const json_t *live, uint64_t frame)
 
 static void score_round(struct score *score, const uint64_t frames[COUNT_OF(kinds)])
 {
-    struct buffer answer = {0};
-    cJSON *request = rpc_request("live");
-    int fd = rpc_connect(NULL);
-    if (rpc_ask(fd, request, PATIENCE_S * 1000, &answer) != 0)
-        test_fail("the daemon does not answer");
-    json_t *live = json_loads(buffer_text(&answer), 0, NULL);
+    json_t *live = json_loads(rig_ask("live"), 0, NULL);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         const char *said = cause_of(live, frames[i]), *others = score->others[i];
         if (!strcmp(said, cause_name(kinds[i].cause))) {
@@ -256,9 +250,6 @@ static void score_round(struct score *score, const uint64_t frames[COUNT_OF(kind
             score->others[i] = test_printf("%s or `%s`", others, said);
     }
     json_decref(live);
-    close(fd);
-    cJSON_Delete(request);
-    buffer_free(&answer);
 }
 
 static void print_score(const struct score *score, const char *game)

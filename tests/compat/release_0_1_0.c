@@ -2,6 +2,7 @@
 #include <hiccup.h>
 
 #include "tests/support/old_release.h"
+#include "tests/support/playtest.h"
 
 #define SETTINGS "interval = 1s"
 #define WITH_CONSENT SETTINGS "\n[segment]\nrequire_consent = true"
@@ -105,11 +106,7 @@ static struct rig write_old_store(void)
 
 static json_t *stored_events(const char *app)
 {
-    json_t *events = json_array();
-    const char *lines = RUN_OK(HICCUP, "events", "--json", "--app", app);
-    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
-        json_array_append_new(events, json_loadb(lines, (size_t)(end - lines), 0, NULL));
-    return test_keep(events);
+    return parse_lines(RUN_OK(HICCUP, "events", "--json", "--app", app));
 }
 
 START_TEST(what_the_old_daemon_stored_is_listed_and_delivered_unchanged)

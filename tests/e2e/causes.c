@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include "cli/query/rpc.h"
 #include "daemon/probes/causes/cause.h"
 #include "tests/support/rig.h"
 #include "tests/support/stalls.h"
@@ -233,14 +232,10 @@ START_TEST(a_live_view_has_a_hiccup_at_once)
     hiccup_init("game", "1");
     submit_noted(HICCUP_CAUSE_SHADER, MS(80));
     play_frames(1, MS(10));
-    struct buffer answer = {0};
-    cJSON *request = rpc_request("live");
-    ck_assert_int_eq(rpc_ask(rpc_connect(NULL), request, PATIENCE_S * 1000, &answer), 0);
-    assert_contains(answer.data,
+    const char *live = rig_ask("live");
+    assert_contains(live,
                     "\"recent_hiccups\":[{\"frame\":1,\"interval_ms\":80.0,\"cause\":\"shader\"");
-    assert_contains(answer.data, "\"hiccups_cause_shader\":1");
-    cJSON_Delete(request);
-    buffer_free(&answer);
+    assert_contains(live, "\"hiccups_cause_shader\":1");
     rig_stop(&rig);
 }
 END_TEST

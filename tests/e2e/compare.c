@@ -25,13 +25,6 @@ static void store_both(void)
     playtest_store(STOCK_DIR, rough);
 }
 
-static void assert_outcome(struct outcome outcome, int status, const char *words)
-{
-    const char *all = test_printf("%s%s", outcome.out, outcome.err);
-    ck_assert_msg(outcome.status == status, "status %d, not %d:\n%s", outcome.status, status, all);
-    assert_contains(all, words);
-}
-
 START_TEST(every_figure_has_its_planted_value)
 {
     store_both();

@@ -291,8 +291,8 @@ START_TEST(weeks_of_events_give_charts_with_tables_and_stutters_that_can_be_mark
     generated_write(&game, "events.json");
     struct server server = server_start("game", NULL);
     RUN_OK(HICCUP_SERVER, "import", "--data", SERVER_DATA, "events.json");
-    RUN_OK("env", test_printf("HICCUP_TOKEN=%s", server.symbols_key), HICCUP, "symbols", "upload",
-           "--server", server.url, GENERATED_SYMBOLS_OLD, GENERATED_SYMBOLS_NEW);
+    server_upload_symbols(&server, GENERATED_SYMBOLS_OLD);
+    server_upload_symbols(&server, GENERATED_SYMBOLS_NEW);
 
     open_logged_in(&server, server.admin_key);
     browser_press(browser, "Tab");

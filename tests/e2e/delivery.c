@@ -1,7 +1,6 @@
 /* Real games and the real daemon, against endpoints and networks that fail and then recover. */
 #include <hiccup.h>
 
-#include "cli/query/rpc.h"
 #include "tests/support/rig.h"
 #include "tests/support/stock.h"
 
@@ -12,16 +11,7 @@
 
 static json_t *ask(const char *command)
 {
-    int fd = rpc_connect(NULL);
-    struct buffer answer = {0};
-    cJSON *request = rpc_request(command);
-    if (fd < 0 || rpc_ask(fd, request, PATIENCE_S * 1000, &answer) != 0)
-        test_fail("no answer to %s: %s\n%s", command, buffer_text(&answer), rig_log());
-    json_t *json = test_keep(json_loads(buffer_text(&answer), 0, NULL));
-    cJSON_Delete(request);
-    buffer_free(&answer);
-    close(fd);
-    return json;
+    return test_keep(json_loads(rig_ask(command), 0, NULL));
 }
 
 /* Returns once all its EVENTS are stored. Only the second report has the scene "second". */

@@ -4,7 +4,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "cli/query/rpc.h"
 #include "proto/layer.h"
 #include "proto/private.h"
 #include "tests/support/rig.h"
@@ -67,19 +66,6 @@ static void freeze_with_excuse(void *context)
     pause();
 }
 
-static bool answer_has(const char *command, const char *part)
-{
-    struct buffer answer = {0};
-    cJSON *request = rpc_request(command);
-    int fd = rpc_connect(NULL);
-    ck_assert_int_eq(rpc_ask(fd, request, PATIENCE_S * 1000, &answer), 0);
-    bool has = strstr(buffer_text(&answer), part);
-    close(fd);
-    cJSON_Delete(request);
-    buffer_free(&answer);
-    return has;
-}
-
 START_TEST(no_hang_comes_until_the_excuse_ends)
 {
     /* Hangs are off until the excuse holds, however slowly the game gets there. */
@@ -95,12 +81,12 @@ START_TEST(no_hang_comes_until_the_excuse_ends)
         test_skip("needs ptrace");
     rig_configure(&rig, "hang_after = 100ms\ninterval = 77s");
     kill(rig.daemon, SIGHUP);
-    WAIT_UNTIL(answer_has("status", "\"interval_s\":77"));
+    WAIT_UNTIL(strstr(rig_ask("status"), "\"interval_s\":77"));
     for (int i = 0; i < 3; i++) {
-        ck_assert(answer_has("sync", "{}"));
+        ck_assert(strstr(rig_ask("sync"), "{}"));
         usleep(100000);
     }
-    ck_assert(answer_has("sync", "{}"));
+    ck_assert(strstr(rig_ask("sync"), "{}"));
     assert_lacks(RUN_OK(HICCUP, "events", "--json"), "\"hang\"");
 
     if (excuse == DEBUGGED)

@@ -1,7 +1,6 @@
 /* Games whose helper thread presents. The scenes are in tests/mocks/layer/mock_thread_scenes.c. */
 #include <sys/wait.h>
 
-#include "cli/query/rpc.h"
 #include "tests/support/rig.h"
 
 #define BITS (sizeof(void *) == 8 ? "64" : "32")
@@ -55,14 +54,7 @@ static json_int_t count_of(const json_t *window, const char *const causes[])
 /* NULL while no game is connected. */
 static json_t *open_window(void)
 {
-    struct buffer answer = {0};
-    cJSON *request = rpc_request("live");
-    int fd = rpc_connect(NULL);
-    ck_assert_int_eq(rpc_ask(fd, request, PATIENCE_S * 1000, &answer), 0);
-    json_t *live = test_keep(json_loads(buffer_text(&answer), 0, NULL));
-    close(fd);
-    cJSON_Delete(request);
-    buffer_free(&answer);
+    json_t *live = test_keep(json_loads(rig_ask("live"), 0, NULL));
     return json_object_get(json_array_get(get_member(live, "games"), 0), "window");
 }
 

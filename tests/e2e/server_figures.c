@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tests/support/generated_game.h"
+#include "tests/support/playtest.h"
 #include "tests/support/server_rig.h"
 
 #define DAY_MS INT64_C(86400000)
@@ -71,10 +72,7 @@ static json_t *check_comparison(const char *query, const char *a, const char *b,
 
 static void check_stutters(const char *query, const char *const command[])
 {
-    json_t *lines = test_keep(json_array());
-    char *rest = test_keep(xstrdup(process_run_ok(command)));
-    for (char *line; *(line = strsep(&rest, "\n"));)
-        json_array_append_new(lines, json_loads(line, 0, NULL));
+    json_t *lines = parse_lines(process_run_ok(command));
     ck_assert_uint_gt(json_array_size(lines), 0);
     assert_has_all(get_member(GET("stutters?%s", query), "stutters"), lines,
                    test_printf("stutters?%s", query));

@@ -5,7 +5,6 @@
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/times.h>
-#include <time.h>
 
 #include "tests/support/launches.h"
 #include "tests/support/old_release.h"
@@ -70,14 +69,6 @@ START_TEST(the_timer_does_not_overflow_a_crash_handlers_small_stack)
     assert_blamed(hiccups, "handler", "planted_handler_body");
 }
 
-static uint64_t cpu_time_ns(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec used;
-    ck_assert(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0);
-    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
-}
-
 START_TEST(timer_samples_do_not_crowd_out_the_requests_to_a_sampler_that_is_behind)
 {
     test_needs_stacks();
@@ -87,8 +78,8 @@ START_TEST(timer_samples_do_not_crowd_out_the_requests_to_a_sampler_that_is_behi
     WAIT_UNTIL((sampler = sampler_of(rig.daemon)));
     kill(sampler, SIGSTOP);
     /* By then the timer has taken more samples than the socket holds. */
-    uint64_t enough_ns = cpu_time_ns(game) + MS(200);
-    WAIT_UNTIL(cpu_time_ns(game) > enough_ns);
+    double enough_s = process_cpu_s(game) + 0.2;
+    WAIT_UNTIL(process_cpu_s(game) > enough_s);
     ck_assert_int_eq(sampler_of(rig.daemon), sampler);
     kill(sampler, SIGCONT);
     kill(game, SIGKILL);

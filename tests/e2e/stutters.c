@@ -9,26 +9,10 @@
 #define WRITE(...) made_hiccup_write("events", (struct made_hiccup){__VA_ARGS__})
 #define LIBC_FRAMES "1:cf500+45 1:d3e40+12 "
 
-static json_t *parse_lines(const char *text)
-{
-    json_t *lines = test_keep(json_array());
-    char *rest = test_keep(xstrdup(text));
-    for (char *line; *(line = strsep(&rest, "\n"));)
-        json_array_append(lines, parse_output(line));
-    return lines;
-}
-
 static void assert_json(const json_t *json, const char *key, const char *expected)
 {
     char *found = test_keep(json_dumps(get_member(json, key), JSON_COMPACT | JSON_ENCODE_ANY));
     ck_assert_str_eq(found, expected);
-}
-
-static void assert_outcome(struct outcome outcome, int status, const char *words)
-{
-    const char *all = test_printf("%s%s", outcome.out, outcome.err);
-    ck_assert_msg(outcome.status == status, "status %d, not %d:\n%s", outcome.status, status, all);
-    assert_contains(all, words);
 }
 
 /* A file load, a slow function and a lock, which lose 900, 500 and 200 ms. */

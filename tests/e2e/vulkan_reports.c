@@ -1,5 +1,4 @@
 /* What the pool's results become in the real daemon. The mock driver makes the numbers exact. */
-#include "cli/query/rpc.h"
 #include "proto/gpu.h"
 #include "proto/private.h"
 #include "tests/mocks/gpu/mock_gpu.h"
@@ -77,13 +76,7 @@ static const char *live(void)
 {
     hiccup_vk_read(pool);
     ck_assert_int_eq(hiccup_flush(PATIENCE_S * 1000), 0);
-    struct buffer answer = {0};
-    cJSON *request = rpc_request("live");
-    int socket_fd = rpc_connect(NULL);
-    ck_assert_int_eq(rpc_ask(socket_fd, request, PATIENCE_S * 1000, &answer), 0);
-    cJSON_Delete(request);
-    close(socket_fd);
-    return test_keep(answer.data);
+    return rig_ask("live");
 }
 
 static void note_barriers(unsigned needed, unsigned redundant)

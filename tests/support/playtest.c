@@ -173,6 +173,15 @@ json_t *parse_output(const char *text)
     return test_keep(json);
 }
 
+json_t *parse_lines(const char *text)
+{
+    json_t *lines = test_keep(json_array());
+    char *rest = test_keep(xstrdup(text));
+    for (const char *line; (line = strsep(&rest, "\n")) && *line;)
+        json_array_append(lines, parse_output(line));
+    return lines;
+}
+
 double figure(const json_t *comparison, const char *metric, const char *side, const char *part)
 {
     return get_float(get_member(get_member(get_member(comparison, "metrics"), metric), side), part);

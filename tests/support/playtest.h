@@ -36,6 +36,8 @@ void playtest_store(const char *state_dir, struct playtest playtest);
 
 /* Fails the test unless the text is JSON. Nobody need free the result. */
 json_t *parse_output(const char *text);
+/* The same for text with JSON on each line. Returns an array. */
+json_t *parse_lines(const char *text);
 
 /* A number in the output of `hiccup compare --json`, as in figure(json, "p99_ms", "b", "high"). */
 double figure(const json_t *comparison, const char *metric, const char *side, const char *part);

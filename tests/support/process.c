@@ -76,6 +76,14 @@ struct outcome process_run(const char *const argv[])
     return (struct outcome){status, test_read_file(out), test_read_file(err)};
 }
 
+void assert_outcome(struct outcome outcome, int status, const char *words)
+{
+    const char *all = test_printf("%s%s", outcome.out, outcome.err);
+    if (outcome.status != status || !strstr(all, words))
+        test_fail("expected status %d and \"%s\", but got status %d and:\n%s", status, words,
+                  outcome.status, all);
+}
+
 const char *process_run_ok(const char *const argv[])
 {
     struct outcome outcome = process_run(argv);

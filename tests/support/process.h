@@ -28,6 +28,9 @@ void process_freeze(pid_t pid);
 struct outcome process_run(const char *const argv[]);
 #define RUN(...) process_run(ARGV(__VA_ARGS__))
 
+/* Fails the test unless it has that status, and `words` in its output or its errors. */
+void assert_outcome(struct outcome outcome, int status, const char *words);
+
 /* Fails the test unless the status is 0, and returns the standard output. */
 const char *process_run_ok(const char *const argv[]);
 #define RUN_OK(...) process_run_ok(ARGV(__VA_ARGS__))

@@ -83,6 +83,18 @@ const char *rig_log(void)
     return test_read_file(sandbox_path("hiccupd.log"));
 }
 
+const char *rig_ask(const char *command)
+{
+    struct buffer answer = {0};
+    cJSON *request = rpc_request(command);
+    int fd = rpc_connect(NULL);
+    if (fd < 0 || rpc_ask(fd, request, PATIENCE_S * 1000, &answer) != 0)
+        test_fail("no answer to %s: %s\n%s", command, buffer_text(&answer), rig_log());
+    close(fd);
+    cJSON_Delete(request);
+    return answer.data ? test_keep(answer.data) : "";
+}
+
 void rig_preload_faults(bool on)
 {
     if (!on) {

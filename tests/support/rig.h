@@ -28,6 +28,8 @@ void rig_start_daemon_at(struct rig *rig, const char *program);
 void rig_stop_daemon(struct rig *rig);
 void rig_kill_daemon(struct rig *rig);
 const char *rig_log(void);
+/* The daemon's answer to a request such as "status" or "live". Fails the test if there is none. */
+const char *rig_ask(const char *command);
 
 /* While on, a daemon that starts has the faults of tests/mocks/preload/machine_faults.c. */
 void rig_preload_faults(bool on);

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "tests/support/distributions.h"
 #include "tests/support/test.h"
 
 struct world {
@@ -13,26 +14,6 @@ struct world {
     double factor; /* of B's rate */
     double hiccups_per_hour; /* A's rate */
 };
-
-static double uniform(uint64_t *seed)
-{
-    return ldexp((double)(test_random(seed) >> 11) + 0.5, -53);
-}
-
-/* With a mean of 1. */
-static double log_normal(uint64_t *seed, double spread)
-{
-    double radius = sqrt(-2 * log(uniform(seed)));
-    return exp(spread * radius * cos(2 * M_PI * uniform(seed)) - spread * spread / 2);
-}
-
-static uint64_t poisson(uint64_t *seed, double mean)
-{
-    uint64_t count = 0;
-    while ((mean += log(uniform(seed))) > 0)
-        count++;
-    return count;
-}
 
 static void add_frames(struct cell *cell, double ms, uint64_t count)
 {

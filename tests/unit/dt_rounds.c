@@ -2,6 +2,7 @@
 #include <hiccup_dt.h>
 #include <math.h>
 
+#include "tests/support/distributions.h"
 #include "tests/support/test.h"
 
 static void configure(int samples, int warmup, int rounds, uint64_t seed)
@@ -117,11 +118,6 @@ struct counts {
     unsigned significant;
     double error_ms;
 };
-
-static double uniform(uint64_t *seed)
-{
-    return ((double)(test_random(seed) >> 11) + 0.5) / 0x1p53;
-}
 
 static void simulate(int rounds, uint64_t seed)
 {

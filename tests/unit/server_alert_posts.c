@@ -7,6 +7,7 @@
 #include "server/alerts/webhook.h"
 #include "server/commands/command.h"
 #include "tests/support/rig.h"
+#include "tests/support/stock.h"
 
 #define NOW_MS INT64_C(1800000000000)
 
@@ -59,14 +60,6 @@ START_TEST(one_body_has_a_message_for_slack_and_one_for_discord)
     ck_assert_str_eq(message_with("", "allowed_mentions"), "{\"parse\": []}");
 }
 
-static size_t count_of(const char *text, char wanted)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += *text == wanted;
-    return count;
-}
-
 START_TEST(no_text_of_a_game_mentions_anyone_or_leaves_its_quotes)
 {
     static const char *const pieces[] = {
@@ -82,10 +75,10 @@ START_TEST(no_text_of_a_game_mentions_anyone_or_leaves_its_quotes)
             const char *text = chat ? slack : discord;
             for (const char *const *part = ARGV("@", "<!", "<#", "\\", "``"); *part; part++)
                 assert_lacks(text, *part);
-            ck_assert_uint_eq(count_of(text, '`'), 6);
-            ck_assert_uint_eq(count_of(text, '\n'), 2);
+            ck_assert_uint_eq(count_occurrences(text, "`"), 6);
+            ck_assert_uint_eq(count_occurrences(text, "\n"), 2);
         }
-        ck_assert_uint_eq(count_of(slack, '<'), 1);
+        ck_assert_uint_eq(count_occurrences(slack, "<"), 1);
         ck_assert_uint_lt(strlen(discord), 500);
     }
 }

@@ -5,7 +5,9 @@
 #include <math.h>
 
 #include "common/base/array.h"
+#include "common/base/sort.h"
 #include "server/alerts/rules.h"
+#include "tests/support/distributions.h"
 #include "tests/support/test.h"
 
 #define FIRST_RELEASE_DAY RECENT_DAYS
@@ -37,26 +39,6 @@ struct run {
     double next_start_day;
     struct recent recent;
 };
-
-static double uniform(uint64_t *seed)
-{
-    return ldexp((double)(test_random(seed) >> 11) + 0.5, -53);
-}
-
-/* With a mean of 1. */
-static double log_normal(uint64_t *seed, double spread)
-{
-    double radius = sqrt(-2 * log(uniform(seed)));
-    return exp(spread * radius * cos(2 * M_PI * uniform(seed)) - spread * spread / 2);
-}
-
-static unsigned poisson(uint64_t *seed, double mean)
-{
-    unsigned count = 0;
-    while ((mean += log(uniform(seed))) > 0)
-        count++;
-    return count;
-}
 
 static double release_day(const struct run *run, uint32_t version)
 {
@@ -206,11 +188,6 @@ START_TEST(a_doubled_rate_alerts_within_a_day_and_identical_builds_do_not)
     }
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 #define RUNS 100
 
 START_TEST(alerts_keep_their_error_rates_over_many_months)
@@ -222,7 +199,7 @@ START_TEST(alerts_keep_their_error_rates_over_many_months)
         days[run] = simulate(&worlds[_i], true, 2000 + run, 1);
         caught += days[run] <= 1;
     }
-    qsort(days, RUNS, sizeof *days, ascending);
+    sort_doubles(days, RUNS);
     printf("| %s | %u of %d | %u of %d | %.1f |\n", worlds[_i].name, false_alarms, RUNS, caught,
            RUNS, 24 * days[RUNS / 2]);
     ck_assert_uint_lt(100 * false_alarms, 5 * RUNS);
