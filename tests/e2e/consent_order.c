@@ -63,7 +63,6 @@ START_TEST(a_denial_that_is_half_made_is_not_stored_as_a_grant)
     rig_stop_daemon(&rig);
     ck_assert_uint_eq(game.shm->feedback.stored_grant, 1);
     ck_assert_str_eq(RUN_OK(HICCUP, "events", "--json"), "");
-    rig_start_daemon(&rig);
     rig_stop(&rig);
 }
 END_TEST

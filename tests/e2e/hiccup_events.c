@@ -177,7 +177,6 @@ START_TEST(settings_turn_off_the_events_or_their_causes)
     const char *events = RUN_OK(HICCUP, "events", "--json");
     assert_contains_at(__FILE__, __LINE__, events, "\"hiccup_count\":1", _i == 0);
     assert_lacks(events, "\"hiccup_cause\"");
-    rig_start_daemon(&rig);
 }
 END_TEST
 
