@@ -189,7 +189,7 @@ START_TEST(the_reserved_keys_and_the_reasons_for_a_missing_stack_stay)
 /* Fields that come or not by the machine and by chance. The schema pins them. */
 #define UNCERTAIN                                                                         \
     "\\.device\\.|_pressure |_on_battery |_available_memory |_cpu_model |_distribution |" \
-    "hiccups_cause_|present_hiccups_time_|\\.hiccup_(stack|modules|thread)|"              \
+    "hiccups_cause_|present_hiccups_time_|\\.hiccup_(stack|modules|thread|holder)|"       \
     "\\.bottleneck |\\.hung_for |^session_start\\.userId "
 
 /* A schema cannot tell 1 from 1.0, but a warehouse does. */
