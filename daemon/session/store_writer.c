@@ -239,6 +239,14 @@ static void queue_job(struct write_job *job)
     store_queue_add(writer->writers->queue, &job->base);
 }
 
+/* A name may have been taken under an earlier config, such as one without an endpoint. */
+static void remove_file_names(struct event *event)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(event->properties, FIELD(hiccup_file));
+    for (unsigned i = 0; i < event->hiccup_count; i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(event->hiccups[i].detail, FIELD(hiccup_file));
+}
+
 static void attach_event(struct write_job *job, struct event *event, bool urgent)
 {
     struct app_config app =
@@ -248,6 +256,8 @@ static void attach_event(struct write_job *job, struct event *event, bool urgent
         event_free(event);
         return;
     }
+    if (!app.report.file_names)
+        remove_file_names(event);
     job->event = *event;
     job->event.samples = app.report.samples && event->type != EVENT_CUT_REPORT;
     uuid_random(job->message_id);

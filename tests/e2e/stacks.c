@@ -70,6 +70,26 @@ START_TEST(a_game_with_an_endpoint_names_no_file_by_default)
     ck_assert_ptr_null(json_object_get(event, "hiccup_file"));
 }
 
+START_TEST(a_file_name_that_waits_in_a_window_is_dropped_once_the_config_forbids_it)
+{
+    test_needs_stacks();
+    /* Without `partial`, the stalls' windows wait to be merged until the game ends. */
+    struct rig rig = rig_start("interval = 1h\nfile_names = true");
+    stalling_game_install(STALLING_GAME_BUILT);
+    pid_t game = process_start(ARGV(STALLING_GAME, "file" STALLS, "sleep:600000"), NULL, NULL);
+    WAIT_UNTIL(strstr(RUN_OK(HICCUP, "top", "--json"), "\"sleep\""));
+    rig_configure(&rig, "interval = 1h");
+    kill(rig.daemon, SIGHUP);
+    WAIT_UNTIL(strstr(rig_log(), "reloaded the config"));
+    kill(game, SIGKILL);
+    process_wait(game);
+
+    json_t *hiccups = stalling_game_hiccups(&rig, 0);
+    assert_blamed(hiccups, "file", "planted_file");
+    assert_lacks(test_keep(json_dumps(hiccups, 0)), "level 1.pak");
+    rig_stop(&rig);
+}
+
 START_TEST(time_in_the_kernel_and_in_generated_code_gives_a_reason_and_no_stack)
 {
     json_t *hiccups = PLAY("", "kernel" STALLS, "jit" STALLS);
@@ -129,6 +149,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_wait_names_the_thread_behind_it_and_what_that_was_doing);
     tcase_add_test(quick, only_a_file_in_the_games_folder_is_named);
     tcase_add_test(quick, a_game_with_an_endpoint_names_no_file_by_default);
+    tcase_add_test(quick, a_file_name_that_waits_in_a_window_is_dropped_once_the_config_forbids_it);
     tcase_add_test(quick, time_in_the_kernel_and_in_generated_code_gives_a_reason_and_no_stack);
     tcase_add_test(quick, blocking_calls_are_never_disturbed);
     tcase_add_test(quick, fibers_crash_handlers_and_scribbled_stacks_come_to_no_harm);
