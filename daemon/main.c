@@ -262,8 +262,7 @@ static int run(struct daemon *daemon)
         error = serve(daemon);
         stop(daemon);
     }
-    if (store)
-        store_close(store);
+    store_close(store);
     free(daemon->state_dir);
     return error;
 }

@@ -44,8 +44,6 @@ void window_hiccups_describe(struct window_hiccups *hiccups, struct window_hiccu
     hiccup->has_stack |= json_get(properties, FIELD(hiccup_stack)) != NULL;
     if (hiccup->properties) {
         hiccups->detail_bytes += size_bytes(properties);
-        for (const cJSON *member = properties->child; member; member = member->next)
-            cJSON_DeleteItemFromObjectCaseSensitive(hiccup->properties, member->string);
         json_move_members(hiccup->properties, properties);
     }
     cJSON_Delete(properties);

@@ -136,8 +136,7 @@ void wait_identify(const struct game *game, const struct system_call *call, stru
 
 static bool is_busy(pid_t pid, pid_t tid)
 {
-    enum thread_state state = thread_read_state(&(struct thread){.pid = pid, .tid = tid});
-    return state == THREAD_RUNNABLE || state == THREAD_ON_DISK;
+    return thread_is_active(thread_read_state(&(struct thread){.pid = pid, .tid = tid}));
 }
 
 pid_t wait_find_busy_thread(pid_t pid, pid_t waiter, pid_t previous)

@@ -278,8 +278,7 @@ static uint64_t after_read(void *state, uint64_t now_ns)
 /* Takes over `from`, whose members replace those of the same name. */
 static void move_properties(cJSON *to, cJSON *from)
 {
-    for (const cJSON *member = from->child; member; member = member->next)
-        json_add_text(to, member->string, member->valuestring);
+    json_move_members(to, from);
     cJSON_Delete(from);
 }
 
