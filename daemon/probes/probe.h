@@ -108,8 +108,8 @@ struct probe {
      */
     void (*frame_settled)(void *state, const struct frame *frame);
     /*
-     * Follows frame_settled for each frame whose interval is a hiccup. Probes are asked in the
-     * order of their names, and each sees what the earlier ones have filled in.
+     * Follows frame_settled for each frame whose interval is a hiccup. Each probe sees what the
+     * earlier ones have filled in. Those without an add-on come first, in the order of their names.
      */
     void (*describe_hiccup)(void *state, const struct frame *frame, struct probe_hiccup *hiccup);
     /* Every window with a frame ends here. `out` is NULL if it is not reported. */

@@ -69,7 +69,7 @@ uint64_t process_start_ticks(pid_t pid)
 
 bool process_read_user_time(pid_t pid, uint64_t *user_ns)
 {
-    /* `stat` rounds this to 10 ms. libc gives the id of only the clock for all CPU time. */
+    /* /proc/PID/stat rounds this to 10 ms, and clock_getcpuclockid() includes kernel time. */
     clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | CPUCLOCK_VIRT);
     struct timespec used;
     if (clock_gettime(clock, &used) != 0)

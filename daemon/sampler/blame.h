@@ -11,7 +11,7 @@
 struct sample {
     uint64_t time_ns;
     uint64_t weight_ns; /* the time that it stands for */
-    uint64_t kernel_ns; /* more of that, which track_blame() adds if it was in the kernel */
+    uint64_t kernel_ns; /* running time that track_blame() adds if it was in the kernel */
     pid_t holder;       /* the thread that it waited for, or 0 */
     unsigned file;      /* the file that it waited for, counted from 1; or 0 */
     struct stack stack;

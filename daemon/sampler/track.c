@@ -18,7 +18,10 @@
 /* The most that the kernel takes to start a read of the disk, and to finish it. */
 #define KERNEL_PER_SLEEP_NS UINT64_C(100000)
 
-/* This part of the time is less than one tick in a short hiccup. */
+/*
+ * A game has hardly run in user space if that took at most this part of the time watched. In a
+ * short hiccup, that is less than one of the kernel's ticks.
+ */
 #define LITTLE_USER_TIME_DIVISOR 8
 
 /* A short copy is more likely to be done before the thread wakes. It grows if the stack is deep. */
@@ -330,8 +333,9 @@ static uint64_t least_coverage_ns(const struct track *track, uint64_t frame_ns)
 }
 
 /*
- * Whether the running time that has no sample was in the kernel. perf samples all other. Without
- * perf, that is known only if the whole game has hardly run in user space.
+ * Whether the running time that has no sample was in the kernel. With perf it was, because perf
+ * samples all time in user space. Without perf, that is known only if the whole game has hardly run
+ * in user space.
  */
 static bool ran_in_kernel(const struct track *track)
 {

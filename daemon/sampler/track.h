@@ -28,7 +28,7 @@ struct track {
     uint64_t start_user_ns;    /* of the whole game; read only without perf */
     uint64_t running_sampled_ns;
     uint64_t sleep_counted_ns;
-    uint64_t sleep_sought_ns; /* uncounted, and searched for in vain */
+    uint64_t sleep_sought_ns; /* uncounted sleep for which every attempt at a sample failed */
     uint64_t kernel_counted_ns;
     struct stack last_sleep;
     struct thread_times at_last_sleep; /* `spent` at that sample */

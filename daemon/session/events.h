@@ -17,7 +17,7 @@ struct event session_new_event(struct session *session, enum event_type type, in
 /* Queues `session_start`, the first time that it is called. */
 void session_announce(struct session *session);
 
-/* Rereads the game's memory use if the last figure is older than that. With 0, once a reading. */
+/* Rereads the game's memory use if the last figure was older than that when this reading began. */
 void session_read_memory(struct session *session, uint64_t max_age_ns);
 
 /* Gives later events the player's ids as of that frame, or with UINT64_MAX the latest ones. */

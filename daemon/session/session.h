@@ -101,12 +101,12 @@ bool session_put_off_read(struct session *session, uint64_t *again_in_ns);
 /* Whether the game has said goodbye, or the session is otherwise due to be ended. */
 bool session_is_over(const struct session *session);
 
-/* Has the loop's next turn look whether a held window can go on. */
+/* Checks on the loop's next turn whether a held window can be released. */
 void session_advance_soon(struct session *session);
 
 /*
- * Both read once more and take the session over. Ending it can take until PROBE_HICCUP_WAIT_NS from
- * now. The next daemon resumes a suspended one.
+ * Both read the ring once more and take the session over. A session that ends may first wait up to
+ * PROBE_HICCUP_WAIT_NS for a stack. The next daemon resumes a suspended one.
  */
 void session_end(struct session *session);
 void session_suspend(struct session *session);

@@ -20,7 +20,7 @@
 /* A generous estimate of what deleting one event writes to the WAL. */
 #define WAL_BYTES_PER_RECORD (32 * KIB)
 
-/* A quota does not show in the free space, so each write that it refuses frees this many times. */
+/* A quota does not show in the free space, so a refused write deletes this many batches anyway. */
 #define STEPS_PER_FAILURE 4
 
 static uint64_t free_bytes(const struct store *store)

@@ -137,7 +137,8 @@ int store_each_player(struct store *store, enum proto_consent answer,
  *      "apps":[{"app":, "uid":, "waiting":, "delivered":, "rejected":, "local":,
  *               "consent":"unset"|"granted"|"denied", "sampled_out":BOOL, "capped":BOOL,
  *               "anonymous_id":, "user_id":}]}
- *     The ids are those of the newest event, and are left out if there are none.
+ *     The ids are those of the newest event. Without one, only the store's own "anonymous_id" is
+ *     given, if it has made one.
  * {"command":"forget", "app":}
  *     Deletes as a denial does, but leaves the consent as it is: {"deleted":N}
  */

@@ -9,9 +9,7 @@
 
 #include "daemon/unwind/module_format.h"
 
-/*
- * Moves the cursor to the caller. False if there is none, or if a value that it takes is unknown.
- */
+/* Moves the cursor to the caller. False if there is none, or if the rules need an unknown value. */
 bool cfi_step(Dwarf_Frame *rules, struct snapshot *snapshot, struct cursor *cursor);
 
 #endif

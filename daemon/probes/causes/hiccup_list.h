@@ -1,4 +1,4 @@
-/* Hiccups and their causes. Each is kept until its window ends, whose threshold may yet rise. */
+/* Hiccups and their causes, for `hiccup top`: those of the open window, and the most recent. */
 #ifndef DAEMON_PROBES_CAUSES_HICCUP_LIST_H
 #define DAEMON_PROBES_CAUSES_HICCUP_LIST_H
 
