@@ -122,14 +122,19 @@ static void take_sighting(void *context, const struct sighting *sighting)
     }
 }
 
-/* The stack decides, because the id that it had then may have changed with new symbols. */
+/*
+ * If new symbols have changed the stutter's id, the mark's stack finds it. The id is tried first,
+ * because that stack may be of an old build whose debug file has since been deleted.
+ */
 static void take_mark(void *context, const struct mark *mark)
 {
     struct catalog *catalog = context;
+    struct history *history = catalog_find(catalog, mark->stutter_id);
     const struct stack_entry *stack = catalog_stack(catalog, mark->stack_id);
-    if (!stack)
+    if (!history && stack)
+        history = stack->history;
+    if (!history)
         return;
-    struct history *history = stack->history;
     free(history->resolved_in);
     history->resolved_in = xstrdup(mark->version);
     history->mark_ids = array_grow(history->mark_ids, history->mark_count, sizeof(void *));

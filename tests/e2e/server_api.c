@@ -360,6 +360,26 @@ START_TEST(later_symbols_of_the_same_game_name_and_merge_stutters)
 }
 END_TEST
 
+START_TEST(a_mark_outlasts_the_debug_file_of_the_build_that_it_was_made_on)
+{
+    struct generated_game game = {0};
+    generated_game_build(&game);
+    server = server_start("game", NULL);
+    upload(server.symbols_key, GENERATED_SYMBOLS_OLD);
+    upload(server.symbols_key, GENERATED_SYMBOLS_NEW);
+    PLAY("1", .days_ago = 3, .players = 5, .build = &game.builds[0], .sample = "path");
+    const char *id = worst_id();
+    ck_assert_int_eq(mark(id, "2", server.admin_key).status, 200);
+    PLAY("2", .days_ago = 2, .players = 5);
+
+    RUN_OK("find", SERVER_DATA "/symbols", "-name", game.builds[0].id, "-delete");
+    PLAY("3", .days_ago = 1, .players = 6, .build = &game.builds[1], .sample = "path");
+    ck_assert_str_eq(column(GET("stutters"), "stutters", "kind"), "named unnamed");
+    ck_assert_str_eq(get_text(GET("stutters/%s", id), "status"), "regressed");
+    server_stop(&server);
+}
+END_TEST
+
 START_TEST(a_stutter_tells_when_where_and_for_whom)
 {
     server = server_start("game", NULL);
@@ -624,6 +644,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, one_forged_event_changes_no_status);
     tcase_add_test(quick, a_release_keeps_its_name_among_thousands_of_forged_ones);
     tcase_add_test(quick, later_symbols_of_the_same_game_name_and_merge_stutters);
+    tcase_add_test(quick, a_mark_outlasts_the_debug_file_of_the_build_that_it_was_made_on);
     tcase_add_test(quick, a_stutter_tells_when_where_and_for_whom);
     tcase_add_test(quick, a_long_sessions_timeline_comes_in_pages);
     tcase_add_test(quick, a_version_without_hiccup_events_says_nothing_of_a_stutter);
