@@ -381,6 +381,8 @@ START_TEST(a_release_that_is_better_in_one_figure_and_worse_in_another_is_called
     post_version(&server, "1",
                  ",\"present_hiccups_time\":350.0,\"present_hiccups_excess_time\":300.0", "cpu");
     post_version(&server, "2", ",\"total_time\":5.0", "scheduler");
+    /* Sessions without a version are no release, although they are the newest. */
+    post_version(&server, "", "", "cpu");
     open_logged_in(&server, server.read_key);
     ck_assert_str_eq(texts(".banner.plain > span"),
                      "2 is partly better and partly worse than 1. Lost per hour: 21.6 s, against "

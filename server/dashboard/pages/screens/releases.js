@@ -145,12 +145,14 @@ function extent(side) {
  */
 export async function releasesScreen(view) {
   const title = 'Releases';
-  const names = view.choices.versions.map(({ name }) => name);
+  // A game may give no version, and no parameter can select those sessions.
+  const versions = view.choices.versions.filter(({ name }) => name);
+  const names = versions.map(({ name }) => name);
   if (names.length < 2) {
     return { title, content: heading(title, 'Once a second version sends events, this compares the two.') };
   }
 
-  const established = view.choices.versions.filter((version) => version.established).length;
+  const established = versions.filter((version) => version.established).length;
   const [older, newer] = names.slice(0, Math.max(established, 2)).slice(-2);
   const { a = older, b = newer, by = 'scene' } = view.parameters;
   const options = asOptions([...names].reverse());
