@@ -53,7 +53,10 @@ static bool is_raised_since(const cJSON *alert, int64_t since_ms)
     return strcmp(json_get_text(alert, "raised", ""), since) > 0;
 }
 
-/* A rise that goes on makes each day worse than its week, and so does a version that rolls out. */
+/*
+ * An alert about a day also repeats any recent one of its kind. Otherwise a lasting rise, or a
+ * version that is rolling out, would raise one every day.
+ */
 static bool repeats(const cJSON *alert, const cJSON *earlier, int64_t now_ms)
 {
     return json_has_text(earlier, "id", json_get_text(alert, "id", "")) ||

@@ -7,7 +7,7 @@
 
 /* A version is compared with the one before on so many days, from the day of its release. */
 #define WATCHED_DAYS 7
-/* A tester's build, or a build's time with its testers, has this much fewer players. */
+/* A version, or a day of one, with this many times fewer players than the best is only testers'. */
 #define TESTERS_FACTOR 10
 
 static const enum alert_kind kind_of_rate[RATES] = {

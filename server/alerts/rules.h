@@ -7,7 +7,7 @@
 
 /* The rules see the sessions that started on so many days, of which today is the last. */
 #define RECENT_DAYS 14
-/* A day is held against so many days before it. */
+/* A day is compared with this many days before it. */
 #define USUAL_DAYS 7
 
 /*

@@ -67,8 +67,7 @@ static void set_retry(cJSON *record, uint64_t wait_ms)
     json_add_count(record, "wait_ms", wait_ms);
 }
 
-/* A restart ends the wait, since it may have brought another URL. So does a clock that went back.
- */
+/* A restart ends the wait, since the URL may have changed. So does a clock that went back. */
 static bool must_wait(const struct watcher *watcher, const cJSON *record)
 {
     uint64_t attempted_ms = json_get_count(record, "attempted_ms");
@@ -76,8 +75,7 @@ static bool must_wait(const struct watcher *watcher, const cJSON *record)
            (uint64_t)unix_ms() - attempted_ms < json_get_count(record, "wait_ms");
 }
 
-/* The attempt is stored first, or a store that cannot write would have it repeated at every turn.
- */
+/* Stores the attempt first, or an alert would be posted at every turn while the store is full. */
 static bool post(struct watcher *watcher, cJSON *record)
 {
     struct store *store = watcher->shared.store;

@@ -75,7 +75,10 @@ struct history *catalog_find(const struct catalog *catalog, const char *stutter_
 /* Its culprit in a few words. The caller frees it. */
 ALLOCATES char *catalog_stack_title(const struct catalog *catalog, const struct stack_entry *stack);
 
-/* For hiccup_set_add(): the stack alone, or with a total's hiccups. There it may be NULL. */
+/*
+ * Arguments for hiccup_set_add(). The first is one hiccup with that stack. The second has the
+ * total's hiccups, and takes NULL for a stack that the catalog lacks.
+ */
 struct hiccup_sum catalog_stack_sum(const struct catalog *catalog, const struct stack_entry *stack);
 struct hiccup_sum catalog_total_sum(const struct catalog *catalog, const struct stack_entry *stack,
                                     const struct total *total);

@@ -52,7 +52,7 @@ struct facet_counter {
     enum facet facet;
 };
 
-/* Only a session that the filters keep whole can be held against the game's own count. */
+/* Uncovered frames are known only for the sessions of which the filters keep every event. */
 static void take_all(void *context, const struct total *total)
 {
     struct counter *counter = context;

@@ -4,8 +4,7 @@
 
 #include "server/api/table.h"
 
-/* Adds `estimates`. Both totals need TOTAL_SESSIONS, and `by_rate` has the sample rate as its key.
- */
+/* Adds `estimates`. `by_rate` is grouped by sample rate. It and `all` need TOTAL_SESSIONS. */
 void estimates_add_json(cJSON *json, const struct call *call, const struct total *all,
                         const struct table *by_rate);
 

@@ -9,7 +9,7 @@
 #include "server/api/routes.h"
 #include "server/api/summary.h"
 
-/* A page of the timeline has so many windows and moments together. */
+/* The most windows and moments, together, in one page of the timeline. */
 #define PAGE_MOMENTS 5000
 #define MAX_OFFSET 100000
 

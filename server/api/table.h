@@ -6,12 +6,12 @@
 
 /*
  * The default limits of a table. Anyone can make up names, so these bound a request's memory.
- * Where names pass the first, those that were played least are left out.
+ * Past a limit, the rows that were played least are left out.
  */
 #define MAX_TABLE_VALUES 5000 /* by one key */
 #define MAX_TABLE_CELLS 20000 /* by two */
 
-/* What several ids are mapped to, to stand together. No name has it. */
+/* The id of the row that adds up all other values. No name has it. */
 #define ID_OTHER (ID_DROPPED - 1)
 
 /* Set the grouping, without its callback, and zero the rest. A limit of 0 is the default. */

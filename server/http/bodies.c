@@ -23,7 +23,10 @@
 /* An upload gets this much more time for each byte that arrives, so it must average 100 KB/s. */
 #define UPLOAD_NS_PER_BYTE 10000
 
-/* What a store that gathers batches takes in a second depends on how many can wait for it. */
+/*
+ * The factor on MAX_HELD_BYTES and MAX_HELD_BYTES_PER_KEY. A store with submit_batch() is only as
+ * fast as the number of requests that can wait for it, so there they grow with max_connections.
+ */
 static size_t allowances(const struct request *request)
 {
     uint64_t thousands = request->settings->max_connections / 1000;

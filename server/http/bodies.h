@@ -51,8 +51,8 @@ bool body_hand_over(struct exchange *exchange);
 void body_release(struct bodies *bodies, struct exchange *exchange);
 
 /*
- * Whether a refusal should wait for the end of the body. One that does not ends the connection, and
- * a client that is still sending may then miss it.
+ * Whether to read the rest of the body before sending a refusal. An earlier refusal closes the
+ * connection, and a client that is still sending may then miss it.
  */
 bool body_is_worth_draining(const struct request *request);
 

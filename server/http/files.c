@@ -18,7 +18,6 @@ static const char *const types[][2] = {
     {".css", "text/css; charset=utf-8"},
     {".js", "text/javascript; charset=utf-8"},
     {".svg", "image/svg+xml"},
-    {".png", "image/png"},
 };
 
 static const char *type_of(const char *name)

@@ -14,14 +14,15 @@ struct job {
     unsigned holds;
 };
 
-/* The eventfd `done_fd` says that jobs have finished; read it, and then take them all. Returns NULL
- * if a thread cannot start. */
+/*
+ * The eventfd `done_fd` becomes readable when jobs have finished; read it, and then take them all.
+ * Returns NULL if a thread cannot start.
+ */
 struct workers *workers_start(size_t count, void (*run)(struct job *job), int done_fd);
 
 void workers_submit(struct workers *workers, struct job *job);
 
-/* A running job that calls workers_hold() is not finished until workers_release(), from any thread.
- */
+/* A running job that calls workers_hold() finishes only once any thread has released it. */
 void workers_hold(struct job *job);
 void workers_release(struct job *job);
 

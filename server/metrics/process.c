@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/base/files.h"
+
 void process_mark_start(struct counters *counters)
 {
     counters_set(counters, GAUGE_BUILD, LABELS(HICCUP_BUILD_VERSION), 1);
@@ -18,14 +20,11 @@ void process_mark_start(struct counters *counters)
 /* The second number in that file is the resident pages. */
 static void measure_memory(struct counters *counters)
 {
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (!file)
-        return;
     char line[256];
-    const char *second = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    file_peek(line, sizeof line, "/proc/self/statm");
+    const char *second = strchr(line, ' ');
     if (second)
         counters_set(counters, GAUGE_RESIDENT_BYTES, NULL, strtod(second, NULL) * getpagesize());
-    fclose(file);
 }
 
 static void measure_descriptors(struct counters *counters)

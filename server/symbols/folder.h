@@ -1,5 +1,4 @@
-/* Uploaded debug files on disk: DATA/symbols/HASH_OF_THE_GAMES_NAME/BUILD_ID. None changes in
- * place. */
+/* Uploaded debug files, as DATA/symbols/HASH_OF_THE_GAMES_NAME/BUILD_ID. None changes in place. */
 #ifndef SERVER_SYMBOLS_FOLDER_H
 #define SERVER_SYMBOLS_FOLDER_H
 
