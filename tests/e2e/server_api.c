@@ -594,7 +594,7 @@ START_TEST(figures_expire_by_whole_days)
     ck_assert_str_eq(get_text(GET("filters"), "first_day"), first_day);
     ck_assert_str_eq(column(GET("overview"), "days", "frames"), column(kept, "days", "frames"));
     ck_assert_str_eq(column(GET("stutters"), "stutters", "count"), counts);
-    ck_assert_int_lt(server_sql_number("SELECT count(*) FROM names"), names);
+    WAIT_UNTIL(server_sql_number("SELECT count(*) FROM names") < names);
     server_stop(&server);
 }
 END_TEST
