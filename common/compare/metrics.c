@@ -78,10 +78,12 @@ void metric_totals_add(struct metric_totals *totals, const struct cell *cell)
 {
     for (size_t i = 0; i < MEASURES; i++)
         totals->sums[i] += (double)cell->sums[i] / MEASURE_ONE;
-    for (size_t i = 0; i < cell->frames.slot_count; i++) {
-        totals->frames.counts[cell->frames.first_slot + i] += cell->frames.counts[i];
-        totals->frames.total += cell->frames.counts[i];
-    }
+    histogram_range_add(&totals->frames, &cell->frames);
+}
+
+void metric_totals_free(struct metric_totals *totals)
+{
+    free(totals->frames.counts);
 }
 
 static double ratio_value(const struct metric *metric, double sum, double per)
@@ -92,7 +94,7 @@ static double ratio_value(const struct metric *metric, double sum, double per)
 double metric_value(const struct metric *metric, const struct metric_totals *totals)
 {
     if (metric->percentile > 0)
-        return histogram_percentile_ms(&totals->frames, metric->percentile);
+        return histogram_range_percentile_ms(&totals->frames, metric->percentile);
     return ratio_value(metric, totals->sums[metric->sum], totals->sums[metric->per]);
 }
 
@@ -222,8 +224,9 @@ static struct cumulative *accumulate(const struct sample *sample)
     struct cumulative *table = xcalloc(1, sizeof *table);
     table->units = sample->units->count;
     uint64_t *frames = xcalloc(table->units, sizeof *frames);
-    for (size_t slot = 0; slot < HISTOGRAM_SLOTS; slot++) {
-        if (sample->totals.frames.counts[slot] == 0)
+    const struct histogram_range *all = &sample->totals.frames;
+    for (size_t slot = all->first_slot; slot < all->first_slot + all->slot_count; slot++) {
+        if (all->counts[slot - all->first_slot] == 0)
             continue;
         for (size_t i = 0; i < table->units; i++) {
             const struct histogram_range *unit = &sample->units->items[i]->frames;
@@ -259,7 +262,7 @@ static size_t find_rank(const struct cumulative *table, const uint8_t *times, ui
     return low;
 }
 
-/* Gives what histogram_percentile_ms() would, without adding up a histogram for each resample. */
+/* As histogram_range_percentile_ms(), but without adding up a histogram for each resample. */
 static void resample_percentiles(struct sample *sample, const uint8_t *times)
 {
     struct cumulative *table = accumulate(sample);
@@ -292,6 +295,13 @@ static struct sample *resample(const struct cell_list *units, const uint8_t *tim
     if (metric_count > METRIC_P50)
         resample_percentiles(sample, times);
     return sample;
+}
+
+static void sample_free(struct sample *sample)
+{
+    if (sample)
+        metric_totals_free(&sample->totals);
+    free(sample);
 }
 
 static double units_with(const struct sample *sample, enum measure measure)
@@ -596,9 +606,9 @@ static void estimate_first(size_t metric_count, const struct cell_list units[2],
             100 * (ratio.value - 1), 100 * (ratio.low - 1), 100 * (ratio.high - 1)};
         findings[i].confidence_percent = confidence;
     }
-    free(subsample);
-    free(samples[0]);
-    free(samples[1]);
+    sample_free(subsample);
+    sample_free(samples[0]);
+    sample_free(samples[1]);
 }
 
 void metrics_estimate(const struct cell_list units[2], bool headline,

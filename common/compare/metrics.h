@@ -42,10 +42,11 @@ extern const struct metric metrics[ALL_METRICS];
 /* The sum of some cells, with each measure in its own unit. All zero is empty. */
 struct metric_totals {
     double sums[MEASURES];
-    struct histogram frames;
+    struct histogram_range frames;
 };
 
 void metric_totals_add(struct metric_totals *totals, const struct cell *cell);
+void metric_totals_free(struct metric_totals *totals);
 
 /* NaN if no event gives it. */
 double metric_value(const struct metric *metric, const struct metric_totals *totals);

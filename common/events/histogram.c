@@ -133,19 +133,6 @@ int histogram_decode(const char *text, struct histogram_decoded *out)
     return 0;
 }
 
-int histogram_merge(struct histogram *sum, const char *text)
-{
-    struct histogram_decoded decoded;
-    int error = histogram_decode(text, &decoded);
-    if (error)
-        return error;
-    for (size_t i = 0; i < decoded.size; i++) {
-        sum->counts[decoded.entries[i].slot] += decoded.entries[i].count;
-        sum->total += decoded.entries[i].count;
-    }
-    return 0;
-}
-
 double histogram_slot_ms(size_t slot)
 {
     if (slot == 0)
@@ -155,24 +142,6 @@ double histogram_slot_ms(size_t slot)
     double low = exp2(ldexp(bucket, -HISTOGRAM_SCALE));
     double high = exp2(ldexp(bucket + 1, -HISTOGRAM_SCALE));
     return 2 * low * high / (low + high);
-}
-
-/* `counts` start at `first_slot`, and add up to `total`. */
-static double percentile_ms(const uint64_t *counts, size_t first_slot, uint64_t total,
-                            double percent)
-{
-    if (total == 0)
-        return NAN;
-    uint64_t rank = max_u64(nearest_rank(total, (uint64_t)llround(percent * 1000), 100000), 1);
-    size_t index = 0;
-    for (uint64_t seen = counts[0]; seen < min_u64(rank, total);)
-        seen += counts[++index];
-    return histogram_slot_ms(first_slot + index);
-}
-
-double histogram_percentile_ms(const struct histogram *histogram, double percent)
-{
-    return percentile_ms(histogram->counts, 0, histogram->total, percent);
 }
 
 /* Widens the range to include the slots from `first` to just before `end`. */
@@ -220,10 +189,22 @@ int histogram_range_merge(struct histogram_range *sum, const char *text)
     return 0;
 }
 
-double histogram_range_percentile_ms(const struct histogram_range *range, double percent)
+uint64_t histogram_range_total(const struct histogram_range *range)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < range->slot_count; i++)
         total += range->counts[i];
-    return percentile_ms(range->counts, range->first_slot, total, percent);
+    return total;
+}
+
+double histogram_range_percentile_ms(const struct histogram_range *range, double percent)
+{
+    uint64_t total = histogram_range_total(range);
+    if (total == 0)
+        return NAN;
+    uint64_t rank = max_u64(nearest_rank(total, (uint64_t)llround(percent * 1000), 100000), 1);
+    size_t index = 0;
+    for (uint64_t seen = range->counts[0]; seen < min_u64(rank, total);)
+        seen += range->counts[++index];
+    return histogram_slot_ms(range->first_slot + index);
 }

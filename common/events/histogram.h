@@ -40,33 +40,28 @@ struct histogram_decoded {
 /* Returns 0, or -EINVAL for NULL and for any other text than a histogram. */
 int histogram_decode(const char *text, struct histogram_decoded *out);
 
-/* The sum of any number of histograms. All zero is empty. */
-struct histogram {
-    uint64_t total;
-    uint64_t counts[HISTOGRAM_SLOTS];
-};
-
-/* Adds the histogram in `text`. Fails as histogram_decode() does, and then adds nothing. */
-int histogram_merge(struct histogram *sum, const char *text);
-
 /* The time that stands for a slot: within 1.1% of every time in it. */
 double histogram_slot_ms(size_t slot);
 
-/* The time at rank ceil(percent * total / 100), to a thousandth of a percent. NaN if empty. */
-double histogram_percentile_ms(const struct histogram *histogram, double percent);
-
-/* The same sum without its empty ends, for when there are many. The owner frees `counts`. */
+/*
+ * The sum of any number of histograms, without the empty slots at its two ends. All zero is empty.
+ * The owner frees `counts`.
+ */
 struct histogram_range {
     size_t first_slot;
-    size_t slot_count; /* 0 is empty */
+    size_t slot_count;
     uint64_t *counts;
 };
 
 void histogram_range_add_slot(struct histogram_range *sum, size_t slot, uint64_t count);
 void histogram_range_add(struct histogram_range *sum, const struct histogram_range *more);
 
-/* As histogram_merge() and histogram_percentile_ms(). */
+/* Adds the histogram in `text`. Fails as histogram_decode() does, and then adds nothing. */
 int histogram_range_merge(struct histogram_range *sum, const char *text);
+
+uint64_t histogram_range_total(const struct histogram_range *range);
+
+/* The time at rank ceil(percent * total / 100), to a thousandth of a percent. NaN if empty. */
 double histogram_range_percentile_ms(const struct histogram_range *range, double percent);
 
 #endif

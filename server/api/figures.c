@@ -41,6 +41,7 @@ void figures_add_json(cJSON *json, const struct total *total)
                        100 * (double)total->sessions.slow / (double)total->sessions.with_frames);
     for (size_t i = 0; i < METRIC_FIRST_CAUSE; i++)
         json_add_float(json, metrics[i].name, metric_value(&metrics[i], &totals));
+    metric_totals_free(&totals);
 }
 
 /* As in `hiccup report`, the hiccups of windows that recorded no causes are of unknown cause. */

@@ -61,11 +61,12 @@ START_TEST(stalls_count_for_the_scene_in_which_they_happened)
     ck_assert_str_eq(get_text(rig_event(&rig, "hiccup", 0), "scene"), "boss");
 
     json_t *menu = json_array_get(test_keep(json_loads(get_text(end, "frame_parts"), 0, NULL)), 1);
-    struct histogram histogram = {0};
-    ck_assert_int_eq(histogram_merge(&histogram, get_text(menu, "present_frame_time_histogram")),
-                     0);
-    ck_assert_uint_eq(histogram.total, 50);
-    ck_assert_double_eq_tol(histogram_percentile_ms(&histogram, 100), 20, 0.25);
+    struct histogram_range histogram = {0};
+    ck_assert_int_eq(
+        histogram_range_merge(&histogram, get_text(menu, "present_frame_time_histogram")), 0);
+    ck_assert_uint_eq(histogram_range_total(&histogram), 50);
+    ck_assert_double_eq_tol(histogram_range_percentile_ms(&histogram, 100), 20, 0.25);
+    free(histogram.counts);
     assert_events_match_schema(receiver_events(rig.receiver, NULL));
 }
 END_TEST

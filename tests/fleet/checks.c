@@ -129,17 +129,18 @@ void check_decoding_in_sql(const struct db_server *server)
                                 "context_app_version, present_frame_time_histogram) VALUES "
                                 "('%zu', 'performance_report', 's', '%zu', '%s')",
                                 i, i, histograms[i]));
-        struct histogram expected = {0};
-        ck_assert_int_eq(histogram_merge(&expected, histograms[i]), 0);
+        struct histogram_range expected = {0};
+        ck_assert_int_eq(histogram_range_merge(&expected, histograms[i]), 0);
         const char *version = test_printf("%zu", i);
         json_t *found =
             parse_output(compare_at("--clickhouse", server->url, ARGV(version, version)));
         static const char *const percents[] = {"50", "95", "99", "99.9"};
         static const char *const names[] = {"p50_ms", "p95_ms", "p99_ms", "p99_9_ms"};
         for (size_t p = 0; p < COUNT_OF(percents); p++)
-            ck_assert_double_eq_tol(figure(found, names[p], "a", "value"),
-                                    histogram_percentile_ms(&expected, strtod(percents[p], NULL)),
-                                    1e-6);
+            ck_assert_double_eq_tol(
+                figure(found, names[p], "a", "value"),
+                histogram_range_percentile_ms(&expected, strtod(percents[p], NULL)), 1e-6);
+        free(expected.counts);
     }
 }
 

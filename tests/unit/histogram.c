@@ -24,13 +24,13 @@ static void fill(uint64_t *times_ns, size_t count, double least_ns, double octav
     sort_u64(times_ns, count);
 }
 
-static double worst_error(const struct histogram *histogram, const uint64_t *times_ns)
+static double worst_error(const struct histogram_range *histogram, const uint64_t *times_ns)
 {
     double worst = 0;
     for (uint64_t permille = 1; permille <= 1000; permille++) {
-        uint64_t rank = (permille * histogram->total + 999) / 1000;
+        uint64_t rank = (permille * histogram_range_total(histogram) + 999) / 1000;
         double exact_ms = (double)times_ns[rank - 1] / 1e6;
-        double found_ms = histogram_percentile_ms(histogram, (double)permille / 10);
+        double found_ms = histogram_range_percentile_ms(histogram, (double)permille / 10);
         worst = fmax(worst, fabs(found_ms / exact_ms - 1));
     }
     return worst;
@@ -60,19 +60,21 @@ START_TEST(counts_are_written_like_a_spreadsheets_columns)
         times_ns[i] = MS(16);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         ck_assert_str_eq(encode(times_ns, cases[i].count), cases[i].text);
-        struct histogram sum = {0};
-        ck_assert_int_eq(histogram_merge(&sum, cases[i].text), 0);
-        ck_assert_uint_eq(sum.total, cases[i].count);
+        struct histogram_range sum = {0};
+        ck_assert_int_eq(histogram_range_merge(&sum, cases[i].text), 0);
+        ck_assert_uint_eq(histogram_range_total(&sum), cases[i].count);
+        free(sum.counts);
     }
 }
 
 START_TEST(times_of_zero_stay_zero_and_nothing_has_no_percentile)
 {
-    struct histogram sum = {0};
-    ck_assert(isnan(histogram_percentile_ms(&sum, 50)));
-    ck_assert_int_eq(histogram_merge(&sum, encode((uint64_t[]){0, 0, MS(5), MS(5)}, 4)), 0);
-    ck_assert_double_eq(histogram_percentile_ms(&sum, 50), 0);
-    ck_assert_double_eq_tol(histogram_percentile_ms(&sum, 51), 5, 0.055);
+    struct histogram_range sum = {0};
+    ck_assert(isnan(histogram_range_percentile_ms(&sum, 50)));
+    ck_assert_int_eq(histogram_range_merge(&sum, encode((uint64_t[]){0, 0, MS(5), MS(5)}, 4)), 0);
+    ck_assert_double_eq(histogram_range_percentile_ms(&sum, 50), 0);
+    ck_assert_double_eq_tol(histogram_range_percentile_ms(&sum, 51), 5, 0.055);
+    free(sum.counts);
 }
 
 START_TEST(merged_windows_give_every_percentile_within_1_1_percent)
@@ -84,33 +86,35 @@ START_TEST(merged_windows_give_every_percentile_within_1_1_percent)
     static uint64_t times_ns[WINDOWS * FRAMES];
     for (uint64_t round = 0; round < 20; round++) {
         uint64_t seed = round;
-        struct histogram sum = {0};
+        struct histogram_range sum = {0};
         for (uint64_t *window = times_ns; window < times_ns + WINDOWS * FRAMES; window += FRAMES) {
             fill(window, FRAMES, exp2((double)test_random_below(&seed, 31)), 10, &seed);
-            ck_assert_int_eq(histogram_merge(&sum, encode(window, FRAMES)), 0);
+            ck_assert_int_eq(histogram_range_merge(&sum, encode(window, FRAMES)), 0);
         }
         sort_u64(times_ns, COUNT_OF(times_ns));
-        ck_assert_uint_eq(sum.total, COUNT_OF(times_ns));
+        ck_assert_uint_eq(histogram_range_total(&sum), COUNT_OF(times_ns));
         ck_assert_double_le(worst_error(&sum, times_ns), 0.011);
+        free(sum.counts);
     }
 }
 
-START_TEST(a_range_gives_the_percentiles_of_the_whole_histogram)
+START_TEST(a_sum_of_ranges_widens_at_both_ends_and_keeps_each_count)
 {
-    static const char *const texts[] = {"5:0:", "5:0:127CA", "5:0:300B", "2:0:3zZ", "5:2:-638A"};
-    struct histogram whole = {0};
+    static const char *const texts[] = {"5:0:", "5:0:127CA", "5:0:129B", "5:0:125aA1D", "5:0:"};
+    static const uint64_t expected[] = {27, 0, 3 + 4, 1, 2};
     struct histogram_range sum = {0};
-    ck_assert(isnan(histogram_range_percentile_ms(&sum, 50)));
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct histogram_range more = {0};
         ck_assert_int_eq(histogram_range_merge(&more, texts[i]), 0);
         histogram_range_add(&sum, &more);
         free(more.counts);
-        histogram_merge(&whole, texts[i]);
     }
-    for (int permille = 0; permille <= 1000; permille++)
-        ck_assert_double_eq(histogram_range_percentile_ms(&sum, permille / 10.0),
-                            histogram_percentile_ms(&whole, permille / 10.0));
+    ck_assert_uint_eq(sum.first_slot, 125 - HISTOGRAM_FIRST_BUCKET + 1);
+    ck_assert_uint_eq(sum.slot_count, COUNT_OF(expected));
+    ck_assert_mem_eq(sum.counts, expected, sizeof expected);
+    ck_assert_double_eq(histogram_range_percentile_ms(&sum, 0), histogram_slot_ms(sum.first_slot));
+    ck_assert_double_eq(histogram_range_percentile_ms(&sum, 100),
+                        histogram_slot_ms(sum.first_slot + 4));
     free(sum.counts);
 }
 
@@ -131,10 +135,11 @@ START_TEST(the_most_scattered_window_gives_up_scale_and_no_frame)
         ck_assert_uint_le(text.size, 4 + HISTOGRAM_MAX_LENGTH);
         ck_assert_mem_eq(text.data, test_printf("kept%d:", cases[i].scale), 6);
 
-        struct histogram sum = {0};
-        ck_assert_int_eq(histogram_merge(&sum, text.data + 4), 0);
-        ck_assert_uint_eq(sum.total, count);
+        struct histogram_range sum = {0};
+        ck_assert_int_eq(histogram_range_merge(&sum, text.data + 4), 0);
+        ck_assert_uint_eq(histogram_range_total(&sum), count);
         ck_assert_double_le(worst_error(&sum, times_ns), cases[i].error);
+        free(sum.counts);
         buffer_free(&text);
     }
 }
@@ -164,10 +169,10 @@ START_TEST(any_other_text_is_refused_and_adds_nothing)
         "0:0:999999A",
         test_printf("5:0:%s", (char *)memset((char[510]){0}, 'A', 509)),
     };
-    struct histogram sum = {0};
+    struct histogram_range sum = {0};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        ck_assert_msg(histogram_merge(&sum, texts[i]) == -EINVAL, "took '%s'", texts[i]);
-    ck_assert_uint_eq(sum.total, 0);
+        ck_assert_msg(histogram_range_merge(&sum, texts[i]) == -EINVAL, "took '%s'", texts[i]);
+    ck_assert_uint_eq(histogram_range_total(&sum), 0);
 }
 
 START_TEST(random_text_never_decodes_to_a_slot_out_of_range_or_order)
@@ -197,7 +202,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, counts_are_written_like_a_spreadsheets_columns);
     tcase_add_test(quick, times_of_zero_stay_zero_and_nothing_has_no_percentile);
     tcase_add_test(quick, merged_windows_give_every_percentile_within_1_1_percent);
-    tcase_add_test(quick, a_range_gives_the_percentiles_of_the_whole_histogram);
+    tcase_add_test(quick, a_sum_of_ranges_widens_at_both_ends_and_keeps_each_count);
     tcase_add_test(quick, the_most_scattered_window_gives_up_scale_and_no_frame);
     tcase_add_test(quick, any_other_text_is_refused_and_adds_nothing);
     tcase_add_test(quick, random_text_never_decodes_to_a_slot_out_of_range_or_order);
