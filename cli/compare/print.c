@@ -88,9 +88,10 @@ static void print_all(const struct comparison *comparison)
     for (size_t i = 0; i < 2; i++) {
         struct buffer extent = {0};
         add_extent(&extent, &all->extents[i]);
-        cli_line(stdout, "%c: %s %s, %s, %.0f frames", "AB"[i],
-                 comparison -> sides[i].is_file ? "file" : "version", comparison->sides[i].name,
-                 extent.data, all->extents[i].frames);
+        const struct side *side = &comparison->sides[i];
+        cli_line(stdout, "%c: %s %s, %s, %.0f frames", i ? 'B' : 'A',
+                 side->is_file ? "file" : "version", side->name, extent.data,
+                 all->extents[i].frames);
         buffer_free(&extent);
     }
     putchar('\n');
@@ -132,7 +133,7 @@ static void print_stutter(const struct stutter_change *change)
              change->verdict == VERDICT_TOO_LITTLE_DATA ? "; too little data to be sure" : "");
     for (size_t i = 0; i < 2; i++) {
         const struct stutter_rate *rate = &change->sides[i];
-        buffer_printf(&line, "%s%c: %ju hiccup%s", i ? "; " : "", "AB"[i], (uintmax_t)rate -> count,
+        buffer_printf(&line, "%s: %ju hiccup%s", i ? "; B" : "A", (uintmax_t)rate->count,
                       PLURAL(rate->count));
         if (rate->count > 0)
             buffer_printf(&line, ", %s s lost per hour", format_rate(rate->lost_s_per_hour).text);

@@ -8,7 +8,7 @@
 #include "proto/message.h"
 #include "proto/reader.h"
 
-/* So that the launcher's signals and children are seen to in between. */
+/* A limit, so that a busy daemon cannot keep the launcher from its signals and children. */
 #define MAX_REQUESTS_AT_ONCE 16
 
 int stack_reader_offer(int connection, const cJSON *status)

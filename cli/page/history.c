@@ -46,7 +46,7 @@ static void drop_details(struct session *session)
     session->facts = NULL;
 }
 
-/* For a session that has its first window. It takes the place of the oldest, unless it is that. */
+/* Called at a session's first window. Past MAX_CHARTS sessions, the oldest loses its details. */
 static void admit_details(struct game *game, struct session *session)
 {
     if (game->detailed_count < MAX_CHARTS) {

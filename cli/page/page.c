@@ -10,11 +10,11 @@
 #include "page_css.h"
 
 #define MAX_GAMES 12
-/* The games share these, and MAX_CHARTS. */
+/* These two and MAX_CHARTS limit the whole page, so its games share them. */
 #define MAX_SESSIONS 240
 #define MAX_STUTTERS 24
 
-/* One game's part of those. */
+/* One game's part of those limits. */
 struct share {
     size_t sessions;
     size_t charts;

@@ -7,7 +7,7 @@
 #include "cli/page/html.h"
 
 #define MAX_STUTTERS 10
-/* Of each stack, counted from its culprit. At most as many are shown within the culprit. */
+/* The most frames shown on each side of a stack's culprit. */
 #define MAX_FRAMES 12
 #define MAX_NAME_BYTES 160
 #define MAX_LABELS_SHOWN 5

@@ -3,7 +3,7 @@
 #include "cli/base/cli.h"
 #include "cli/status/stacks.h"
 
-/* A daemon from 0.1.0 does not tell them. */
+/* Prints nothing for a 0.1.0 daemon, whose status lacks the settings. */
 static void print_settings(const cJSON *game)
 {
     if (!json_get(game, "sample_rate"))

@@ -45,7 +45,7 @@ void lookup_start(struct lookup *lookup, struct local_symbols *symbols, lookup_t
         close(ends[0]);
         return;
     }
-    /* As the child does, since either may run first. */
+    /* The child calls setpgid() too, since either process may run first. */
     setpgid(child, child);
     *lookup = (struct lookup){.child = child, .answer_fd = ends[0]};
 }

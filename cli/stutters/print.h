@@ -4,7 +4,7 @@
 
 #include "common/stutters/stutters.h"
 
-/* Returns how many it listed: the first so many. */
+/* Lists the first stutters, up to a limit, and returns how many. */
 size_t stutters_print_list(const struct stutters *stutters);
 
 void stutter_print_whole(const struct stutter *stutter);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Beyond this, the oldest are forgotten, and looked up again if they return. */
+/* Beyond this many culprits, the oldest are forgotten, and looked up again if they return. */
 #define MAX_KNOWN 256
 
 static const char *modules_of(const cJSON *hiccup)

@@ -1,4 +1,7 @@
-/* A set of strings that keeps only a 64-bit hash of each, in 16 to 32 bytes. All zero is empty. */
+/*
+ * A set of strings that keeps only a 64-bit hash of each. A large set takes 16 to 32 bytes for each
+ * string. All zero is empty.
+ */
 #ifndef COMMON_BASE_HASH_SET_H
 #define COMMON_BASE_HASH_SET_H
 

@@ -9,7 +9,7 @@
 
 #include "common/base/buffer.h"
 
-/* Set the first two members or three, and zero the rest. */
+/* Set `file`, `max_bytes` and optionally `in_pieces`, and zero the rest. */
 struct lines {
     FILE *file;
     size_t max_bytes; /* of one line */

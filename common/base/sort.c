@@ -18,7 +18,7 @@ static void sort_by_byte(const uint64_t *from, uint64_t *to, size_t count, unsig
         to[places[(uint8_t)(from[i] >> shift)]++] = from[i];
 }
 
-/* With qsort, ordering its frames would be a fifth of all that a report costs. */
+/* A radix sort: with qsort(), sorting a window's frames would be a fifth of a report's cost. */
 void sort_u64(uint64_t *values, size_t count)
 {
     uint64_t differing_bits = 0;

@@ -16,7 +16,7 @@ ALLOCATES char *text_printable(const char *text);
  */
 void text_stored_name(char *out, size_t size, const char *name);
 
-/* The same as 0.1.0 stored it, without the hash. */
+/* The name as 0.1.0 stored it: like text_stored_name(), but without the hash. */
 void text_legacy_name(char *out, size_t size, const char *name);
 
 #endif

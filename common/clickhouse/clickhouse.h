@@ -74,7 +74,7 @@ int clickhouse_conclude(struct clickhouse *clickhouse, CURLcode result);
 /* Reads an integer from an answer. ClickHouse sends 64-bit integers as strings. */
 uint64_t clickhouse_count(const cJSON *value);
 
-/* Appends it in decimal, several times faster than printf. */
+/* Appends the number in decimal, several times faster than printf. */
 void clickhouse_add_number(struct buffer *out, uint64_t number);
 
 /* Appends any text as a string literal. */

@@ -6,7 +6,7 @@
 #include "common/base/sort.h"
 
 #define RESAMPLES 2000
-/* So many units are added up at once. */
+/* How many units one step of a vectorized sum adds up. */
 #define LANES 16
 #define DIGIT_BITS 15
 #define BISECTION_STEPS 50
@@ -492,7 +492,8 @@ static double least_ratio_to_none(const struct metric *metric, const struct samp
     double ratio = exposure_per_unit(metric, quiet) / exposure_per_unit(metric, busy) /
                    least_keep(busy, metric->events, needed);
     /*
-     * That is of the rates in free time. Hiccups lengthen the play, so a rate per hour rises less.
+     * `ratio` compares the rates in the time outside hiccups. Hiccups add to the played time, so
+     * the rate per played hour rises less.
      */
     return fmin(ratio, 1 + (ratio - 1) * free_share(metric, busy));
 }

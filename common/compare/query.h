@@ -24,7 +24,10 @@ bool query_has_column(const struct query *query, const char *name);
 /* A column's value as row_label() gives it. `name` is snake case, so it is safe. */
 void query_add_label(struct query *query, const char *name);
 
-/* The same for a property that rows which were exported to schema 1 hold in `other_values`. */
+/*
+ * The same for a column that schema 2 added. Rows that were exported before that have its value in
+ * `other_values`.
+ */
 void query_add_later_label(struct query *query, const char *name);
 
 /* "… AS Unit". Count the side's facets first. */

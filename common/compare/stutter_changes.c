@@ -74,8 +74,8 @@ static bool is_surely_another(const struct stutter *stutter, const struct stutte
 }
 
 /*
- * Returns the side's units with either the hiccups that are `wanted`, or
- * with `rest` all that their windows count besides those.
+ * Returns the side's units, counting only the hiccups of the stutters that are `wanted`. With
+ * `rest`, it counts all the other hiccups of the units' windows instead.
  */
 static struct cell_list
 select_hiccups(const struct view *view,
@@ -122,7 +122,7 @@ static struct stutter_rate rate_of(struct cell_list units)
     return (struct stutter_rate){(uint64_t)llround(count), count / hours, lost_s / hours};
 }
 
-/* Holds B's stutter against all of A's hiccups that could be the same one. */
+/* Compares B's stutter with all of A's hiccups that could be the same one. */
 static bool is_new_or_worse(const struct view views[2], const struct draws *draws,
                             const struct gate *gate, struct stutter_change *change)
 {

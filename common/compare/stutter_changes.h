@@ -5,7 +5,7 @@
 #include "common/compare/comparison.h"
 #include "common/stutters/stutters.h"
 
-/* Only so many of B's stutters are examined: those that lost the most time. */
+/* At most this many of B's stutters are examined: those that lost the most time. */
 #define MAX_STUTTERS_COMPARED 30
 
 struct stutter_change {

@@ -110,11 +110,11 @@ static void warn_of_displayed_times(struct comparison *comparison)
     for (size_t i = 0; i < 2; i++) {
         const struct side *side = &comparison->sides[i];
         uint64_t displayed =
-            value_counts_get(&side->facets[FACET_PRESENT_TIME_SOURCE], "displayed");
+            value_counts_get(&side->facets[FACET_PRESENT_TIME_SOURCE], times_name(true));
         if (displayed > 0)
-            value_counts_add(&mixes[i], "displayed", displayed);
+            value_counts_add(&mixes[i], times_name(true), displayed);
         if (displayed < side_sessions(side))
-            value_counts_add(&mixes[i], "presented", side_sessions(side) - displayed);
+            value_counts_add(&mixes[i], times_name(false), side_sessions(side) - displayed);
     }
     warn_of_mixes(comparison, "The kinds of interval differ", &mixes[0], &mixes[1], true);
     value_counts_free(&mixes[0]);

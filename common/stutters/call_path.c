@@ -58,7 +58,7 @@ static bool is_library_code(const struct code_location *location)
     for (size_t i = 0; i < COUNT_OF(start_up); i++)
         if (!strcmp(name, start_up[i]))
             return true;
-    /* A game may have these two of Rust's as well, so they count only where there is no file. */
+    /* Rust's core and alloc. A game may use those names too, so a known file decides instead. */
     if (!location->file)
         return is_in_namespace(name, "core") || is_in_namespace(name, "alloc");
     for (size_t i = 0; i < COUNT_OF(folders); i++)

@@ -36,7 +36,7 @@ void call_path_prepare(struct symbol_cache *cache, const char *modules, const ch
 struct call_path call_path_make(struct symbol_cache *cache, const char *modules, const char *stack);
 void call_path_free(struct call_path *path);
 
-/* So many functions identify a stutter. */
+/* How many of a stack's innermost functions identify its stutter. */
 #define KEY_FUNCTIONS 3
 
 /*

@@ -11,7 +11,7 @@
 #include "common/events/row.h"
 #include "common/events/stack.h"
 
-/* Of a count, or a time in ms, in one event. */
+/* The largest count, or time in ms, that one event may have. */
 #define MAX_AMOUNT 1000000000
 
 static char *or_empty(const char *text)
@@ -96,7 +96,7 @@ static char *valid_stack(const char *text, const struct stack_modules *modules)
     return "";
 }
 
-/* Without the strings that a sum of many kinds of hiccups has only for its longest one. */
+/* Drops the scene, file and so on: in a sum of mixed hiccups, they describe only the longest. */
 static struct hiccup_sum amounts_of(const struct hiccup_sum *sum)
 {
     return (struct hiccup_sum){

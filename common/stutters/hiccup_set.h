@@ -56,7 +56,7 @@ void hiccup_set_add_event(struct hiccup_set *set, const char *json, size_t size)
 /* Whether that row would add anything. */
 bool hiccup_row_matters(const cJSON *row);
 
-/* Reads a `hiccup` event's row, to which the strings then point. Returns as the above does. */
+/* Reads a `hiccup` event's row, to which the strings then point. Fails as hiccup_set_add_row(). */
 int hiccup_sum_from_row(struct hiccup_sum *sum, const cJSON *row, struct buffer *why);
 
 /*

@@ -9,7 +9,7 @@ struct hiccup_sum {
     uint64_t count;
     uint64_t lost_ns;
     uint64_t worst_ns;
-    uint64_t sessions; /* instead of `session_id`: so many, which no other sum has */
+    uint64_t sessions; /* instead of `session_id`: a count of sessions that are in no other sum */
     const char *app;
     const char *version;
     const char *session_id;

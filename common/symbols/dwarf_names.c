@@ -7,7 +7,7 @@
 #include "common/base/base.h"
 #include "common/symbols/demangle.h"
 
-/* From a DIE to its declaration. Only damaged DWARF has more. */
+/* The most links to follow from a DIE to its declaration. Only damaged DWARF has more. */
 #define MAX_LINKS 16
 
 struct known_name {

@@ -13,7 +13,7 @@
 #include "common/base/array.h"
 #include "common/symbols/dwarf_names.h"
 
-/* Of scopes within scopes. */
+/* How deep scopes may nest. */
 #define MAX_DEPTH 1000
 
 /* A function and the inlined calls within it that cover one address, outermost first. */

@@ -25,7 +25,10 @@
 #define STUB_ADDRESS 0x1000
 #define FD_PATH_SIZE 32
 
-/* It takes only an executable, and finds the PDB from there. This one has nothing but the link. */
+/*
+ * llvm-symbolizer takes only an executable, and finds the PDB from there. This stub is an
+ * executable with nothing but the link to the PDB.
+ */
 struct stub {
     struct pe_dos_header dos;
     struct pe_header header;

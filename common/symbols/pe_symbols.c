@@ -15,7 +15,7 @@
 #define ZLIB_HEADER_BYTES 12
 #define MAX_COMPRESSION 32
 
-/* libdw reads only ELF, so the sections are copied into an ELF file in memory. This opens it. */
+/* libdw reads only ELF, so the sections are copied into an ELF file in memory, after this head. */
 struct elf_wrapper {
     Elf64_Ehdr header;
     Elf64_Shdr sections[PE_MAX_SECTIONS + 2]; /* the null section, the names, and the copies */

@@ -10,9 +10,7 @@ struct code_location {
     unsigned line;  /* or 0 */
 };
 
-/*
- * The functions that were inlined at an address, innermost first, and then the one that has them.
- */
+/* The functions inlined at an address, innermost first, and then the one that contains them. */
 struct symbol {
     size_t count; /* 0 if the address is unknown */
     struct code_location *locations;
