@@ -158,7 +158,9 @@ static void widen(struct histogram_range *range, size_t first, size_t end)
         memcpy(counts + (range->first_slot - first), range->counts,
                range->slot_count * sizeof *counts);
     free(range->counts);
-    *range = (struct histogram_range){first, end - first, counts};
+    range->first_slot = first;
+    range->slot_count = end - first;
+    range->counts = counts;
 }
 
 void histogram_range_add_slot(struct histogram_range *sum, size_t slot, uint64_t count)
