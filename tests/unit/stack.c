@@ -65,6 +65,21 @@ START_TEST(the_id_follows_the_games_functions_and_not_the_players_libraries)
                      id_of(&(struct stack){1, {{&libc, 3, 4}}}));
 }
 
+START_TEST(a_modules_name_is_its_files_cut_between_characters_and_never_empty)
+{
+    const char *const cases[][2] = {
+        {test_printf("%070d", 0), test_printf("%063d", 0)},
+        {test_printf("%062d\u00e9", 0), test_printf("%062d", 0)},
+        {"/games/a;b\\c.so", "a_b_c.so"},
+        {"/games/", "_"},
+    };
+    struct stack_module module;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        stack_module_set_name(&module, cases[i][0]);
+        ck_assert_str_eq(module.name, cases[i][1]);
+    }
+}
+
 START_TEST(whatever_is_written_fits_and_can_be_read)
 {
     uint64_t seed = 1;
@@ -148,6 +163,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_stack_outside_all_modules_is_no_stack);
     tcase_add_test(quick, a_deep_library_call_does_not_push_the_game_out);
     tcase_add_test(quick, the_id_follows_the_games_functions_and_not_the_players_libraries);
+    tcase_add_test(quick, a_modules_name_is_its_files_cut_between_characters_and_never_empty);
     tcase_add_test(quick, whatever_is_written_fits_and_can_be_read);
     tcase_add_test(quick, any_other_text_is_refused);
 }
