@@ -5,6 +5,7 @@
 #include "tests/fleet/stores.h"
 #include "tests/support/generated_game.h"
 #include "tests/support/playtest.h"
+#include "tests/support/sampled.h"
 #include "tests/support/stock.h"
 
 static struct server server;
@@ -27,18 +28,23 @@ static void upload_symbols(const struct server *to)
            GENERATED_SYMBOLS_NEW);
 }
 
+static void mark_resolved(const struct server *on, const json_t *stutter)
+{
+    const char *id = get_text(stutter, "id");
+    ck_assert_int_eq(SERVER_CALL(on, .method = "PUT", .key = on->admin_key,
+                                 .path = test_printf(GAME "stutters/%s/resolved", id),
+                                 .body = "{\"version\":\"1.2\"}")
+                         .status,
+                     200);
+}
+
 static void mark_a_stutter(const struct server *on)
 {
     const json_t *list = get_member(test_keep(server_get(on, GAME "stutters")), "stutters");
     size_t index = 0;
     while (strcmp(get_text(json_array_get(list, index), "kind"), "named") != 0)
         index++;
-    const char *id = get_text(json_array_get(list, index), "id");
-    ck_assert_int_eq(SERVER_CALL(on, .method = "PUT", .key = on->admin_key,
-                                 .path = test_printf(GAME "stutters/%s/resolved", id),
-                                 .body = "{\"version\":\"1.2\"}")
-                         .status,
-                     200);
+    mark_resolved(on, json_array_get(list, index));
 }
 
 static void serve_the_game(const char *file)
@@ -459,6 +465,41 @@ START_TEST(deleting_players_whose_first_sessions_have_expired_keeps_the_order_of
     server_stop(&server);
 }
 
+/* The version expires in ClickHouse, or else in SQLite before a move. */
+START_TEST(a_version_that_was_marked_before_its_release_outlasts_its_figures)
+{
+    bool moves = _i == 2;
+    if (!moves)
+        use_clickhouse(_i);
+    server = server_start("game", "");
+    server_post(&server, server.write_key, event_on("a", 0));
+    made_hiccup_write("events",
+                      (struct made_hiccup){.session = "a",
+                                           .lost_ms = 5,
+                                           .more = ",\"source\":\"api\",\"hiccup_total_time\":55",
+                                           .no_window = true});
+    COMMAND_OK("import", "events");
+    const json_t *list = get_member(test_keep(server_get(&server, GAME "stutters")), "stutters");
+    mark_resolved(&server, json_array_get(list, 0));
+    play("1.2", "ada", 30);
+    ck_assert_str_eq(oldest_version(), "1.2");
+    server_stop(&server);
+
+    test_write_file("hiccup-server.conf", "[retention]\nkeep_figures_days = 10");
+    server_restart(&server);
+    if (moves) {
+        WAIT_UNTIL(server_figure(&server, "game", "sessions") == 1);
+        server_stop(&server);
+        use_clickhouse(false);
+        COMMAND_OK("move");
+        server_restart(&server);
+    }
+    WAIT_UNTIL(sum_of_shards("SELECT count() FROM hiccup_server.names"
+                             " WHERE day < toUInt16(today()) - 20") == 0);
+    ck_assert_str_eq(oldest_version(), "1.2");
+    server_stop(&server);
+}
+
 START_TEST(a_screen_waits_only_for_events_that_are_older_than_max_lag)
 {
     use_clickhouse(_i);
@@ -505,6 +546,8 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(
         quick, deleting_players_whose_first_sessions_have_expired_keeps_the_order_of_versions, 0,
         3);
+    tcase_add_loop_test(quick, a_version_that_was_marked_before_its_release_outlasts_its_figures, 0,
+                        3);
     tcase_add_loop_test(quick, a_screen_waits_only_for_events_that_are_older_than_max_lag, 0, 2);
     tcase_add_loop_test(quick, damaged_sums_give_an_error_and_no_figures, 0, 2);
 }

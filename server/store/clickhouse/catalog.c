@@ -90,6 +90,25 @@ void house_each_mark(struct snapshot *snapshot, void (*take)(void *, const struc
     rows_free(&rows);
 }
 
+/*
+ * A mark's stack and version decide whether it has regressed, so their names must not expire. The
+ * version may have no events yet, or none any more.
+ */
+static void keep_names(struct link *link, const char *app, const struct mark *mark)
+{
+    link_run(link, FIRST_SHARD,
+             "INSERT INTO hiccup_server.names SELECT id, %d, any(text)"
+             " FROM hiccup_server.names WHERE id = %ju GROUP BY id",
+             DAY_FOR_EVER, (uintmax_t)mark->stack_id);
+    struct buffer row = {0};
+    row_add_number(&row, house_name_id(app, DIMENSION_VERSION, mark->version));
+    row_add_number(&row, DAY_FOR_EVER);
+    row_add_text(&row, mark->version);
+    row_end(&row);
+    link_insert(link, FIRST_SHARD, "names", &row);
+    buffer_free(&row);
+}
+
 int house_replace_marks(struct store *store, const char *app, char *const *old_ids,
                         size_t old_count, const struct mark *mark)
 {
@@ -99,12 +118,7 @@ int house_replace_marks(struct store *store, const char *app, char *const *old_i
         if (!mark || strcmp(old_ids[i], mark->stutter_id) != 0)
             records_add(&rows, SPACE_MARK, &(struct stored_document){.id = {app, "", old_ids[i]}});
     if (mark) {
-        /* A mark's stack and version decide whether it has regressed, so they must not expire. */
-        link_run(link, FIRST_SHARD,
-                 "INSERT INTO hiccup_server.names SELECT id, %d, any(text)"
-                 " FROM hiccup_server.names WHERE id IN (%ju, %ju) GROUP BY id",
-                 DAY_FOR_EVER, (uintmax_t)mark->stack_id,
-                 (uintmax_t)house_name_id(app, DIMENSION_VERSION, mark->version));
+        keep_names(link, app, mark);
         char *text = xprintf("%ju %s", (uintmax_t)mark->stack_id, mark->version);
         records_add(&rows, SPACE_MARK,
                     &(struct stored_document){{app, "", mark->stutter_id}, text, unix_ms()});
