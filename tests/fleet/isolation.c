@@ -195,6 +195,32 @@ START_TEST(a_session_counts_up_to_max_session_events_and_then_costs_no_more)
     server_stop(&server);
 }
 
+static void forget_the_player(void *context)
+{
+    (void)context;
+    _exit(SERVER_CALL(&server, .path = GAME "forget", .key = server.admin_key,
+                      .body = "{\"id\":\"player\"}")
+              .status != 200);
+}
+
+START_TEST(a_player_who_plays_while_being_deleted_leaves_no_version_behind)
+{
+    start_holding("ALTER TABLE hiccup.events_shard DELETE", NULL);
+    post_reports("a", 0, 1);
+    pid_t admin = process_fork(forget_the_player, NULL);
+    WAIT_UNTIL(access("held", F_OK) == 0);
+    post_reports("a", 1, 1);
+    assert_reports(2);
+    test_write_file("go", "");
+    ck_assert_int_eq(process_wait(admin), 0);
+
+    assert_reports(0);
+    const json_t *filters = test_keep(server_get(&server, GAME "filters"));
+    ck_assert_uint_eq(json_array_size(get_member(filters, "versions")), 0);
+    ck_assert_int_eq(sum_of_shards("SELECT count() FROM hiccup_server.first_players"), 0);
+    server_stop(&server);
+}
+
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
@@ -205,4 +231,5 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, a_game_with_a_flood_holds_up_no_other_and_catches_up_in_steps);
     tcase_add_loop_test(quick, a_session_counts_up_to_max_session_events_and_then_costs_no_more, 0,
                         2);
+    tcase_add_test(quick, a_player_who_plays_while_being_deleted_leaves_no_version_behind);
 }

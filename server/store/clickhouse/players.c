@@ -11,8 +11,9 @@
 /* The conditions that select what there is of the player. */
 struct selection {
     uint64_t app;
-    char *in_events; /* for hiccup.events */
-    char *by_key;    /* for `entries` and `slices` */
+    uint64_t first_kept_ms; /* of the game, before anything is deleted */
+    char *in_events;        /* for hiccup.events */
+    char *by_key;           /* for `entries` and `slices` */
 };
 
 static uint64_t select_sessions(struct selection *selection, struct link *link, const char *app,
@@ -67,14 +68,15 @@ static void remember_messages(struct link *link, const struct selection *selecti
 }
 
 /*
- * A condition for the values that a column has in the player's entries. It is never true if there
- * are none. The caller frees it.
+ * A condition for the values that a column has in the player's rows of a table. It is never true if
+ * there are none. The caller frees it.
  */
-static char *has_values_of(struct link *link, const struct selection *selection, const char *column)
+static char *has_values_of(struct link *link, const struct selection *selection, const char *table,
+                           const char *column)
 {
     struct rows rows =
-        link_select(link, ALL_SHARDS, "SELECT DISTINCT %s FROM hiccup_server.entries WHERE %s",
-                    column, selection->by_key);
+        link_select(link, ALL_SHARDS, "SELECT DISTINCT %s FROM hiccup_server.%s WHERE %s", column,
+                    table, selection->by_key);
     struct ids values = {0};
     while (rows_next(&rows))
         ids_add(&values, rows_number(&rows));
@@ -105,11 +107,11 @@ static uint64_t first_kept_ms(struct store *store, struct link *link, uint64_t a
  * which to replace them. So such a time stays under a random player, or the version would seem
  * newer. `of_players` is a condition on the column `player`.
  */
-static void unlink_expired_first_runs(struct store *store, struct link *link, uint64_t app,
+static void unlink_expired_first_runs(struct link *link, const struct selection *selection,
                                       const char *of_players)
 {
-    char *expired = xprintf("app = %ju AND %s AND first_ms < %ju", (uintmax_t)app, of_players,
-                            (uintmax_t)first_kept_ms(store, link, app));
+    char *expired = xprintf("app = %ju AND %s AND first_ms < %ju", (uintmax_t)selection->app,
+                            of_players, (uintmax_t)selection->first_kept_ms);
     if (link_number(link, ALL_SHARDS, "SELECT count() FROM hiccup_server.first_players WHERE %s",
                     expired)) {
         uint64_t salt = link_number(link, FIRST_SHARD, "SELECT rand64()");
@@ -124,15 +126,16 @@ static void unlink_expired_first_runs(struct store *store, struct link *link, ui
 
 /*
  * Nothing can be subtracted from `sightings`, `first_players` and `usage`. So this deletes the rows
- * that the player had a part in, and runs the queries of their views over what is left.
+ * that the player had a part in, going by `table`, and runs the queries of their views over the
+ * slices that are left.
  */
-static void remake_summaries(struct store *store, struct link *link,
-                             const struct selection *selection)
+static void delete_figures(struct link *link, const struct selection *selection, const char *table)
 {
     uintmax_t app = selection->app;
-    char *versions = has_values_of(link, selection, "version");
-    char *days = has_values_of(link, selection, "day");
-    char *players = has_values_of(link, selection, "player");
+    char *versions = has_values_of(link, selection, table, "version");
+    char *days = has_values_of(link, selection, table, "day");
+    char *players = has_values_of(link, selection, table, "player");
+    link_delete(link, "hiccup_server", "slices", selection->by_key);
 
     char *rows = xprintf("app = %ju AND %s AND %s", app, versions, days);
     link_delete(link, "hiccup_server", "sightings", rows);
@@ -143,7 +146,7 @@ static void remake_summaries(struct store *store, struct link *link,
              rows, KIND_BY_SCENE);
     free(rows);
 
-    unlink_expired_first_runs(store, link, selection->app, players);
+    unlink_expired_first_runs(link, selection, players);
     rows = xprintf("app = %ju AND %s AND %s", app, versions, players);
     link_delete(link, "hiccup_server", "first_players", rows);
     link_run(link, ALL_SHARDS,
@@ -172,16 +175,15 @@ static void delete_sessions(struct store *store, struct link *link, const char *
     remember_messages(link, selection);
     /* Otherwise a later rollup would add the sessions to the summaries again. */
     rollup_finish(store, link, app);
-    link_delete(link, "hiccup_server", "slices", selection->by_key);
-    remake_summaries(store, link, selection);
+    delete_figures(link, selection, "entries");
     link_delete(link, "hiccup", "events_shard", selection->in_events);
     link_delete(link, "hiccup_server", "entries", selection->by_key);
 
-    /* If the player was playing, a rollup may have made their slices again meanwhile. */
+    /* If the player was playing, a rollup may have made their figures again meanwhile. */
     rollup_await(link, app);
     if (link_number(link, ALL_SHARDS, "SELECT count() FROM hiccup_server.slices WHERE %s",
                     selection->by_key))
-        link_delete(link, "hiccup_server", "slices", selection->by_key);
+        delete_figures(link, selection, "slices");
 }
 
 int house_delete_player(struct store *store, const char *app, const char *id, bool dry_run,
@@ -196,9 +198,10 @@ int house_delete_player(struct store *store, const char *app, const char *id, bo
             link_number(link, FIRST_SHARD, "SELECT uniqExact(id) FROM hiccup.events WHERE %s",
                         selection.in_events);
     if (!dry_run) {
+        selection.first_kept_ms = first_kept_ms(store, link, selection.app);
         /* All of their sessions may have expired. */
         char *of_player = xprintf("player = %ju", (uintmax_t)hash_set_key(id));
-        unlink_expired_first_runs(store, link, selection.app, of_player);
+        unlink_expired_first_runs(link, &selection, of_player);
         free(of_player);
         if (found->sessions > 0)
             delete_sessions(store, link, app, &selection);
