@@ -1,5 +1,6 @@
 #include "server/store/clickhouse/commit.h"
 
+#include <gnutls/crypto.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -312,6 +313,15 @@ static void send_events(struct commit *commit, struct link *link)
     send_each(link, statements);
 }
 
+/* Notes with the same id replace each other, and two servers may read the same time. */
+static uint64_t random_note_id(void)
+{
+    uint64_t id;
+    if (gnutls_rnd(GNUTLS_RND_NONCE, &id, sizeof id) != 0)
+        abort();
+    return id;
+}
+
 static struct buffer insert_of_notes(struct commit_shard *shard)
 {
     struct buffer statement = {0};
@@ -322,7 +332,7 @@ static struct buffer insert_of_notes(struct commit_shard *shard)
         struct changed_game *game = &shard->games[i];
         ids_sort(&game->sessions);
         row_add_number(&statement, game->app);
-        row_add_number(&statement, entry_next_arrival());
+        row_add_number(&statement, random_note_id());
         row_add_array(&statement, game->sessions.items, game->sessions.count);
         row_end(&statement);
     }

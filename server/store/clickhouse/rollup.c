@@ -93,7 +93,7 @@ static struct backlog read_backlog(const struct settings *settings, struct link 
         " FROM hiccup_server.records WHERE space = '" SPACE_CLOSED "' AND kind = '%ju')"
         " FROM hiccup_server.commits WHERE id IN (SELECT id FROM hiccup_server.commits"
         " WHERE app = %ju GROUP BY id HAVING NOT max(is_done) AND toUInt64(min(received)) <= %ju"
-        " ORDER BY id LIMIT %d)",
+        " ORDER BY min(received) LIMIT %d)",
         (uintmax_t)settings->clickhouse_max_session_events, (uintmax_t)app, (uintmax_t)until_s,
         COMMITS_PER_ROUND);
     while (rows_next(&rows)) {
