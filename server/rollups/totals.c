@@ -145,7 +145,7 @@ static struct totals_row *row_of_session(struct totals *totals, struct name *nam
     return row;
 }
 
-void totals_add_slice(struct totals *totals, const struct slice *slice)
+static void add_slice(struct totals *totals, const struct slice *slice)
 {
     struct name names[MAX_GROUP_KEYS] = {0};
     for (size_t i = 0; i < totals->grouping->key_count; i++)
@@ -162,7 +162,7 @@ void totals_add_slice(struct totals *totals, const struct slice *slice)
     share_add(&row->share, &share);
 }
 
-void totals_add_hiccup_slice(struct totals *totals, const struct hiccup_slice *slice)
+static void add_hiccup_slice(struct totals *totals, const struct hiccup_slice *slice)
 {
     struct name names[MAX_GROUP_KEYS] = {0};
     for (size_t i = 0; i < totals->grouping->key_count; i++)
@@ -182,7 +182,7 @@ static const char *text_of(const struct group_key *key, struct name name,
         return name.text;
     bool has_text = name.id && !key->is_mapped && key->dimension != DIMENSION_STACK &&
                     (key->dimension < DIMENSIONS || key->dimension == KEY_SESSION);
-    return has_text && names ? names->text_of(names->context, key->dimension, name.id) : "";
+    return has_text ? names->text_of(names->context, name.id) : "";
 }
 
 void totals_finish(struct totals *totals, const struct name_source *names)
@@ -242,33 +242,12 @@ void totals_scan_slice(void *scan, const struct slice *slice)
 {
     const struct totals_scan *fed = scan;
     for (size_t i = 0; i < fed->count; i++)
-        totals_add_slice(fed->totals[i], slice);
+        add_slice(fed->totals[i], slice);
 }
 
 void totals_scan_hiccup_slice(void *scan, const struct hiccup_slice *slice)
 {
     const struct totals_scan *fed = scan;
     for (size_t i = 0; i < fed->count; i++)
-        totals_add_hiccup_slice(fed->totals[i], slice);
-}
-
-void totals_by_scan(const struct query_ops *queries, struct snapshot *snapshot,
-                    const struct filter *filter, const struct grouping *groupings, size_t count)
-{
-    struct totals *totals = xcalloc(count, sizeof *totals);
-    struct totals_scans scans = {0};
-    for (size_t i = 0; i < count; i++) {
-        totals_begin(&totals[i], &groupings[i]);
-        totals_scans_add(&scans, &totals[i], filter);
-    }
-    for (size_t i = 0; i < COUNT_OF(scans.windows); i++)
-        if (scans.windows[i].count)
-            queries->each_slice(snapshot, filter, scans.windows[i].flags, totals_scan_slice,
-                                &scans.windows[i]);
-    if (scans.hiccups.count)
-        queries->each_hiccup_slice(snapshot, filter, totals_scan_hiccup_slice, &scans.hiccups);
-    for (size_t i = 0; i < count; i++)
-        totals_finish(&totals[i], NULL);
-    totals_scans_free(&scans);
-    free(totals);
+        add_hiccup_slice(fed->totals[i], slice);
 }

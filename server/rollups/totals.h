@@ -40,17 +40,13 @@ void totals_trim(struct totals *totals);
 struct name slice_name(const struct slice *slice, enum dimension dimension);
 struct name hiccup_slice_name(const struct hiccup_slice *slice, enum dimension dimension);
 
-/* The slices of a session must come one after another. Both trim. */
-void totals_add_slice(struct totals *totals, const struct slice *slice);
-void totals_add_hiccup_slice(struct totals *totals, const struct hiccup_slice *slice);
-
 /* Gives the text of a name that came without one. It need last only until the next total. */
 struct name_source {
-    const char *(*text_of)(void *context, enum dimension dimension, uint64_t id);
+    const char *(*text_of)(void *context, uint64_t id);
     void *context;
 };
 
-/* Gives the totals within the limit to the grouping, and frees all. `names` may be NULL. */
+/* Gives the totals within the limit to the grouping, and frees all. */
 void totals_finish(struct totals *totals, const struct name_source *names);
 
 /* Whether it has that dimension as a key. */
@@ -69,12 +65,8 @@ void totals_scans_add(struct totals_scans *scans, struct totals *totals,
                       const struct filter *filter);
 void totals_scans_free(struct totals_scans *scans);
 
-/* Callbacks whose context is a `struct totals_scan`. */
+/* Callbacks whose context is a `struct totals_scan`. A session's slices must come together. */
 void totals_scan_slice(void *scan, const struct slice *slice);
 void totals_scan_hiccup_slice(void *scan, const struct hiccup_slice *slice);
-
-/* What add_up() must give, from each_slice() and each_hiccup_slice() alone. */
-void totals_by_scan(const struct query_ops *queries, struct snapshot *snapshot,
-                    const struct filter *filter, const struct grouping *groupings, size_t count);
 
 #endif

@@ -12,6 +12,7 @@
 #include "server/store/clickhouse/commit.h"
 #include "server/store/clickhouse/records.h"
 #include "server/store/clickhouse/rollup.h"
+#include "server/store/sqlite/names.h"
 #include "server/store/sqlite/private.h"
 
 #define ROWS_PER_COMMIT 5000
@@ -57,13 +58,6 @@ static void count_row(struct move *move)
         send_rows(move);
 }
 
-/* It lasts until the next call. */
-static const char *stack_name(const struct move *move, uint64_t id)
-{
-    sqlite3_stmt *row = db_query(move->db, "SELECT text FROM names WHERE id = ?1", DB_INT(id));
-    return db_next(move->db, row) ? db_text(row, 0) : "";
-}
-
 static void add_entry(struct move *move, const struct session_info *session, struct entry entry)
 {
     entry.app = move->app;
@@ -87,7 +81,7 @@ static void copy_moment(void *context, const struct moment *moment)
         .time_ms = move->moment_ms++,
         .day = move->moment_day,
         .names[DIMENSION_SCENE] = moment->scene,
-        .names[DIMENSION_STACK] = stack_name(move, moment->stack_id),
+        .names[DIMENSION_STACK] = names_text(move->db, moment->stack_id),
         .amounts = &nothing,
         .moment = moment,
     };
@@ -145,7 +139,7 @@ static void copy_hiccup_slice(void *context, const struct hiccup_slice *slice)
         .kinds = KIND_HICCUPS,
         .day = slice->day,
         .names[DIMENSION_FILE] = slice->file.text,
-        .names[DIMENSION_STACK] = stack_name(move, slice->stack_id),
+        .names[DIMENSION_STACK] = names_text(move->db, slice->stack_id),
         .amounts = &amounts,
     };
     for (size_t i = 0; i < HICCUP_DIMENSIONS; i++)
@@ -165,7 +159,7 @@ static void copy_mark(void *context, const struct mark *mark)
     struct move *move = context;
     struct mark copy = *mark;
     copy.stack_id = commit_add_name(&move->commit, move->app, DIMENSION_STACK,
-                                    stack_name(move, mark->stack_id), DAY_FOR_EVER);
+                                    names_text(move->db, mark->stack_id), DAY_FOR_EVER);
     send_rows(move);
     check(move, move->store->queries->replace_marks(move->store, move->app, NULL, 0, &copy));
 }
@@ -299,8 +293,7 @@ static void delete_failed_attempt(struct link *link)
     link_delete(link, "hiccup", "events_shard", CLICKHOUSE_VIA_SERVER " = 1");
 }
 
-/* After a success, another attempt would bring back the keys and players that were deleted since.
- */
+/* After a success, another attempt would bring back keys and players that were deleted since. */
 static void begin(struct link *link)
 {
     if (has_record(link, DONE_ID))

@@ -19,8 +19,7 @@ struct commit_queue {
     bool stopping;
 };
 
-/* One key may keep a quarter of the connections waiting: half in a commit, and half for the next.
- */
+/* One key may keep a quarter of the connections waiting: half in a commit, and half in here. */
 static bool is_full(const struct commit_queue *queue)
 {
     return queue->event_count >= queue->store->settings->max_connections / 8;

@@ -335,7 +335,7 @@ static bool roll_up(struct store *store, struct link *link, uint64_t app, uint64
     if (!is_behind(link, app, lag_s, until_s))
         return true;
     struct game_rollup *game = game_of(store, app);
-    /* The holder has a deadline too, unless it is deleting a player or moving a store in. */
+    /* The holder stops at its first step past a deadline, unless it is in rollup_finish(). */
     pthread_mutex_lock(&game->lock);
     bool is_done = run_rounds(store->settings, link, game, until_s, deadline_ns);
     pthread_mutex_unlock(&game->lock);

@@ -73,9 +73,8 @@ static void add_kind(struct snapshot *snapshot, const struct filter *filter, enu
     free(where);
 }
 
-static const char *text_of(void *snapshot, enum dimension dimension, uint64_t id)
+static const char *text_of(void *snapshot, uint64_t id)
 {
-    (void)dimension;
     return snapshot_name(snapshot, id).text;
 }
 

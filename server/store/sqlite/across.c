@@ -48,9 +48,8 @@ struct texts {
     size_t count;
 };
 
-static const char *text_of(void *context, enum dimension dimension, uint64_t id)
+static const char *text_of(void *context, uint64_t id)
 {
-    (void)dimension;
     struct texts *texts = context;
     char **text = &texts->latest[texts->count++ % MAX_GROUP_KEYS];
     free(*text);

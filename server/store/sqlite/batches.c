@@ -95,8 +95,8 @@ int sqlite_add_batch(struct store *store, struct batch *batch)
     if (!waiting.done)
         commit_waiting(self);
     pthread_mutex_unlock(&self->batch_lock);
-    return waiting
-        .error; /* NOLINT(clang-analyzer-core.StackAddressEscape): it has left the list. */
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): it has left the list. */
+    return waiting.error;
 }
 
 int sqlite_list_refusals(struct store *store, const char *app, struct refusal **list, size_t *count)

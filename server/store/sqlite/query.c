@@ -189,8 +189,8 @@ static sqlite3_stmt *select_stacks(struct snapshot *snapshot, const struct filte
         "SELECT stack FROM (SELECT stack, last_day >= ?2 AND first_day <= ?3 AS priority, sessions,"
         " lost_ms FROM sightings WHERE app = ?1 AND stack != 0"
         " UNION ALL SELECT stack, 2, 0, 0 FROM marks WHERE app = ?1)"
-        " GROUP BY stack ORDER BY max(priority) DESC, sum(sessions) DESC, sum(lost_ms) DESC LIMIT "
-        "?4",
+        " GROUP BY stack ORDER BY max(priority) DESC, sum(sessions) DESC, sum(lost_ms) DESC"
+        " LIMIT ?4",
         DB_INT(snapshot->app), DB_INT(filter->first_day), DB_INT(filter->last_day), DB_INT(limit));
 }
 

@@ -87,8 +87,8 @@ static void remove_first_player(struct db *db, int64_t app, const char *player,
 }
 
 /*
- * A version remembers its first players after their sessions have expired, and so have those of
- * whoever came next. So there the time stays under a random player, or the version would seem
+ * A version remembers its first players after their sessions have expired, and nothing is left from
+ * which to replace them. So such a time stays under a random player, or the version would seem
  * newer.
  */
 static void unlink_expired_first_runs(struct db *db, int64_t app, const char *player,
