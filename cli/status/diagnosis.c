@@ -23,10 +23,30 @@ static bool is_set_remotely(const cJSON *game, const char *setting)
     return false;
 }
 
-/* Checks whether consent, sampling or the daily cap holds back that game's events. */
-static const char *check_policy(const cJSON *status, const char *app, struct buffer *out)
+/*
+ * The item of `list` with the same game and user as `wanted`, or NULL. Root sees every user's
+ * games. A daemon from 0.1.0 does not tell a running game's user, and then any user matches.
+ */
+static const cJSON *find_player(const cJSON *list, const cJSON *wanted)
 {
-    const cJSON *stored = json_find(json_get(json_get(status, "store"), "apps"), "app", app);
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) {
+        double uid = json_get_number(item, "uid", json_get_number(wanted, "uid", 0));
+        if (json_has_text(item, "app", json_get_text(wanted, "app", "")) &&
+            json_get_number(wanted, "uid", uid) == uid)
+            return item;
+    }
+    return NULL;
+}
+
+/*
+ * Checks whether consent, sampling or the daily cap holds back the events of `player`, which is a
+ * running game or one of the store's.
+ */
+static const char *check_policy(const cJSON *status, const cJSON *player, struct buffer *out)
+{
+    const char *app = json_get_text(player, "app", "");
+    const cJSON *stored = find_player(json_get(json_get(status, "store"), "apps"), player);
     if (json_has_text(stored, "consent", "denied")) {
         buffer_printf(out, "The player has denied consent, so %s makes no events.", app);
         return "consent_denied";
@@ -38,7 +58,7 @@ static const char *check_policy(const cJSON *status, const char *app, struct buf
         return "no_consent";
     }
     if (json_get_bool(stored, "sampled_out")) {
-        const cJSON *game = json_find(json_get(status, "games"), "app", app);
+        const cJSON *game = find_player(json_get(status, "games"), player);
         buffer_printf(out, "This player is outside the sample for %s: raise sample_rate%s.", app,
                       is_set_remotely(game, "sample_rate") ? " in the file at its settings_url"
                                                            : "");
@@ -64,7 +84,7 @@ static const char *check_game(const cJSON *status, const cJSON *game, struct buf
     }
     if (json_has_text(rpc_destination(status, app), "state", "none"))
         return no_endpoint(status, out);
-    const char *word = check_policy(status, app, out);
+    const char *word = check_policy(status, game, out);
     if (word)
         return word;
     const char *reason = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(game, "paused"), 0));
@@ -102,9 +122,7 @@ static const char *check_without_games(const cJSON *status, struct buffer *out)
 {
     const cJSON *item;
     cJSON_ArrayForEach (item, json_get(json_get(status, "store"), "apps")) {
-        const char *word = json_get_count(item, "waiting")
-                               ? check_policy(status, json_get_text(item, "app", ""), out)
-                               : NULL;
+        const char *word = json_get_count(item, "waiting") ? check_policy(status, item, out) : NULL;
         if (word)
             return word;
     }

@@ -1,5 +1,8 @@
 #include "cli/status/text.h"
 
+#include <string.h>
+#include <unistd.h>
+
 #include "cli/base/cli.h"
 #include "cli/status/stacks.h"
 
@@ -69,10 +72,18 @@ static void print_settings_file(const cJSON *file, const char *label)
 
 static void print_events(const cJSON *app, const char *label)
 {
-    cli_line(stdout, "%-10s%s: %.0f waiting, %.0f delivered, %.0f rejected, %.0f local only", label,
-             json_get_text(app, "app", ""), json_get_number(app, "waiting", 0),
+    struct buffer remarks = {0};
+    double uid = json_get_number(app, "uid", geteuid());
+    if (uid != geteuid())
+        buffer_printf(&remarks, "; played by uid %.0f", uid);
+    const char *consent = json_get_text(app, "consent", "unset");
+    if (strcmp(consent, "unset") != 0)
+        buffer_printf(&remarks, "; consent %s", consent);
+    cli_line(stdout, "%-10s%s: %.0f waiting, %.0f delivered, %.0f rejected, %.0f local only%s",
+             label, json_get_text(app, "app", ""), json_get_number(app, "waiting", 0),
              json_get_number(app, "delivered", 0), json_get_number(app, "rejected", 0),
-             json_get_number(app, "local", 0));
+             json_get_number(app, "local", 0), buffer_text(&remarks));
+    buffer_free(&remarks);
     const char *user_id = json_get_text(app, "user_id", "");
     if (json_get(app, "anonymous_id"))
         cli_line(stdout, "%-10s  anonymous id %s%s%s", "", json_get_text(app, "anonymous_id", ""),

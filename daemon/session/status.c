@@ -45,6 +45,7 @@ cJSON *session_status(const struct session *session)
     json_add_text(game, "session_id", state->session_id);
     json_add_text(game, "source", source_name(state->source));
     json_add_int(game, "pid", state->pid);
+    json_add_count(game, "uid", state->uid);
     json_add_count(game, "frames", session->windower.position);
     json_add_count(game, "reports", state->account.reports);
     json_add_count(game, "frames_lost", state->account.lost + open->lost);

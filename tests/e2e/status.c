@@ -42,6 +42,46 @@ START_TEST(events_that_wait_for_consent_are_named_after_the_game_has_ended)
 }
 END_TEST
 
+static void play_as_nobody(void *unused)
+{
+    (void)unused;
+    if (setgid(65534) != 0 || setuid(65534) != 0 || hiccup_init("chess", "1") != 0)
+        _exit(1);
+    play_frames(1, MS(10));
+    pause();
+}
+
+START_TEST(root_is_not_told_one_players_consent_for_another)
+{
+    if (geteuid() != 0)
+        test_skip("needs root");
+    setenv("HICCUP_SOCKET", test_printf("@hiccup-test-%d", getpid()), 1);
+    struct receiver *receiver = receiver_start();
+    test_write_file("hiccupd.conf",
+                    test_printf("[segment]\nrequire_consent = true\nwrite_key = key\nendpoint = %s",
+                                receiver_url(receiver)));
+    pid_t daemon = process_start(
+        ARGV(HICCUPD, "--system", "--config", "hiccupd.conf", "--state-dir", sandbox_path("state")),
+        "hiccupd.log", "hiccupd.log");
+    WAIT_UNTIL(strstr(rig_log(), "store in"));
+    hiccup_init("chess", "1");
+    hiccup_set_consent(HICCUP_CONSENT_DENIED);
+    WAIT_UNTIL(strstr(RUN_OK(HICCUP, "status"), "0 local only; consent denied\n"));
+    hiccup_shutdown();
+
+    pid_t game = process_fork(play_as_nobody, NULL);
+    WAIT_UNTIL(strstr(RUN_OK(HICCUP, "status"), "; played by uid 65534\n"));
+    ck_assert(diagnosis_is("no_consent"));
+    kill(game, SIGKILL);
+    process_wait(game);
+    WAIT_UNTIL(strstr(RUN_OK(HICCUP, "status"), "Games     none"));
+    ck_assert(diagnosis_is("no_consent"));
+    kill(daemon, SIGTERM);
+    ck_assert_int_eq(process_wait(daemon), 0);
+    receiver_stop(receiver);
+}
+END_TEST
+
 START_TEST(status_does_not_call_a_damaged_store_empty)
 {
     assert_contains(RUN(HICCUP, "status").out, "Events    none\n");
@@ -78,5 +118,6 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_loop_test(quick, a_setting_that_holds_events_back_is_named, 0, COUNT_OF(policies));
     tcase_add_test(quick, events_that_wait_for_consent_are_named_after_the_game_has_ended);
     tcase_add_loop_test(quick, a_player_is_shown_the_ids_that_were_sent_also_with_no_daemon, 0, 2);
+    tcase_add_test(quick, root_is_not_told_one_players_consent_for_another);
     tcase_add_test(quick, status_does_not_call_a_damaged_store_empty);
 }
