@@ -79,7 +79,9 @@ char *event_render(struct event *event, const struct event_ids *ids)
             statistics_set_samples(event->window, samples, properties);
         } else if (!remove_longest(properties, event->detail) &&
                    !remove_longest(properties, event->keys)) {
-            break;
+            if (!json_get(properties, FIELD(frame_parts)))
+                break;
+            cJSON_DeleteItemFromObjectCaseSensitive(properties, FIELD(frame_parts));
         }
         free(text);
         text = json_print(root);

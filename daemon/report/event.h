@@ -36,7 +36,7 @@ struct event_ids {
     const char *user; /* "" for none */
 };
 
-/* Past EVENT_MAX_BYTES it shrinks the samples, then drops `detail`, and lastly the game's keys. */
+/* Past EVENT_MAX_BYTES it shrinks the samples, then drops `detail`, the keys and `frame_parts`. */
 ALLOCATES char *event_render(struct event *event, const struct event_ids *ids);
 
 /* The same for one of its `hiccup` events. */

@@ -38,6 +38,23 @@ static size_t sample_count(const json_t *properties)
     return json_array_size(test_keep(json_loads(get_text(properties, "samples"), 0, NULL)));
 }
 
+/* Quotes double in size inside `frame_parts`, and a control character takes six bytes. */
+START_TEST(a_report_whose_texts_all_need_escaping_still_fits)
+{
+    struct event event = {.window = window_of(900, MS(16)),
+                          .properties = cJSON_CreateObject(),
+                          .context = members("name", 6, '\1', PROTO_NAME_SIZE - 1)};
+    json_add_text(event.properties, FIELD(frame_parts),
+                  memset(test_keep(xcalloc(12001, 1)), '"', 12000));
+    char id[PROTO_TEXT_SIZE] = "";
+    memset(id, '\1', sizeof id - 1);
+    const char *text = test_keep(event_render(&event, &(struct event_ids){"m", id, id}));
+    event_free(&event);
+    ck_assert_uint_le(strlen(text), EVENT_MAX_BYTES);
+    assert_contains(text, "\"samples_amount\":900,");
+}
+END_TEST
+
 START_TEST(samples_are_whole_milliseconds_with_halves_rounded_up)
 {
     ck_assert_str_eq(get_text(render(window_of(3, MS(15.5)), NULL, NULL), "samples"), "[16,17,18]");
@@ -154,6 +171,7 @@ END_TEST
 void add_tests(TCase *quick, TCase *soak)
 {
     (void)soak;
+    tcase_add_test(quick, a_report_whose_texts_all_need_escaping_still_fits);
     tcase_add_test(quick, samples_are_whole_milliseconds_with_halves_rounded_up);
     tcase_add_test(quick, samples_shrink_first_then_detail_goes_and_the_games_keys_go_last);
     tcase_add_test(quick, a_saved_window_loads_all_its_times_or_none);
