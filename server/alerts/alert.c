@@ -71,9 +71,10 @@ static void add_url(cJSON *alert, const struct settings *settings, int32_t first
     add_parameter(&url, "app", json_get_text(alert, "app", NULL));
     add_parameter(&url, "screen", stutter ? "stutter" : version ? "releases" : "overview");
     add_parameter(&url, "id", stutter);
-    /* A forged version can be so long that Discord would refuse the message. */
+    /* The screen cannot compare "no version", and a forged one can be too long for Discord. */
     const char *baseline = json_get_text(alert, "baseline", "");
-    if (version && !stutter && max_u64(strlen(baseline), strlen(version)) < PROTO_NAME_SIZE) {
+    if (version && !stutter && *version && *baseline &&
+        max_u64(strlen(baseline), strlen(version)) < PROTO_NAME_SIZE) {
         add_parameter(&url, "a", baseline);
         add_parameter(&url, "b", version);
     }

@@ -94,6 +94,16 @@ static void wait_for_checks(void)
     }
 }
 
+START_TEST(a_link_asks_for_no_comparison_with_sessions_that_have_no_version)
+{
+    start("");
+    PLAY("", 2, .hours_ago = 30);
+    PLAY("1.0", 4, .hours_ago = 5);
+    assert_contains(get_text(posted(0), "url"), "screen=releases&since=");
+    stop();
+}
+END_TEST
+
 START_TEST(a_worse_version_is_posted_once_with_its_figures_and_a_link)
 {
     start("");
@@ -309,6 +319,7 @@ START_TEST(faults_of_the_config_are_named_without_the_url)
 
 void add_tests(TCase *quick, TCase *soak)
 {
+    tcase_add_test(quick, a_link_asks_for_no_comparison_with_sessions_that_have_no_version);
     tcase_add_test(quick, a_worse_version_is_posted_once_with_its_figures_and_a_link);
     tcase_add_test(quick, a_stutter_is_posted_when_it_is_new_and_when_it_outlives_its_fix);
     tcase_add_test(quick, one_player_cannot_vouch_that_a_version_would_have_told_of_a_stutter);
