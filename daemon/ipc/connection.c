@@ -15,7 +15,8 @@
 #include "daemon/probes/stacks/unwinder.h"
 
 #define MAX_CONNECTIONS 1024U
-#define DESCRIPTORS_PER_CONNECTION 3U /* the socket, the process and its frame thread */
+/* The socket, the process, its frame thread, and a helper that presents for that thread. */
+#define DESCRIPTORS_PER_CONNECTION 4U
 #define OTHER_DESCRIPTORS 128U
 #define MAX_CONNECTIONS_PER_SYSTEM_USER 128U
 #define FIRST_MESSAGE_NS (5 * NS_PER_S)
