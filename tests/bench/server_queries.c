@@ -148,9 +148,8 @@ static void make_store(const struct generated_game *game, enum size size)
 {
     if (size == SHORT_SESSIONS) {
         struct server server = server_start("game", NULL);
-        setenv("HICCUP_TOKEN", server.symbols_key, 1);
-        RUN_OK(HICCUP, "symbols", "upload", "--server", server.url, GENERATED_SYMBOLS_OLD,
-               GENERATED_SYMBOLS_NEW);
+        server_upload_symbols(&server, GENERATED_SYMBOLS_OLD);
+        server_upload_symbols(&server, GENERATED_SYMBOLS_NEW);
         server_stop(&server);
     } else {
         RUN_OK("cp", "-r", store_path(SHORT_SESSIONS), SERVER_DATA);
@@ -250,6 +249,7 @@ int main(void)
         {.name = "One session", .route = first_id(&server, "sessions")},
     };
     server_stop(&server);
+    scan_ms(); /* The screens' files are in the page cache too. */
     double raw_ms = scan_ms();
     time_screens(screens, COUNT_OF(screens));
 
