@@ -38,12 +38,19 @@ static void assert_only_the_other_game_has_room(struct server_reply refused, con
     ck_assert_int_eq(server_figure(&server, "other", "frames"), 900);
 }
 
-START_TEST(a_game_stops_at_its_size_until_retention_makes_room)
+START_TEST(a_game_stops_at_its_size)
+{
+    server = server_start("game", "[limits]\nmax_app_size = 500k");
+    assert_only_the_other_game_has_room(send_until_refused(200), "max_app_size");
+    server_stop(&server);
+}
+END_TEST
+
+START_TEST(retention_makes_room_for_a_game_at_its_size)
 {
     server = server_start("game", "[limits]\nmax_app_size = 2M");
     server_needs_sqlite();
-    assert_only_the_other_game_has_room(send_until_refused(20), "max_app_size");
-
+    ck_assert_int_eq(send_until_refused(20).status, 429);
     server_sql_number("UPDATE events SET received_ms = 0");
     server_stop(&server);
     server_restart(&server);
@@ -200,7 +207,8 @@ END_TEST
 
 void add_tests(TCase *quick, TCase *soak)
 {
-    tcase_add_test(quick, a_game_stops_at_its_size_until_retention_makes_room);
+    tcase_add_test(quick, a_game_stops_at_its_size);
+    tcase_add_test(quick, retention_makes_room_for_a_game_at_its_size);
     tcase_add_test(soak, by_default_a_game_leaves_some_of_the_disk_to_the_others);
     tcase_add_test(quick, a_slow_debug_file_delays_only_its_own_games_screens);
     tcase_add_test(quick, a_slow_debug_file_delays_only_its_own_games_uploads);
