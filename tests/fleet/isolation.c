@@ -151,6 +151,30 @@ START_TEST(a_game_with_a_flood_holds_up_no_other_and_catches_up_in_steps)
     server_stop(&server);
 }
 
+START_TEST(a_stutter_keeps_its_versions_among_more_forged_stacks_than_are_read)
+{
+    use_clickhouse(true);
+    server = server_start("game", NULL);
+    for (int i = 0; i < 2; i++)
+        post(server.write_key,
+             event_text(test_printf("%d", i),
+                        test_printf("{\"event\":\"hiccup\",\"properties\":{\"session_id\":\"%d\","
+                                    "\"hiccup_count\":1,\"hiccup_total_time\":80.0,"
+                                    "\"hiccup_max_time\":80.0,\"hiccup_lost_time\":30.0,"
+                                    "\"hiccup_cause\":\"cpu\"}}",
+                                    i)));
+    const char *before =
+        SERVER_CALL(&server, .path = GAME "stutters", .key = server.admin_key).body;
+    assert_contains(before, "\"first_version\":");
+    sql(server_shards(),
+        "INSERT INTO hiccup_server.sightings SELECT app, Copy + 1 AS Stack, version,"
+        " day, uniqUpToState(20)(toUInt64(1)), 1 FROM hiccup_server.slices"
+        " ARRAY JOIN range(250000) AS Copy GROUP BY app, Stack, version, day");
+    ck_assert_str_eq(SERVER_CALL(&server, .path = GAME "stutters", .key = server.admin_key).body,
+                     before);
+    server_stop(&server);
+}
+
 static void post_reports(const char *session, int first, int count)
 {
     const char *events = "";
@@ -229,6 +253,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_test(quick, remote_settings_need_only_the_first_shard);
     tcase_add_test(quick, a_batch_with_an_old_event_holds_up_no_recent_one);
     tcase_add_test(quick, a_game_with_a_flood_holds_up_no_other_and_catches_up_in_steps);
+    tcase_add_test(quick, a_stutter_keeps_its_versions_among_more_forged_stacks_than_are_read);
     tcase_add_loop_test(quick, a_session_counts_up_to_max_session_events_and_then_costs_no_more, 0,
                         2);
     tcase_add_test(quick, a_player_who_plays_while_being_deleted_leaves_no_version_behind);

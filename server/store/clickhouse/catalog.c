@@ -11,6 +11,9 @@
 #define WEIGHT "uniqUpToMerge(20)(sessions) AS Sessions, uniqExact(day) AS Days"
 #define BY_RANKS "ORDER BY Priority DESC, Sessions DESC, Days DESC, Id"
 
+/* From each shard. Forged stacks could make millions, and all are held in memory. */
+#define MAX_SIGHTINGS 200000
+
 /* A version or a stack that may be chosen. The higher ranks come first. */
 struct candidate {
     uint64_t id;
@@ -272,11 +275,13 @@ static int by_stack_and_version(const void *a, const void *b)
 void house_each_sighting(struct snapshot *snapshot, void (*take)(void *, const struct sighting *),
                          void *context)
 {
-    struct rows rows = link_select(snapshot->link, ALL_SHARDS,
-                                   "SELECT stack, version, uniqUpToMerge(20)(sessions)"
-                                   " FROM hiccup_server.sightings WHERE app = %ju AND day >= %d"
-                                   " AND has_hiccups GROUP BY stack, version",
-                                   (uintmax_t)snapshot->app_key, snapshot->first_day);
+    struct rows rows =
+        link_select(snapshot->link, ALL_SHARDS,
+                    "SELECT stack, version, uniqUpToMerge(20)(sessions) AS Sessions"
+                    " FROM hiccup_server.sightings WHERE app = %ju AND day >= %d"
+                    " AND has_hiccups GROUP BY stack, version"
+                    " ORDER BY Sessions DESC, stack, version LIMIT %d",
+                    (uintmax_t)snapshot->app_key, snapshot->first_day, MAX_SIGHTINGS);
     struct sighting *all = NULL;
     size_t count = 0;
     for (; rows_next(&rows); count++) {
