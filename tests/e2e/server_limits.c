@@ -11,8 +11,11 @@
 #include "common/compare/side.h"
 #include "tests/support/server_events.h"
 
-/* The threads' stacks take half of it, though they touch little. */
-#define MEMORY_CAP ((rlim_t)160 * MIB)
+/*
+ * The threads' stacks take 8 MiB of it each, though they touch little. On ClickHouse there are two
+ * more threads, and the rows that wait for an insert.
+ */
+#define MEMORY_CAP ((rlim_t)(server_shards() ? 200 : 160) * MIB)
 
 static const char *other_key;
 
