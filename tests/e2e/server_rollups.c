@@ -2,6 +2,7 @@
 #include "server/store/sqlite/blocks.h"
 #include "server/store/sqlite/sqlite.h"
 #include "tests/support/generated_game.h"
+#include "tests/support/playtest.h"
 #include "tests/support/server_events.h"
 
 #define GAME "/api/v1/apps/game/"
@@ -13,11 +14,12 @@ static struct store *store;
 static const struct generated_game game = {
     .sessions = 160, .reports = 3, .interval_s = 1, .days = 4, .hiccups_per_min = 60};
 
-/* The test does the upkeep itself, as a second process on the server's store. */
+/* On SQLite the test does the upkeep itself, as a second process on the server's store. */
 static void start(void)
 {
     server = server_start("game", NULL);
-    server_needs_sqlite();
+    if (server_shards())
+        return;
     struct buffer errors = {0};
     struct settings *settings = settings_load(NULL, &errors);
     free(settings->data_dir);
@@ -28,9 +30,11 @@ static void start(void)
 
 static void stop(void)
 {
-    struct settings *settings = (struct settings *)store->settings;
-    store->ops->close(store);
-    settings_free(settings);
+    if (store) {
+        struct settings *settings = (struct settings *)store->settings;
+        store->ops->close(store);
+        settings_free(settings);
+    }
     server_stop(&server);
 }
 
@@ -53,9 +57,11 @@ static int64_t sessions_in_blocks(void)
     return server_sql_number("SELECT total(sessions) FROM blocks WHERE NOT stale");
 }
 
-/* The server may be in the middle of a block of its own. */
+/* The server may be in the middle of a block of its own. ClickHouse has no blocks. */
 static void roll_up(void)
 {
+    if (!store)
+        return;
     roll_up_at(unix_ms() + MS_PER_DAY);
     WAIT_UNTIL(sessions_in_blocks() > game.sessions / 3);
 }
@@ -136,6 +142,7 @@ static void assert_answers(const json_t *paths, const json_t *answers)
 START_TEST(blocks_change_no_answer_however_their_events_came)
 {
     generated_write(&game, "events");
+    server_needs_sqlite();
     start();
     import("cat events");
     const json_t *paths = questions(), *answers = answers_to(paths);
@@ -145,6 +152,7 @@ START_TEST(blocks_change_no_answer_however_their_events_came)
 
     /* Now blocks are merged, and then late events take sessions out of them. */
     RUN_OK("rm", "-r", SERVER_DATA);
+    server_needs_sqlite();
     start();
     import("awk 'NR % 97' events | grep '\"session_id\":\"[0-7]'");
     roll_up_at(unix_ms() + MS_PER_DAY);
@@ -182,6 +190,7 @@ static void post_sessions(unsigned count, const char *properties)
 
 START_TEST(blocks_change_no_comparison_of_pooled_sessions)
 {
+    server_needs_sqlite();
     start();
     post_sessions(400, "");
     post_sessions(200, ",\"present_hiccups_excess_time\":20.0");
@@ -201,6 +210,7 @@ START_TEST(blocks_of_several_versions_and_days_change_no_answer)
     sparse.reports = 1;
     sparse.days = 70;
     generated_write(&sparse, "events");
+    server_needs_sqlite();
     start();
     import("cat events");
     const json_t *paths = questions(), *answers = answers_to(paths);
@@ -217,6 +227,7 @@ END_TEST
 
 START_TEST(a_session_that_is_being_played_stays_out_of_blocks)
 {
+    server_needs_sqlite();
     start();
     post_sessions(20, "");
     roll_up_at(unix_ms());
@@ -229,6 +240,7 @@ END_TEST
 
 START_TEST(a_damaged_block_gives_an_error_and_no_figures)
 {
+    server_needs_sqlite();
     start();
     post_sessions(20, "");
     roll_up_at(unix_ms() + MS_PER_DAY);
@@ -247,9 +259,10 @@ END_TEST
 
 static struct player_data delete_player(const char *id, bool dry_run)
 {
-    struct player_data found;
-    ck_assert_int_eq(store->ops->delete_player(store, "game", id, dry_run, &found), 0);
-    return found;
+    json_t *found = parse_output(RUN_OK(HICCUP_SERVER, "forget", "--json", "--data", SERVER_DATA,
+                                        "--app", "game", dry_run ? "--dry-run" : "--", id));
+    return (struct player_data){.sessions = (uint64_t)get_int(found, "sessions"),
+                                .events = (uint64_t)get_int(found, "events")};
 }
 
 START_TEST(a_deleted_player_is_as_if_they_had_never_played)
