@@ -152,7 +152,6 @@ START_TEST(blocks_change_no_answer_however_their_events_came)
 
     /* Now blocks are merged, and then late events take sessions out of them. */
     RUN_OK("rm", "-r", SERVER_DATA);
-    server_needs_sqlite();
     start();
     import("awk 'NR % 97' events | grep '\"session_id\":\"[0-7]'");
     roll_up_at(unix_ms() + MS_PER_DAY);
