@@ -46,5 +46,11 @@ int main(void)
         ID3D11DeviceContext_ClearRenderTargetView(context, view, color);
         IDXGISwapChain_Present(swapchain, 0, 0);
     }
+    /* This ends Direct3D's thread. Wine 8 can crash if it has to kill that thread at exit. */
+    ID3D11RenderTargetView_Release(view);
+    ID3D11Resource_Release(image);
+    IDXGISwapChain_Release(swapchain);
+    ID3D11DeviceContext_Release(context);
+    ID3D11Device_Release(device);
     return EXIT_SUCCESS;
 }
