@@ -37,7 +37,8 @@ ONE_THREAD_TESTS := $(addprefix %/unit/,capture comparison server_alert_rates) $
 	compare page page_details page_figures pe_symbols pe_unwind replay server_figures symbols)
 TESTS = $(call picked,$(filter-out $(if $(filter tsan,$(SAN)$(T)),$(ONE_THREAD_TESTS)),$(ALL_TESTS)))
 # These need a free core: see tests/support/run-suites.
-CORE_TESTS := $(addprefix %/e2e/,causes culprits layer_threads stack_access stack_faults stacks)
+CORE_TESTS := $(addprefix %/e2e/,causes culprits engines layer_threads opengl_engines stack_access \
+	stack_faults stacks)
 RUN_TESTS = tests/support/run-suites $(filter-out $(CORE_TESTS),$(TESTS)) -- $(filter $(CORE_TESTS),$(TESTS))
 # In the order of the table; any other comes last.
 BENCH_ORDER := $(patsubst %,$(BUILD)/tests/bench/%,client profile layer vulkan daemon sender many_games store)
