@@ -19,7 +19,8 @@ static bool shares_pid_namespace(pid_t pid)
 
 void opt_in_open(struct opt_in *opt_in, struct proto_stacks *memory, pid_t game)
 {
-    *opt_in = (struct opt_in){.memory = memory, .relayed = proto_observe(&memory->count)};
+    uint64_t earlier_samples = proto_observe(&memory->count);
+    *opt_in = (struct opt_in){.memory = memory, .relayed = earlier_samples};
     thread_init(&opt_in->thread, game);
     if (stack_access_needs_ptracer() && shares_pid_namespace(game))
         opt_in->ptracer = (uint32_t)getpid();
