@@ -94,8 +94,8 @@ export {};
  *   hangs: number}} Session
  * @typedef {{from_s: number, played_s: number, scene?: string, hiccups: number, p50_ms?: number, p99_ms?: number,
  *   max_ms?: number, threshold_ms?: number, memory_mib?: number}} ReportWindow
- * @typedef {{type: 'hiccup' | 'hang', at_s: number, duration_ms: number, count?: number, cause?: string, scene?: string,
- *   stutter?: string, title?: string}} Moment
+ * @typedef {{type: 'hiccup' | 'hang', at_s: number, duration_ms: number, count?: number, cause?: string,
+ *   scene?: string, stutter?: string, title?: string}} Moment
  * @typedef {Session & Figures & {cpu?: string, source?: string, frames_not_covered?: number,
  *   causes: Record<string, number>, scenes: Cell[], windows: ReportWindow[], moments: Moment[],
  *   truncated: boolean}} WholeSession
