@@ -133,7 +133,7 @@ static double time_server_s(const struct load *load, struct sample *peak_mib)
     struct server server =
         server_start("game", "[limits]\nbytes_per_second = 16G\nrequests_per_second = 1000k");
     uint64_t start_ns = monotonic_ns();
-    pid_t others[MAX_CLIENTS];
+    pid_t others[MAX_CLIENTS] = {0};
     for (size_t i = 1; i < load->clients; i++)
         others[i] = process_fork(post_bodies, &(struct client){&server, load, i});
     post_bodies(&(struct client){&server, load, 0});
