@@ -39,6 +39,8 @@ END_TEST
 START_TEST(the_system_services_exposure_is_2_0_or_better)
 {
     make_units("system");
+    /* Otherwise this machine's own drop-ins would count, such as lab-stacks.conf. */
+    setenv("SYSTEMD_UNIT_PATH", sandbox_path("."), 1);
     RUN_OK("systemd-analyze", "security", "--offline=true", "--threshold=20", "./hiccupd.service");
 }
 END_TEST
