@@ -9,6 +9,9 @@
 /* A game may cut in every frame, and each saved state costs a write to the disk. */
 #define DISCARD_SAVE_PERIOD_NS NS_PER_S
 
+/* Held windows are not yet in the queue to the store, so its limit does not bound their memory. */
+#define MAX_HELD_WINDOWS 128
+
 struct player_ids {
     char user[PROTO_TEXT_SIZE];
     char anonymous[PROTO_TEXT_SIZE];
@@ -194,6 +197,7 @@ static void release_oldest(struct session *session)
     struct reports *reports = &session->reports;
     struct report *report = reports->oldest_held;
     reports->oldest_held = report->next;
+    reports->held_count--;
     if (!report->next)
         reports->newest_held = NULL;
 
@@ -216,7 +220,8 @@ static uint64_t release_ready(struct session *session, uint64_t now_ns)
 {
     for (const struct report *report; (report = session->reports.oldest_held);) {
         uint64_t due_ns = report->finished_ns + PROBE_HICCUP_WAIT_NS;
-        if (now_ns < due_ns && is_reported(session, report) &&
+        bool may_wait = now_ns < due_ns && session->reports.held_count <= MAX_HELD_WINDOWS;
+        if (may_wait && is_reported(session, report) &&
             !window_hiccups_are_complete(&report->event.window->hiccups))
             return due_ns;
         release_oldest(session);
@@ -261,6 +266,7 @@ void reports_window_finished(void *context, struct window *window)
     report->finished_ns = session->now_ns;
     *(reports->newest_held ? &reports->newest_held->next : &reports->oldest_held) = report;
     reports->newest_held = report;
+    reports->held_count++;
     release_ready(session, session->now_ns);
 }
 

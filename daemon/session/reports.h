@@ -19,6 +19,7 @@ struct report;
 struct reports {
     struct report *oldest_held;
     struct report *newest_held;
+    unsigned held_count;
     struct report *merging;
     struct hiccup_allowance allowance;
 };

@@ -4,6 +4,7 @@
 #include "daemon/ingest.h"
 #include "daemon/session/events.h"
 #include "tests/support/rig.h"
+#include "tests/support/stock.h"
 
 static uv_loop_t loop;
 static struct config *config;
@@ -133,6 +134,17 @@ START_TEST(a_stack_that_never_comes_is_a_timeout)
 }
 END_TEST
 
+START_TEST(at_most_128_windows_wait)
+{
+    for (int i = 0; i < 200; i++)
+        submit(MS(1000));
+    read_ring();
+    ck_assert_uint_eq(session->state.account.reports, 200 - 128);
+    hiccup_shutdown();
+    ck_assert_uint_eq(count_occurrences(stop(), "hiccup:timeout*1 performance_report"), 200);
+}
+END_TEST
+
 START_TEST(the_end_of_a_session_waits_for_its_last_stack)
 {
     uint64_t frame = submit(MS(100));
@@ -175,6 +187,7 @@ void add_tests(TCase *quick, TCase *soak)
     tcase_add_checked_fixture(quick, start, NULL);
     tcase_add_test(quick, a_window_and_a_flush_wait_for_late_stacks);
     tcase_add_test(quick, a_stack_that_never_comes_is_a_timeout);
+    tcase_add_test(quick, at_most_128_windows_wait);
     tcase_add_test(quick, the_end_of_a_session_waits_for_its_last_stack);
     tcase_add_test(quick, a_denial_drops_a_held_window);
     tcase_add_loop_test(quick, a_daemon_that_stops_loses_no_held_window, 0, 2);
