@@ -116,9 +116,14 @@ START_TEST(each_kind_of_crash_is_abnormal_and_each_exit_is_not)
         {"abort", 3, "abnormal"},
     };
     struct rig rig = ship_with_receiver();
+    /* When Wine's debugger ends any crashed program, the status is sometimes 0. */
+    bool has_debugger = _i;
+    if (!has_debugger)
+        setenv("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=", 1);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        pid_t game = wine_start(test_printf("connect submit %s", endings[i].steps));
-        ck_assert_int_eq(wine_wait(game, 0), endings[i].status);
+        int status = wine_wait(wine_start(test_printf("connect submit %s", endings[i].steps)), 0);
+        if (!has_debugger)
+            ck_assert_int_eq(status, endings[i].status);
         assert_ended(&rig, i, endings[i].reason);
     }
     receiver_stop(rig.receiver);
@@ -166,7 +171,7 @@ void add_tests(TCase *quick, TCase *soak)
 {
     (void)quick;
     wine_share_prefix(soak);
-    tcase_add_test(soak, each_kind_of_crash_is_abnormal_and_each_exit_is_not);
+    tcase_add_loop_test(soak, each_kind_of_crash_is_abnormal_and_each_exit_is_not, 0, 2);
     tcase_add_test(soak, a_bundle_that_has_lost_its_permissions_still_runs);
     tcase_add_test(soak,
                    the_game_runs_unharmed_whatever_part_of_the_linux_half_is_missing_or_broken);
